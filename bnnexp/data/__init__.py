@@ -1,0 +1,1 @@
+"""Built-in data sets and readers of the user's files."""

@@ -1,0 +1,1 @@
+"""One package an experiment, each with config, compute, tables, figures and claims."""

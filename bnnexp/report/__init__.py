@@ -1,0 +1,1 @@
+"""Plot style and HTML reports."""

@@ -1,0 +1,59 @@
+"""The look of every figure, and the caption that travels with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from numpy.typing import ArrayLike, NDArray
+
+# Okabe and Ito's colour-blind safe palette.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, YELLOW, GREY = COLOURS = (
+    "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#666666",
+)  # fmt: skip
+
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 9,
+    "font.size": 9,
+    "image.interpolation": "nearest",
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 150,
+    # Labels hold the user's text, where a dollar sign is not mathematics. Write symbols in Unicode.
+    "text.parse_math": False,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+}
+
+
+@dataclass(frozen=True)
+class Plate:
+    """A figure with its caption. The report adds the budget and the command."""
+
+    name: str  # the file's stem: "depth_fig06_kl"
+    figure: Figure
+    title: str  # "Depth Figure 6: the price of mean-field against depth"
+    see: str  # what is drawn and what to look for
+    tables: tuple[str, ...]  # the tables it is drawn from
+    paper: str = ""  # what the paper says
+    settings: str = ""  # how this run's settings differ from the paper's
+
+
+def panels(
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (3.2, 2.6), **shared: Any
+) -> tuple[Figure, NDArray[Any]]:
+    """A figure and its (rows, columns) axes; `size` is one panel's, in inches."""
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def heatmap(axes: Axes, matrix: ArrayLike, limit: float, **options: Any) -> AxesImage:
+    """A diverging map from -limit to limit; panels that are compared share `limit` and a colour bar."""
+    return axes.imshow(np.asarray(matrix), cmap="RdBu_r", vmin=-limit, vmax=limit, **options)

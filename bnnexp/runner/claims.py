@@ -1,0 +1,103 @@
+"""Claims, and the rules that turn a statistic over repeats into a verdict."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+Verdict = Literal["supported", "contradicted", "inconclusive"]
+
+MIN_REPEATS = 3
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its interval; `doubt` says why no verdict may rest on it."""
+
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    doubt: str = ""
+
+    def doubted(self, reason: str) -> "Estimate":
+        """The same numbers with one more reason for doubt; an empty reason adds none."""
+        return replace(self, doubt="; ".join(filter(None, (self.doubt, reason))))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One row of claims.csv."""
+
+    id: str
+    statement: str
+    value: float
+    low: float
+    high: float
+    rule: str
+    verdict: Verdict
+    reason: str  # why it is inconclusive
+    note: str  # what the paper left unstated, and what the verdict is not about
+
+
+def exact(value: float) -> Estimate:
+    """A result with no sampling error."""
+    return Estimate(float(value), float(value), float(value))
+
+
+def unavailable(reason: str) -> Estimate:
+    """For a run that lacks what the claim needs, such as a second depth."""
+    return Estimate(doubt=reason)
+
+
+def over_repeats(values: ArrayLike) -> Estimate:
+    """The mean of independent repeats, with Student's interval."""
+    repeats = np.asarray(values, dtype=np.float64).ravel()
+    finite = repeats[np.isfinite(repeats)]
+    count, failed = len(finite), len(repeats) - len(finite)
+    estimate = Estimate(float(finite.mean())) if count else Estimate()
+    if count > 1:
+        half = float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * finite.std(ddof=1) / math.sqrt(count))
+        estimate = replace(estimate, low=estimate.value - half, high=estimate.value + half)
+    if count < MIN_REPEATS:
+        estimate = estimate.doubted(f"too few repeats: {count}, and a verdict needs {MIN_REPEATS}")
+    return estimate.doubted(f"{failed} of {len(repeats)} repeats are not finite" if failed else "")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A claim holds when its statistic lies between `above` and `below`.
+
+    It is supported when the whole interval lies strictly inside, and contradicted when all of it lies outside.
+    """
+
+    id: str
+    statement: str
+    statistic: str  # in words: "the KL at the greatest depth over that at the least"
+    above: float = -math.inf
+    below: float = math.inf
+    note: str = ""
+
+    def __str__(self) -> str:
+        bounds = [f"above {self.above:g}"] * math.isfinite(self.above)
+        bounds += [f"below {self.below:g}"] * math.isfinite(self.below)
+        return f"{self.statistic} is {' and '.join(bounds)}"
+
+    def judge(self, estimate: Estimate) -> Claim:
+        verdict: Verdict = "inconclusive"
+        reason = ""
+        if estimate.doubt:
+            reason = estimate.doubt
+        elif math.isnan(estimate.low) or math.isnan(estimate.high):
+            reason = "the statistic could not be computed"
+        elif self.above < estimate.low and estimate.high < self.below:
+            verdict = "supported"
+        elif estimate.high <= self.above or self.below <= estimate.low:
+            verdict = "contradicted"
+        else:
+            reason = "the interval crosses the threshold"
+        numbers = estimate.value, estimate.low, estimate.high
+        return Claim(self.id, self.statement, *numbers, str(self), verdict, reason, self.note)

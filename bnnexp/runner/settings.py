@@ -1,0 +1,49 @@
+"""The schema that every experiment's keys build on. Imports nothing heavy: `--help` reads it."""
+
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+Budget = Literal["smoke", "quick", "paper"]
+
+
+def _as_tuple(value: Any) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("the list is empty; give at least one value")
+    distinct = tuple(dict.fromkeys(values))
+    return tuple(sorted(distinct)) if all(isinstance(v, int | float) for v in distinct) else distinct
+
+
+# A key that takes one value or a list, whose values share the experiment's tables and figures.
+# A list or a sweep of any other key runs the experiment once for each value.
+Many = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), AfterValidator(_distinct)]
+
+
+class Text:
+    """Marks a `str` key, as in `Annotated[str | None, Text]`, that reaches the experiment as typed.
+
+    Hydra's grammar is bypassed, so a path or a column name may hold `=`, `,`, `(` or `${`.
+    """
+
+
+class Group(BaseModel):
+    """Keys under one name, such as `data.path` and `data.target`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Settings(Group):
+    """The keys of every experiment. A subclass's docstring is the line that `bnnexp` lists."""
+
+    in_all: ClassVar[bool] = True  # whether `experiment=all` runs it
+
+    budget: Budget = Field(description="how much to compute: smoke (no science), quick or paper")
+    seed: int = Field(ge=0, description="every random draw derives from it")
+    workers: int | None = Field(ge=1, description="processes; null means the cores this process may use")
+    device: Literal["cpu", "cuda"] = Field(description="where torch trains; chains always run on the CPU")
+    cache: bool = Field(description="reuse and keep finished units in outputs/.cache")

@@ -1,0 +1,58 @@
+"""Units of work, and the plan that lists them."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bnnexp.numerics.seeds import digest
+from bnnexp.runner.source import source_digest
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """One call `function(params, *results of needs)` that returns named arrays.
+
+    `function` is pure and at a module's top level. `params` is a frozen dataclass of numbers, strings,
+    tuples, arrays and such dataclasses. Scalars in the result come back as 0-d arrays.
+    """
+
+    function: Callable[..., Mapping[str, Any]]
+    params: Any
+    label: str  # for people: "chain depth=3 repeat=0"
+    seconds: float = 1.0  # a rough CPU time, for ordering and for the time left
+    memory: int = 0  # rough peak bytes beyond the libraries', to refuse what cannot fit
+    needs: tuple["Unit", ...] = ()
+
+    @cached_property
+    def key(self) -> str:
+        """Names the result: it changes with the parameters and with any source that the function reaches."""
+        module = self.function.__module__
+        needs = [unit.key for unit in self.needs]
+        return digest(module, self.function.__qualname__, source_digest(module), self.params, needs)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that one config asks for. Making it checks the user's input and starts no work."""
+
+    units: Sequence[Unit]
+    checksums: Mapping[str, str] = field(default_factory=dict)  # SHA-256 of the data, by name
+    notes: Sequence[str] = ()  # printed before the work starts, and shown in the report
+    shortfall: str | None = None  # what cannot be made and why: the rest is made, and the run exits 1
+
+
+@dataclass(frozen=True)
+class Results:
+    """The finished units of a plan, loaded one at a time."""
+
+    plan: Plan
+    load: Callable[[Unit], Arrays]
+
+    def of(self, function: Callable[..., Any]) -> Iterator[tuple[Any, Arrays]]:
+        """(params, arrays) of the plan's units of one function, in the plan's order."""
+        return ((unit.params, self.load(unit)) for unit in self.plan.units if unit.function is function)

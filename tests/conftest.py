@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+
+# One thread, as in a worker: sums are then reproducible, and parallel tests do not fight for cores.
+for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of outside reference data."""
+    if not os.environ.get("BNNEXP_TEST_DATA"):
+        pytest.skip("BNNEXP_TEST_DATA is not set")
+    return Path(os.environ["BNNEXP_TEST_DATA"])
+
+
+@pytest.fixture(scope="session")
+def configure():
+    """configure("hmc_kl", "budget=smoke", "depth=2") is the typed config that the command line would make."""
+    from bnnexp.cli.requests import single_config
+
+    return single_config
