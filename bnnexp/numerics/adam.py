@@ -1,0 +1,43 @@
+"""Adam on a list of tensors, and the cosine decay of its rate."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+
+class Adam:
+    """The state for torch's fused Adam, which updates `parameters` in place.
+
+    `torch.optim.Adam` takes the same steps, but making one imports torch's compiler: seconds a process.
+    """
+
+    def __init__(self, parameters: Sequence[Tensor], amsgrad: bool = False, beta2: float = 0.999) -> None:
+        self.parameters = list(parameters)
+        self.amsgrad, self.beta2 = amsgrad, beta2
+        self.first, self.second, self.largest = ([torch.zeros_like(p) for p in parameters] for _ in range(3))
+        self.steps = [torch.zeros((), dtype=torch.float32, device=p.device) for p in parameters]
+
+    def step(self, gradients: Sequence[Tensor], rate: float) -> None:
+        """One step of descent."""
+        # The fused kernel walks memory in order, whatever the strides are.
+        dense = [gradient.contiguous() for gradient in gradients]
+        largest = self.largest if self.amsgrad else []
+        with torch.no_grad():
+            adam(
+                self.parameters, dense, self.first, self.second, largest, self.steps,
+                fused=True, amsgrad=self.amsgrad, beta1=0.9, beta2=self.beta2, lr=rate,
+                weight_decay=0.0, eps=1e-8, maximize=False,
+            )  # fmt: skip
+
+    def keep(self, members: Tensor) -> None:
+        """Go on with these entries of the first axis alone; `parameters` become new tensors."""
+        for tensors in (self.parameters, self.first, self.second, self.largest):
+            tensors[:] = [tensor[members] for tensor in tensors]
+
+
+def cosine_decay(start: float, end: float, progress: float) -> float:
+    """The rate at `progress` from 0 to 1."""
+    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
