@@ -1,0 +1,115 @@
+"""From lines of text to rows of cells: the separator and the quote mark."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bnnexp.data.table.cells import DATE, is_number
+from bnnexp.data.table.options import MAX_COLUMNS, Options, Separator, check_size
+from bnnexp.errors import UserError
+
+# In the order that breaks a tie: the later a mark, the likelier it is to stand inside a cell.
+SEPARATORS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+COMMENT = re.compile(r"\s*(?:#+|//|% )\s*")
+SAMPLE_LINES = 200
+SAMPLE_CHARACTERS = 200_000
+
+
+class Row(NamedTuple):
+    line: int  # where it starts in the file, from 1
+    cells: list[str]
+
+
+def _quote_mark(lines: Sequence[str], mark: str) -> str:
+    text, edge = "\n".join(lines), re.escape(mark)
+
+    def wrapped(quote: str) -> int:
+        return len(
+            re.findall(rf"(?:^|{edge}) *{quote}[^{quote}\n]*{quote} *(?={edge}|$)", text, re.MULTILINE)
+        )
+
+    return max("\"'", key=wrapped)
+
+
+def _rows(lines: Sequence[str], mark: str, quote: str, first: int = 1) -> Iterator[Row]:
+    """The rows that hold anything; `first` is the number of the first line."""
+
+    def prepared(line: str) -> str:
+        # An odd quote in a comment must not swallow the lines below it.
+        if line.count(quote) % 2 and COMMENT.match(line) and reader.line_num == start:
+            line = line.replace(quote, "")
+        return (" ".join(line.split()) if mark == " " else line) + "\n"
+
+    start = 0
+    reader = csv.reader(map(prepared, lines), delimiter=mark, quotechar=quote, skipinitialspace=True)
+    for record in reader:
+        cells = [cell.strip() for cell in record]
+        if any(cells):
+            yield Row(first + start, cells)
+        start = reader.line_num
+
+
+def _merit(lines: Sequence[str], mark: str) -> float:
+    """High where rows come out equally wide from the top, and their digits fall into numbers and dates."""
+    try:
+        rows = [row.cells for row in _rows(lines, mark, _quote_mark(lines, mark))]
+    except csv.Error:
+        return -1.0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return -1.0
+    width, count = widths.most_common(1)[0]
+    cells = [cell for row in rows[-20:] for cell in row[:MAX_COLUMNS]]
+    digits = [(len(re.findall(r"\d", cell)), bool(is_number(cell) or DATE.fullmatch(cell))) for cell in cells]
+    understood = sum(n for n, whole in digits if whole) / max(1, sum(n for n, _ in digits))
+    return count / len(rows) + understood - 0.3 * (len(rows[0]) != width) - 0.25 * (mark == " ")
+
+
+def _sample(lines: Sequence[str]) -> list[str]:
+    sample: list[str] = []
+    size = 0
+    for line in lines:
+        if len(sample) >= SAMPLE_LINES or (size > SAMPLE_CHARACTERS and len(sample) > 2):
+            break
+        if line.strip() and not COMMENT.match(line):
+            sample.append(line)
+            size += len(line)
+    return sample
+
+
+def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[Row], Separator]:
+    """The rows below the skipped lines, and what separates their cells."""
+    skip, separator = options.skip or 0, options.separator
+    # Excel's own way to state the separator.
+    stated = next((name for name, mark in SEPARATORS.items() if lines[0].strip('"') == f"sep={mark}"), None)
+    if stated:
+        skip, separator = max(skip, 1), separator or stated
+    lines = lines[skip:]
+    sample = _sample(lines)
+    separator = separator or max(SEPARATORS, key=lambda name: _merit(sample, SEPARATORS[name]))
+    mark = SEPARATORS[separator]
+    rows: list[Row] = []
+    try:
+        for row in _rows(lines, mark, _quote_mark(sample, mark), first=skip + 1):
+            rows.append(row)
+            if len(rows) % 1000 == 0:
+                check_size(file, len(rows) // 1000 * 1000 - 100, len(row.cells))
+    except csv.Error:
+        line = rows[-1].line + 1 if rows else skip + 1
+        raise UserError(f"{file}, line {line}: a cell has no end. Close its quote mark.") from None
+    _check_quotes(file, rows, mark)
+    return rows, separator
+
+
+def _check_quotes(file: str, rows: Sequence[Row], mark: str) -> None:
+    """A quote that is never closed swallows whole rows into one cell."""
+    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
+    if mark == " " or width < 2:
+        width = 1
+    for row in rows:
+        if "\n" in (text := mark.join(row.cells)) and all(
+            piece.count(mark) >= width - 1 for piece in text.split("\n") if piece
+        ):
+            raise UserError(f"{file}, line {row.line}: a quote mark opens a cell that runs on. Close it.")

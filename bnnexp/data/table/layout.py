@@ -1,0 +1,178 @@
+"""From rows to a header and a body: titles, comments, totals and padding are set aside."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bnnexp.data.table.cells import fold, is_number, is_word, quoted
+from bnnexp.data.table.dialect import COMMENT, Row
+from bnnexp.data.table.header import names_columns
+from bnnexp.data.table.options import Options, check_size
+from bnnexp.errors import UserError
+
+TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|mean:?|average:?")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    body: list[Row]  # as wide as each other and as the header
+
+
+def some_lines(lines: Sequence[int]) -> str:
+    """For a message: "line 3", "lines 3, 8", or the first five and a count."""
+    listed = ", ".join(map(str, lines[:5])) + (f" and {len(lines) - 5:,} more" if len(lines) > 5 else "")
+    return f"line{'s' * (len(lines) > 1)} {listed}"
+
+
+def _extent(row: Row) -> int:
+    """The cells up to the last filled one."""
+    return next(n for n in range(len(row.cells), 0, -1) if row.cells[n - 1])
+
+
+def _filled(row: Row) -> list[str]:
+    return [cell for cell in row.cells if cell]
+
+
+def _fits(row: Row, width: int) -> bool:
+    return len(row.cells) == width or len(row.cells) > width >= _extent(row)
+
+
+def _is_comment(row: Row) -> bool:
+    return bool(COMMENT.match(row.cells[0] + " ")) and row.cells[0].casefold() != "#n/a"
+
+
+def _is_wordy(row: Row) -> bool:
+    return 2 * sum(map(is_word, row.cells)) > len(_filled(row))
+
+
+def _width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells, less those that only a trailing separator makes."""
+    plain = [row for row in rows if not _is_comment(row)] or rows
+    counts = Counter(len(row.cells) for row in plain)
+    usual = max(counts, key=lambda width: (counts[width], width))
+    return max(_extent(row) for row in plain if len(row.cells) <= usual)
+
+
+def _first_row(rows: Sequence[Row], width: int) -> int:
+    """The position of the header, or of the first row of data where there is none."""
+    # "#FF0000" or "#12" down the first column are values.
+    hashes_are_values = sum(_is_comment(row) and _fits(row, width) for row in rows[-20:]) > min(
+        10, len(rows) / 2
+    )
+
+    def is_title(row: Row) -> bool:
+        filled = _filled(row)
+        if _is_comment(row) and not hashes_are_values:
+            return True
+        return is_word(filled[0]) and (len(filled) == 1 < width)
+
+    start = next((n for n, row in enumerate(rows) if not is_title(row)), len(rows))
+    # Lines such as "Author:, Ada" are titles only if a full header follows them.
+    for n, row in enumerate(rows[start : start + 50], start):
+        filled = _filled(row)
+        if is_title(row):
+            continue
+        if _fits(row, width) and len(filled) >= max(width - 1, min(width, 3)):
+            wordier = all(
+                sum(map(is_word, row.cells)) > sum(map(is_word, r.cells)) for r in rows[n + 1 : n + 6]
+            )
+            return n if _is_wordy(row) and wordier else start
+        if not is_word(filled[0]):
+            break
+    return start
+
+
+def _commented_header(above: Sequence[Row], width: int) -> Row | None:
+    """The names in a comment just above the data, as numpy.savetxt writes them."""
+    if not above or not _is_comment(above[-1]):
+        return None
+    line, cells = above[-1]
+    first = COMMENT.sub("", cells[0] + " ", count=1).strip()
+    for names in ([first, *cells[1:]],) if first else (cells[1:], cells):
+        row = Row(line, names)
+        if len(_filled(row)) == width and _fits(row, width) and _is_wordy(row):
+            return Row(line, names[:width])
+    return None
+
+
+def _with_row_names(rows: list[Row], width: int) -> list[Row]:
+    """R's write.table numbers the rows and gives that column no cell in the header."""
+    first, *rest = rows
+    numbers = [row.cells[0] for row in rest]
+    counts = all(cell.isdecimal() for cell in numbers) and len(set(numbers)) == len(numbers) > 1
+    if counts and numbers[:2] == ["1", "2"] and len(first.cells) == width - 1 and _is_wordy(first):
+        return [Row(first.line, ["", *first.cells]), *rest]
+    return rows
+
+
+def _rectangle(file: str, rows: Sequence[Row], width: int, options: Options, notes: list[str]) -> list[Row]:
+    kept, comments = [], []
+    for row in rows:
+        if _fits(row, width):
+            kept.append(row if len(row.cells) == width else Row(row.line, row.cells[:width]))
+        elif _is_comment(row):
+            comments.append(row.line)
+        else:
+            count = len(row.cells) if len(row.cells) < width else _extent(row)
+            cells = f"{count} cell{'s' * (count > 1)}"
+            fix = "Mend or remove that line."
+            if not kept:
+                fix = (
+                    f"If it is a title, set {options.group}.skip={row.line}; "
+                    f"if not, check {options.group}.separator and that cells which hold it are quoted."
+                )
+            raise UserError(f"{file}, line {row.line}: {cells} where most rows have {width}. {fix}")
+    if comments:
+        notes.append(f"Skipped comments on {some_lines(comments)}.")
+    return kept
+
+
+def _without_extras(header: Row | None, body: list[Row], notes: list[str]) -> list[Row]:
+    """Drops the header where joined files repeat it, and a last row of totals."""
+    names = header.cells if header and _is_wordy(header) else None
+    if repeats := [row.line for row in body if row.cells == names]:
+        notes.append(f"Skipped the repeated header on {some_lines(repeats)}.")
+        body = [row for row in body if row.cells != names]
+    while len(body) > 2:
+        label, *rest = _filled(body[-1])
+        column = body[-1].cells.index(label)
+        if not (TOTAL.fullmatch(fold(label)) and rest and all(map(is_number, rest))):
+            break
+        if any(fold(row.cells[column]) == fold(label) for row in body[:-1]):
+            break
+        notes.append(f"Skipped the summary row {quoted(label)} on line {body[-1].line}.")
+        body = body[:-1]
+    return body
+
+
+def arrange(file: str, rows: Sequence[Row], options: Options, notes: list[str]) -> Layout:
+    """Finds the table among a file's rows."""
+    empty = UserError(f"{file} has no rows of data. Check that it is the right file.")
+    if not rows:
+        raise empty
+    width = _width(rows)
+    start = _first_row(rows, width) if options.skip is None else 0
+    above, rows = rows[:start], rows[start:]
+    if not rows:
+        raise empty
+    width = _width(rows) if above else width
+    body = _rectangle(file, _with_row_names(list(rows), width), width, options, notes)
+    if not body:
+        raise empty
+    check_size(file, len(body), width)
+    header = None
+    commented = _commented_header(above, width)
+    if options.header and commented and not _is_wordy(body[0]):
+        header = commented
+    elif options.header or (options.header is None and names_columns(file, body, options.group)):
+        header, *body = body
+    elif options.header is None:
+        header = commented
+    if skipped := [row.line for row in above if not header or row.line != header.line]:
+        notes.append(f"Skipped a title or comments on {some_lines(skipped)}.")
+    body = _without_extras(header, body, notes)
+    if not body:
+        raise empty
+    return Layout(header, body)

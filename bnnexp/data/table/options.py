@@ -1,0 +1,38 @@
+"""What the user may state about a table file, and the limits on its size. Imports nothing heavy."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bnnexp.errors import UserError
+
+Separator = Literal["comma", "semicolon", "tab", "bar", "space"]
+Decimal = Literal["point", "comma"]
+
+MAX_BYTES = 200_000_000
+MAX_ROWS = 200_000
+MAX_COLUMNS = 5_000
+MAX_CELLS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Options:
+    """None leaves a choice to the reader. Messages name each as `<group>.<option>`."""
+
+    group: str = "data"
+    header: bool | None = None
+    skip: int | None = None
+    separator: Separator | None = None
+    decimal: Decimal | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+def check_size(file: str, rows: int, columns: int) -> None:
+    """Refuses a table past the limits; `rows` may count a header."""
+    for size, limit, unit in (
+        (rows - 1, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        ((rows - 1) * columns, MAX_CELLS, "cells"),
+    ):
+        if size > limit:
+            raise UserError(f"{file} has more than the limit of {limit:,} {unit}. Save a smaller part of it.")

@@ -1,0 +1,190 @@
+"""`read_table`, and the `Table` that it returns."""
+
+import hashlib
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.data.table import cells
+from bnnexp.data.table.cells import fold, quoted, tidy
+from bnnexp.data.table.dialect import split_rows
+from bnnexp.data.table.layout import Layout, arrange
+from bnnexp.data.table.options import Decimal, Options, Separator
+from bnnexp.data.table.source import decode, read_bytes, unpack
+from bnnexp.data.table.workbook import is_zip, read_workbook
+from bnnexp.errors import UserError
+
+UNNAMED = re.compile(r"|Unnamed: \d+(?:\.\d+)?")
+UNIT = re.compile(f"[%{cells.CURRENCIES}]")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A rectangle of text cells, without outer spaces. Columns are indexed from 0."""
+
+    file: str  # the file's name without its folder
+    sha256: str  # of the file as stored
+    options: Options
+    separator: Separator | None  # None for a workbook
+    header: tuple[str, ...] | None  # its cells as written
+    header_line: int | None
+    columns: tuple[tuple[str, ...], ...]
+    positions: tuple[int, ...]  # each column's number in the file, from 1
+    lines: tuple[int, ...]  # each row's line in the file, from 1
+    notes: tuple[str, ...]  # what was skipped or assumed, in sentences
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Distinct names: "column 3" where the file has none, "x (column 3)" where it has two."""
+        given = [tidy(name) for name in self.header or [""] * len(self.columns)]
+        counts = Counter(map(fold, given))
+        return tuple(
+            (name if counts[fold(name)] == 1 else f"{name} (column {position})")
+            if name
+            else f"column {position}"
+            for name, position in zip(given, self.positions, strict=True)
+        )
+
+    def find(self, name: str, key: str) -> int:
+        """The column that `key` gives by its name, in any case, or else by its number in the file."""
+        for spellings in (map(fold, self.names), map(str, self.positions)):
+            for column, spelling in enumerate(spellings):
+                if spelling == fold(name):
+                    return column
+        listed = ", ".join(map(quoted, self.names[:15])) + ", …" * (len(self.names) > 15)
+        raise UserError(
+            f"{key}: {self.file} has no column {quoted(name)}. "
+            f"Give a number from {self.positions[0]} to {self.positions[-1]}, or one of {listed}."
+        )
+
+    def error(self, column: int, cell: str, message: str) -> UserError:
+        """An error that names the first line where `cell` stands in the column."""
+        line = self.lines[self.columns[column].index(cell)]
+        return UserError(f"{self.file}, line {line}, {quoted(self.names[column])}: {quoted(cell)} {message}")
+
+    def numbers(self, column: int, *, missing: bool = True, hint: str = "") -> NDArray[np.float64]:
+        """One column, (rows,). A missing cell is NaN, or an error if `missing` is false.
+
+        A word or an infinity is an error that names its line; `hint` ends the message about a word.
+        """
+        values = dict.fromkeys(self.columns[column], math.nan)
+        decimal = self._decimal(column)
+        for cell in values:
+            value = cells.parse_number(cell, decimal)
+            if value is None and cell.casefold() in cells.NO_NUMBER:
+                if missing:
+                    continue
+                raise self.error(column, cell, "is a missing value. Fill it in or remove the row.")
+            if value is None and cells.is_number(cell):
+                raise self.error(
+                    column, cell, f"is no number with a decimal {decimal}. Use one decimal mark."
+                )
+            if value is None:
+                raise self.error(column, cell, f"is not a number. Mend the cell{hint}.")
+            if math.isinf(value):
+                raise self.error(column, cell, "is infinite. Replace it, or remove the row.")
+            values[cell] = value
+        self._check_units(column, values)
+        return np.array([values[cell] for cell in self.columns[column]])
+
+    def matrix(self, columns: Iterable[int] | None = None, *, missing: bool = False) -> NDArray[np.float64]:
+        """Several columns (by default all) as numbers, (rows, columns)."""
+        chosen = range(len(self.columns)) if columns is None else columns
+        return np.column_stack([self.numbers(column, missing=missing) for column in chosen])
+
+    def header_numbers(self) -> list[float | None]:
+        """Each header cell's value, or None where it is no number: for a header that holds a grid."""
+        header = self.header or ()
+        shown = _decimals_shown(header) or self._decimals
+        decimal = self.options.decimal or ("comma" if shown == {"comma"} else "point")
+        return [cells.parse_number(cell, decimal) for cell in header]
+
+    @cached_property
+    def _decimals(self) -> set[Decimal]:
+        return {decimal for column in self.columns for decimal in _decimals_shown(column)}
+
+    def _decimal(self, column: int) -> Decimal:
+        """As stated, or as the column shows it, or as the rest of the file does."""
+        if self.options.decimal:
+            return self.options.decimal
+        own = _decimals_shown(self.columns[column])
+        if own:
+            return own.pop()
+        doubtful = [
+            cell for cell in dict.fromkeys(self.columns[column]) if cells.TWO_READINGS.fullmatch(cell)
+        ]
+        doubtful = [cell for cell in doubtful if cells.is_number(cell)]
+        if not doubtful:
+            return "point"
+        if len(self._decimals) == 1:
+            return next(iter(self._decimals))
+        if not self._decimals and self.separator in ("comma", "space") and "," not in "".join(doubtful):
+            return "point"
+        key = f"{self.options.group}.decimal"
+        message = f"may be a fraction or thousands. Set {key}=point or {key}=comma."
+        raise self.error(column, doubtful[0], message)
+
+    def _check_units(self, column: int, values: dict[str, float]) -> None:
+        """Beside "12%", a bare "12" may be 12 or 0.12; and two currencies do not compare."""
+        if not UNIT.search("".join(values)):
+            return
+        units = {cell: "".join(UNIT.findall(cell)) for cell, value in values.items() if abs(value) > 0}
+        if "%" not in units.values():
+            units = {cell: unit for cell, unit in units.items() if unit}
+        for usual, _ in Counter(units.values()).most_common(1):
+            for cell, unit in units.items():
+                if unit != usual:
+                    raise self.error(column, cell, "is not in the unit of the other cells. Write all alike.")
+
+
+def _decimals_shown(column: Sequence[str]) -> set[Decimal]:
+    """The decimal mark of the first cell that shows one, if any does."""
+    shown = next(filter(None, map(cells.decimal_shown_by, column)), None)
+    return {shown} if shown else set()
+
+
+def _kept_columns(
+    layout: Layout, columns: Sequence[Sequence[str]], keep_index: bool, notes: list[str]
+) -> list[int]:
+    """All but the empty unnamed columns, and the row numbers that pandas and R write first."""
+    names = layout.header.cells if layout.header else [""] * len(columns)
+    kept = [n for n, column in enumerate(columns) if names[n] or any(column)]
+    while layout.header and not keep_index and len(kept) > 1 and UNNAMED.fullmatch(names[kept[0]]):
+        if not all(cell.isdecimal() for cell in columns[kept[0]]):
+            break
+        notes.append(f"Left out column {kept.pop(0) + 1}: it has no name and holds row numbers.")
+    return kept
+
+
+def read_table(path: str | Path, options: Options | None = None, *, keep_index: bool = False) -> Table:
+    """Reads a text table or a workbook, or raises `UserError` with the place, the cause and the fix."""
+    options = options or Options()
+    file, notes = Path(path).name, list[str]()
+    stored = read_bytes(path)
+    content = unpack(file, stored)
+    if is_zip(content):
+        rows, separator = read_workbook(file, content, options, notes), None
+    else:
+        rows, separator = split_rows(file, decode(file, content, options, notes), options)
+    layout = arrange(file, rows, options, notes)
+    columns = list(zip(*(row.cells for row in layout.body), strict=True))
+    kept = _kept_columns(layout, columns, keep_index, notes)
+    return Table(
+        file=file,
+        sha256=hashlib.sha256(stored).hexdigest(),
+        options=options,
+        separator=separator,
+        header=tuple(layout.header.cells[n] for n in kept) if layout.header else None,
+        header_line=layout.header.line if layout.header else None,
+        columns=tuple(columns[n] for n in kept),
+        positions=tuple(n + 1 for n in kept),
+        lines=tuple(row.line for row in layout.body),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,23 @@
+"""The keys that settle how a table file is read, for every experiment that takes one."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from bnnexp.data.table.options import MAX_ROWS, Decimal, Options, Separator
+from bnnexp.runner.settings import Group, Text
+
+
+class TableKeys(Group):
+    """The base of a group that names a file. Each key is null unless the file is ambiguous."""
+
+    header: bool | None = Field(description="whether the first row names the columns; null detects it")
+    skip: int | None = Field(ge=0, le=MAX_ROWS, description="lines above the table; null detects them")
+    separator: Separator | None = Field(description="comma, semicolon, tab, bar or space; null detects it")
+    decimal: Decimal | None = Field(description="the decimal mark, point or comma; null detects it")
+    encoding: Annotated[str | None, Text] = Field(description="such as cp1250 or shift_jis; null detects it")
+    sheet: Annotated[str | None, Text] = Field(description="a workbook's sheet, by name or number from 1")
+
+    def options(self, group: str) -> Options:
+        """For `read_table`; `group` is this group's name in the config."""
+        return Options(group, **{key: getattr(self, key) for key in TableKeys.model_fields})
