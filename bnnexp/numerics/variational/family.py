@@ -1,7 +1,7 @@
 """Gaussians with a diagonal, block-diagonal or full Cholesky factor, and the gradient of their ELBO."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -33,7 +33,7 @@ class Gaussians:
     def __init__(self, problem: Problem, family: Family, device: torch.device | str = "cpu") -> None:
         self.family = family
         self.prior_mean, self.prior_sd = (as_tensor(array, device) for array in problem.prior())
-        self.precision = self.prior_sd**-2
+        self.precision, self.one = self.prior_sd**-2, torch.ones_like(self.prior_sd)
         self.correlated = family.covariance != "meanfield"
         if not self.correlated:
             return
@@ -45,8 +45,9 @@ class Gaussians:
         real = torch.arange(max(blocks), device=device) < torch.tensor(blocks, device=device)[:, None]
         self.block_shape = real.shape
         self.places = real.flatten().nonzero()[:, 0]
+        self.sources = real.flatten().cumsum(0) - 1
         self.mask = (real[:, :, None] & real[:, None, :]).tril(-1).float()
-        self.row_precision = self._pad(self.precision[None, None])[:, 0, :, None]
+        self.row_precision = self._pad(self.precision[None, None])[:, 0, :, None] * self.mask
 
     def start(self, means: Tensor) -> list[Tensor]:
         rho = self.family.scale
@@ -59,11 +60,10 @@ class Gaussians:
         return functional.softplus(parameters[1]) + SCALE_FLOOR if self.family.softplus else parameters[1]
 
     def _pad(self, vectors: Tensor) -> Tensor:
-        """(fits, samples, size) -> (fits × blocks, samples, width)."""
+        """(fits, samples, size) -> (fits × blocks, samples, width); padding repeats a block's last entry."""
         if self.block_shape[0] == 1:
             return vectors
-        padded = vectors.new_zeros(*vectors.shape[:2], self.block_shape.numel())
-        padded.index_copy_(2, self.places, vectors)
+        padded = vectors.gather(2, self.sources.expand(*vectors.shape[:2], -1))
         return padded.unflatten(2, self.block_shape).transpose(1, 2).flatten(0, 1)
 
     def _unpad(self, blocks: Tensor) -> Tensor:
@@ -71,13 +71,6 @@ class Gaussians:
             return blocks
         padded = blocks.unflatten(0, (-1, self.block_shape[0])).transpose(1, 2).flatten(2)
         return padded.gather(2, self.places.expand(*padded.shape[:2], -1))
-
-    def transform(self, parameters: Sequence[Tensor], noise: Tensor) -> Tensor:
-        """ε (fits, samples, size) -> z of the same shape."""
-        z = torch.addcmul(parameters[0].unsqueeze(1), self.diagonal(parameters).unsqueeze(1), noise)
-        if self.correlated:
-            z += self._unpad(torch.bmm(self._pad(noise), parameters[2].flatten(0, 1).mT))
-        return z
 
     def kl(self, parameters: Sequence[Tensor]) -> Tensor:
         """KL(q ‖ prior) in nats, (fits,)."""
@@ -87,22 +80,37 @@ class Gaussians:
             twice += (parameters[2].square() * self.row_precision).sum((1, 2, 3))
         return twice / 2
 
-    def gradients(
-        self, parameters: Sequence[Tensor], noise: Tensor, scores: Tensor, weight: float, kl_weight: float
-    ) -> list[Tensor]:
-        """Of kl_weight KL − weight Σ f(z) over samples, given `scores` = ∇f at z = transform(noise)."""
+    def reparameterize(
+        self, parameters: Sequence[Tensor], noise: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor, float, float], list[Tensor]]]:
+        """z from ε, both (fits, samples, size), and the function that gives the parameters' gradients.
+
+        From scores = ∇f(z) and two weights, it gives those of kl_weight KL − weight Σ f(z) over samples.
+        """
         mean, rho, *lower = parameters
-        diagonal, precision = self.diagonal(parameters), self.precision * kl_weight
-        of_mean = (mean - self.prior_mean).mul_(precision).sub_(scores.sum(1), alpha=weight)
-        of_rho = (diagonal * precision).sub_(diagonal.reciprocal(), alpha=kl_weight)
-        of_rho.sub_((scores * noise).sum(1), alpha=weight)
-        if self.family.softplus:
-            of_rho *= rho.sigmoid()
-        if not lower:
-            return [of_mean, of_rho]
-        of_lower = torch.bmm(self._pad(scores * -weight).mT, self._pad(noise)).view_as(lower[0])
-        return [
-            of_mean,
-            of_rho,
-            of_lower.mul_(self.mask).addcmul_(lower[0], self.row_precision, value=kl_weight),
-        ]
+        diagonal = self.diagonal(parameters)
+        z = torch.addcmul(mean.unsqueeze(1), diagonal.unsqueeze(1), noise)
+        if lower:
+            blocks = self._pad(noise)
+            z += self._unpad(torch.bmm(blocks, lower[0].flatten(0, 1).mT))
+        # Torch is slow to sum or contract over an axis of one entry.
+        single = noise.shape[1] == 1
+
+        def total(values: Tensor) -> Tensor:
+            return values.squeeze(1) if single else values.sum(1)
+
+        def pull_back(scores: Tensor, weight: float, kl_weight: float) -> list[Tensor]:
+            precision = self.precision * kl_weight
+            of_mean = (mean - self.prior_mean).mul_(precision).sub_(total(scores), alpha=weight)
+            of_rho = (diagonal * precision).addcdiv_(self.one, diagonal, value=-kl_weight)
+            of_rho.sub_(total(scores * noise), alpha=weight)
+            if self.family.softplus:
+                of_rho *= rho.sigmoid()
+            if not lower:
+                return [of_mean, of_rho]
+            columns = self._pad(scores * -weight).mT
+            of_lower = (columns * blocks if single else torch.bmm(columns, blocks)).view_as(lower[0])
+            of_lower.mul_(self.mask).addcmul_(lower[0], self.row_precision, value=kl_weight)
+            return [of_mean, of_rho, of_lower]
+
+        return z, pull_back

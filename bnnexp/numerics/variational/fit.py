@@ -47,7 +47,7 @@ class Fit:
     def covariance(self) -> Tensor:
         """(fits, problem.size, problem.size)."""
         centred = [torch.zeros_like(self.mean), *self.parameters[1:]]
-        transposed = self._gaussians.transform(
+        transposed, _ = self._gaussians.reparameterize(
             centred, torch.eye(self.problem.size).expand(len(self.seeds), -1, -1)
         )
         return transposed.mT @ transposed
@@ -61,7 +61,7 @@ class Fit:
         """Draws of the model's weights, (fits, count, model.size); each fit has its own stream."""
         generators = (torch.Generator().manual_seed(seed_from(own, seed)) for own in self.seeds)
         noise = torch.stack([torch.randn(count, self.problem.size, generator=g) for g in generators])
-        return Likelihood(self.problem).weights(self._gaussians.transform(self.parameters, noise))
+        return Likelihood(self.problem).weights(self._gaussians.reparameterize(self.parameters, noise)[0])
 
     def expected_log_likelihood(self, count: int, seed: int) -> NDArray[np.float64]:
         """Of all training rows, in nats, from `count` draws: (fits,)."""

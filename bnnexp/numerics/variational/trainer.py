@@ -64,11 +64,10 @@ class _Ascent:
         total = parameters[0].new_zeros(len(parameters[0]) * samples, dtype=torch.float64)
         for _ in range(schedule.passes):
             for x, targets in self.batches.one_pass(schedule.batch, samples):
-                noise = self.batches.noise(samples)
-                z = self.gaussians.transform(parameters, noise)
+                z, pull_back = self.gaussians.reparameterize(parameters, self.batches.noise(samples))
                 values, scores = self.likelihood(z.flatten(0, 1), x, targets)
                 weights = 1 / (samples * x.shape[-1]), 1 / self.batches.rows
-                self.adam.step(self.gaussians.gradients(parameters, noise, scores.view_as(z), *weights), rate)
+                self.adam.step(pull_back(scores.view_as(z), *weights), rate)
                 total += values
         return (
             (total.view(-1, samples).mean(1) / schedule.passes - self.gaussians.kl(parameters)).cpu().numpy()
