@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy.special import stdtrit
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]
 
@@ -60,7 +60,7 @@ def over_repeats(values: ArrayLike) -> Estimate:
     count, failed = len(finite), len(repeats) - len(finite)
     estimate = Estimate(float(finite.mean())) if count else Estimate()
     if count > 1:
-        half = float(stats.t.ppf((1 + CONFIDENCE) / 2, count - 1) * finite.std(ddof=1) / math.sqrt(count))
+        half = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * finite.std(ddof=1) / math.sqrt(count))
         estimate = replace(estimate, low=estimate.value - half, high=estimate.value + half)
     if count < MIN_REPEATS:
         estimate = estimate.doubted(f"too few repeats: {count}, and a verdict needs {MIN_REPEATS}")
@@ -71,7 +71,7 @@ def over_repeats(values: ArrayLike) -> Estimate:
 class Rule:
     """A claim holds when its statistic lies between `above` and `below`.
 
-    It is supported when the whole interval lies strictly inside, and contradicted when all of it lies outside.
+    It is supported when the whole interval lies strictly inside, and contradicted when none of it does.
     """
 
     id: str

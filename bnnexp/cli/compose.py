@@ -1,0 +1,65 @@
+"""Composing the built-in configs with Hydra, and checking the result against an experiment's schema."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+from hydra import compose, initialize_config_dir
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from pydantic import ValidationError
+
+from bnnexp.cli.keys import flatten, keys_of, nest
+from bnnexp.errors import UserError
+from bnnexp.runner.experiment import Experiment
+from bnnexp.runner.settings import Budget, Settings
+
+BUDGETS: tuple[str, ...] = get_args(Budget)
+_PACKAGE = Path(__file__).resolve().parents[1]
+# An installed wheel carries conf/ inside the package; a checkout has it at the top level.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+def _by_budget(*values: Any, _root_: DictConfig) -> Any:
+    return values[BUDGETS.index(_root_.budget)]
+
+
+@cache
+def _built_in(name: str) -> dict[str, Any]:
+    OmegaConf.register_new_resolver("by_budget", _by_budget, replace=True)
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        composed = compose("config", [f"experiment={name}"])
+    del composed["experiment"]
+    return flatten(OmegaConf.to_container(composed))  # type: ignore[arg-type]
+
+
+def _explain(error: ValidationError, values: Mapping[str, Any]) -> str:
+    problem = error.errors()[0]
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+    message = message.replace("a valid integer", "a whole number").replace("a valid boolean", "true or false")
+    message = (
+        message.replace("a valid tuple", "a list").replace("a valid ", "a ").replace("Tuple", "the list")
+    )
+    path = [str(part) for part in problem["loc"]]
+    name = next((n for n in (".".join(path[:end]) for end in range(len(path), 0, -1)) if n in values), None)
+    return f"{name}={problem['input']!r}: {message}" if name else message
+
+
+def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
+    """The experiment's defaults for the budget, under the given values."""
+    keys = keys_of(experiment.schema)
+    values = _built_in(experiment.name) | dict(given)
+    if values["budget"] not in BUDGETS:
+        raise UserError(f"budget={values['budget']!r}: must be one of {', '.join(BUDGETS)}")
+    # The user's text never meets OmegaConf, which would read ${...} in it as an interpolation.
+    texts = {name: value for name, value in given.items() if keys[name].text}
+    try:
+        tree = OmegaConf.create(nest(values | dict.fromkeys(texts)))
+        values = flatten(OmegaConf.to_container(tree, resolve=True)) | texts  # type: ignore[arg-type]
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    try:
+        return experiment.schema.model_validate(nest(values))
+    except ValidationError as error:
+        raise UserError(_explain(error, values)) from None

@@ -1,0 +1,62 @@
+"""The list of experiments, and the help of each."""
+
+import json
+import textwrap
+from typing import Any
+
+from bnnexp.cli.compose import BUDGETS, resolve
+from bnnexp.cli.keys import flatten, keys_of
+from bnnexp.runner.experiment import Experiment, experiments
+from bnnexp.runner.settings import Settings
+
+USAGE = """\
+bnnexp runs experiments on Bayesian neural networks.
+
+  bnnexp experiment=NAME [key=value ...]        run one; 'key=[1,2]' gives a list
+  bnnexp experiment=NAME key=1,2 --multirun     a sweep, merged into one run folder
+  bnnexp experiment=NAME --help                 its keys, their defaults and meanings
+  bnnexp report DIR                             redraw a run's figures and report from its tables
+
+  --out DIR          where the run folders go (default ./outputs)
+  --config FILE      take keys from a YAML file, such as a run's config.yaml
+  --config-dir DIR   a folder with your own experiment/NAME.yaml or config.yaml
+  --config-name NAME the file in that folder to read in place of config.yaml
+  --multirun, -m     sweep; add hydra/launcher=joblib or submitit_slurm to launch its jobs
+  --version, --help
+"""
+
+
+def listing() -> str:
+    known = experiments().values()
+    left_out = ", ".join(e.name for e in known if not e.schema.in_all)
+    lines = [f"  {e.name:<16}{e.summary}" for e in known] + [f"  {'all':<16}Every experiment but {left_out}."]
+    return "\n".join(["Experiments (bnnexp experiment=NAME, with --help for its keys):", *lines])
+
+
+def _shown(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":")).replace('"', "")
+
+
+def _key_lines(experiment: Experiment, common: bool) -> list[str]:
+    defaults = {b: flatten(resolve(experiment, {"budget": b}).model_dump(mode="json")) for b in BUDGETS}
+    lines = []
+    for name, key in keys_of(experiment.schema).items():
+        if (name in Settings.model_fields) != common:
+            continue
+        quick = defaults["quick"][name]
+        others = [f"{b}: {_shown(d[name])}" for b, d in defaults.items() if d[name] != quick]
+        by_budget = f"   ({'; '.join(others)})" if others and name != "budget" else ""
+        lines.append(f"  {name.removesuffix('.name')}={_shown(quick)}{by_budget}")
+        unnamed = any(str(choice) not in key.description for choice in key.choices)
+        meaning = key.description + (f" [{', '.join(map(str, key.choices))}]" if unnamed else "")
+        lines += textwrap.wrap(meaning, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
+    return lines
+
+
+def common_keys() -> str:
+    return "\n".join(["Keys of every experiment:", *_key_lines(next(iter(experiments().values())), True)])
+
+
+def experiment_help(experiment: Experiment) -> str:
+    own = ["Its keys, with their defaults at budget=quick:", *_key_lines(experiment, False)]
+    return "\n".join([f"{experiment.name}: {experiment.summary}", "", *own, "", common_keys()])

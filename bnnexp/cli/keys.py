@@ -1,0 +1,72 @@
+"""The keys of a schema, by their dotted names."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from bnnexp.runner.settings import Group, Many, Text
+
+_MANY = get_args(Many)[-1]
+
+
+@dataclass(frozen=True)
+class Key:
+    description: str
+    many: bool  # its values share one set of tables and figures
+    sequence: bool  # one value is itself a list, such as an interval
+    text: bool  # taken as typed
+    choices: tuple[Any, ...]
+
+
+def _parts(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _parts(argument)
+
+
+def _key(field: FieldInfo) -> Key:
+    parts = [*field.metadata, *_parts(field.annotation)]
+    many = any(part is _MANY for part in parts)
+    return Key(
+        description=field.description or "",
+        many=many,
+        sequence=not many and any(get_origin(part) is tuple for part in parts),
+        text=any(part is Text for part in parts),
+        choices=tuple(c for part in parts if get_origin(part) is Literal for c in get_args(part)),
+    )
+
+
+def keys_of(schema: type[Group]) -> dict[str, Key]:
+    keys = {}
+    for name, field in schema.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Group):
+            keys |= {f"{name}.{inner}": key for inner, key in keys_of(field.annotation).items()}
+        else:
+            keys[name] = _key(field)
+    return keys
+
+
+def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """{"data": {"path": 1}} -> {"data.path": 1}."""
+    flat = {}
+    for name, value in nested.items():
+        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": value}
+    return flat
+
+
+def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """The inverse of `flatten`, with lists as the tuples that a frozen config holds."""
+    nested: dict[str, Any] = {}
+    for name, value in flat.items():
+        *groups, last = name.split(".")
+        group = nested
+        for part in groups:
+            group = group.setdefault(part, {})
+        group[last] = _frozen(value)
+    return nested
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,90 @@
+"""Reading `key=value` arguments, through Hydra's grammar except where a key holds the user's text."""
+
+from difflib import get_close_matches
+from itertools import islice
+from os.path import exists, expanduser
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, Transformer
+from hydra.errors import HydraException
+
+from bnnexp.cli.keys import Key
+from bnnexp.errors import UserError
+
+MAX_JOBS = 1000
+
+
+def split(arguments: list[str]) -> dict[str, str]:
+    """The text of each key's value. Hydra's `+` adds no key here, since no experiment would read it."""
+    texts = {}
+    for argument in arguments:
+        name, equals, text = argument.partition("=")
+        if name.startswith("~"):
+            raise UserError(f"cannot remove {name[1:]!r}; give it a value instead, as in key=value")
+        if not equals:
+            raise UserError(
+                f"{argument!r} is not key=value; see bnnexp --help, and quote a value with spaces"
+            )
+        texts[name.lstrip("+").strip()] = text
+    return texts
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = get_close_matches(word, known, n=1)
+    return f"; did you mean {close[0]!r}?" if close else "."
+
+
+def _parse(text: str) -> Override | None:
+    try:
+        return OverridesParser.create().parse_override(f"key={text}")
+    except HydraException:
+        return None
+
+
+def _alternatives(name: str, override: Override) -> list[Any]:
+    if not override.is_sweep_override():
+        return [override.value()]
+    if not override.is_discrete_sweep() or override.is_glob_choice():
+        raise UserError(f"{name}: only a,b,c and range(a,b) can be swept")
+    values = list(islice(override.sweep_iterator(Transformer.identity), MAX_JOBS + 1))
+    if not 0 < len(values) <= MAX_JOBS:
+        raise UserError(f"{name}: a sweep takes 1 to {MAX_JOBS} values")
+    return [Override._convert_value(value) for value in values]
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
+
+
+def _texts(key: Key, text: str, multirun: bool) -> list[Any]:
+    """Hydra's parser would make `007` the number 7, and refuses accents and brackets."""
+    if text == "null":
+        return [None]
+    if exists(expanduser(text)) and not key.many:  # noqa: PTH110, PTH111
+        return [text]
+    listed = text[:1] + text[-1:] == "[]" and (key.many or "," in text)
+    if not (listed or multirun or key.many):
+        return [_unquoted(text)]
+    items, quote = [""], ""
+    for character in text[1:-1] if listed else text:
+        if character == "," and not quote:
+            items.append("")
+            continue
+        if character == quote or (character in "'\"" and not items[-1].strip()):
+            quote = "" if quote else character
+        items[-1] += character
+    values = [_unquoted(item.strip()) for item in items if item.strip()]
+    return [values] if listed or key.many else values or [text]
+
+
+def values_of(name: str, key: Key, text: str, multirun: bool) -> list[Any]:
+    """The values that one argument gives its key: one, or one for each job of a sweep."""
+    if key.text:
+        return _texts(key, text, multirun)
+    override = _parse(text)
+    if override is None:
+        raise UserError(f"cannot read {name}={text}; write a value, or a list such as '{name}=[1,2]'")
+    if override.is_sweep_override() and not multirun:
+        raise UserError(f"{name}={text} is a sweep: add --multirun, or write a list, as in '{name}=[a,b]'")
+    return _alternatives(name, override)

@@ -1,0 +1,142 @@
+"""From arguments to requests: every combination of a sweep is checked before any work starts."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bnnexp.cli import user_config
+from bnnexp.cli.compose import resolve
+from bnnexp.cli.keys import Key, flatten, keys_of
+from bnnexp.cli.overrides import MAX_JOBS, split, suggestion, values_of
+from bnnexp.cli.user_config import UserConfig
+from bnnexp.errors import UserError
+from bnnexp.runner.experiment import Experiment, experiments
+from bnnexp.runner.request import Request, Variant
+from bnnexp.runner.settings import Settings
+
+_EXPERIMENT = Key("", many=True, sequence=False, text=False, choices=())
+
+
+@dataclass(frozen=True)
+class Arguments:
+    texts: dict[str, str]  # key -> value, as typed
+    multirun: bool = False
+    file: UserConfig = field(default_factory=UserConfig)
+    config_dir: Path | None = None
+    flags: tuple[str, ...] = ()  # those that bear on the results, to repeat the command
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _own(name: str) -> bool:
+    return name != "experiment" and not name.startswith(("hydra.", "hydra/"))
+
+
+def chosen(arguments: Arguments) -> Iterator[tuple[str, Experiment, UserConfig, bool]]:
+    """Each experiment asked for: the name typed, the experiment, the user's files, and whether by `all`."""
+    if "experiment" in arguments.texts:
+        given = values_of("experiment", _EXPERIMENT, arguments.texts["experiment"], arguments.multirun)
+    else:
+        given = [arguments.file.values.get("experiment")]
+    known = experiments()
+    for typed in dict.fromkeys(str(name) for value in given for name in _listed(value) if name is not None):
+        for name in [n for n in known if known[n].schema.in_all] if typed == "all" else [typed]:
+            path = arguments.config_dir and user_config.find(arguments.config_dir / "experiment", name)
+            preset = user_config.read(path) if path else UserConfig()
+            base = name if name in known else str(preset.values.get("experiment", name))
+            if base not in known:
+                hint = suggestion(base, [*known, "all"])
+                raise UserError(f"unknown experiment {base!r}{hint}\nChoose from {', '.join(known)} or all.")
+            yield name, known[base], preset | arguments.file, typed == "all"
+
+
+def _full_name(name: str, keys: dict[str, Key], owner: str) -> str:
+    # target=rbf stands for target.name=rbf, so that target.lengthscale can stand beside it.
+    for candidate in (name, f"{name}.name"):
+        if candidate in keys:
+            return candidate
+    inner = [key for key in keys if key.startswith(f"{name}.")]
+    hint = f"; give one of {', '.join(inner)}." if inner else suggestion(name, list(keys))
+    raise UserError(f"experiment={owner} has no key {name!r}{hint}\nSee bnnexp experiment={owner} --help.")
+
+
+def _given(arguments: Arguments, file: UserConfig, keys: dict[str, Key], owner: str) -> dict[str, list[Any]]:
+    """The alternatives of each key that the user set. A list for a key of one value is a sweep too."""
+    given = {}
+    for name in filter(_own, file.values):
+        full = _full_name(name, keys, owner)
+        given[full] = [file.value(name, keys[full])]
+    for name in filter(_own, arguments.texts):
+        full = _full_name(name, keys, owner)
+        given[full] = values_of(name, keys[full], arguments.texts[name], arguments.multirun)
+    for name, values in given.items():
+        key, [first, *rest] = keys[name], values
+        nested = isinstance(first, list) and any(isinstance(item, list) for item in first)
+        if isinstance(first, list) and not rest and not key.many and (nested or not key.sequence):
+            values = first
+        if not values:
+            raise UserError(f"{name}=[]: the list is empty; give at least one value")
+        if len(values) > 1 and name in ("workers", "cache"):
+            raise UserError(f"{name} takes one value: it changes no result, so it cannot be swept")
+        given[name] = values
+    return given
+
+
+def _combinations(given: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    if math.prod(map(len, given.values())) > MAX_JOBS:
+        raise UserError(f"this sweep has more than {MAX_JOBS} combinations; split it into several commands")
+    return [dict(zip(given, values, strict=True)) for values in product(*given.values())]
+
+
+def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Variant, ...]:
+    keys = keys_of(experiment.schema)
+    merged = {
+        name: [[item for value in values for item in _listed(value)]]
+        if keys[name].many and len(values) > 1
+        else values
+        for name, values in given.items()
+    }
+    configs = list(dict.fromkeys(resolve(experiment, values) for values in _combinations(merged)))
+    flat = [flatten(config.model_dump(mode="json")) for config in configs]
+    swept = [n for n in keys if len(merged.get(n, ())) > 1 and any(f[n] != flat[0][n] for f in flat)]
+    return tuple(Variant(c, {name: f[name] for name in swept}) for c, f in zip(configs, flat, strict=True))
+
+
+def requests(arguments: Arguments) -> list[Request]:
+    made = []
+    for name, experiment, file, by_all in chosen(arguments):
+        keys = keys_of(Settings if by_all else experiment.schema)
+        given = _given(arguments, file, keys, "all" if by_all else name)
+        jobs = tuple(resolve(experiment, values) for values in _combinations(given))
+        words = [f"{key}={text}" for key, text in arguments.texts.items() if key != "experiment"]
+        command = shlex.join(["bnnexp", f"experiment={name}", *words, *arguments.flags])
+        made.append(Request(experiment, _variants(experiment, given), command, jobs))
+    return made
+
+
+def single_config(experiment: str, *overrides: str) -> Settings:
+    """The config of `bnnexp experiment=... key=value ...`."""
+    [request] = requests(Arguments(split([f"experiment={experiment}", *overrides])))
+    [variant] = request.variants
+    return variant.config
+
+
+def stored_request(manifest: dict[str, Any]) -> Request:
+    """The request behind a run folder. A key added since then takes its default."""
+    experiment = experiments().get(manifest["experiment"])
+    if experiment is None:
+        raise UserError(f"this version of bnnexp has no experiment {manifest['experiment']!r}; upgrade it")
+    keys = keys_of(experiment.schema)
+    variants = []
+    for stored in manifest["variants"]:
+        values = flatten(stored["config"])
+        if unknown := sorted(values.keys() - keys.keys()):
+            raise UserError(f"the run has the key {unknown[0]!r}, which this bnnexp lacks; upgrade it")
+        variants.append(Variant(resolve(experiment, values), stored["swept"]))
+    return Request(experiment, tuple(variants), manifest["command"])

@@ -1,0 +1,47 @@
+"""Filling a run folder from the cache: the tables, and the files that an experiment hands out."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from bnnexp.commands.report import derive, labels
+from bnnexp.runner.cache import Cache
+from bnnexp.runner.files import write
+from bnnexp.runner.folder import RunFolder
+from bnnexp.runner.pool import with_needs
+from bnnexp.runner.request import Request
+from bnnexp.runner.tables import write_table
+from bnnexp.runner.unit import Plan, Results
+
+
+def _timing(plan: Plan, cache: Cache) -> pd.DataFrame:
+    rows = [(unit.label, cache.cpu_seconds(unit)) for unit in with_needs(plan.units).values()]
+    return pd.DataFrame(rows, columns=["unit", "cpu_seconds"])
+
+
+def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder) -> list[str]:
+    """Writes the tables and all that derives from them; returns the closing lines."""
+    module = request.experiment.module("tables")
+    made: list[dict[str, pd.DataFrame]] = []
+    files = []
+    for variant, plan, suffix in zip(request.variants, plans, request.suffixes(), strict=True):
+        results = Results(plan, cache.load)
+        made.append(module.make_tables(variant.config, results))
+        made[-1].setdefault("timing", _timing(plan, cache))
+        for name, content in getattr(module, "make_files", lambda *_: {})(variant.config, results).items():
+            path = PurePosixPath(name)
+            files.append(str(path.with_stem(path.stem + suffix)))
+            write(folder.path / files[-1], content)
+    layouts: dict[str, Any] = {
+        name: write_table(
+            folder.path / "tables" / f"{name}.csv", [t.get(name) for t in made], labels(request)
+        )
+        for name in dict.fromkeys(name for tables in made for name in tables)
+    }
+    units = with_needs(unit for plan in plans for unit in plan.units).values()
+    cpu_seconds = round(sum(map(cache.cpu_seconds, units)), 1)
+    folder.write_manifest(
+        folder.read_manifest() | {"tables": layouts, "files": files, "cpu_seconds": cpu_seconds}
+    )
+    return derive(request, folder)

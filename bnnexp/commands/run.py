@@ -1,0 +1,216 @@
+"""Running requests: check them all, claim their folders, fill the cache, publish."""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from bnnexp.commands.launch import Launcher, launch
+from bnnexp.commands.publish import publish
+from bnnexp.errors import UserError
+from bnnexp.report.html import write_index, write_report
+from bnnexp.runner import machine
+from bnnexp.runner.cache import Cache
+from bnnexp.runner.files import explain, write
+from bnnexp.runner.folder import RunFolder, claim_folder, locked, point_latest
+from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks, with_needs
+from bnnexp.runner.progress import Progress
+from bnnexp.runner.provenance import config_yaml, new_manifest, now
+from bnnexp.runner.request import Request
+from bnnexp.runner.unit import Plan, Unit
+from bnnexp.runner.worker import Failure
+
+PUBLISH_SECONDS = 8.0
+
+
+@dataclass
+class Run:
+    """One request on its way into one folder."""
+
+    request: Request
+    plans: list[Plan]
+    folder: RunFolder
+    units: dict[str, Unit]
+    start: float = field(default_factory=time.monotonic)
+    status: str = "running"
+    computed: int = 0
+    lines: list[str] = field(default_factory=list)
+    failures: list[tuple[str, Failure]] = field(default_factory=list)
+
+    def end(self, status: str) -> None:
+        self.status = status
+        ending = {
+            "status": status,
+            "finished": now(),
+            "wall_seconds": round(time.monotonic() - self.start, 1),
+            "units": {"total": len(self.units), "computed": self.computed},
+            "failures": [f"{label}: {failure.message}" for label, failure in self.failures],
+        }
+        self.folder.write_manifest(self.folder.read_manifest() | ending)
+        if details := [f"{label}\n{failure.details}" for label, failure in self.failures if failure.details]:
+            write(self.folder.path / "errors.log", "\n".join(details))
+        if (self.folder.path / "report.json").exists():
+            write_report(self.folder)
+        if status == "complete":
+            out = self.folder.path.parents[1]
+            with locked(out):
+                point_latest(self.folder.path.parent)
+                write_index(out)
+
+
+def _plans(request: Request, local: bool) -> list[Plan]:
+    if local and any(variant.config.device == "cuda" for variant in request.variants):
+        import torch
+
+        if not torch.cuda.is_available():
+            raise UserError("device=cuda, but torch finds no CUDA device here; use device=cpu")
+    plans = [request.experiment.module("compute").plan(variant.config) for variant in request.variants]
+    memory = machine.memory()
+    for unit in with_needs(unit for plan in plans for unit in plan.units).values():
+        if local and unit.memory > memory:
+            raise UserError(
+                f"{unit.label} needs about {unit.memory / 1e9:,.0f} GB of memory and this machine has "
+                f"{memory / 1e9:.0f}; ask for a smaller size"
+            )
+    return plans
+
+
+def _check_writable(folders: list[Path]) -> None:
+    for folder in folders:
+        nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+        if not nearest.is_dir():
+            raise UserError(f"{nearest} is not a folder; choose another --out")
+        if not os.access(nearest, os.W_OK | os.X_OK):
+            raise UserError(f"cannot write to {nearest}; change its permissions, or choose another --out")
+
+
+@contextmanager
+def _cache(out: Path, keep: bool) -> Iterator[Cache]:
+    root = (out / ".cache").absolute()
+    root.mkdir(parents=True, exist_ok=True)
+    if keep:
+        yield Cache(root)
+        return
+    # Beside the outputs, where a cluster's jobs reach it too.
+    scratch = Path(tempfile.mkdtemp(prefix="scratch-", dir=root))
+    try:
+        yield Cache(scratch)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _open(request: Request, plans: list[Plan], out: Path) -> Run:
+    manifest = new_manifest(request, plans)
+    folder = claim_folder(out / request.experiment.name)
+    folder.write_manifest(manifest)
+    write(folder.path / "config.yaml", config_yaml(request))
+    for note in dict.fromkeys(note for plan in plans for note in plan.notes):
+        print(f"{request.experiment.name}: {note}", file=sys.stderr)
+    return Run(request, plans, folder, with_needs(unit for plan in plans for unit in plan.units))
+
+
+def _launch(runs: list[Run], missing: list[Task], launcher: Launcher, cache: Cache, workers: int) -> None:
+    """Has the launcher's jobs fill the cache. A run with a unit still missing after them has failed."""
+    keys = {task.key for task in missing}
+    asked = [(run.request, {k: unit for k, unit in run.units.items() if k in keys}) for run in runs]
+    failures = launch(launcher, asked, cache, workers, runs[0].folder.path / "jobs")
+    for run, (_, units) in zip(runs, asked, strict=True):
+        lost = [unit for unit in units.values() if not cache.holds(unit)]
+        run.computed = len(units) - len(lost)
+        if lost:
+            run.failures = failures or [(lost[0].label, Failure("its job stored no result"))]
+            run.end("failed")
+
+
+def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> None:
+    publishing = {
+        Task(
+            str(run.folder.path),
+            "tables and figures",
+            partial(publish, run.request, run.plans, cache, run.folder),
+            frozenset(run.units),
+            PUBLISH_SECONDS,
+        ): run
+        for run in runs
+    }
+    tasks = [*publishing, *missing]
+    fork = all(variant.config.device == "cpu" for run in runs for variant in run.request.variants)
+    with (
+        closing(Progress(len(tasks), sum(task.seconds for task in tasks), workers)) as progress,
+        closing(execute(tasks, workers, fork, progress.tick)) as outcomes,
+    ):
+        for task, outcome in outcomes:
+            progress.advance(task.seconds)
+            failed = isinstance(outcome, Failure)
+            for run in [publishing[task]] if task in publishing else [r for r in runs if task.key in r.units]:
+                if failed and not isinstance(outcome, Skipped):
+                    run.failures.append((task.label, outcome))
+                run.computed += not failed and task not in publishing
+            if task in publishing and not failed:
+                run = publishing[task]
+                run.lines = outcome
+                run.failures = [("incomplete", Failure(p.shortfall)) for p in run.plans if p.shortfall][:1]
+                run.end("failed" if run.failures else "complete")
+
+
+def _summarise(runs: list[Run], out: Path) -> None:
+    for run in runs:
+        name, path = run.request.experiment.name, run.folder.path
+        if run.lines:
+            print(f"{name} ({run.computed} units computed, {len(run.units) - run.computed} from the cache)")
+            print(*(f"  {line}" for line in run.lines), f"  Open {path / 'report.html'}", sep="\n")
+    if len(runs) > 1 and any(run.status == "complete" for run in runs):
+        print(f"Everything: {out / 'index.html'}")
+    sys.stdout.flush()
+    for run in runs:
+        name, log = run.request.experiment.name, run.folder.path / "errors.log"
+        for label, failure in run.failures[:5]:
+            print(f"bnnexp: {name}: {label}: {failure.message}", file=sys.stderr)
+        if run.status != "complete":
+            more = f" {len(run.failures)} steps failed." if len(run.failures) > 5 else ""
+            kept = " What finished is kept: the same command computes only what is missing."
+            kept *= run.request.variants[0].config.cache
+            print(f"bnnexp: {name} failed.{more}{kept}{f' See {log}' * log.exists()}", file=sys.stderr)
+
+
+def _end_the_rest(runs: list[Run], status: str) -> None:
+    for run in runs:
+        if run.status == "running":
+            with suppress(OSError):  # a full disk has been reported already
+                run.end(status)
+
+
+def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
+    try:
+        _check_writable([out, out / ".cache", *(out / request.experiment.name for request in requests)])
+    except OSError as error:
+        raise UserError(f"cannot use --out: {explain(error)}") from None
+    local = launcher is None or launcher.name != "submitit_slurm"
+    if not local and not shutil.which("sbatch"):
+        raise UserError("hydra/launcher=submitit_slurm needs SLURM's sbatch; run this on the cluster")
+    planned = [(request, _plans(request, local)) for request in requests]
+    config = requests[0].variants[0].config
+    workers = config.workers or machine.cores()
+    runs: list[Run] = []
+    with ExitStack() as stack:
+        try:
+            cache = stack.enter_context(_cache(out, config.cache))
+            runs.extend(_open(request, plans, out) for request, plans in planned)
+            missing = missing_tasks([unit for run in runs for unit in run.units.values()], cache)
+            if launcher and missing:
+                _launch(runs, missing, launcher, cache, workers)
+                missing = []
+            _work([run for run in runs if run.status == "running"], missing, cache, workers)
+        except KeyboardInterrupt:
+            _end_the_rest(runs, "interrupted")
+            raise
+        finally:
+            _end_the_rest(runs, "failed")
+    _summarise(runs, out)
+    return 0 if all(run.status == "complete" for run in runs) else 1

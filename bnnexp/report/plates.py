@@ -1,0 +1,30 @@
+"""Saving a figure as PNG and PDF, stamped with the budget that made it."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from matplotlib.transforms import Bbox
+
+from bnnexp.report.style import GREY, Plate
+from bnnexp.runner.files import replacing
+
+STAMP_INCHES = 0.15
+
+
+def save_plate(plate: Plate, folder: Path, suffix: str, stamp: str) -> dict[str, Any]:
+    """Returns the caption, for the report."""
+    figure = plate.figure
+    width, height = figure.get_size_inches()
+    # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
+    below = {"ha": "right", "va": "top", "in_layout": False, "transform": figure.dpi_scale_trans}
+    figure.text(width - 0.05, -0.02, stamp, size=6, color=GREY, **below)
+    page = Bbox([[0, -STAMP_INCHES], [width, height]])
+    name = plate.name + suffix
+    for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
+        with replacing(folder / f"{name}.{kind}") as temporary, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure.savefig(temporary, format=kind, bbox_inches=page, metadata=metadata)
+        figure.set_layout_engine("none")  # laid out once, for both files
+    caption = {field: getattr(plate, field) for field in ("title", "see", "paper", "settings", "tables")}
+    return {"name": name, "inches": float(width), **caption}

@@ -1,0 +1,86 @@
+"""Run folders: outputs/<experiment>/vNNN, its manifest, and the link `latest`."""
+
+import fcntl
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bnnexp.errors import UserError
+from bnnexp.runner.files import replacing, write
+
+FORMAT_VERSION = 1
+_REQUIRED = ("experiment", "status", "command", "variants", "tables")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def read_manifest(self) -> dict[str, Any]:
+        file = self.path / "manifest.json"
+        try:
+            manifest = json.loads(file.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            raise UserError(
+                f"{self.path} has no manifest.json; give a run folder, such as outputs/hmc_kl/latest"
+            ) from None
+        except ValueError:
+            raise UserError(f"{file} is damaged: it is not JSON. Run the experiment again.") from None
+        version = manifest.get("format_version") if isinstance(manifest, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
+            raise UserError(
+                f"{file} has format {version}, newer than this bnnexp's {FORMAT_VERSION}; upgrade it"
+            )
+        if version != FORMAT_VERSION or not all(name in manifest for name in _REQUIRED):
+            raise UserError(f"{file} is not the manifest of a bnnexp run")
+        return manifest
+
+    def write_manifest(self, manifest: dict[str, Any]) -> None:
+        content = {"format_version": FORMAT_VERSION, **manifest}
+        write(self.path / "manifest.json", json.dumps(content, indent=2) + "\n")
+
+    def is_complete(self) -> bool:
+        with suppress(UserError, OSError):
+            return self.read_manifest()["status"] == "complete"
+        return False
+
+
+def _versions(home: Path) -> list[Path]:
+    """Newest first."""
+    found = [path for path in home.iterdir() if re.fullmatch(r"v[0-9]{3,}", path.name)]
+    return sorted(found, key=lambda path: -int(path.name[1:]))
+
+
+def claim_folder(home: Path) -> RunFolder:
+    """A new version folder; `mkdir` settles a race between commands."""
+    home.mkdir(parents=True, exist_ok=True)
+    number = max((int(path.name[1:]) for path in _versions(home)), default=0)
+    while True:
+        number += 1
+        with suppress(FileExistsError):
+            (home / f"v{number:03d}").mkdir()
+            return RunFolder(home / f"v{number:03d}")
+
+
+def newest_complete(home: Path) -> RunFolder | None:
+    return next((folder for folder in map(RunFolder, _versions(home)) if folder.is_complete()), None)
+
+
+def point_latest(home: Path) -> None:
+    # Some file systems have no links. The index names the version folder itself, so it still works.
+    if newest := newest_complete(home):
+        with suppress(PermissionError), replacing(home / "latest") as temporary:
+            temporary.symlink_to(newest.path.name, target_is_directory=True)
+
+
+@contextmanager
+def locked(out: Path) -> Iterator[None]:
+    """Keeps other commands from rewriting `latest` and the index meanwhile."""
+    with (out / ".lock").open("a") as file:
+        with suppress(OSError):  # a network file system without locks
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield

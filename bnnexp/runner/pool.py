@@ -1,0 +1,88 @@
+"""Running tasks on several workers, each task after those that it needs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any
+
+from bnnexp.runner import machine
+from bnnexp.runner.cache import Cache
+from bnnexp.runner.unit import Unit
+from bnnexp.runner.worker import Failure, Worker
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    key: str
+    label: str
+    call: Callable[[], Any]
+    needs: frozenset[str] = frozenset()  # keys; one that no task has counts as done
+    seconds: float = 1.0
+    memory: int = 0
+
+
+class Skipped(Failure):
+    """The outcome of a task that never started, because of another's failure."""
+
+
+def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
+    """The units and all that they need, each once, by key; a unit comes after its needs."""
+    found: dict[str, Unit] = {}
+    for unit in units:
+        if unit.key not in found:
+            found |= with_needs(unit.needs) | {unit.key: unit}
+    return found
+
+
+def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
+    """A task for each unit that the cache lacks: the longest first, so that the workers end together."""
+    missing = [unit for unit in with_needs(units).values() if not cache.holds(unit)]
+    return [
+        Task(
+            u.key, u.label, partial(cache.compute, u), frozenset(n.key for n in u.needs), u.seconds, u.memory
+        )
+        for u in sorted(missing, key=lambda unit: -unit.seconds)
+    ]
+
+
+def execute(
+    tasks: list[Task], workers: int, fork: bool, tick: Callable[[], None] = lambda: None
+) -> Iterator[tuple[Task, Any]]:
+    """Each task with its value or `Failure`, as it ends. Closing the iterator stops the workers."""
+    waiting = list(tasks)
+    unfinished = {task.key for task in tasks}
+    failed: set[str] = set()
+    idle: list[Worker] = []
+    busy: dict[Worker, Task] = {}
+    memory, fatal = machine.memory(), False
+    try:
+        while waiting or busy:
+            for task in list(waiting):
+                if fatal or not failed.isdisjoint(task.needs):
+                    waiting.remove(task)
+                    failed.add(task.key)
+                    yield task, Skipped("not started")
+                elif len(busy) < workers and unfinished.isdisjoint(task.needs):
+                    if busy and task.memory + sum(t.memory for t in busy.values()) > memory:
+                        continue
+                    waiting.remove(task)
+                    idle = [worker for worker in idle if worker.process.is_alive()]
+                    worker = idle.pop() if idle else Worker(fork)
+                    busy[worker] = task
+                    worker.start(task.call)
+            ready = wait([worker.pipe for worker in busy], timeout=1) if busy else []
+            tick()
+            for worker in [worker for worker in busy if worker.pipe in ready]:
+                outcome = worker.result()
+                idle.append(worker)
+                task = busy.pop(worker)
+                if isinstance(outcome, Failure):
+                    failed.add(task.key)
+                    fatal |= outcome.fatal
+                else:
+                    unfinished.discard(task.key)
+                yield task, outcome
+    finally:
+        for worker in (*idle, *busy):
+            worker.stop()

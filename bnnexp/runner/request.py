@@ -1,0 +1,39 @@
+"""What one command asks of one experiment."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from bnnexp.runner.experiment import Experiment
+from bnnexp.runner.settings import Settings
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One config. A request has several when it sweeps a key that takes a single value."""
+
+    config: Settings
+    swept: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{key}={value}" for key, value in self.swept.items())
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that goes into one run folder."""
+
+    experiment: Experiment
+    variants: tuple[Variant, ...]
+    command: str = ""
+    jobs: tuple[Settings, ...] = ()  # the combinations of a --multirun, for a launcher
+
+    def suffixes(self) -> list[str]:
+        """What tells each variant's files apart; safe in any file system."""
+        if len(self.variants) == 1:
+            return [""]
+        slugs = [re.sub(r"[^A-Za-z0-9.-]+", "_", variant.label)[-80:].strip("_") for variant in self.variants]
+        if len({slug.lower() for slug in slugs}) < len(slugs):
+            slugs = [f"{number}_{slug}" for number, slug in enumerate(slugs, 1)]
+        return [f"__{slug}" for slug in slugs]
