@@ -1,0 +1,59 @@
+"""Warm-up's two estimates: the step size, and the windows in which the mass is measured."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Keeps the step a finite positive number on a density that accepts everything, or nothing.
+LOG_STEP_LIMIT = 100.0
+
+
+class DualAveraging:
+    """Steers the step size to a mean acceptance probability: Hoffman and Gelman (2014), algorithm 5."""
+
+    def __init__(self, step_size: float, target_acceptance: float) -> None:
+        self.step_size = step_size  # to try next
+        self.average = step_size  # to keep when warm-up ends
+        self._target = target_acceptance
+        self._centre = math.log(10 * step_size)
+        self._shortfall = 0.0
+        self._count = 0
+
+    def update(self, acceptance: float) -> None:
+        self._count += 1
+        self._shortfall += (self._target - acceptance - self._shortfall) / (self._count + 10)
+        log_step = self._centre - math.sqrt(self._count) / 0.05 * self._shortfall
+        self.step_size = math.exp(min(max(log_step, -LOG_STEP_LIMIT), LOG_STEP_LIMIT))
+        self.average *= (self.step_size / self.average) ** self._count**-0.75
+
+
+def mass_windows(warmup: int) -> list[range]:
+    """Stan's schedule: windows that double, between two stretches that tune the step size alone."""
+    if warmup < 20:
+        return []
+    if warmup < 150:
+        return [range(int(0.15 * warmup), warmup - max(warmup // 10, 10))]
+    windows, start, size, end = [], 75, 25, warmup - 50
+    while start + 3 * size <= end:
+        windows.append(range(start, start + size))
+        start, size = start + size, 2 * size
+    return [*windows, range(start, end)]
+
+
+class RunningVariance:
+    """Each coordinate's variance without keeping the draws (Welford, 1962)."""
+
+    def __init__(self, size: int) -> None:
+        self._count = 0
+        self._mean, self._squares = np.zeros(size), np.zeros(size)
+
+    def add(self, draw: NDArray[np.float64]) -> None:
+        self._count += 1
+        change = draw - self._mean
+        self._mean += change / self._count
+        self._squares += change * (draw - self._mean)
+
+    def regularised(self) -> NDArray[np.float64]:
+        """Shrunk towards 0.001 with the weight of five draws, as in Stan."""
+        return (self._count * self._squares / (self._count - 1) + 5e-3) / (self._count + 5)
