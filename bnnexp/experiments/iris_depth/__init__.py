@@ -1,0 +1,1 @@
+"""Mean-field against full covariance on Iris: depth Figure 8."""

@@ -1,0 +1,117 @@
+"""Batches of seeds trained on Iris, under the protocol of the depth paper's appendix B.3."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.datasets import load_iris
+from sklearn.model_selection import train_test_split
+
+from bnnexp.numerics import mlp
+from bnnexp.numerics.model import Architecture, Model, prior_scales
+from bnnexp.numerics.seeds import digest, seed_from
+from bnnexp.numerics.variational import Family, Problem, Schedule, train
+from bnnexp.numerics.variational.family import SCALE_FLOOR
+from bnnexp.numerics.variational.problem import as_tensor
+from bnnexp.runner.unit import Arrays, Plan, Unit
+
+if TYPE_CHECKING:
+    from bnnexp.experiments.iris_depth.config import Config
+
+WIDTH = 4
+TEST_ROWS = 50
+BATCH = 16
+SEEDS_A_UNIT = 100
+DRAWS = 500  # of the weights, to score a fit
+
+
+@dataclass(frozen=True)
+class Preset:
+    """What the paper leaves open and the presets differ in."""
+
+    standardize: bool
+    softplus: bool  # of the Cholesky diagonal
+    patience: int | None
+
+
+PRESETS = {"standard": Preset(True, True, 30), "crossover": Preset(False, False, None)}
+
+
+@dataclass(frozen=True)
+class Batch:
+    preset: str
+    split: int
+    depth: int
+    posterior: str
+    inits: tuple[int, ...]
+    epochs: int
+    seed: int
+    device: str
+
+
+def iris_split(split: int, standardize: bool) -> list[NDArray[Any]]:
+    """x_train, x_test, y_train, y_test; any scaling is fitted on the training rows."""
+    x, y = load_iris(return_X_y=True)
+    x_train, x_test, *labels = train_test_split(x, y, test_size=TEST_ROWS, stratify=y, random_state=split)
+    centre, scale = (x_train.mean(0), x_train.std(0)) if standardize else (0, 1)
+    return [(x_train - centre) / scale, (x_test - centre) / scale, *labels]
+
+
+def fit_batch(batch: Batch) -> Arrays:
+    preset = PRESETS[batch.preset]
+    x_train, x_test, y_train, y_test = iris_split(batch.split, preset.standardize)
+    architecture = Architecture((x_train.shape[1], *[WIDTH] * batch.depth, 3))
+    problem = Problem(
+        Model(architecture, "categorical", prior_scales(architecture, "unit")), x_train, y_train
+    )
+    if batch.posterior == "meanfield":
+        family = Family("meanfield", math.log1p(math.exp(-6)) + SCALE_FLOOR)
+    else:
+        family = Family("layerwise", 1e-3, preset.softplus)
+    schedule = Schedule(batch.epochs, rate=1e-3, batch=BATCH, patience=preset.patience, amsgrad=True)
+    # Both posteriors of an init share their first means, their minibatches and their noise.
+    seeds = [seed_from(batch.seed, "iris", batch.split, batch.depth, init) for init in batch.inits]
+    fit = train(problem, family, schedule, seeds, device=batch.device)
+
+    x, y = as_tensor(np.concatenate([x_train, x_test])), np.concatenate([y_train, y_test])
+    expected, predictive, correct = np.empty((3, len(seeds), len(y)))
+    for index, weights in enumerate(fit.sample(DRAWS, batch.seed)):
+        log_probabilities = mlp.forward(architecture, weights, x).mT.log_softmax(1)  # (draws, classes, rows)
+        pooled = log_probabilities.logsumexp(0).numpy() - math.log(DRAWS)
+        expected[index] = log_probabilities.mean(0).numpy()[y, np.arange(len(y))]
+        predictive[index] = pooled[y, np.arange(len(y))]
+        correct[index] = np.nan if fit.failed[index] else pooled.argmax(0) == y
+    training, test = slice(len(y_train)), slice(len(y_train), None)
+    return {
+        "test_cross_entropy": -predictive[:, test].mean(1),
+        "log_likelihood": expected[:, training].sum(1),
+        "kl_to_prior": fit.kl,
+        "failed": fit.failed,
+        "expected_cross_entropy": -expected[:, test].mean(1),
+        "train_accuracy": correct[:, training].mean(1),
+        "epochs": fit.epochs,
+    }
+
+
+def _unit(batch: Batch) -> Unit:
+    a_seed = 2.0 if batch.posterior == "meanfield" else 3.0
+    microseconds_a_step = (batch.depth + 1) * (60 + a_seed * len(batch.inits))
+    return Unit(
+        fit_batch,
+        batch,
+        f"{batch.posterior} depth={batch.depth} split={batch.split} preset={batch.preset}",
+        seconds=0.1 + 7e-6 * batch.epochs * microseconds_a_step,
+        memory=len(batch.inits) * (50 * DRAWS * WIDTH**2 * (batch.depth + 1) + 8 * batch.epochs),
+    )
+
+
+def plan(config: "Config") -> Plan:
+    inits = range(config.inits)
+    groups = [tuple(inits[first : first + SEEDS_A_UNIT]) for first in inits[::SEEDS_A_UNIT]]
+    presets = [preset for preset in PRESETS if preset in config.preset]
+    grid = product(presets, range(config.splits), config.depth, ("meanfield", "full"), groups)
+    units = [_unit(Batch(*cell, config.epochs, config.seed, config.device)) for cell in grid]
+    return Plan(units, checksums={"iris": digest(*load_iris(return_X_y=True))})

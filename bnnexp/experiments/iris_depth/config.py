@@ -1,0 +1,19 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bnnexp.runner.settings import Many, Settings
+
+
+class Config(Settings):
+    """Mean-field against full-covariance VI on Iris, as depth grows (depth Figure 8)."""
+
+    depth: Many[Annotated[int, Field(ge=1, le=10)]] = Field(
+        description="hidden layers; the paper's axis counts weight layers, one more"
+    )
+    inits: int = Field(ge=1, le=1000, description="seeds trained for each posterior; the best tenth is kept")
+    splits: int = Field(ge=1, le=20, description="how many train and test splits, numbered from 0")
+    preset: Many[Literal["standard", "crossover"]] = Field(
+        description="standard, or crossover: settings found by searching for the paper's result"
+    )
+    epochs: int = Field(ge=1, le=20_000, description="the most that a seed trains for")

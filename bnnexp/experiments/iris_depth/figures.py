@@ -1,0 +1,199 @@
+"""Depth Figure 8, and what it leaves out: other splits, other rankings, all seeds and the ELBO's parts."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, ScalarFormatter
+
+from bnnexp.experiments.iris_depth.claims import MARGIN, PRESETS, RANKINGS, differences
+from bnnexp.experiments.iris_depth.config import Config
+from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, Plate, panels
+from bnnexp.runner.claims import over_repeats
+
+POSTERIORS = {"meanfield": ("mean-field", BLUE, "o"), "full": ("full covariance", VERMILION, "s")}
+LOSS = "test cross-entropy (nats)"
+DIFFERENCE = "mean-field − full (nats)"
+CROSSOVER = (
+    " The crossover preset (unscaled inputs, an unconstrained Cholesky diagonal, no stopping) was found by "
+    "searching for the paper's result; no verdict rests on it."
+)
+
+
+def _presets(config: Config) -> list[str]:
+    return [preset for preset in PRESETS if preset in config.preset]
+
+
+def _title(preset: str) -> str:
+    return PRESETS[preset].replace(", ", ",\n")
+
+
+def _depth_axis(axes: Axes, config: Config) -> None:
+    axes.set(xticks=config.depth, xlim=(config.depth[0] - 0.5, config.depth[-1] + 0.5))
+    axes.set_xlabel("hidden layers")
+
+
+def _legend(figure: Figure, *axes: Axes, columns: int = 2) -> None:
+    entries = {label: h for ax in axes for h, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
+    chosen = summary[(summary.preset == preset) & (summary.split == split) & (summary.ranking == "test")]
+    for posterior, (label, colour, marker) in POSTERIORS.items():
+        rows = chosen[chosen.posterior == posterior]
+        mean, error = rows.test_cross_entropy.to_numpy(float), rows.standard_error.to_numpy(float)
+        axes.plot(rows.depth, mean, color=colour, marker=marker, markersize=4, label=f"{label} ± s.e.")
+        axes.fill_between(rows.depth, mean - error, mean + error, color=colour, alpha=0.25, linewidth=0)
+
+
+def _over_splits(axes: Axes, values: pd.DataFrame, label: str, colour: str, shift: float = 0) -> None:
+    """Of a table of splits by depths: every split, and the mean with its interval."""
+    x = values.columns.to_numpy(float) + shift
+    estimates = [over_repeats(values[depth]) for depth in values]
+    mean, half = np.array([(e.value, e.high - e.value) for e in estimates]).T
+    axes.plot(x + 0.05, values.to_numpy(float).T, ".", color=colour, alpha=0.45, markersize=3)
+    axes.errorbar(x, mean, half, fmt="D", color=colour, markersize=3.5, linewidth=1, capsize=2, label=label)
+
+
+def _zero(axes: Axes) -> None:
+    axes.axhline(0, color=GREY, linewidth=0.6)
+
+
+def figure_8(config: Config, summary: pd.DataFrame) -> Plate:
+    presets = _presets(config)
+    figure, axes = panels(2, len(presets), (4.6 if len(presets) == 1 else 3.6, 2.7), sharey="row")
+    for preset, (top, bottom) in zip(presets, axes.T, strict=True):
+        _best_tenth(top, summary, preset, 0)
+        top.set_title(_title(preset))
+        bottom.axhspan(-MARGIN, MARGIN, color=GREY, alpha=0.15, linewidth=0, label="margin of equivalence")
+        _zero(bottom)
+        _over_splits(bottom, differences(summary, preset, "test"), "mean over splits, 95% interval", "black")
+        for panel in (top, bottom):
+            _depth_axis(panel, config)
+    axes[0, 0].set_ylabel(f"{LOSS}\nsplit 0")
+    axes[1, 0].set_ylabel(f"{DIFFERENCE}\nwithin each split")
+    _legend(figure, *axes[:, 0])
+    return Plate(
+        "depth_fig08_iris",
+        figure,
+        "Depth Figure 8: mean-field against full covariance on Iris",
+        "Top: the best tenth of the seeds by test cross-entropy on one split, as the paper draws it. Bottom: "
+        "the difference within every split, a dot each; above zero, full covariance is better.",
+        ("summary",),
+        "Full covariance is better with one hidden layer (two weight layers, on the paper's axis). In deeper "
+        "networks mean-field matches it, and then exceeds it, which the paper puts down to optimisation.",
+        f"Seeds: {config.inits} (the paper: 100); epochs: at most {config.epochs:,} (1,000); splits: "
+        f"{config.splits} (one). ReLU, batches of 16 and standardised inputs are our choices."
+        + CROSSOVER
+        * ("crossover" in presets),
+    )
+
+
+def splits(config: Config, summary: pd.DataFrame) -> Plate:
+    presets, columns = _presets(config), min(config.splits, 5)
+    rows = math.ceil(config.splits / columns)
+    figure, axes = panels(rows * len(presets), columns, (max(2.1, 4 / columns), 2.5), sharey=True)
+    for preset, block in zip(presets, axes.reshape(len(presets), -1), strict=True):
+        for split, panel in enumerate(block[: config.splits]):
+            _best_tenth(panel, summary, preset, split)
+            _depth_axis(panel, config)
+            panel.set_title(f"split {split}, {preset}" + " (searched for)" * (preset == "crossover"))
+        for panel in block[config.splits :]:
+            panel.set_visible(False)
+    for panel in axes[:, 0]:
+        panel.set_ylabel(LOSS)
+    _legend(figure, axes[0, 0])
+    return Plate(
+        "iris_depth_splits",
+        figure,
+        "Figure 8 on every split",
+        "The best tenth of the seeds by test cross-entropy. A split has only 50 test rows, so compare the "
+        "posteriors within a panel.",
+        ("summary",),
+        "The paper uses one random split.",
+        CROSSOVER.strip() * ("crossover" in presets),
+    )
+
+
+def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
+    for side, (posterior, (label, colour, marker)) in zip((-1, 1), POSTERIORS.items(), strict=True):
+        rows = seeds[seeds.posterior == posterior]
+        x = rows.depth + side * 0.2 + 0.3 * ((rows.init + 0.5) / (rows.init.max() + 1) - 0.5)
+        style = {"markersize": 2, "markeredgewidth": 0, "alpha": 0.6, "rasterized": True}
+        axes.plot(x, rows.test_cross_entropy, marker, color=colour, label=f"{label}, one seed", **style)
+    axes.axhline(math.log(3), color=GREY, linewidth=0.6, linestyle="--", label="guessing")
+    axes.set_yscale("log")
+    axes.yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
+    axes.yaxis.get_major_locator().set_params(subs=(1, 2, 5))  # type: ignore[call-arg]
+    axes.set_ylabel(LOSS)
+
+
+def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Plate:
+    presets = _presets(config)
+    labels = {**{key: f"best tenth by {name}" for key, name in RANKINGS.items()}, "all": "all seeds"}
+    figure, axes = panels(len(presets), 2, (3.9, 3.3), sharey="col")
+    for preset, (left, right) in zip(presets, axes, strict=True):
+        own = seeds[seeds.preset == preset]
+        _all_seeds(left, own)
+        left.set_title(f"{PRESETS[preset]}\n{own.collapsed.sum()} collapsed, {own.failed.sum()} failed")
+        _zero(right)
+        for (ranking, label), colour, shift in zip(
+            labels.items(), ("black", GREEN, PURPLE), (-0.22, 0, 0.22), strict=True
+        ):
+            _over_splits(right, differences(summary, preset, ranking), label, colour, shift)
+        right.set(title="mean over splits, 95% interval", ylabel=DIFFERENCE)
+        for panel in (left, right):
+            _depth_axis(panel, config)
+    _legend(figure, *axes[0])
+    return Plate(
+        "iris_depth_rankings",
+        figure,
+        "All seeds, and both ways to rank them",
+        "Left: every seed of every split; those far above the rest lost a class. Right: the difference "
+        "between the posteriors under each selection. Ranking by test cross-entropy looks at the test rows; "
+        "ranking by the ELBO does not, but can prefer a collapsed fit for its small KL.",
+        ("cross_entropy", "summary"),
+        "The paper keeps the best 10 of 100 seeds because some fail to train, and names no ranking.",
+        CROSSOVER.strip() * ("crossover" in presets),
+    )
+
+
+def elbo_parts(config: Config, gains: pd.DataFrame) -> Plate:
+    presets = _presets(config)
+    parts = {
+        "gain": ("ELBO", "black", -0.22),
+        "from_log_likelihood": ("from the log-likelihood", GREEN, 0),
+        "from_kl": ("from the KL", PURPLE, 0.22),
+    }
+    figure, axes = panels(1, len(presets), (4.6 if len(presets) == 1 else 3.6, 3.2), sharey=True)
+    for preset, panel in zip(presets, axes[0], strict=True):
+        _zero(panel)
+        for column, style in parts.items():
+            values = gains[gains.preset == preset].pivot(index="split", columns="depth", values=column)
+            _over_splits(panel, values, *style)
+        _depth_axis(panel, config)
+        panel.set_title(_title(preset))
+    axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")
+    _legend(figure, axes[0, 0], columns=3)
+    return Plate(
+        "iris_depth_elbo",
+        figure,
+        "Where full covariance gains in the ELBO",
+        "Full covariance less mean-field, over the seeds at which neither failed or collapsed; a dot is a "
+        "split. The gain from the KL is positive when full covariance is the nearer to the prior.",
+        ("elbo_gain",),
+        "Correlations raise the KL to the prior, so any gain must come from the expected log-likelihood "
+        "(section 2.1).",
+        CROSSOVER.strip() * ("crossover" in presets),
+    )
+
+
+def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[Plate]:
+    yield figure_8(config, tables["summary"])
+    yield splits(config, tables["summary"])
+    yield rankings(config, tables["cross_entropy"], tables["summary"])
+    yield elbo_parts(config, tables["elbo_gain"])
