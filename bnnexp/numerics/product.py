@@ -73,3 +73,21 @@ def off_diagonal_share(covariance: NDArray[np.floating]) -> float:
     total = squares.sum()
     np.fill_diagonal(squares, 0)
     return float(squares.sum() / total) if total > 0 else np.nan
+
+
+def linearized_products(
+    matrices: NDArray[np.floating], biases: NDArray[np.floating], inputs: NDArray[np.floating], slope: float
+) -> NDArray[np.floating]:
+    """D_L W_L ⋯ D_1 W_1 of sampled leaky layers, where D is 1 at active units and `slope` at the rest.
+
+    This is the Jacobian of the last layer's activations at `inputs` (section 4); a slope of 1 gives the plain
+    product. matrices (L, samples, K, K), biases (L, samples, K) and inputs (samples, K) -> (samples, K, K).
+    """
+    product = np.eye(inputs.shape[-1], dtype=matrices.dtype)
+    for matrix, bias in zip(matrices, biases, strict=True):
+        sums = np.einsum("sij,sj->si", matrix, inputs) + bias
+        pattern = np.where(sums > 0, 1, slope).astype(matrices.dtype)
+        inputs = pattern * sums
+        product = matrix @ product
+        product *= pattern[:, :, None]
+    return product

@@ -1,0 +1,21 @@
+"""The six figures of the paper, and one that sets the trained networks' measures against depth."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bnnexp.experiments.product_matrix.config import Config
+from bnnexp.experiments.product_matrix.figures import trained, untrained
+from bnnexp.report.style import Plate
+
+
+def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[Plate]:
+    yield untrained.lemma(config, tables)
+    if "covariances" in tables:
+        for activation in tables["covariances"]["activation"].unique():
+            yield trained.covariances(config, tables, activation)
+        yield trained.modes(config, tables)
+    yield untrained.random_product(config, tables)
+    yield untrained.prior(tables)
+    if "networks" in tables:
+        yield trained.structure(config, tables)

@@ -1,0 +1,102 @@
+"""Figures 1, 9 and 10, which need no data."""
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+from scipy import stats
+
+from bnnexp.experiments.product_matrix import protocol
+from bnnexp.experiments.product_matrix.config import Config
+from bnnexp.experiments.product_matrix.figures.matrices import (
+    clipped_heatmaps,
+    label_entries,
+    label_figure,
+    square,
+)
+from bnnexp.experiments.product_matrix.structure import relations
+from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, Plate, panels
+
+PATTERN_COLOURS = {
+    "zero": "white",
+    "variance": "black",
+    "shared row": VERMILION,
+    "shared column": BLUE,
+    "neither shared": YELLOW,
+}
+
+
+def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
+    width, pairs = config.width, tables["lemma_covariances"]
+    figure, grid = panels(1, protocol.FULL_DEPTH, (3.0, 3.4), sharey=True)
+    colours = ListedColormap(list(PATTERN_COLOURS.values()))
+    for axes, (depth, triangle) in zip(grid[0], pairs.groupby("depth"), strict=True):
+        filled = square(triangle, "exact", width) != 0
+        axes.imshow(filled * (1 + relations(width)), cmap=colours, vmin=-0.5, vmax=4.5, interpolation="none")
+        axes.set_title(f"L = {depth}: {filled.sum() // width**2}/{width**2} non-zero")
+        label_entries(axes, width)
+    handles = [
+        Patch(facecolor=colour, edgecolor=GREY, label=name) for name, colour in PATTERN_COLOURS.items()
+    ]
+    figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
+    label_figure(grid[0, 0])
+    return Plate(
+        "depth_fig01_pattern",
+        figure,
+        "Depth Figure 1: where the covariance of a product of L mean-field matrices is non-zero",
+        see="One matrix has a diagonal covariance. Two correlate the entries that share a row or a column, "
+        "and three correlate every pair.",
+        tables=("lemma", "lemma_covariances"),
+        paper="Three or more mean-field layers can approximate a full-covariance layer.",
+        settings=f"The exact covariance of equation 15 for {width}×{width} matrices with random means.",
+    )
+
+
+def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
+    figure, grid = panels(1, 2, (4.2, 3.4), sharey=True)
+    titles = {"sampled": f"{config.samples:,} samples", "exact": "exact (note the scale)"}
+    for axes, (column, title) in zip(grid[0], titles.items(), strict=True):
+        matrix = square(tables["random_covariances"], column, config.width)
+        clipped_heatmaps([axes], [matrix], "covariance", config.width)
+        axes.set_title(title)
+    label_figure(grid[0, 0])
+    exact, error = tables["random_exact"].iloc[0], tables["random_products"]["error_share"].iloc[0]
+    return Plate(
+        "depth_fig09_random",
+        figure,
+        f"Depth Figure 9: the covariance of a product of {protocol.RANDOM_DEPTH} random matrices",
+        see=f"The exact covariance is {exact['same_entry']:.3g} on the diagonal, "
+        f"{exact['same_row']:.3g} for a shared row or column and {exact['unrelated']:.1g} elsewhere. "
+        f"Sampling error makes {error:.1%} of the squared entries off the diagonal on the left. "
+        "On the left panel's scale the right one would be a bare diagonal, so each has its own.",
+        tables=("random_covariances", "random_exact", "random_products"),
+        paper="A random product shows no obvious blocks, though the noise makes it hard to be sure.",
+        settings=f"Matrices are {config.width}×{config.width} (the paper: 16×16). The exact panel is added.",
+    )
+
+
+def prior(tables: dict[str, pd.DataFrame]) -> Plate:
+    densities, moments = tables["prior_densities"], tables["prior_moments"]
+    figure, grid = panels(1, densities["width"].nunique(), (4.2, 3.0), sharey=True)
+    colours = colormaps["viridis"](np.linspace(0, 0.9, protocol.PRIOR_DEPTH))
+    for axes, (width, rows) in zip(grid[0], densities.groupby("width"), strict=True):
+        sds = moments.loc[moments["width"] == width, "exact_sd"]
+        for (depth, bars), sd, colour in zip(rows.groupby("depth"), sds, colours, strict=True):
+            axes.plot(bars["value"], bars["density"], color=colour, lw=1.2, label=f"L = {depth}, sd {sd:.3f}")
+        normal = stats.norm.pdf(bars["value"], scale=protocol.PRIOR_SD)
+        axes.plot(bars["value"], normal, "k--", lw=0.9, label=f"N(0, {protocol.PRIOR_SD}²)")
+        axes.set(title=f"width {width}", xlabel="entry of the product", xmargin=0)
+        axes.legend(loc="upper right", handlelength=1.4)
+    grid[0, 0].set(ylabel="density", ylim=(0, None))
+    return Plate(
+        "depth_fig10_prior",
+        figure,
+        "Depth Figure 10: an entry of a product of L matrices drawn from the prior",
+        see=f"Each matrix multiplies the variance by the width times {protocol.PRIOR_SD}², so it holds "
+        f"steady at a width of {protocol.STEADY_WIDTH}. Even there the peak sharpens and the tails grow with "
+        "depth. The curves are histograms; the standard deviations in the legend are exact.",
+        tables=("prior_densities", "prior_moments"),
+        paper=f"With weights from N(0, {protocol.PRIOR_SD}²) the density at 7 layers is about that at one.",
+        settings="The paper gives no width for this figure; its networks have width 16.",
+    )

@@ -1,0 +1,97 @@
+"""The product matrices of a trained network: sampled, and for a linear one also exact."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL, SLOPES
+from bnnexp.experiments.product_matrix.structure import Array, histogram, measures, sampled_covariance
+from bnnexp.experiments.product_matrix.training import Network
+from bnnexp.numerics.modes import unimodality_p_value, valley_score
+from bnnexp.numerics.product import linearized_products, off_diagonal_share, product_covariance
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.runner.unit import Arrays
+
+EXAMPLE_BINS = 120
+NO_IMAGE = -1
+
+
+@dataclass(frozen=True)
+class Sampling:
+    network: Network
+    samples: int
+    images: int
+
+
+def _normal(mean: Array, sd: Array, samples: int, rng: np.random.Generator) -> NDArray[np.float32]:
+    """(L, ...) moments -> (L, samples, ...) draws."""
+    draws = rng.standard_normal((len(mean), samples, *mean.shape[1:]), dtype=np.float32)
+    draws *= sd[:, None]
+    draws += mean[:, None]
+    return draws
+
+
+def sample_products(
+    trained: Arrays, images: Array, slope: float, samples: int, rng: np.random.Generator
+) -> Iterator[Array]:
+    """For each of (images, pixels), the entries of sampled products: (samples, width²)."""
+    mean, sd = trained["central"]
+    matrices = _normal(mean[..., :-1], sd[..., :-1], samples, rng)
+    biases = _normal(mean[..., -1], sd[..., -1], samples, rng)
+    mean, sd = trained["first"]
+    for image in images:
+        # At one image the first layer's sums are independent Gaussians, so its weights need not be drawn.
+        x = np.append(image, 1)
+        sums = _normal((mean @ x)[None], np.sqrt(sd**2 @ x**2)[None], samples, rng)[0]
+        inputs = np.where(sums > 0, sums, slope * sums)
+        yield linearized_products(matrices, biases, inputs, slope).reshape(samples, -1)
+
+
+def _example(entries: Array, p_values: Array) -> dict[str, Any]:
+    """The middling one among the multimodal entries; failing any, the entry that comes nearest."""
+    ranked = np.argsort(-valley_score(entries), kind="stable")
+    entry = ranked[np.count_nonzero(p_values <= MODE_LEVEL) // 2]
+    low, high = np.quantile(entries[:, entry], [0.002, 0.998])
+    bars = histogram(entries[:, entry], (float(low), float(high)), EXAMPLE_BINS)
+    return {"entry": entry, "p_value": p_values[entry], **bars}
+
+
+def measure_products(sampling: Sampling, trained: Arrays) -> dict[str, Any]:
+    """Each measure at each image, as `by_image_<name>`; the first repeat also keeps what is drawn.
+
+    A network whose weights or products are not finite has no measures.
+    """
+    network = sampling.network
+    if network.activation == "linear":
+        # Its product is the same at every input.
+        chosen, images = np.array([NO_IMAGE]), np.zeros((1, trained["first"].shape[-1] - 1), np.float32)
+    else:
+        test = network.dataset.load().test.images
+        order = np.random.default_rng(seed_from(network.seed, "images", network.repeat)).permutation(
+            len(test)
+        )
+        chosen = order[: sampling.images]
+        images = test[chosen]
+    rng = np.random.default_rng(network.seed_for("products"))
+    rows: list[dict[str, float]] = []
+    drawn: dict[str, Any] = {}
+    for entries in sample_products(trained, images, SLOPES[network.activation], sampling.samples, rng):
+        if not np.isfinite(entries).all():
+            return {}
+        covariance, floor = sampled_covariance(entries)
+        p_values = unimodality_p_value(entries)
+        share = float(np.mean(p_values <= MODE_LEVEL))
+        rows.append({**measures(covariance), "noise_floor": floor, "multimodal_share": share})
+        if network.repeat == 0 and not drawn:
+            drawn = {"sampled": covariance, **_example(entries, p_values)}
+    if network.activation == "linear":
+        mean, sd = trained["central"][..., :-1].astype(np.float64)
+        exact = product_covariance(mean, sd**2)
+        rows[0]["exact_off_diagonal_share"] = off_diagonal_share(exact)
+        if drawn:
+            drawn["exact"] = exact
+    by_image = {f"by_image_{name}": np.array([row[name] for row in rows]) for name in rows[0]}
+    return {"image": chosen, **by_image, **drawn}
