@@ -1,0 +1,158 @@
+"""The KL against depth and against the number of draws."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bnnexp.experiments.hmc_kl.config import PRIOR_NAMES, Config
+from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE
+from bnnexp.report.style import BLUE, COLOURS, GREY, VERMILION, Plate, panels
+
+KL_LABEL = "KL(mean-field ‖ full covariance), nats"
+MARKERS = "os^Dv"
+SLOPE_NAMES = {0.0: " (ReLU)", 1.0: " (linear)"}
+
+
+def _mean_and_error(axes: Axes, rows: pd.DataFrame, column: str, colour: str, **line: Any) -> None:
+    by_depth = rows.groupby("depth")[column]
+    mean, error = by_depth.mean(), by_depth.sem()
+    axes.plot(mean.index, mean, color=colour, markersize=4, **line)
+    if len(mean) > 1:
+        axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
+    else:
+        axes.errorbar(mean.index, mean, error, color=colour, fmt="none")
+
+
+def _depth_axis(axes: Axes, depths: pd.Series) -> None:
+    axes.set(xlabel="Hidden layers", xticks=depths.unique(), xlim=(depths.min() - 0.3, depths.max() + 0.3))
+
+
+def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> Plate:
+    kl, chains = kl[kl.protocol == "paper"], chains[chains.protocol == "paper"]
+    repeats = kl.repeat.nunique()
+    figure, ((left, right),) = panels(1, 2, size=(3.5, 3.3), sharey=True)
+    for index, (slope, rows) in enumerate(kl.groupby("slope")):
+        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        dominant, single = rows[rows.fit == "dominant"], rows[rows.fit == "single"]
+        label = f"slope {slope:g}{SLOPE_NAMES.get(slope, '')}"
+        _mean_and_error(left, dominant, "kl", colour, marker=marker, label=label)
+        _mean_and_error(right, single, "kl", colour, marker=marker)
+        _mean_and_error(
+            right, single, "kl_null", colour, marker=marker, linestyle="--", markerfacecolor="white"
+        )
+    left.set(title="Dominant mode (the paper's estimator)", ylabel=KL_LABEL, ylim=(0, None))
+    right.set_title("One Gaussian on all draws")
+    for axes in (left, right):
+        _depth_axis(axes, kl.depth)
+    null = Line2D([], [], color=GREY, linestyle="--", label="null: correlations removed")
+    band = f"Mean ± standard error of {repeats} chains" if repeats > 1 else "One chain a point"
+    handles = [*left.get_legend_handles_labels()[0], null]
+    figure.legend(handles=handles, loc="outside lower center", ncols=4, title=band, title_fontsize=8)
+    return Plate(
+        "depth_fig06_kl",
+        figure,
+        "Depth Figure 6: the price of mean-field against depth",
+        see="The KL from the best diagonal Gaussian to a full-covariance fit of the draws. The dashed null "
+        "is the same estimate after the links between weights are broken: where a solid line lies near its "
+        "null, its height comes from too few draws and slow mixing, not from correlations in the posterior.",
+        tables=("kl", "chains", "gate"),
+        paper="The KL more than halves as networks of about 1,000 weights get deeper, for every slope.",
+        settings=f"Chains a point: {repeats} (the paper has 20), of {chains.draws.max():,} draws (1,000), "
+        f"from sampler={config.sampler} (hamiltorch) at temperature {config.temperature:g}. The right panel "
+        "is added.",
+    )
+
+
+def corrected_against_depth(gate: pd.DataFrame) -> Plate:
+    gate = gate[gate.protocol == "controlled"]
+    repeats = gate.repeats.max()
+    figure, grid = panels(
+        1, gate.prior.nunique(), size=(7.0 if gate.prior.nunique() == 1 else 3.5, 3.3), sharey=True
+    )
+    interval = f", 95% interval over {repeats} chains" if repeats > 1 else ""
+    for axes, (prior, rows) in zip(grid[0], gate.groupby("prior"), strict=True):
+        axes.plot(rows.depth, rows.kl, ".-", color=GREY, linewidth=1, label="KL, uncorrected")
+        axes.plot(rows.depth, rows.kl_null, ".--", color=GREY, linewidth=1, label="null")
+        for part, colour, face, label in (
+            (rows[rows.passed], BLUE, BLUE, f"corrected KL{interval}"),
+            (rows[~rows.passed], VERMILION, "white", "corrected KL, refused by the gate"),
+        ):
+            if len(part):
+                error = part.high - part.kl_corrected
+                axes.errorbar(
+                    part.depth,
+                    part.kl_corrected,
+                    error,
+                    fmt="o",
+                    color=colour,
+                    mfc=face,
+                    capsize=3,
+                    label=label,
+                )
+        axes.set_title(f"ReLU, about 100 weights, {PRIOR_NAMES[prior]} prior")
+        _depth_axis(axes, rows.depth)
+    grid[0, 0].set(ylabel=KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_corrected.min()), None))
+    legend = {
+        label: handle
+        for axes in grid[0]
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=2)
+    return Plate(
+        "hmc_kl_controlled",
+        figure,
+        "The price of mean-field where chains can mix",
+        see=f"Filled points pass the gate: the null is at most {MAX_NULL_SHARE:.0%} of the KL and the "
+        "chains have mixed. Open points say nothing about the posterior. A chain that visits symmetric "
+        "modes averages their correlations away, so this is the price over all that a chain visits, not "
+        "within one mode.",
+        tables=("gate", "kl", "chains"),
+        paper="The price of mean-field falls as the model becomes deeper.",
+        settings="Not in the paper: a tenth of its weights, and far longer chains with a jittered step or "
+        "NUTS.",
+    )
+
+
+def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
+    kl_draws = kl_draws[kl_draws.slope == kl_draws.groupby("protocol").slope.transform("min")]
+    groups = kl_draws.groupby(["protocol", "prior", "slope"], sort=False)
+    depths = sorted(kl_draws.depth.unique())
+    colours = dict(zip(depths, colormaps["viridis"](np.linspace(0, 0.85, len(depths))), strict=True))
+    figure, grid = panels(1, len(groups), size=(max(2.8, 6.0 / len(groups)), 3.4), sharey=True)
+    for axes, ((protocol, prior, slope), rows) in zip(grid[0], groups, strict=True):
+        for depth, of_depth in rows.groupby("depth"):
+            mean = of_depth.groupby("draws")[["kl", "kl_null"]].mean()
+            # A stuck chain's KL is 0, which a logarithmic axis cannot show.
+            mean = mean.where(mean > 0)
+            axes.plot(mean.index, mean.kl, ".-", color=colours[depth], linewidth=1.2)
+            axes.plot(mean.index, mean.kl_null, "--", color=colours[depth], linewidth=1)
+        name = f"Paper, slope {slope:g}" if protocol == "paper" else f"Controlled, {PRIOR_NAMES[prior]} prior"
+        axes.set(
+            title=name, xlabel="Draws", xlim=(rows.draws.min() / 1.3, rows.draws.max() * 1.3), xscale="log"
+        )
+        ticks = sorted(rows.draws.unique())[::-2]
+        axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    grid[0, 0].set(ylabel=KL_LABEL, yscale="log")
+    for axes in grid[0]:
+        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.minorticks_off()
+    handles = [Line2D([], [], color=colour, label=f"depth {depth}") for depth, colour in colours.items()]
+    handles += [
+        Line2D([], [], color=GREY, linestyle=s, label=name) for s, name in (("-", "KL"), ("--", "null"))
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 8), columnspacing=1)
+    return Plate(
+        "hmc_kl_draws",
+        figure,
+        "The KL and its null against the number of draws",
+        see="One Gaussian fitted to the first draws of a chain: the mean over chains, or the first chain "
+        "under the paper protocol. The KL describes the posterior once it levels off while its null keeps "
+        "falling.",
+        tables=("kl_draws",),
+        paper="Only 1,000 draws are used, fewer than there are weights and biases.",
+        settings="Not in the paper.",
+    )

@@ -1,0 +1,141 @@
+"""The tables of hmc_kl; docs/experiments/hmc_kl.md lists their columns."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnnexp.experiments.hmc_kl.compute import measure_chain, two_weight_posterior
+from bnnexp.experiments.hmc_kl.config import Config
+from bnnexp.experiments.hmc_kl.gate import Evidence
+from bnnexp.experiments.hmc_kl.protocols import Chain
+from bnnexp.numerics.hmc.diagnostics import MIN_MOVING_SHARE, chain_warnings, ess, mixing_warnings, rhat
+from bnnexp.numerics.hmc.settings import Statistics
+from bnnexp.runner.claims import over_repeats
+from bnnexp.runner.unit import Arrays, Results
+
+Measured = list[tuple[Chain, Arrays]]
+Row = dict[str, Any]
+
+FIGURE_7_DEPTH = 3
+
+
+def _setting(chain: Chain) -> Row:
+    return {"protocol": chain.protocol, "prior": chain.prior, "depth": chain.depth, "slope": chain.slope}
+
+
+def _keys(chain: Chain) -> Row:
+    return _setting(chain) | {"repeat": chain.repeat}
+
+
+def _scalars(result: Arrays, *names: str) -> Row:
+    """NaN for what this chain's protocol does not measure."""
+    return {name: result[name].item() if name in result else np.nan for name in names}
+
+
+def _kl_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
+    keys = _keys(chain)
+    if chain.protocol == "paper":
+        yield keys | {"fit": "dominant", "kl": result["dominant_kl"].item()}
+    estimates = {"kl": result["kl"], "kl_null": result["null"], "kl_corrected": result["corrected"]}
+    yield keys | {"fit": "single"} | _scalars(estimates, *estimates)
+
+
+def _chain_row(chain: Chain, result: Arrays) -> Row:
+    statistics = Statistics(**_scalars(result, *(field.name for field in fields(Statistics))))
+    mixing = _scalars(result, "rhat", "ess")
+    return {
+        **_keys(chain),
+        "method": chain.sampler.method,
+        "width": chain.model.architecture.sizes[1],
+        "size": chain.model.size,
+        "draws": chain.sampler.draws,
+        **_scalars(result, "transitions", "step_size", "acceptance", "divergences"),
+        "stuck": statistics.moves < MIN_MOVING_SHARE * statistics.transitions,
+        **mixing,
+        **_scalars(result, "components", "dominant_weight", "control_components", "control_dominant_kl"),
+        **_scalars(result, "mixtures_converged", "modes_p_value", "untested_weights"),
+        "warnings": " ".join(chain_warnings([statistics]) + mixing_warnings(mixing["rhat"], mixing["ess"])),
+    }
+
+
+def _gate_row(repeats: Measured) -> Row:
+    chain = repeats[0][0]
+    kl, null, corrected, watched = (
+        np.array([result[name] for _, result in repeats]) for name in ("kl", "null", "corrected", "watched")
+    )
+    null_share = null.mean() / kl.mean() if kl.mean() > 0 else np.nan
+    per_weight = chain.sampler.draws / chain.model.size
+    evidence = Evidence(null_share, per_weight, rhat(watched).max(), ess(watched).min())
+    estimate = over_repeats(corrected)
+    return {
+        **_setting(chain),
+        "repeats": len(repeats),
+        "kl": kl.mean(),
+        "kl_null": null.mean(),
+        "kl_corrected": estimate.value,
+        "low": estimate.low,
+        "high": estimate.high,
+        **asdict(evidence),
+        "mixed": evidence.mixed,
+        "passed": not evidence.objections,
+        "reason": "; ".join(evidence.objections),
+    }
+
+
+def _against_draws_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
+    if "against_draws" in result:
+        whole = chain.sampler.draws, result["kl"].item(), result["null"].item()
+        for draws, kl, null in [*result["against_draws"], whole]:
+            yield _keys(chain) | {"draws": int(draws), "kl": kl, "kl_null": null}
+
+
+def _one_weight(measured: Measured) -> dict[str, pd.DataFrame]:
+    """Of the first chain nearest to the paper's choice: its protocol, three hidden layers, ReLU."""
+    chain, result = min(
+        measured, key=lambda m: (m[0].protocol != "paper", abs(m[0].depth - FIGURE_7_DEPTH), m[0].slope)
+    )
+    keys = _keys(chain) | _scalars(result, "weight")
+    values = result["weight_draws"]
+    fits = [
+        keys | {"fit": fit} | dict(zip(("mean", "sd"), result[f"{fit}_marginal"], strict=True))
+        for fit in ("single", "dominant")
+    ]
+    return {
+        "weight_draws": pd.DataFrame(keys | {"draw": np.arange(len(values)), "value": values}),
+        "weight_fits": pd.DataFrame(fits).assign(**_scalars(result, "components", "dominant_weight")),
+    }
+
+
+def _two_weights(result: Arrays) -> dict[str, pd.DataFrame]:
+    fits = [
+        (fit, *result["mean"], *result[fit][np.triu_indices(2)], kl)
+        for fit, kl in (("full", 0.0), ("meanfield", result["kl"].item()))
+    ]
+    columns = ["fit", "weight", "bias", "weight_variance", "covariance", "bias_variance", "kl"]
+    density = np.column_stack([result["grid"], result["mass"]]).astype(np.float32)
+    return {
+        "two_weight_posterior": pd.DataFrame(density, columns=["weight", "bias", "mass"]),
+        "two_weight_fits": pd.DataFrame(fits, columns=columns),
+    }
+
+
+def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+    measured = list(results.of(measure_chain))
+    ((_, two_weights),) = results.of(two_weight_posterior)
+    settings = groupby(measured, key=lambda m: _setting(m[0]))
+    return {
+        "kl": pd.DataFrame([row for m in measured for row in _kl_rows(*m)]),
+        "chains": pd.DataFrame([_chain_row(*m) for m in measured]),
+        "gate": pd.DataFrame([_gate_row(list(repeats)) for _, repeats in settings]),
+        "kl_draws": pd.DataFrame([row for m in measured for row in _against_draws_rows(*m)]),
+        **_one_weight(measured),
+        **_two_weights(two_weights),
+        "timing": pd.DataFrame(
+            _keys(chain) | _scalars(result, "gradients") | {"sampling_seconds": result["seconds"].item()}
+            for chain, result in measured
+        ),
+    }

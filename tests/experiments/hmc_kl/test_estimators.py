@@ -1,0 +1,108 @@
+"""Calibration on made-up chains of 100 dimensions and 5,000 draws."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, mode_evidence, single_kl
+from bnnexp.experiments.hmc_kl.gate import Evidence
+from bnnexp.numerics.gaussian import meanfield_kl, square_root
+
+DRAWS, DIMS = 5000, 100
+
+
+def series(rng, autocorrelations, draws=DRAWS):
+    """Independent stationary AR(1) series of unit variance, (draws, len(autocorrelations))."""
+    return np.transpose(
+        [
+            lfilter([(1 - rho**2) ** 0.5], [1, -rho], rng.normal(size=draws), zi=rho * rng.normal(size=1))[0]
+            for rho in autocorrelations
+        ]
+    )
+
+
+def correlated(strength):
+    """A covariance with ten common factors."""
+    loadings = np.random.default_rng(1).normal(size=(DIMS, 10)) / 10**0.5
+    return np.eye(DIMS) + strength * loadings @ loadings.T
+
+
+def estimates(covariance, autocorrelations, repeats):
+    """Of chains whose principal directions, longest first, have these autocorrelations."""
+    rng, root = np.random.default_rng(0), square_root(covariance)
+    return [chain_kl(series(rng, autocorrelations) @ root.T, rng) for _ in range(repeats)]
+
+
+def passes(estimate):
+    """The gate, had R-hat and ESS noticed nothing."""
+    return not Evidence(estimate.null / estimate.kl, DRAWS / DIMS, rhat=1.0, ess=DRAWS).objections
+
+
+@pytest.mark.parametrize("autocorrelation", [0.0, 0.5, 0.9, 0.95])
+def test_the_null_matches_the_kl_of_independent_series(autocorrelation):
+    chains = estimates(np.eye(DIMS), [autocorrelation] * DIMS, repeats=20)
+    assert np.mean([c.null for c in chains]) == pytest.approx(np.mean([c.kl for c in chains]), rel=0.02)
+    assert not any(map(passes, chains))
+
+
+@pytest.mark.parametrize("strength", [0.3, 3.0])
+@pytest.mark.parametrize(
+    ("slow", "autocorrelation"), [(0, 0.0), (3, 0.95), (5, 0.99), (10, 0.99), (DIMS, 0.7)]
+)
+def test_the_corrected_kl_is_right_whenever_the_gate_passes(strength, slow, autocorrelation):
+    covariance = correlated(strength)
+    chains = estimates(covariance, [autocorrelation] * slow + [0.0] * (DIMS - slow), repeats=3)
+    passed = [chain.corrected for chain in chains if passes(chain)]
+    assert passed == pytest.approx([meanfield_kl(covariance)] * len(passed), rel=0.1)
+    assert slow > 3 or len(passed) == 3
+
+
+@pytest.mark.parametrize("strength", [0.3, 3.0])
+@pytest.mark.parametrize("autocorrelation", [0.95, 0.99, 0.999])
+def test_the_gate_refuses_when_every_direction_is_slow(strength, autocorrelation):
+    assert not any(map(passes, estimates(correlated(strength), [autocorrelation] * DIMS, repeats=2)))
+
+
+@pytest.mark.parametrize(
+    ("evidence", "objection"),
+    [
+        (Evidence(0.251, 50, 1.0, 500), "null"),
+        (Evidence(np.nan, 50, 1.0, 500), "null"),
+        (Evidence(0.25, 49, 1.0, 500), "draws a weight"),
+        (Evidence(0.25, 50, 1.06, 500), "R-hat"),
+        (Evidence(0.25, 50, np.nan, 500), "R-hat"),
+        (Evidence(0.25, 50, 1.0, 99), "ESS"),
+    ],
+)
+def test_each_condition_alone_closes_the_gate(evidence, objection):
+    (only,) = evidence.objections
+    assert objection in only
+    assert evidence.mixed == (objection not in ("R-hat", "ESS"))
+
+
+def test_a_kl_that_rounding_decides_is_nan():
+    assert np.isnan(single_kl(1e9 * np.random.default_rng(0).normal(size=(10, 20))))
+
+
+def test_one_weight_with_two_modes_is_found_among_many():
+    rng = np.random.default_rng(0)
+    draws = rng.standard_t(3, size=(2000, DIMS))
+    assert mode_evidence(draws) == (1.0, 0)
+    draws[:, 7] += rng.choice([-4, 4], 2000)
+    assert mode_evidence(draws)[0] < 0.05
+
+
+def test_slow_wandering_is_not_taken_for_modes():
+    draws = series(np.random.default_rng(0), [0.999] * 30 + [0.8] * 30, draws=4000)
+    p_value, untested = mode_evidence(draws)
+    assert p_value > 0.05
+    assert untested == 30
+
+
+def test_a_stuck_chain_cannot_be_tested_for_modes():
+    np.testing.assert_equal(mode_evidence(np.ones((200, 3))), (np.nan, 3))
+
+
+def test_evenly_spaced_draws_span_the_chain_and_never_repeat():
+    assert evenly_spaced(np.arange(9), 3).tolist() == [0, 4, 8]
+    assert evenly_spaced(np.arange(3), 9).tolist() == [0, 1, 2]
