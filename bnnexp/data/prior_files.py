@@ -82,7 +82,7 @@ def _fault(description: Description, density: Density) -> str:
     sizes, size = primary.architecture.sizes, primary.architecture.size
     if len(sizes) < 2 or min(sizes) < 1 or (sizes[0], sizes[-1]) != (1, 1):
         return f"its network of sizes {sizes} does not have one input and one output"
-    if primary.architecture.activation not in ACTIVATIONS:
+    if primary.architecture.activation not in (*ACTIVATIONS, "leaky"):
         return f"its activation {primary.architecture.activation!r} is unknown"
     if not (description.interval[0] < description.interval[1] and min(primary.x_scale, primary.y_scale) > 0):
         return "its interval is empty, or a scale is not positive"

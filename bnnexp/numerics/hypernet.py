@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.mlp import activate, forward, unflatten
+from bnnexp.numerics.mlp import activate, forward, linearize, unflatten
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.targets import Curves, Target, gaussian_sampler
@@ -18,9 +18,10 @@ from bnnexp.numerics.targets import Curves, Target, gaussian_sampler
 BATCH = 64
 LEARNING_RATE = 3e-3
 LEAST_HIDDEN = 64
-FINE_POINTS = 400  # random inputs are drawn from a grid this fine
+REFINEMENT = 8  # random inputs are drawn from a grid this many times finer
 # The slope that makes each activation about as steep as tanh.
 GAINS = {"sigmoid": 4.0}
+UNBOUNDED = ("relu", "leaky", "linear")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Functions:
         self.primary = Primary.standardised(architecture, x, moments)
         self.points, self.random = len(x), random
         self.spread = float(np.sqrt(np.square(moments.sd).mean())) / self.primary.y_scale
-        self.x = np.linspace(x[0], x[-1], max(FINE_POINTS, 2 * len(x))) if random else x
+        self.stride = REFINEMENT if random else 1  # self.x[::stride] is the grid
+        self.x = np.interp(np.arange((len(x) - 1) * self.stride + 1) / self.stride, np.arange(len(x)), x)
         moments = target.moments(self.x)
         self.mean = (moments.mean - self.primary.y_centre) / self.primary.y_scale
         self.sample = target.sampler(self.x)
@@ -104,7 +106,7 @@ def base_network(architecture: Architecture, inputs: Tensor, rng: np.random.Gene
     width, low, high = len(biases), float(inputs.min()), float(inputs.max())
     centres = low + (high - low) * (torch.arange(width) + 0.5) / width
     # A unit that saturates does so over a few spacings; one that does not has no length of its own.
-    steepness = 1.0 if architecture.activation in ("relu", "linear") else 0.4 * gain * width / (high - low)
+    steepness = 1.0 if architecture.activation in UNBOUNDED else 0.4 * gain * width / (high - low)
     slopes[:, 0] = steepness * (1 - 2 * (torch.arange(width) % 2))
     biases.copy_(-slopes[:, 0] * centres)
     hidden = inputs @ slopes.T + biases
@@ -116,29 +118,40 @@ def base_network(architecture: Architecture, inputs: Tensor, rng: np.random.Gene
     return weights
 
 
-def minimise(loss: Callable[[], Tensor], parameters: Sequence[Tensor], steps: int, rate: float) -> None:
+def minimise(
+    gradients: Callable[[], Sequence[Tensor]], parameters: list[Tensor], steps: int, rate: float
+) -> None:
     """Adam with cosine decay, in place."""
     optimiser = Adam(parameters)
     for step in range(steps):
-        optimiser.step(torch.autograd.grad(loss(), parameters), cosine_decay(rate, 0.0, step / steps))
+        optimiser.step(gradients(), cosine_decay(rate, 0.0, step / steps))
+
+
+def loss_gradient(
+    functions: Functions, parameters: Tensor, batch: Sequence[Tensor], penalty: float
+) -> Tensor:
+    """Of equation 9 as a mean over points, plus penalty · ‖w − w̄‖², both averaged over a presented batch."""
+    features, inputs, y = batch
+    outputs, to_parameters = linearize(hyper_architecture(functions), parameters[None], features.T[None])
+    weights = outputs[0].T.contiguous()
+    fitted, to_weights = linearize(functions.primary.architecture, weights, inputs.mT.expand(len(y), 1, -1))
+    gradient = to_weights((fitted - y[:, None]) * (2 / y.numel()))
+    gradient.add_(weights - weights.mean(dim=0), alpha=2 * penalty / len(y))
+    return to_parameters(gradient.T[None])[0]
 
 
 def train(functions: Functions, training: Training, rng: np.random.Generator, device: str) -> Hypernetwork:
-    """Minimise equation 9, plus the penalty, on fresh functions at every step."""
-    primary, hyper = functions.primary.architecture, hyper_architecture(functions)
+    """Lines 3 to 9 of Algorithm 1, on fresh functions at every step."""
+    primary, hyper = functions.primary, hyper_architecture(functions)
     parameters = _fan_in(hyper, rng)
     matrix, bias = unflatten(hyper, parameters)[-1]
     matrix *= 0.1 * functions.spread
-    bias.copy_(base_network(primary, torch.tensor(functions.primary.inputs(functions.x)).float(), rng))
-    parameters = parameters.to(device).requires_grad_()
+    bias.copy_(base_network(primary.architecture, torch.tensor(primary.inputs(functions.x)).float(), rng))
+    parameters = parameters.to(device)
 
-    def loss() -> Tensor:
-        features, inputs, y = (
-            part.to(device) for part in functions.present(functions.for_training(rng), rng)
-        )
-        weights = forward(hyper, parameters, features).contiguous()
-        error = (forward(primary, weights, inputs)[..., 0] - y).square().mean()
-        return error + training.penalty * (weights - weights.mean(dim=0)).square().sum() / BATCH
+    def gradients() -> list[Tensor]:
+        batch = [part.to(device) for part in functions.present(functions.for_training(rng), rng)]
+        return [loss_gradient(functions, parameters, batch, training.penalty)]
 
-    minimise(loss, [parameters], training.steps, LEARNING_RATE)
-    return Hypernetwork(functions, parameters.detach().cpu())
+    minimise(gradients, [parameters], training.steps, LEARNING_RATE)
+    return Hypernetwork(functions, parameters.cpu())

@@ -56,6 +56,11 @@ class Row:
         """Functions behind a prior or a measure: so many that training, not sampling, sets the error."""
         return int(np.clip(10 * self.training.steps, 300, 4000))
 
+    @property
+    def distinct(self) -> int:
+        """As many as `draws`, or as there are curves."""
+        return min(len(self.target.values), self.draws) if isinstance(self.target, Curves) else self.draws
+
     def seed_for(self, purpose: str) -> int:
         return seed_from(self.seed, self.name, self.repeat, purpose)
 
@@ -77,15 +82,14 @@ def fit_row(row: Row) -> dict[str, Any]:
     """Read the result with `priors_of` and `hypernetwork_of`."""
     functions, target, rng = row.functions(), row.target.moments(row.x), row.rng("fit")
     hypernetwork, primary = train(functions, row.training, rng, row.device), functions.primary
-    count = len(row.target.values) if isinstance(row.target, Curves) else row.draws
-    weights = hypernetwork.fit(functions.sample(count, rng), rng)
+    weights = hypernetwork.fit(functions.sample(row.distinct, rng), rng)
     if not np.isfinite(weights).all():
         raise FloatingPointError(f"the hypernetwork of {row.name} diverged; try a smaller depth or width")
     cloud = fitting.Cloud.of(weights, hypernetwork.span())
     floor = fitting.harmless_floor(primary, weights[:256], row.x, target, row.seed_for("floor"))
     diagonal = fitting.diagonal(cloud)
     # A component with a handful of members would only repeat them.
-    components = max(1, min(row.components, count // 20))
+    components = max(1, min(row.components, len(weights) // 20))
     steps = row.training.steps // 2
     densities = {
         "diagonal": diagonal,

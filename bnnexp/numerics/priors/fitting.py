@@ -88,16 +88,17 @@ def direct(
     mean, log_sd = tensor(start.means[0]).requires_grad_(), tensor(np.log(start.sd)).requires_grad_()
     generator = torch.Generator().manual_seed(seed)
 
-    def loss() -> Tensor:
+    def gradients() -> tuple[Tensor, ...]:
         noise = torch.randn((2, DIRECT_BATCH, len(mean)), generator=generator).to(device)
         outputs = forward(primary.architecture, mean + log_sd.exp() * noise, inputs)[..., 0]
         values = (outputs - centre) * (primary.y_scale / spread)
         offsets = values.mean(dim=1, keepdim=True)
         excess = (values - offsets).mT @ (values - offsets) / (DIRECT_BATCH - 1) - covariance
         # Products of two independent halves: a square would reward shrinking the variance.
-        return excess.prod(dim=0).sum() / covariance.square().sum() + offsets.prod(dim=0).mean()
+        loss = (excess[0] * excess[1]).sum() / covariance.square().sum() + (offsets[0] * offsets[1]).mean()
+        return torch.autograd.grad(loss, (mean, log_sd))
 
-    minimise(loss, [mean, log_sd], steps, DIRECT_RATE)
+    minimise(gradients, [mean, log_sd], steps, DIRECT_RATE)
     sd = log_sd.detach().exp().cpu().double().numpy()
     return Density.gaussian(mean.detach().cpu().double().numpy(), np.maximum(sd, LEAST_SD))
 
@@ -105,5 +106,6 @@ def direct(
 def rescaled(standard: Primary, functions: Floats, target: Gaussian) -> Primary:
     """The output at the target's level, times the one factor that best matches the covariances."""
     covariance = Gaussian.fit(functions).covariance
-    variance = (covariance * target.covariance).sum() / np.square(covariance).sum()
+    # Rounding can take the product of two orthogonal covariances below zero.
+    variance = abs((covariance * target.covariance).sum()) / np.square(covariance).sum()
     return replace(standard, y_centre=float(target.mean.mean()), y_scale=float(np.sqrt(variance)))

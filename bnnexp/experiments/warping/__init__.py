@@ -1,0 +1,1 @@
+"""Weight priors from function priors: the warping paper, and priors to take away."""

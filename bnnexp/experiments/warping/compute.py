@@ -1,0 +1,121 @@
+"""From the keys to rows, and from rows to units."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bnnexp.data.curves import LEAST_POINTS, read_curves
+from bnnexp.errors import UserError
+from bnnexp.experiments.warping.pairs import Comparison, compare_pairs
+from bnnexp.experiments.warping.study import Study, check_linear, study_row
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.hypernet import Training
+from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess, Target
+from bnnexp.runner.unit import Plan, Unit
+from bnnexp.shared_units.rows import INTERVAL, PAPER_ROWS, POINTS, Row, row_unit
+
+if TYPE_CHECKING:
+    from bnnexp.experiments.warping.config import Config
+
+CURVE_POINTS = 100
+LEAKY_SLOPE = 0.1
+HELD_OUT = 0.25
+
+
+def _target(config: "Config", kind: str, x: Floats) -> Target:
+    keys = config.target
+    if kind == "abs":
+        return AbsoluteValues(float(x[0]), float(x[-1]), keys.scale or 1.0, keys.mean or 0.0)
+    given = {"lengthscale": 1.0} if kind == "periodic" else {}
+    for key in ("scale", "lengthscale", "period", "alpha", "nu"):
+        given |= {} if getattr(keys, key) is None else {key: float(getattr(keys, key))}
+    return GaussianProcess(Kernel(kind, **given), keys.mean or 0.0)  # type: ignore[arg-type]
+
+
+def _row(config: "Config", activation: str, target: Target, x: Floats) -> Row:
+    slope = LEAKY_SLOPE if activation == "leaky" else 0.0
+    architecture = Architecture((1, *[config.width] * config.depth, 1), activation, slope)
+    training = Training(config.steps, config.penalty, config.inputs)
+    return Row(architecture, target, x, training, config.seed, config.device, config.rank, config.components)
+
+
+def _study(row: Row, held_out: Curves | None = None) -> Unit:
+    fit = row_unit(row)
+    label = f"measure {row.name} {'held out' if held_out else f'repeat={row.repeat}'}"
+    return Unit(study_row, Study(row, held_out), label, fit.seconds / 4, 3 * fit.memory, (fit,))
+
+
+def _studies(config: "Config", row: Row) -> list[Unit]:
+    """The fits are listed too, since their priors are saved."""
+    studies = [_study(replace(row, repeat=repeat)) for repeat in range(config.repeats)]
+    return [*studies[0].needs, *studies]
+
+
+def _coarse_grid(target: Target, x: Floats) -> list[str]:
+    """A function that turns between two grid points could be missed with no sign in any measure."""
+    if not isinstance(target, GaussianProcess) or target.name == "linear":
+        return []
+    kernel, spacing = target.kernel, x[1] - x[0]
+    length = kernel.lengthscale
+    if kernel.name == "periodic":
+        length = min(length, 1.0) * kernel.period / (2 * np.pi)
+    if spacing <= length:
+        return []
+    return [
+        f"The {target.name} target changes over {length:.2g} in x, and the grid's points are {spacing:.2g} "
+        "apart, so no measure sees what happens between them. Raise points, or narrow interval."
+    ]
+
+
+def _plan_curves(config: "Config") -> Plan:
+    read = read_curves(str(config.target.path), config.target.options("target"), config.target.layout)
+    x, notes = read.curves.x, [f"{read.file}: {note}" for note in read.notes]
+    if config.interval:
+        x = x[(config.interval[0] <= x) & (x <= config.interval[1])]
+    if len(x) < LEAST_POINTS:
+        raise UserError(
+            f"interval holds {len(x)} of the points of {read.file}, and needs {LEAST_POINTS}. Widen it."
+        )
+    if len(x) > (points := config.points or CURVE_POINTS):
+        notes.append(f"The fit uses {points} of the {len(x)} values of x, as the key points sets.")
+        x = x[np.linspace(0, len(x) - 1, points).round().astype(int)]
+    values = read.curves.at(x)
+    shuffled = np.random.default_rng(seed_from(config.seed, "held out")).permutation(values)
+    held_out, kept = np.split(shuffled, [max(2, round(HELD_OUT * len(values)))])
+    if any((part == part[0]).all() for part in (held_out, kept)):
+        raise UserError(f"Too few of the curves of {read.file} differ on the interval. Give more that do.")
+    row = _row(config, config.activation or "tanh", Curves(x, values), x)
+    trial = _study(replace(row, target=Curves(x, kept)), Curves(x, held_out))
+    return Plan([*_studies(config, row), trial], {read.file: read.sha256}, notes)
+
+
+def _paper_checks(config: "Config") -> list[Unit]:
+    """Sections 2.2 and 4.1, which keep their own networks, targets and grid."""
+    line = _row(config, "linear", GaussianProcess(Kernel("linear")), np.linspace(*INTERVAL, POINTS))
+    line = replace(line, architecture=Architecture((1, 1), "linear"))
+    units = []
+    for repeat in range(config.repeats):
+        row = replace(line, repeat=repeat)
+        units.append(Unit(check_linear, row, f"linear check repeat={repeat}", 0.1, needs=(row_unit(row),)))
+        comparison = Comparison(256 if config.budget == "smoke" else 8192, config.seed, repeat)
+        units.append(Unit(compare_pairs, comparison, f"activations and kernels repeat={repeat}", 1.0))
+    return units
+
+
+def plan(config: "Config") -> Plan:
+    if config.kind == "curves":
+        return _plan_curves(config)
+    x = np.linspace(*(config.interval or INTERVAL), config.points or POINTS)
+    pairs = (
+        [[config.activation or "tanh", config.kind]] if config.kind else [n.split("_") for n in PAPER_ROWS]
+    )
+    rows = [_row(config, activation, _target(config, kind, x), x) for activation, kind in pairs]
+    if abs(config.target.mean or 0) > 1e10 * min(row.target.moments(x).sd.max() for row in rows):
+        raise UserError("Beside target.mean the functions' changes would be lost to rounding. Lower it.")
+    units = [unit for row in rows for unit in _studies(config, row)]
+    notes = dict.fromkeys(note for row in rows for note in _coarse_grid(row.target, x))
+    return Plan(units + ([] if config.kind else _paper_checks(config)), notes=list(notes))

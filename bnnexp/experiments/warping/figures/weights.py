@@ -1,0 +1,74 @@
+"""Figures 4 and 5: the weights that the hypernetwork gives."""
+
+import numpy as np
+
+from bnnexp.experiments.warping.figures.parts import (
+    Tables,
+    few_ticks,
+    histogram,
+    normal_curve,
+    rows_of,
+    select,
+)
+from bnnexp.report.style import BLUE, Plate, panels
+
+
+def histograms(tables: Tables, settings: str) -> Plate:
+    rows, shapes = rows_of(tables), tables["weights"].set_index(["row", "weight"])
+    shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
+    groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
+    figure, axes = panels(len(rows), groups.ngroups // len(rows), size=(2.4, 1.7 + 0.3 / len(rows)))
+    for panel, ((row, role, weight), values) in zip(axes.flat, groups, strict=True):
+        shape = shapes.loc[row, weight]
+        histogram(panel, values, BLUE)
+        normal_curve(panel, values.mean(), values.std())
+        test = "K² = {normality:.0f}, skew {skewness:.1f}, kurtosis {excess_kurtosis:+.1f}".format(**shape)
+        panel.set_title(
+            test if np.isfinite(shape["normality"]) else "too few distinct values to test", size=8
+        )
+        panel.set_xlabel(
+            f"weight {weight}, layer {shape['layer']:.0f}" + f" ({role})" * (role != "random"), size=8
+        )
+    for panel, row in zip(axes[:, 0], rows, strict=True):
+        panel.set_ylabel(f"{row}\ndensity")
+    return Plate(
+        "warping_fig04_weights",
+        figure,
+        "Warping Figure 4: histograms of single weights",
+        "Weights chosen at random and, last, the one that is least likely to have one mode, each with its "
+        "fitted normal. K² tests normality: a Gaussian exceeds 9.2 once in a hundred. Kurtosis is the excess "
+        "over a Gaussian's.",
+        ("weight_draws", "weights", "weight_summary"),
+        "All the histograms are heavy-tailed and skewed, and those of one row appear multimodal.",
+        settings,
+    )
+
+
+def adjacent(tables: Tables, settings: str) -> Plate:
+    rows = rows_of(tables)
+    figure, axes = panels(len(rows), 2, size=(3.1, 1.9 + 0.6 / len(rows)), sharex="row", sharey="row")
+    for (points, cells), row in zip(axes, rows, strict=True):
+        first, second = (select(tables["weight_draws"], row=row, role=role) for role in ("first", "second"))
+        weight = first["weight"].iloc[0]
+        r = select(tables["weights"], row=row, weight=weight)["next_correlation"].iloc[0]
+        points.plot(
+            first["value"], second["value"], ".", color=BLUE, markersize=2, alpha=0.5, rasterized=True
+        )
+        image = cells.hexbin(
+            first["value"], second["value"], gridsize=22, mincnt=1, cmap="viridis", linewidths=0
+        )
+        figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
+        title = row + f": correlation {r:.2f}" * bool(np.isfinite(r))
+        points.set(title=title, xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
+        cells.set_xlabel(f"weight {weight}")
+        few_ticks(points)
+    return Plate(
+        "warping_fig05_adjacent",
+        figure,
+        "Warping Figure 5: adjacent weights",
+        "One random pair of adjacent weights in each row, as points and as counts. A diagonal Gaussian would "
+        "give an upright ellipse. The claim rests on all pairs, not on these.",
+        ("weight_draws", "weights", "weight_summary"),
+        "Adjacent weights covary significantly.",
+        settings,
+    )

@@ -1,0 +1,99 @@
+"""Section 2.2: how nearly a wide layer of each activation gives the functions of each kernel.
+
+The paper does not say under which prior. So the kernels are fixed, and each activation may take the best of
+a few mean-field priors for each, paired with it or not.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+from scipy.special import ndtri
+from scipy.stats import qmc
+
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.mlp import ACTIVATIONS
+from bnnexp.numerics.priors.measures import covariance_error
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.targets import GaussianProcess
+
+X = np.linspace(-10, 10, 100)
+SHOWN_FUNCTIONS = 4
+
+
+@dataclass(frozen=True)
+class Pair:
+    property: str
+    activation: str
+    formula: str
+    kernel: Kernel
+    kernel_formula: str
+    unit: str  # a(z) is this activation of the MLP at gain · z
+    gain: float = 1.0
+
+
+PAIRS = (
+    Pair("smoothness", "rbf", "exp(−z²)", Kernel("rbf"), "exp(−d²/2ℓ²)", "rbf"),
+    Pair("periodic", "sin", "sin(z)", Kernel("periodic", lengthscale=1.0), "exp(−2 sin²(π|d|/p)/ℓ²)", "sin"),
+    Pair("scale variation", "tanh", "tanh(z)", Kernel("rational_quadratic"), "(1 + d²/2αℓ²)^(−α)", "tanh"),
+    Pair("noise", "delta", "exp(−(25z)²)", Kernel("white"), "δ(x, x′)", "rbf", 25.0),
+    Pair("linear", "linear", "z", Kernel("linear"), "x x′", "linear"),
+    Pair("constant", "constant", "1", Kernel("constant"), "1", "rbf", 0.0),
+)
+# The hidden weights' mean and standard deviation, and the biases' standard deviation. Beside N(0, 1) there
+# are weights of size 1/ℓ, and at the periodic kernel's frequency.
+PRIORS = tuple(
+    (*weight, bias)
+    for weight, bias in product([(0.0, 1.0), (0.0, 0.5), (0.5, 0.02), (np.pi / 4, 0.02)], [0.1, 1.0, 8.0])
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    units: int  # in the hidden layer: a power of 2
+    seed: int
+    repeat: int
+
+
+def _features(pair: Pair, prior: tuple[float, float, float], noise: Floats) -> Floats:
+    """The hidden layer over the square root of its width, (units, points), from noise (2, units, 1)."""
+    weight_mean, weight_sd, bias_sd = prior
+    z = pair.gain * ((weight_mean + weight_sd * noise[0]) * X + bias_sd * noise[1])
+    # Further out the bump is zero to 60 digits, and its products would be slow denormals.
+    z = z.clip(-12, 12) if pair.unit == "rbf" else z
+    return ACTIVATIONS[pair.unit](torch.as_tensor(z)).numpy() / np.sqrt(len(z))
+
+
+def _match(covariance: Floats, kernel: Floats) -> tuple[float, Floats]:
+    """The error, and the variances of the output weights and bias, at which equation 7 is nearest."""
+    variances, _ = nnls(np.column_stack([covariance.ravel(), np.ones(covariance.size)]), kernel.ravel())
+    return covariance_error(variances[0] * covariance + variances[1], kernel), variances
+
+
+def compare_pairs(comparison: Comparison) -> dict[str, Any]:
+    """`errors` is (activations, kernels); `functions` is (pairs, network or GP, samples, points)."""
+    rng = np.random.default_rng(seed_from(comparison.seed, "pairs", comparison.repeat))
+    # Equation 7 is an integral, and independent draws would leave only a few units on each narrow bump.
+    noise = ndtri(qmc.Sobol(2, seed=rng).random(comparison.units).clip(1e-9)).T[..., None]
+    kernels = [pair.kernel(X) for pair in PAIRS]
+    errors, chosen, functions = [], [], []
+    for index, pair in enumerate(PAIRS):
+        covariances = [(features := _features(pair, prior, noise)).T @ features for prior in PRIORS]
+        table = np.array(
+            [[_match(covariance, kernel)[0] for kernel in kernels] for covariance in covariances]
+        )
+        # Rounded, so that a tie goes to the first prior on any machine.
+        best = int(table[:, index].round(9).argmin())
+        weight_sd, bias_sd = np.sqrt(_match(covariances[best], kernels[index])[1])
+        outputs = rng.standard_normal((SHOWN_FUNCTIONS, comparison.units)) @ _features(
+            pair, PRIORS[best], noise
+        )
+        network = weight_sd * outputs + bias_sd * rng.standard_normal((SHOWN_FUNCTIONS, 1))
+        errors.append(table.min(axis=0))
+        chosen.append(PRIORS[best])
+        functions.append([network, GaussianProcess(pair.kernel).sampler(X)(SHOWN_FUNCTIONS, rng)])
+    return {"errors": errors, "priors": chosen, "functions": functions}

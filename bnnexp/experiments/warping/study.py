@@ -1,0 +1,123 @@
+"""The units that measure a fitted row, on functions and weights that took no part in the fit."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from bnnexp.numerics.gaussian import Floats, Gaussian
+from bnnexp.numerics.priors.fitting import rescaled
+from bnnexp.numerics.priors.measures import Distances, Shapes
+from bnnexp.numerics.priors.primary import Primary
+from bnnexp.numerics.targets import Curves, GaussianProcess
+from bnnexp.runner.unit import Arrays
+from bnnexp.shared_units.rows import Row, hypernetwork_of, priors_of
+
+SHOWN_FUNCTIONS = 5
+SHOWN_WEIGHTS = 3
+# The share of weights that a test flags grows with the draws, so they are the same at every real budget.
+TESTED_DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Study:
+    row: Row
+    held_out: Curves | None = None  # curves to compare with, in place of the row's own target
+
+
+def _networks(row: Row, fit: Arrays, target: Gaussian) -> Iterator[tuple[str, Primary, np.ndarray]]:
+    """Each prior's name, network and sampled weights, the controls first."""
+    standard, rng = Primary(row.architecture), row.rng("standard")
+    # In double precision: on the user's raw inputs its values can be of any size.
+    weights = rng.standard_normal((row.draws, row.architecture.size))
+    yield "standard", standard, weights
+    others = standard(rng.standard_normal((row.draws // 4, row.architecture.size)), row.x)
+    yield "rescaled", rescaled(standard, others, target), weights
+    for name, prior in priors_of(row, fit).items():
+        yield name, prior.primary, prior.sample(row.draws, row.seed_for(f"{name} draws")).astype(np.float32)
+
+
+def _period_correlation(row: Row, primary: Primary, weights: np.ndarray) -> float:
+    """Of values one period apart, averaged over the interval."""
+    if not isinstance(row.target, GaussianProcess) or row.target.name != "periodic":
+        return np.nan
+    (low, high), period = row.interval, row.target.kernel.period
+    if high - low < period:
+        return np.nan
+    x = np.linspace(low, high - period, 10)
+    return float(np.diag(np.corrcoef(primary(weights, np.append(x, x + period)).T), len(x)).mean())
+
+
+def _weight_arrays(row: Row, weights: np.ndarray) -> dict[str, Any]:
+    rng, shapes = row.rng("weights"), Shapes.of(weights)
+    control = Shapes.of(rng.standard_normal((len(weights), min(weights.shape[1], 500))))
+    # Some at random and the least unimodal, for histograms; then an adjacent pair at random.
+    chosen = rng.choice(weights.shape[1], min(SHOWN_WEIGHTS, weights.shape[1]), replace=False)
+    least_unimodal = np.nan_to_num(shapes.multimodal_p, nan=2.0).argmin()
+    shown = np.concatenate(
+        [np.sort(chosen), [least_unimodal], rng.integers(weights.shape[1] - 1) + np.arange(2)]
+    )
+    summary = shapes.summary()
+    return {
+        "shapes": np.array(astuple(shapes)),
+        "summary_names": list(summary),
+        "summaries": [list(summary.values()), list(control.summary().values())],
+        "shown_weights": shown,
+        "weight_draws": weights[:, shown],
+    }
+
+
+def _drawings(row: Row, functions: dict[str, Floats]) -> dict[str, Any]:
+    point = row.rng("marginal").integers(len(row.x))
+    return {
+        "sources": list(functions),
+        "functions": [values[:SHOWN_FUNCTIONS] for values in functions.values()],
+        "covariances": [Gaussian.fit(values).covariance for values in functions.values()],
+        "marginal_x": row.x[point],
+        "marginals": [values[:TESTED_DRAWS, point] for values in functions.values()],
+    }
+
+
+def study_row(study: Study, fit: Arrays) -> dict[str, Any]:
+    """Measures of the target's own samples, the hypernetwork's fits and every prior; and what is drawn."""
+    row, rng = study.row, study.row.rng("study")
+    reference, hypernetwork = study.held_out or row.target, hypernetwork_of(row, fit)
+    target, examples = reference.moments(row.x), reference.sampler(row.x)(row.draws, rng)
+    seen = hypernetwork.functions
+    values = reference.sampler(seen.x)(row.draws, rng)
+    weights = hypernetwork.fit(values, rng)
+    functions = {"target": values[:, :: seen.stride], "reconstruction": seen.primary(weights, row.x)}
+    mse = np.square(functions["reconstruction"] - functions["target"]).mean()
+    periodic = [np.nan, _period_correlation(row, seen.primary, weights)]
+    for name, primary, draws in _networks(row, fit, row.target.moments(row.x)):
+        functions[name] = primary(draws, row.x)
+        periodic.append(_period_correlation(row, primary, draws))
+    result = _drawings(row, functions)
+    if study.held_out:
+        # The floor is then what the fitted curves themselves reach.
+        functions["target"] = row.target.sampler(row.x)(row.draws, rng)
+    else:
+        result |= _weight_arrays(row, weights[: min(TESTED_DRAWS, row.distinct)])
+    distances = [
+        astuple(Distances.of(f, target, examples, row.seed_for("slices"))) for f in functions.values()
+    ]
+    relative_mse = mse / np.square(target.sd).mean()
+    return result | {"distances": distances, "periodic": periodic, "mse": mse, "relative_mse": relative_mse}
+
+
+def check_linear(row: Row, fit: Arrays) -> dict[str, Any]:
+    """The paper's prior for a network with no hidden layer, as lines in the target's units."""
+    prior, rng = priors_of(row, fit)["diagonal"], row.rng("study")
+    weights = prior.sample(row.draws, row.seed_for("draws"))
+    # The inputs' grid is centred on 0, so the MLP's bias is the line's.
+    scale = np.array([1 / prior.primary.x_scale, 1.0]) * prior.primary.y_scale
+    functions = {
+        "target": row.target.sampler(row.x)(row.draws, rng),
+        "diagonal": prior.primary(weights, row.x),
+    }
+    return _drawings(row, functions) | {
+        "mean": prior.mean * scale + [0.0, prior.primary.y_centre],
+        "sd": prior.density.sd * scale,
+        "slopes": weights[:TESTED_DRAWS, 0] * scale[0],
+    }

@@ -1,0 +1,134 @@
+"""Long tables of the measures and of all that is drawn, and the saved priors."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnnexp.data.prior_files import prior_bytes
+from bnnexp.experiments.warping.config import Config
+from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
+from bnnexp.experiments.warping.study import Study, check_linear, study_row
+from bnnexp.numerics.priors.measures import Distances, Shapes
+from bnnexp.numerics.targets import Curves
+from bnnexp.runner.unit import Arrays, Results
+from bnnexp.shared_units.rows import Row, fit_row, priors_of
+
+Parts = Iterator[tuple[str, pd.DataFrame]]
+
+LINEAR_CHECK = "linear_check"
+HEATMAPS = ("target", "reconstruction", "diagonal", "standard")
+MARGINALS = ("target", "diagonal")
+
+
+def _long(name: str, values: np.ndarray, **axes: Any) -> pd.DataFrame:
+    """A column for each axis, and the values to five digits of their range, which keeps the files small."""
+    digits = 4 - int(np.floor(np.log10(np.ptp(values) or np.abs(values).max() or 1.0)))
+    index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
+    return pd.DataFrame({name: values.astype(np.float64).round(digits).ravel() + 0.0}, index).reset_index()
+
+
+def _labelled(frame: pd.DataFrame, **labels: Any) -> pd.DataFrame:
+    return frame.assign(**labels)[[*labels, *frame.columns]]
+
+
+def _drawn(name: str, row: Row, arrays: Arrays) -> Parts:
+    x = _long("x", row.x, point=range(len(row.x)))["x"].to_numpy()
+    for n, source in enumerate(arrays["sources"].tolist()):
+        functions, values = arrays["functions"][n], arrays["marginals"][n]
+        parts = {"functions": _long("y", functions, sample=range(len(functions)), x=x)}
+        if source in HEATMAPS:
+            parts["covariances"] = _long("covariance", arrays["covariances"][n], x1=x, x2=x)
+        if source in MARGINALS:
+            parts["marginals"] = _long("y", values, x=[float(arrays["marginal_x"])], draw=range(len(values)))
+        yield from ((table, _labelled(part, row=name, source=source)) for table, part in parts.items())
+
+
+def _measures(arrays: Arrays) -> pd.DataFrame:
+    frame = pd.DataFrame(arrays["distances"], columns=[field.name for field in fields(Distances)])
+    return _labelled(frame, prior=arrays["sources"].tolist()).assign(period_correlation=arrays["periodic"])
+
+
+def _weights(row: Row, arrays: Arrays) -> Parts:
+    shapes = pd.DataFrame(arrays["shapes"].T.astype(np.float32), columns=[f.name for f in fields(Shapes)])
+    layers = np.repeat(np.arange(len(row.architecture.shapes)) + 1, row.architecture.layer_sizes)
+    yield "weights", _labelled(shapes, row=row.name, weight=shapes.index, layer=layers)
+    roles = ["random"] * (len(arrays["shown_weights"]) - 3) + ["least unimodal", "first", "second"]
+    for role, weight, values in zip(roles, arrays["shown_weights"], arrays["weight_draws"].T, strict=True):
+        draws = _long("value", values, draw=range(len(values)))
+        yield "weight_draws", _labelled(draws, row=row.name, role=role, weight=weight)
+
+
+def _study(study: Study, arrays: Arrays) -> Parts:
+    row, measures = study.row, _measures(arrays)
+    if study.held_out or not isinstance(row.target, Curves):
+        errors = pd.DataFrame([{name: float(arrays[name]) for name in ("mse", "relative_mse")}])
+        yield "hypernetwork", _labelled(errors, row=row.name, repeat=row.repeat)
+    if study.held_out and isinstance(row.target, Curves):
+        counts = {"fitted_curves": len(row.target.values), "held_out_curves": len(study.held_out.values)}
+        yield (
+            "generalisation",
+            _labelled(measures.drop(columns="period_correlation"), row=row.name).assign(**counts),
+        )
+        yield from (part for part in _drawn(f"{row.name} held out", row, arrays) if part[0] != "marginals")
+        return
+    yield "measures", _labelled(measures, row=row.name, repeat=row.repeat)
+    summaries = pd.DataFrame(arrays["summaries"], columns=arrays["summary_names"].tolist())
+    yield (
+        "weight_summary",
+        _labelled(summaries, row=row.name, repeat=row.repeat, source=["hypernetwork", "gaussian"]),
+    )
+    if row.repeat == 0:
+        yield "covariance_error", _labelled(measures, row=row.name)
+        yield from _drawn(row.name, row, arrays)
+        yield from _weights(row, arrays)
+
+
+def _linear(row: Row, arrays: Arrays) -> Parts:
+    names = ["slope_mean", "bias_mean", "slope_sd", "bias_sd"]
+    line = pd.DataFrame([np.append(arrays["mean"], arrays["sd"])], columns=names)
+    yield "linear_check", _labelled(line, repeat=row.repeat)
+    if row.repeat == 0:
+        yield "slopes", _long("slope", arrays["slopes"], draw=range(len(arrays["slopes"])))
+        yield from _drawn(LINEAR_CHECK, row, arrays)
+
+
+def _pairs(comparison: Comparison, arrays: Arrays) -> Parts:
+    activations, kernels = [pair.activation for pair in PAIRS], [pair.kernel.name for pair in PAIRS]
+    errors = _long("error", arrays["errors"], activation=activations, kernel=kernels)
+    paired = np.eye(len(PAIRS), dtype=bool).ravel()
+    yield "pair_errors", _labelled(errors, repeat=comparison.repeat).assign(paired=paired)
+    if comparison.repeat == 0:
+        names = [(p.property, p.activation, p.formula, p.kernel.name, p.kernel_formula) for p in PAIRS]
+        table = pd.DataFrame(names, columns=["property", "activation", "formula", "kernel", "kernel_formula"])
+        table[["weight_mean", "weight_sd", "bias_sd"]] = arrays["priors"]
+        yield (
+            "activation_kernel",
+            table.assign(error=errors["error"][paired].to_numpy(), units=comparison.units),
+        )
+        axes = {"source": ["network", "gp"], "sample": range(arrays["functions"].shape[2]), "x": X.round(4)}
+        yield "pair_functions", _long("y", arrays["functions"], activation=activations, **axes)
+
+
+def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+    parts = defaultdict(list)
+    makers: dict[Any, Any] = {study_row: _study, check_linear: _linear, compare_pairs: _pairs}
+    for function, make in makers.items():
+        for params, arrays in results.of(function):
+            for name, part in make(params, arrays):
+                parts[name].append(part)
+    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+    if "generalisation" in tables:
+        tables["covariance_error"]["held_out_error"] = tables["generalisation"]["error"]
+    return tables
+
+
+def make_files(config: Config, results: Results) -> dict[str, bytes]:
+    return {
+        f"priors/{row.name}_{name}.npz": prior_bytes(prior)
+        for row, fit in results.of(fit_row)
+        for name, prior in priors_of(row, fit).items()
+    }
