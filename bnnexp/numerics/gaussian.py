@@ -68,12 +68,13 @@ def square_root(covariance: ArrayLike, floor: float = 0.0) -> Floats:
 
 def inverse_cholesky(matrix: Floats) -> Floats:
     """L⁻¹, where L Lᵀ = matrix; raises `LinAlgError` unless the matrix is positive definite."""
-    factor = linalg.cholesky(matrix, lower=True, check_finite=False)
+    # The matrix is symmetric, and its transpose is already in LAPACK's memory order.
+    factor = linalg.cholesky(matrix.T, lower=True, check_finite=False)
     return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
-def _checked(covariance: ArrayLike) -> tuple[Floats, Floats]:
-    """Variances, and the inverse Cholesky factor of the correlations, of a valid covariance."""
+def _variances_and_correlation(covariance: ArrayLike) -> tuple[Floats, Floats]:
+    """Of a user's covariance, which is checked for all but definiteness."""
     matrix = np.asarray(covariance)
     if matrix.dtype.kind not in "fiu":
         raise TypeError(f"the covariance must hold real numbers, not {matrix.dtype}")
@@ -87,27 +88,37 @@ def _checked(covariance: ArrayLike) -> tuple[Floats, Floats]:
             f"the covariance is not positive definite: variance {variances.argmin()} is not above 0"
         )
     scale = variances**-0.5
-    correlation = matrix * scale * scale[:, None]
-    if np.abs(correlation - correlation.T).max() > SYMMETRY_TOLERANCE:
+    correlation = matrix * scale
+    correlation *= scale[:, None]
+    skew = correlation - correlation.T
+    if skew.max() > SYMMETRY_TOLERANCE:
         raise ValueError("the covariance is not symmetric; for a factor L, pass L @ L.T")
+    skew /= 2
+    correlation -= skew
+    return variances, correlation
+
+
+def _precisions(correlation: Floats) -> tuple[Floats, Floats]:
+    """Each coordinate's precision given all the others, and given only those before it."""
     singular = ValueError(
         "the covariance is not positive definite; an estimate from no more draws than dimensions "
         "is singular, and needs more draws or a ridge on its diagonal"
     )
     try:
-        whitener = inverse_cholesky((correlation + correlation.T) / 2)
+        whitener = inverse_cholesky(correlation)
     except np.linalg.LinAlgError:
         raise singular from None
+    given_all = np.einsum("ij,ij->j", whitener, whitener)
     # Rounding lets Cholesky through some singular matrices, whose KL would then be rounding error alone.
-    if not np.square(whitener).sum() < 0.1 / np.finfo(np.float64).eps:
+    if not given_all.sum() < 0.1 / np.finfo(np.float64).eps:
         raise singular
-    return variances, whitener
+    return given_all, np.square(np.diag(whitener))
 
 
 def meanfield_variances(covariance: ArrayLike) -> Floats:
     """Variances 1/(Σ⁻¹)ᵢᵢ of the diagonal Gaussian q that minimises KL(q ‖ N(μ, Σ))."""
-    variances, whitener = _checked(covariance)
-    return variances / np.square(whitener).sum(axis=0)
+    variances, correlation = _variances_and_correlation(covariance)
+    return variances / _precisions(correlation)[0]
 
 
 def meanfield_kl(covariance: ArrayLike) -> float:
@@ -117,6 +128,6 @@ def meanfield_kl(covariance: ArrayLike) -> float:
     does not change when a coordinate is rescaled. Raises `ValueError` unless Σ is a finite, symmetric,
     positive definite matrix.
     """
-    _, whitener = _checked(covariance)
+    given_all, given_earlier = _precisions(_variances_and_correlation(covariance)[1])
     # Each ratio is at least 1, so rounding cannot make the sum negative.
-    return float(np.log(np.square(whitener).sum(axis=0) / np.square(np.diag(whitener))).sum() / 2)
+    return float(np.log(given_all / given_earlier).sum() / 2)
