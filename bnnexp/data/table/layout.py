@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bnnexp.data.table.cells import fold, is_number, is_word, quoted
+from bnnexp.data.table.cells import NO_NUMBER, fold, is_number, is_word, quoted
 from bnnexp.data.table.dialect import COMMENT, Row
 from bnnexp.data.table.header import names_columns
 from bnnexp.data.table.options import Options, check_size
@@ -130,7 +130,10 @@ def _rectangle(file: str, rows: Sequence[Row], width: int, options: Options, not
 
 
 def _without_extras(header: Row | None, body: list[Row], notes: list[str]) -> list[Row]:
-    """Drops the header where joined files repeat it, and a last row of totals."""
+    """Drops rows of placeholders, the header where joined files repeat it, and a last row of totals."""
+    if blank := {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}:
+        notes.append(f"Skipped {some_lines(sorted(blank))}, where every cell is missing.")
+        body = [row for row in body if row.line not in blank]
     names = header.cells if header and _is_wordy(header) else None
     if repeats := [row.line for row in body if row.cells == names]:
         notes.append(f"Skipped the repeated header on {some_lines(repeats)}.")

@@ -165,9 +165,15 @@ def _kept_columns(
 
 def read_table(path: str | Path, options: Options | None = None, *, keep_index: bool = False) -> Table:
     """Reads a text table or a workbook, or raises `UserError` with the place, the cause and the fix."""
+    return parse_table(Path(path).name, read_bytes(path), options, keep_index=keep_index)
+
+
+def parse_table(
+    file: str, stored: bytes, options: Options | None = None, *, keep_index: bool = False
+) -> Table:
+    """`read_table` for a file's bytes; `file` names it in messages."""
     options = options or Options()
-    file, notes = Path(path).name, list[str]()
-    stored = read_bytes(path)
+    notes: list[str] = []
     content = unpack(file, stored)
     if is_zip(content):
         rows, separator = read_workbook(file, content, options, notes), None

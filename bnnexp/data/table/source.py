@@ -94,7 +94,10 @@ def decode(file: str, content: bytes, options: Options, notes: list[str]) -> lis
     if encoding == "cp1252" and not options.encoding:
         notes.append(f"It is not UTF-8, so it was read as Windows-1252; if names look wrong, set {key}.")
     text = text.replace("\ufeff", "").rstrip("\x00\x1a")
-    if "\x00" in text or MARKUP.match(text):
-        raise UserError(f"{file} is binary, JSON or markup, and not a table of rows. {SAVE_AS}")
+    if "\x00" in text:
+        line = text.count("\n", 0, text.index("\x00")) + 1
+        raise UserError(f"{file}, line {line}: a NUL byte, as in a binary file. {SAVE_AS}")
+    if MARKUP.match(text):
+        raise UserError(f"{file} is JSON or markup, and not a table of rows. {SAVE_AS}")
     # str.splitlines would also split at form feeds and other marks that a cell may hold.
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")

@@ -5,6 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from typing import Any
 
 from bnnexp.data.table.cells import TWO_READINGS, fold, quoted
@@ -46,12 +47,17 @@ def _choose(file: str, book: Any, options: Options) -> Any:
     sheets = book.worksheets
     if options.sheet is None:
         found = [sheet for sheet in sheets if sheet.sheet_state == "visible" and next(_rows(sheet), None)]
+        # A sheet of notes beside the data leaves no doubt.
+        tables = [sheet for sheet in found if any(len(row.cells) > 1 for row in islice(_rows(sheet), 100))]
+        found = tables or found
     else:
         found = [sheet for sheet in sheets if fold(sheet.title) == fold(options.sheet)]
         found = found or [sheet for n, sheet in enumerate(sheets, start=1) if str(n) == options.sheet]
     if len(found) == 1:
         return found[0]
-    cause = f"{len(found)} filled sheets" if options.sheet is None else f"no sheet {quoted(options.sheet)}"
+    cause = (
+        f"{len(found)} sheets with tables" if options.sheet is None else f"no sheet {quoted(options.sheet)}"
+    )
     titles = ", ".join(quoted(sheet.title) for sheet in sheets[:10])
     raise UserError(f"{file} has {cause}. Set {options.group}.sheet to one of {titles}.")
 

@@ -1,0 +1,1 @@
+"""The price of mean-field inference on the user's table."""

@@ -1,0 +1,15 @@
+"""Mean-field's verdict on each aspect at each depth, and the conclusion."""
+
+import pandas as pd
+
+from bnnexp.experiments.meanfield_cost.config import Config
+from bnnexp.experiments.meanfield_cost.verdicts import judged
+from bnnexp.runner.claims import Claim
+
+
+def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
+    return [claim for _, fit, claim in judged(tables["summary"]) if fit["method"] == "meanfield"]
+
+
+def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:
+    return list(tables["conclusion"].sentence)

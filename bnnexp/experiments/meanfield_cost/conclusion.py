@@ -1,0 +1,116 @@
+"""The verdicts in sentences that a practitioner can act on."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, PREDICTION, SHIFTED, SPREAD, TOO_NEAR, Aspect
+
+COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains", "failed_restarts")
+
+
+def _depths(depths: Iterable[int]) -> str:
+    *most, last = map(str, sorted(depths))
+    return f"depths {', '.join(most)} and {last}" if most else f"depth {last}"
+
+
+def _having(verdicts: pd.DataFrame, verdict: str, *aspects: Aspect, method: str = "meanfield") -> set[int]:
+    """The depths at which each of the aspects has the verdict."""
+    rows = verdicts[(verdicts.method == method) & (verdicts.verdict == verdict)]
+    return set.intersection(*(set(rows.depth[rows.aspect == aspect.name]) for aspect in aspects))
+
+
+def _where(depths: set[int], verdicts: pd.DataFrame) -> str:
+    """A range only where it holds every depth tried from its first."""
+    tried = set(verdicts.depth)
+    if len(depths) > 1 and depths == {depth for depth in tried if depth >= min(depths)}:
+        return f"from depth {min(depths)} to {max(depths)}, the deepest tried"
+    return f"at {_depths(depths)}"
+
+
+def _span(values: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.2g}" for value in (values.min(), values.max())))
+
+
+def _undecided(rows: pd.DataFrame) -> list[str]:
+    reasons = rows[rows.verdict == "undecided"].groupby("reason", sort=False)
+    return [f"at {_depths(set(group.depth))} {reason}" for reason, group in reasons]
+
+
+def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
+    rows = verdicts[(verdicts.method == "meanfield") & (verdicts.aspect == aspect.name)]
+    parts = []
+    if agreeing := _having(verdicts, "agrees", aspect):
+        parts.append(f"mean-field agrees with NUTS {_where(agreeing, verdicts)}")
+    if differing := _having(verdicts, "differs", aspect):
+        wrong = rows[rows.verdict == "differs"]
+        size = f"{_span(100 * wrong.distance)}% of the probability is misplaced"
+        if aspect is not PREDICTION:
+            size = f"its spread is {_span(wrong.ratio)} times NUTS's on average"
+        parts.append(
+            f"{'it differs' if parts else 'mean-field differs from NUTS'} at {_depths(differing)} ({size})"
+        )
+    if undecided := set(rows.depth[rows.verdict == "undecided"]):
+        near = (rows.reason == TOO_NEAR).sum() == len(undecided)
+        parts.append(f"{'too near the tolerance to tell' if near else 'no verdict'} at {_depths(undecided)}")
+    return f"{aspect.title.capitalize()}: {'; '.join(parts)}."
+
+
+def _instead(verdicts: pd.DataFrame, *aspects: Aspect) -> str:
+    depths = _having(verdicts, "agrees", *aspects, method="full")
+    return f"NUTS, or full covariance at {_depths(depths)}" if depths else "NUTS"
+
+
+def _headline(verdicts: pd.DataFrame) -> str:
+    if depths := _having(verdicts, "agrees", *ASPECTS):
+        return f"Mean-field is good enough, in predictions and in uncertainty, {_where(depths, verdicts)}."
+    if depths := _having(verdicts, "agrees", PREDICTION):
+        start = f"Mean-field predicts as NUTS does {_where(depths, verdicts)}"
+        for aspect, kind in (
+            (SPREAD, "epistemic uncertainty"),
+            (SHIFTED, "epistemic uncertainty on shifted rows"),
+        ):
+            if wrong := depths & _having(verdicts, "differs", aspect):
+                instead = _instead(verdicts, SPREAD, SHIFTED)
+                return f"{start}, but do not trust its {kind} at {_depths(wrong)}: for that use {instead}."
+        return f"{start}; there is no verdict on all of its uncertainty there."
+    if depths := _having(verdicts, "differs", PREDICTION):
+        which = "tried" if depths == set(verdicts.depth) else "with a verdict"
+        instead = _instead(verdicts, PREDICTION)
+        return f"Mean-field predicts as NUTS does at no depth {which} ({_depths(depths)}): use {instead}."
+    rows = verdicts[(verdicts.method == "meanfield") & (verdicts.aspect == PREDICTION.name)]
+    near = set(rows.depth[rows.reason == TOO_NEAR])
+    why = f": at {_depths(near)} {TOO_NEAR}" if near else ""
+    return f"No conclusion on whether mean-field predicts as NUTS does{why}."
+
+
+def _open_questions(verdicts: pd.DataFrame) -> str:
+    """Why mean-field has no verdict at some depths, beyond a distance near its tolerance."""
+    rows = verdicts[verdicts.method == "meanfield"].sort_values("depth", kind="stable")
+    reasons = _undecided(rows[rows.reason != TOO_NEAR])
+    return f" Not judged: {'; '.join(reasons)}." if reasons else ""
+
+
+def _health(summary: pd.DataFrame) -> str:
+    reference, fits = summary[summary.method == "nuts"], summary[summary.method != "nuts"]
+    stops = [
+        f"{words} at {_depths(rows.depth)} (ESS {', '.join(f'{ess:,.0f}' for ess in rows.ess)})"
+        for stop, words in (("ess", "reached its target ESS"), ("budget", "spent its budget first"))
+        if len(rows := reference[reference.stopped == stop])
+    ]
+    total = summary[list(COUNTED)].sum().astype(int)
+    unconverged = fits[(fits.method == "full") & ~fits.converged.astype(bool)].depth
+    return (
+        f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
+        f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
+        f"{total['stuck_chains']} chains stuck and {total['failed_restarts']} variational restarts failed."
+        + (f" Full covariance did not converge at {_depths(unconverged)}." if len(unconverged) else "")
+    )
+
+
+def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    sentences = {"overall": _headline(verdicts) + _open_questions(verdicts)}
+    if (verdicts.verdict[verdicts.method == "meanfield"] != "undecided").any():
+        sentences |= {aspect.name: _about(aspect, verdicts) for aspect in ASPECTS}
+    sentences["convergence"] = _health(summary)
+    return pd.DataFrame({"aspect": list(sentences), "sentence": list(sentences.values())})
