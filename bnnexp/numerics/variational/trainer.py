@@ -33,6 +33,9 @@ class Schedule:
     )
     amsgrad: bool = False
     beta2: float = 0.999
+    # The rate of a factor's off-diagonal entries, as a share. Adam shakes every entry alike, which costs the
+    # ELBO in proportion to their number: lower this for hundreds of weights.
+    correlation_rate: float = 1.0
 
     def rate_at(self, epoch: int) -> float:
         if self.final_rate is None:
@@ -61,13 +64,14 @@ class _Ascent:
     def epoch(self, rate: float) -> NDArray[np.float64]:
         """The ELBO of each fit: the log-likelihood seen on the way, less the KL at the end."""
         schedule, parameters, samples = self.schedule, self.adam.parameters, self.schedule.samples
+        rates = [rate, rate, rate * schedule.correlation_rate][: len(parameters)]
         total = parameters[0].new_zeros(len(parameters[0]) * samples, dtype=torch.float64)
         for _ in range(schedule.passes):
             for x, targets in self.batches.one_pass(schedule.batch, samples):
                 z, pull_back = self.gaussians.reparameterize(parameters, self.batches.noise(samples))
                 values, scores = self.likelihood(z.flatten(0, 1), x, targets)
                 weights = 1 / (samples * x.shape[-1]), 1 / self.batches.rows
-                self.adam.step(pull_back(scores.view_as(z), *weights), rate)
+                self.adam.step(pull_back(scores.view_as(z), *weights), rates)
                 total += values
         return (
             (total.view(-1, samples).mean(1) / schedule.passes - self.gaussians.kl(parameters)).cpu().numpy()
