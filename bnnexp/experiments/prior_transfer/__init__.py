@@ -1,0 +1,1 @@
+"""Whether a prior fitted in function space reaches the posterior: the warping paper's open problem."""

@@ -1,0 +1,123 @@
+"""Whether each row's prior reaches the posterior. A repeat is a draw of the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
+
+# In the target's standard deviations. A posterior further than this from the exact one has lost the prior.
+NEAR = 0.3
+DISTANCE = (
+    "the distance of the posterior's marginals from the exact GP's, in the target's standard deviations,"
+)
+OURS = "The correlated prior and whitened inference are ours, not the paper's."
+
+
+@dataclass(frozen=True)
+class Check:
+    """A rule, and the fits that it is about: those of the first of `priors` that a run has."""
+
+    rule: Rule
+    priors: tuple[str, ...]
+    inference: str
+    measure: str
+
+
+CORRELATED = ("low_rank", "full")
+CHECKS = (
+    Check(
+        Rule(
+            "poorly_transmitted",
+            "The paper's diagonal prior is poorly transmitted by mean-field VI",
+            DISTANCE,
+            above=NEAR,
+            note="The paper reports this in one sentence, with no data, measure or threshold: those are "
+            "ours. The distance under nuts shows how much of it is the prior's own.",
+        ),
+        ("diagonal",),
+        "meanfield",
+        "distance",
+    ),
+    Check(
+        Rule(
+            "transmitted",
+            "A correlated prior with whitened inference transmits it",
+            DISTANCE,
+            below=NEAR,
+            note=OURS,
+        ),
+        CORRELATED,
+        "whitened",
+        "distance",
+    ),
+    Check(
+        Rule(
+            "spread_transmitted",
+            "A correlated prior with whitened inference keeps the exact posterior's spread",
+            "the ratio of the posterior's standard deviation to the exact GP's",
+            above=0.65,
+            below=1.15,
+            note=OURS,
+        ),
+        CORRELATED,
+        "whitened",
+        "sd_ratio",
+    ),
+)
+
+
+def _estimate(fits: pd.DataFrame, case: Check) -> Estimate:
+    for prior in case.priors:
+        chosen = fits[(fits.prior == prior) & (fits.inference == case.inference)]
+        if len(chosen):
+            climbing = (~chosen.converged & ~chosen.failed).sum()
+            doubt = f"{climbing} of {len(chosen)} fits had not converged; raise steps"
+            return over_repeats(chosen[case.measure]).doubted(doubt if climbing else "")
+    return unavailable(f"needs the {' or '.join(case.priors)} prior with inference={case.inference}")
+
+
+def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
+    scope = "The interval is over draws of the data, for one fit of the prior."
+    if config.data.path is not None:
+        scope = "The interval is over seeds alone, so the verdict is about your points and no others."
+    claims = []
+    for row, fits in tables["transfer"].groupby("row", sort=False):
+        for case in CHECKS:
+            rule = case.rule
+            rule = replace(
+                rule,
+                id=f"{rule.id}_{row}",
+                statement=f"{rule.statement} ({row})",
+                note=f"{rule.note} {scope}",
+            )
+            claims.append(rule.judge(_estimate(fits, case)))
+    return claims
+
+
+def findings(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    fits, lines = tables["transfer"], []
+    for row, own in fits.groupby("row", sort=False):
+        means = own.groupby(["prior", "inference"], sort=False)[["rmse", "sd_ratio"]].mean()
+        if len(means) > 4:
+            # Of a whole grid: the paper's method, what its prior allows at best, and the remedy.
+            telling = [("diagonal", "meanfield"), ("diagonal", "nuts"), ("low_rank", "whitened")]
+            means = means.loc[telling] if set(telling) <= set(means.index) else means
+        pairs = (
+            f"{prior} {inference} {m.rmse:.3g} / {m.sd_ratio:.2f}"
+            for (prior, inference), m in means.iterrows()
+        )
+        lines.append(f"{row}, rmse / sd_ratio against the exact GP: {', '.join(pairs)}.")
+    behind, sampled = ~fits.converged & ~fits.failed, fits.inference == "nuts"
+    counts = [f"{fits.failed.sum()} failed with a NaN"]
+    for kind, what, key in (
+        (~sampled, "had not converged under VI", "steps"),
+        (sampled, "had not mixed", "draws"),
+    ):
+        if kind.any():
+            count = (behind & kind).sum()
+            counts.append(f"{count} {what}" + (f" (raise {key})" if count else ""))
+    divergences = f"; NUTS had {fits.divergences.sum():,.0f} divergences" if sampled.any() else ""
+    return [*lines, f"Of {len(fits):,} fits, {', '.join(counts)}{divergences}."]

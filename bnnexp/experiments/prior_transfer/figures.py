@@ -1,0 +1,115 @@
+"""The posteriors' bands over the exact GP's, and the measures of every pair."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, Plate, panels
+
+COLOURS = {"diagonal": VERMILION, "direct": PURPLE, "low_rank": BLUE, "full": GREEN}
+MEASURES = {
+    "rmse": "error of the mean\n(RMS, units of y)",
+    "sd_ratio": "standard deviation\nover the exact one",
+    "log_density": "held-out log density\n(nats a point)",
+    "coverage": "held-out coverage\nof the 95% interval",
+}
+IDEAL = {"rmse": 0.0, "sd_ratio": 1.0}
+PAPER = "Under stochastic variational inference the prior's properties are “poorly transmitted” (section 5)."
+
+
+def _band(axes: Axes, band: pd.DataFrame, points: pd.DataFrame, colour: str) -> None:
+    x, mean, sd, exact, exact_sd = band[["x", "mean", "sd", "exact_mean", "exact_sd"]].to_numpy(float).T
+    axes.fill_between(x, mean - 2 * sd, mean + 2 * sd, color=colour, alpha=0.25, linewidth=0)
+    axes.plot(x, mean, color=colour, linewidth=1.3)
+    axes.plot(x, exact, color="black", linewidth=0.8, label="exact GP: mean")
+    edges = axes.plot(x, exact[:, None] + np.outer(exact_sd, [-2, 2]), "--", color="black", linewidth=0.6)
+    edges[0].set_label("exact GP: ± 2 sd")
+    axes.plot(points.x, points.y, "o", color="black", markersize=3 if len(points) < 50 else 1.5, label="data")
+
+
+def bands(config: Config, row: str, tables: Mapping[str, pd.DataFrame]) -> Plate:
+    curves, points, fits = (tables[name][tables[name].row == row] for name in ("bands", "points", "transfer"))
+    priors, inferences = curves.prior.unique(), curves.inference.unique()
+    size = (2.7 if len(inferences) > 1 else 4.8, 2.2 if len(priors) > 1 else 2.9)
+    figure, axes = panels(len(priors), len(inferences), size, sharex=True, sharey=True)
+    for panel, (pair, band) in zip(
+        axes.flat, curves.groupby(["prior", "inference"], sort=False), strict=True
+    ):
+        fit = fits[(fits.prior == pair[0]) & (fits.inference == pair[1]) & (fits["repeat"] == 0)].iloc[0]
+        _band(panel, band, points, COLOURS.get(pair[0], BLUE))
+        state = " (failed)" if fit.failed else "" if fit.converged else " (not converged)"
+        panel.set_title(f"{', '.join(pair)}{state}\nrmse {fit.rmse:.3g}, sd ratio {fit.sd_ratio:.2f}")
+        panel.set(xlabel="x", ylabel="f(x)")
+        panel.label_outer()
+    axes[0, 0].fill_between(
+        [], [], color=GREY, alpha=0.3, linewidth=0, label="network: mean ± 2 sd, in colour"
+    )
+    handles = axes[0, 0].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=4 if len(inferences) > 2 else 2)
+    data = "your points" if config.data.path is not None else "the first draw of the data"
+    return Plate(
+        f"prior_transfer_bands_{row}",
+        figure,
+        f"Posteriors against the exact GP: {row}",
+        f"The noise-free function given {data}. Where a prior is transmitted, the coloured band fills "
+        "the dashed one. A miss under nuts is the prior's fault; a miss under VI alone is the inference's.",
+        ("bands", "points", "transfer"),
+        PAPER,
+        f"The paper has no such experiment. Points: {len(points)}; noise: {points.noise.iloc[0]:g}.",
+    )
+
+
+def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str) -> None:
+    priors, inferences = list(fits.prior.unique()), list(fits.inference.unique())
+    exact = IDEAL[measure] if measure in IDEAL else fits[f"exact_{measure}"].astype(float).mean()
+    axes.axhline(exact, color="black", linewidth=0.7, linestyle="--", label="exact GP")
+    for index, prior in enumerate(priors):
+        colour, shift = COLOURS.get(prior, BLUE), 0.7 * ((index + 0.5) / len(priors) - 0.5)
+        own = fits[fits.prior == prior]
+        places = own.inference.map(inferences.index).to_numpy(float) + shift + 0.08
+        axes.plot(places, own[measure].to_numpy(float), ".", color=colour, alpha=0.4, markersize=3)
+        rows = summary[(summary.prior == prior) & (summary.measure == measure)]
+        mean, high = rows[["value", "high"]].to_numpy(float).T
+        style = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2, "label": prior}
+        axes.errorbar(np.arange(len(inferences)) + shift, mean, high - mean, color=colour, **style)
+    axes.set_xticks(range(len(inferences)), inferences)
+    axes.set_xlim(-0.5, len(inferences) - 0.5)
+
+
+def comparison(tables: Mapping[str, pd.DataFrame]) -> Plate:
+    fits, summary = tables["transfer"], tables["summary"]
+    rows = fits.row.unique()
+    size = (2.6 if len(rows) > 1 else 4.4, 1.8)
+    figure, axes = panels(len(MEASURES), len(rows), size, sharex=True, sharey="row")
+    for row, column in zip(rows, axes.T, strict=True):
+        for panel, (measure, label) in zip(column, MEASURES.items(), strict=True):
+            _measure(panel, fits[fits.row == row], summary[summary.row == row], measure)
+            panel.set(xlabel="inference", ylabel=label)
+            panel.label_outer()
+        column[0].set_title(row)
+    # An overconfident fit scores hundreds of nats below the rest.
+    if fits.log_density.astype(float).min() < -10:
+        axes[list(MEASURES).index("log_density"), 0].set_yscale("symlog", linthresh=1)
+    handles, labels = axes[0, 0].get_legend_handles_labels()
+    title = "prior: mean over repeats, 95% interval"
+    figure.legend(
+        handles, labels, loc="outside lower center", ncols=len(labels), title=title, title_fontsize=8
+    )
+    return Plate(
+        "prior_transfer_measures",
+        figure,
+        "Every prior and inference against the exact GP",
+        "A dot is one repeat. The dashed line is the exact GP's own value: the nearer to it, the better.",
+        ("transfer", "summary"),
+        PAPER,
+        "The paper's method is the diagonal prior with meanfield; the other pairs are ours.",
+    )
+
+
+def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[Plate]:
+    yield comparison(tables)
+    for row in tables["transfer"].row.unique():
+        yield bands(config, row, tables)

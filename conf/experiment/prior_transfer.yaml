@@ -1,0 +1,22 @@
+# @package _global_
+experiment: prior_transfer
+row: ${by_budget:[relu_rbf], [relu_rbf, sigmoid_periodic, sigmoid_rbf], [relu_rbf, sigmoid_periodic, sigmoid_rbf]}
+prior:
+  name: [diagonal, low_rank]
+  path: null
+inference: [meanfield, whitened, nuts]
+points: 8
+noise: null
+repeats: ${by_budget:2, 6, 24}
+steps: ${by_budget:30, 1500, 1500}
+draws: ${by_budget:20, 500, 500}
+data:
+  path: null
+  x: null
+  y: null
+  header: null
+  skip: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null
