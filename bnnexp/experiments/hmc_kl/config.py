@@ -39,4 +39,5 @@ class Config(Settings):
     sampler: Literal["hmc", "nuts", "hamiltorch"] = Field(
         description="built-in HMC or NUTS, or the hamiltorch package for the paper protocol"
     )
-    temperature: float = Field(ge=1e-3, le=1e6, description="the posterior is raised to 1/temperature")
+    # Much hotter, and the weights are so large that rounding swamps the ridge on their covariance.
+    temperature: float = Field(ge=1e-3, le=1e4, description="the posterior is raised to 1/temperature")

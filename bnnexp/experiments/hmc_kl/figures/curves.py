@@ -136,7 +136,7 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
         )
         ticks = sorted(rows.draws.unique())[::-2]
         axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    grid[0, 0].set(ylabel=KL_LABEL, yscale="log")
+    grid[0, 0].set(ylabel=KL_LABEL, yscale="log" if (kl_draws.kl > 0).any() else "linear")
     for axes in grid[0]:
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.minorticks_off()

@@ -1,0 +1,109 @@
+"""Every rule, on made-up tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.experiments.hmc_kl.claims import check, findings
+
+DEPTHS = (1, 3, 6)
+HALVES, EXCEEDS = "dominant_halves_slope_0", "fall_exceeds_null_slope_0"
+FALLS, MULTIMODAL = "corrected_falls_fan_in", "often_multimodal_fan_in"
+
+
+@pytest.fixture(scope="module")
+def config(configure):
+    return configure("hmc_kl", "slope=0", "prior=fan_in")
+
+
+def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0, untested=0, **curves):
+    """Tables whose curves have a value for each depth, and vary by `noise` between repeats."""
+    rng = np.random.default_rng(0)
+
+    def at(values, depth):
+        return np.broadcast_to(values, len(depths))[depths.index(depth)]
+
+    def value(curve, depth):
+        scatter = rng.normal(size=repeats)
+        return at(curves.get(curve, 10), depth) + noise * (scatter - scatter.mean())
+
+    kl, chains, gate = [], [], []
+    for protocol, prior in (("paper", "unit"), ("controlled", "fan_in")):
+        for depth in depths:
+            setting = {"protocol": protocol, "prior": prior, "depth": depth, "slope": 0.0}
+            keys = pd.DataFrame(setting | {"repeat": range(repeats)})
+            if protocol == "paper":
+                kl.append(keys.assign(fit="dominant", kl=value("dominant", depth)))
+            single, null, corrected = (value(curve, depth) for curve in ("single", "null", "corrected"))
+            kl.append(keys.assign(fit="single", kl=single, kl_null=null, kl_corrected=corrected))
+            modes = keys.assign(modes_p_value=at(p, depth), untested_weights=untested)
+            chains.append(modes.assign(components=4, control_components=1, stuck=False, divergences=0))
+            judged = {"passed": at(passed, depth), "mixed": at(mixed, depth), "reason": "too slow"}
+            gate.append(setting | judged | {"repeats": repeats, "kl_corrected": corrected.mean()})
+    kl, chains = pd.concat(kl, ignore_index=True), pd.concat(chains, ignore_index=True)
+    return {"kl": kl, "chains": chains, "gate": pd.DataFrame(gate)}
+
+
+def claim(config, tables, name):
+    return {claim.id: claim for claim in check(config, tables)}[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "facts", "verdict", "reason"),
+    [
+        (HALVES, {"dominant": (10, 6, 4), "mixed": False, "passed": False}, "supported", ""),
+        (HALVES, {"dominant": (10, 2, 6)}, "contradicted", ""),
+        (HALVES, {"dominant": (10, 6, 5), "noise": 1}, "inconclusive", "crosses"),
+        (HALVES, {"dominant": (10, 6, 4), "repeats": 2}, "inconclusive", "too few"),
+        (HALVES, {"dominant": (10, 9), "depths": (1, 2)}, "inconclusive", "span"),
+        (HALVES, {"depths": (6,)}, "inconclusive", "span"),
+        (HALVES, {"dominant": (10, 6, np.nan)}, "inconclusive", "not finite"),
+        (HALVES, {"dominant": 0, "noise": 0}, "inconclusive", "not finite"),
+        (EXCEEDS, {"single": (10, 6, 4), "null": (10, 9, 8)}, "supported", ""),
+        (EXCEEDS, {"single": (10, 6, 4), "null": (10, 6, 3)}, "contradicted", ""),
+        (EXCEEDS, {"single": (4, 5, 6), "null": (1, 5, 9)}, "contradicted", ""),
+        (EXCEEDS, {"single": (10, 6, 4), "null": (10, 6, 4), "noise": 1}, "inconclusive", "crosses"),
+        (FALLS, {"corrected": (10, 6, 4)}, "supported", ""),
+        (FALLS, {"corrected": (4, 6, 10)}, "contradicted", ""),
+        (FALLS, {"corrected": (4, 6, 0), "passed": (True, True, False)}, "contradicted", ""),
+        (FALLS, {"noise": 1}, "inconclusive", "crosses"),
+        (FALLS, {"corrected": (10, 6, 4), "passed": (True, False, False)}, "inconclusive", "3: too slow"),
+        (FALLS, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
+        (FALLS, {"corrected": (4, 5), "depths": (2, 3)}, "inconclusive", "lacks depth 1"),
+        (FALLS, {"depths": (1,)}, "inconclusive", "one depth"),
+        (MULTIMODAL, {"p": (0.01, 0.01, 1)}, "supported", ""),
+        (MULTIMODAL, {}, "contradicted", ""),  # although BIC picks four components in every chain
+        (MULTIMODAL, {"p": (0.01, 1, 1)}, "inconclusive", "crosses"),
+        (MULTIMODAL, {"untested": 1}, "inconclusive", "crosses"),
+        (MULTIMODAL, {"mixed": (True, True, False)}, "inconclusive", "crosses"),
+        (MULTIMODAL, {"p": 0.01, "mixed": False}, "inconclusive", "not mixed"),
+        (MULTIMODAL, {"p": 0.01, "repeats": 2}, "inconclusive", "too few"),
+    ],
+)
+def test_verdicts(config, name, facts, verdict, reason):
+    judged = claim(config, made_up(**facts), name)
+    assert judged.verdict == verdict
+    assert reason in judged.reason
+
+
+def test_the_ratio_is_that_of_the_means_in_the_figure(config):
+    tables = made_up(dominant=(10, 6, 4), noise=2)
+    means = tables["kl"].query("fit == 'dominant'").groupby("depth").kl.mean()
+    assert claim(config, tables, HALVES).value == pytest.approx(means[6] / means[1])
+
+
+@pytest.mark.parametrize(
+    ("kept", "lacking"), [("paper", {FALLS, MULTIMODAL}), ("controlled", {HALVES, EXCEEDS})]
+)
+def test_a_protocol_that_was_not_run_still_has_its_rows(config, kept, lacking):
+    tables = {name: table[table.protocol == kept] for name, table in made_up().items()}
+    assert {claim.id for claim in check(config, tables) if "was not run" in claim.reason} == lacking
+
+
+def test_findings_give_no_refused_value_and_count_failures(config):
+    tables = made_up(noise=0, corrected=(9, 5, 77), passed=(True, True, False), dominant=(9, 5, np.nan))
+    tables["chains"].loc[0, "stuck"] = True
+    _, controlled, failures = findings(config, tables)
+    assert "9.00, 5.00 nats at depth 1, 3; the gate refuses depth 6" in controlled
+    assert "1 are stuck" in failures
+    assert "8 estimates are NaN" in failures
