@@ -7,6 +7,7 @@ for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
+from shell import Shell  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -26,3 +27,11 @@ def configure():
     from bnnexp.cli.requests import single_config
 
     return single_config
+
+
+@pytest.fixture
+def shell(tmp_path):
+    """Runs the installed command in real processes, in an empty folder, with the experiment `toy` added."""
+    shell = Shell(tmp_path)
+    yield shell
+    shell.close()

@@ -30,8 +30,9 @@ def _built_in(name: str) -> dict[str, Any]:
     OmegaConf.register_new_resolver("by_budget", _by_budget, replace=True)
     with initialize_config_dir(str(CONF), version_base="1.3"):
         composed = compose("config", [f"experiment={name}"])
-    del composed["experiment"]
-    return flatten(OmegaConf.to_container(composed))  # type: ignore[arg-type]
+    values = flatten(OmegaConf.to_container(composed))  # type: ignore[arg-type]
+    del values["experiment"]
+    return values
 
 
 def _explain(error: ValidationError, values: Mapping[str, Any]) -> str:

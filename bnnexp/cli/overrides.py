@@ -6,7 +6,7 @@ from os.path import exists, expanduser
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Transformer
+from hydra.core.override_parser.types import ChoiceSweep, Override, Transformer
 from hydra.errors import HydraException
 
 from bnnexp.cli.keys import Key
@@ -45,7 +45,7 @@ def _parse(text: str) -> Override | None:
 def _alternatives(name: str, override: Override) -> list[Any]:
     if not override.is_sweep_override():
         return [override.value()]
-    if not override.is_discrete_sweep() or override.is_glob_choice():
+    if not (override.is_range_sweep() or isinstance(override.value(), ChoiceSweep)):
         raise UserError(f"{name}: only a,b,c and range(a,b) can be swept")
     values = list(islice(override.sweep_iterator(Transformer.identity), MAX_JOBS + 1))
     if not 0 < len(values) <= MAX_JOBS:

@@ -85,7 +85,8 @@ def _given(arguments: Arguments, file: UserConfig, keys: dict[str, Key], owner: 
         if len(values) > 1 and name in ("workers", "cache"):
             raise UserError(f"{name} takes one value: it changes no result, so it cannot be swept")
         given[name] = values
-    return given
+    # In the schema's order, so that the order of rows does not follow that of the arguments.
+    return {name: given[name] for name in keys if name in given}
 
 
 def _combinations(given: dict[str, list[Any]]) -> list[dict[str, Any]]:

@@ -15,7 +15,7 @@ from bnnexp.commands import slurm
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import write
-from bnnexp.runner.pool import Skipped, execute, missing_tasks
+from bnnexp.runner.pool import Skipped, execute, missing_tasks, with_needs
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.request import Request
 from bnnexp.runner.unit import Unit
@@ -60,7 +60,7 @@ def _shares(request: Request, missing: dict[str, Unit]) -> list[list[Unit]]:
     """The missing units of each combination of the sweep. Those of no single one go to the first."""
     left = dict(missing)
     plans = map(request.experiment.module("compute").plan, request.jobs)
-    shares = [[left.pop(unit.key) for unit in plan.units if unit.key in left] for plan in plans]
+    shares = [[left.pop(key) for key in with_needs(plan.units) if key in left] for plan in plans]
     shares[0] += left.values()
     return [share for share in shares if share]
 

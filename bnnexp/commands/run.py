@@ -72,7 +72,7 @@ def _plans(request: Request, local: bool) -> list[Plan]:
             raise UserError("device=cuda, but torch finds no CUDA device here; use device=cpu")
     plans = [request.experiment.module("compute").plan(variant.config) for variant in request.variants]
     memory = machine.memory()
-    for unit in with_needs(unit for plan in plans for unit in plan.units).values():
+    for unit in (unit for plan in plans for unit in with_needs(plan.units).values()):
         if local and unit.memory > memory:
             raise UserError(
                 f"{unit.label} needs about {unit.memory / 1e9:,.0f} GB of memory and this machine has "

@@ -17,8 +17,8 @@ def save_plate(plate: Plate, folder: Path, suffix: str, stamp: str) -> dict[str,
     figure = plate.figure
     width, height = figure.get_size_inches()
     # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
-    below = {"ha": "right", "va": "top", "in_layout": False, "transform": figure.dpi_scale_trans}
-    figure.text(width - 0.05, -0.02, stamp, size=6, color=GREY, **below)
+    below = {"ha": "right", "va": "top", "in_layout": False}
+    figure.text(1 - 0.05 / width, -0.02 / height, stamp, size=6, color=GREY, **below)
     page = Bbox([[0, -STAMP_INCHES], [width, height]])
     name = plate.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):

@@ -1,0 +1,57 @@
+BUDGET ?= quick
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: reproduce test test-slurm test-install lint bench reference setup
+
+reproduce: $(VENV)/.base
+ifneq ($(BUDGET),smoke)
+	@$(BIN)/python -m bnnexp.data.fashion_setup
+endif
+	$(BIN)/bnnexp experiment=all budget=$(BUDGET)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+test-slurm: $(VENV)/.dev
+	@command -v slurmctld >/dev/null || { apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends slurm-wlm munge; }
+	$(BIN)/pytest -m slurm tests/cluster
+
+test-install: $(VENV)/.dev
+	$(BIN)/pytest -m install tests/install
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.mixture
+
+# Copies the latest runs, which must be at the paper budget, to outputs/reference.
+reference: $(VENV)/.base
+	$(BIN)/python -m bnnexp.commands.reference outputs README.md
+
+setup: $(VENV)/.base
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' || \
+	  { echo "bnnexp needs Python 3.11 to 3.13; name one, as in: make PYTHON=python3.12" >&2; exit 2; }
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[dev,slurm]'
+	@touch $@ $(VENV)/.base
+
+$(VENV)/.bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[bench]'
+	@touch $@ $(VENV)/.base

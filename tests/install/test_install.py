@@ -1,0 +1,40 @@
+"""Installs into a new environment outside the checkout, and runs from a folder of its own."""
+
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.install
+ROOT = Path(__file__).parents[2]
+PIP = [sys.executable, "-m", "pip", "--quiet"]
+
+
+def build_wheel(folder):
+    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+    [wheel] = folder.glob("bnnexp-*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert {name.split("/")[0].split("-")[0] for name in names} == {"bnnexp"}
+    assert any(name.endswith("licenses/LICENSE") for name in names)
+    return wheel
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_every_experiment_runs_after_a_clean_install(tmp_path, source):
+    package = build_wheel(tmp_path) if source == "wheel" else f"git+{ROOT.as_uri()}"
+    environment, elsewhere = tmp_path / "environment", tmp_path / "some folder"
+    elsewhere.mkdir()
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    install = ["install", "--no-compile", "--constraint", ROOT / "constraints.txt", package]
+    subprocess.run([*PIP, "--python", environment / "bin/python", *install], check=True)
+
+    command = [environment / "bin/bnnexp", "experiment=all", "budget=smoke"]
+    subprocess.run(command, cwd=elsewhere, check=True)
+    manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
+    shipped = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
+    assert {manifest["experiment"] for manifest in manifests} == shipped - {"meanfield_cost"}
+    assert all(manifest["git_commit"] is None for manifest in manifests)
+    subprocess.run([command[0], "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)

@@ -1,0 +1,40 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from bnnexp.runner.claims import Estimate, Rule, exact, over_repeats, unavailable
+
+WITHIN = Rule("within", "It is small.", "the gap", above=-1, below=1)
+
+
+def test_the_interval_is_students():
+    values = np.random.default_rng(0).normal(size=5)
+    estimate = over_repeats(values)
+    assert (estimate.low, estimate.high) == pytest.approx(
+        stats.ttest_1samp(values, 0).confidence_interval(0.95)
+    )
+
+
+@pytest.mark.parametrize(
+    ("estimate", "verdict", "reason"),
+    [
+        (Estimate(0, -0.5, 0.5), "supported", ""),
+        (exact(0.9), "supported", ""),
+        (Estimate(2, 1.5, 2.5), "contradicted", ""),
+        (Estimate(-2, -2.5, -1.5), "contradicted", ""),
+        (Estimate(0, -2, 2), "inconclusive", "crosses"),
+        (Estimate(0.9, 0.5, 1.3), "inconclusive", "crosses"),
+        (over_repeats([0, 0]), "inconclusive", "too few repeats"),
+        (over_repeats([0, 0, 0, math.nan]), "inconclusive", "1 of 4 repeats are not finite"),
+        (over_repeats([]), "inconclusive", "too few repeats"),
+        (exact(math.nan), "inconclusive", "could not be computed"),
+        (exact(0).doubted("not mixed"), "inconclusive", "not mixed"),
+        (unavailable("one depth"), "inconclusive", "one depth"),
+    ],
+)
+def test_verdicts(estimate, verdict, reason):
+    claim = WITHIN.judge(estimate)
+    assert claim.verdict == verdict and reason in claim.reason and bool(reason) == bool(claim.reason)
+    assert claim.rule == "the gap is above -1 and below 1"
