@@ -1,0 +1,1 @@
+"""What mean-field can express, and what it learns: section 2.2 of Farquhar, Smith and Gal."""

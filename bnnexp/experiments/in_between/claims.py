@@ -1,0 +1,95 @@
+"""The claims of section 2.2, and the question that it leaves to experiment."""
+
+import pandas as pd
+
+from bnnexp.experiments.in_between.config import Config
+from bnnexp.experiments.in_between.targets import CONVERGED_NATS, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
+
+EXISTENCE = (
+    "The paper argues that such a posterior exists, not that training finds it, and gives no experiment. "
+    "The verdict is about this width, prior and data."
+)
+
+CONSTRUCTION = Rule(
+    "construction",
+    "A mean-field network can express a bimodal predictive whose shape changes with x.",
+    f"the largest Kolmogorov–Smirnov distance over five inputs, at a weight spread of {TIGHT_SD:g},",
+    below=0.05,
+    note="The network is fitted to a known target and not by VI. The paper expects its ELBO to be poor.",
+)
+UNCERTAIN = Rule(
+    "gap_uncertainty",
+    "Depth lets trained mean-field VI be uncertain between two clusters of data.",
+    "its standard deviation in the gap over that on the data, at the greatest depth,",
+    above=2,
+    note=EXISTENCE,
+)
+LIKE_POSTERIOR = Rule(
+    "gap_like_posterior",
+    "Deep mean-field VI is at least half as uncertain in the gap as the posterior.",
+    "its standard deviation in the gap over that of NUTS, at the greatest depth,",
+    above=0.5,
+    note=EXISTENCE,
+)
+
+
+def _tight(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each repeat's worst input."""
+    rows = tables["construction"]
+    return (
+        rows[rows["weight_sd"] == TIGHT_SD].groupby("repeat")[["ks", "kl"]].agg(lambda s: s.max(skipna=False))
+    )
+
+
+def _deepest(fits: pd.DataFrame, method: str) -> pd.DataFrame:
+    return fits[(fits["method"] == method) & (fits["depth"] == fits["depth"].max())]
+
+
+def _underfit(fits: pd.DataFrame) -> int:
+    """Fits that are not finite count too."""
+    return int((~(fits["rmse"] <= UNDERFIT_RMSE)).sum())
+
+
+def _over_restarts(fits: pd.DataFrame, values: pd.Series) -> Estimate:
+    if fits["depth"].max() < 2:
+        return unavailable("needs a depth of 2 or more")
+    unsettled, underfit = int((~fits["converged"]).sum()), _underfit(fits)
+    estimate = over_repeats(values)
+    if unsettled:
+        reason = f"the ELBO of {unsettled} of {len(fits)} fits has not settled within {CONVERGED_NATS:g} nats"
+        estimate = estimate.doubted(f"{reason}: raise steps")
+    return estimate.doubted(f"{underfit} of {len(fits)} fits miss the data" if underfit else "")
+
+
+def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
+    fits, nuts = _deepest(tables["gap"], "meanfield"), _deepest(tables["gap"], "nuts").iloc[0]
+    against_nuts = _over_restarts(fits, fits["sd_gap"] / nuts["sd_gap"])
+    if not nuts["converged"]:
+        mixing = f"R-hat {nuts['rhat']:.2f}, ESS {nuts['ess']:.0f}"
+        against_nuts = against_nuts.doubted(f"the chains have not mixed ({mixing}): raise draws")
+    return [
+        CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
+        UNCERTAIN.judge(_over_restarts(fits, fits["sd_ratio"])),
+        LIKE_POSTERIOR.judge(against_nuts),
+    ]
+
+
+def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:
+    tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
+    ratios = [
+        _deepest(fits, method)["sd_ratio"].mean(skipna=False) for method in ("meanfield", "full", "nuts")
+    ]
+    nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]
+    unmixed = ", ".join(str(depth) for depth in nuts.loc[~nuts["converged"], "depth"])
+    return [
+        f"The construction comes within a KS distance of {tight['ks']:.3f} of its target, for a KL to the "
+        f"prior of {tight['kl']:,.0f} nats.",
+        f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: mean-field "
+        f"{ratios[0]:.1f}, full covariance {ratios[1]:.1f}, NUTS {ratios[2]:.1f}.",
+        f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi)} "
+        "miss the data or are not finite.",
+        f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "
+        f"{chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions diverged, and "
+        f"{chains['depth_limit_hits'].sum():,} stopped at the limit on their length.",
+    ]

@@ -1,0 +1,20 @@
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bnnexp.runner.settings import Many, Settings
+
+
+class Config(Settings):
+    """Any predictive by construction, and uncertainty between two clusters (depth section 2.2)."""
+
+    depth: Many[Annotated[int, Field(ge=1, le=12)]] = Field(description="hidden layers of the regression")
+    width: int = Field(ge=2, le=100, description="units in each of those layers")
+    activation: Literal["relu", "tanh"] = Field(description="of those layers; chains mix faster with tanh")
+    repeats: int = Field(ge=1, le=100, description="restarts of mean-field VI and of the construction")
+    steps: int = Field(
+        ge=200,
+        le=10_000_000,
+        description="of mean-field VI; full-covariance VI goes on for a quarter as many",
+    )
+    draws: int = Field(ge=20, le=1_000_000, description="of each of four NUTS chains, after the warm-up")

@@ -1,0 +1,178 @@
+"""The construction, the predictive bands, their ratio against depth, and the training curves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.lines import Line2D
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from bnnexp.experiments.in_between.config import Config
+from bnnexp.experiments.in_between.targets import CHAINS, CONVERGED_NATS, NOISE, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.report.style import BLUE, GREEN, GREY, VERMILION, Plate, panels
+
+Tables = dict[str, pd.DataFrame]
+
+NAMES = {"meanfield": "mean-field VI", "full": "full-covariance VI", "nuts": "NUTS"}
+COLOURS = {"meanfield": BLUE, "full": VERMILION, "nuts": GREEN}
+MARKERS = {"meanfield": "o", "full": "s", "nuts": "^"}
+NO_FIGURE = "The paper has no experiment for this section."
+
+
+def _model(config: Config) -> str:
+    return (
+        f"{NO_FIGURE} Layers have {config.width} {config.activation} units, and a prior variance of 4/fan-in."
+    )
+
+
+def _layers(depth: int) -> str:
+    return f"{depth} hidden layer{'s' * int(depth > 1)}"
+
+
+def _construction(tables: Tables) -> Plate:
+    rows = tables["construction"]
+    tight = rows[(rows["weight_sd"] == TIGHT_SD) & (rows["repeat"] == 0)].set_index("x")
+    figure, grid = panels(1, len(tight), (2.0, 2.6), sharex=True, sharey=True)
+    for axes, (x, bars) in zip(grid[0], tables["densities"].groupby("x"), strict=True):
+        axes.fill_between(
+            bars["y"], bars["network"], step="mid", color=BLUE, alpha=0.6, lw=0, label="network"
+        )
+        axes.plot(bars["y"], bars["target"], "k", lw=1, label="target")
+        axes.set(title=f"x = {x:g}, KS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
+    grid[0, 0].set(ylabel="predictive density", ylim=(0, None))
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return Plate(
+        "in_between_construction",
+        figure,
+        "A mean-field network with a bimodal predictive",
+        see="One bias is a standard normal, and the rest of the network is trained to be the target's "
+        f"inverse CDF. Every other weight has a standard deviation of {TIGHT_SD:g}. KS is the "
+        "Kolmogorov–Smirnov distance.",
+        tables=("densities", "construction"),
+        paper="A mean-field layer followed by a deterministic network can express any predictive.",
+        settings=NO_FIGURE,
+    )
+
+
+def _price(tables: Tables) -> Plate:
+    worst = tables["construction"].groupby(["weight_sd", "repeat"]).max(numeric_only=True).reset_index()
+    means = worst.groupby("weight_sd").mean()
+    figure, grid = panels(1, 2, (3.6, 2.8), sharex=True)
+    distance, kl = grid[0]
+    for axes, column in (distance, "ks"), (kl, "kl"):
+        axes.plot(worst["weight_sd"], worst[column], "o", color=BLUE, ms=3, alpha=0.45, mew=0)
+        axes.plot(means.index, means[column], color=BLUE, label="the construction")
+        axes.set(xscale="log", xlabel="standard deviation of the other weights")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    distance.axhline(worst["ks_gaussian"].mean(), color=VERMILION, ls="--", label="a single Gaussian")
+    distance.axhline(worst["ks_floor"].mean(), color=GREY, ls=":", label="draws of the target itself")
+    distance.set(ylabel="largest KS distance over x", ylim=(0, None))
+    kl.set(ylabel="KL to the N(0, 1) prior (nats)", ylim=(0, None))
+    figure.legend(*distance.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return Plate(
+        "in_between_price",
+        figure,
+        "What the construction pays in KL to the prior",
+        see="The match needs tight weights, and the KL grows without bound as they tighten. A point "
+        "is a repeat; lines join the means.",
+        tables=("construction",),
+        paper="This hypothetical network might have a very bad ELBO.",
+        settings=NO_FIGURE,
+    )
+
+
+def _status(fit: pd.Series) -> str:
+    if fit["method"] == "nuts":
+        return f"R-hat {fit['rhat']:.2f}, ESS {fit['ess']:.0f}" + ("" if fit["converged"] else ": not mixed")
+    faults = ["not converged"] * (not fit["converged"]) + ["misses data"] * (not fit["rmse"] <= UNDERFIT_RMSE)
+    return ", ".join([f"ELBO {fit['elbo']:.0f}".replace("-", "−"), *faults])
+
+
+def _bands(config: Config, tables: Tables) -> Plate:
+    data, fits = tables["data"], tables["gap"].set_index(["method", "depth", "repeat"], drop=False)
+    depths = sorted(fits["depth"].unique())
+    figure, grid = panels(len(depths), len(NAMES), (3.2, 2.4), sharex=True, sharey=True)
+    for (method, depth, repeat), band in tables["bands"].groupby(["method", "depth", "repeat"]):
+        axes, colour = grid[depths.index(depth), list(NAMES).index(method)], COLOURS[method]
+        half = 2 * np.hypot(band["sd"], NOISE)
+        axes.fill_between(band["x"], band["mean"] - half, band["mean"] + half, color=colour, alpha=0.3, lw=0)
+        axes.plot(band["x"], band["mean"], color=colour, lw=1.2)
+        axes.plot(data["x"], data["y"], "k.", ms=2.5)
+        status = _status(fits.loc[method, depth, repeat])
+        axes.set(title=f"{NAMES[method]}, {_layers(depth)}\n{status}", xmargin=0)
+    for axes in grid[-1]:
+        axes.set_xlabel("x")
+    figure.supylabel("y: predictive mean ± 2 standard deviations", size="medium")
+    return Plate(
+        "in_between_bands",
+        figure,
+        "Uncertainty between two clusters of data",
+        see="Look at the width of the band in the gap. Bands include the noise. Mean-field shows the restart "
+        f"with the best ELBO, from whose means the full-covariance fit starts; NUTS pools {CHAINS} chains.",
+        tables=("bands", "gap", "data"),
+        paper="With one hidden layer mean-field lacks in-between uncertainty; deeper networks need not.",
+        settings=_model(config),
+    )
+
+
+def _ratio(config: Config, tables: Tables) -> Plate:
+    fits = tables["gap"]
+    figure, grid = panels(size=(5.6, 3.2))
+    axes = grid[0, 0]
+    for method, rows in fits.groupby("method", sort=False):
+        colour, marker = COLOURS[method], MARKERS[method]
+        means = rows.groupby("depth")["sd_ratio"].mean()
+        axes.plot(means.index, means, color=colour, marker=marker, markevery=[], label=NAMES[method])
+        for converged, own in rows.groupby("converged"):
+            face = colour if converged else "white"
+            axes.plot(own["depth"], own["sd_ratio"], marker, color=colour, mfc=face, ms=5)
+    axes.axhline(1, color=GREY, ls=":", lw=1)
+    axes.set(xlabel="hidden layers", xticks=fits["depth"].unique(), yscale="log")
+    axes.set_ylabel("standard deviation of the function:\nin the gap ÷ on the data")
+    axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    hollow = Line2D([], [], marker="o", ls="", color=GREY, mfc="white", label="not converged\nor not mixed")
+    figure.legend(handles=[*axes.get_legend_handles_labels()[0], hollow], loc="outside right center")
+    return Plate(
+        "in_between_ratio",
+        figure,
+        "How much more uncertain each method is in the gap than on the data",
+        see="At 1, a method is no less sure in the gap than where it has data. A point is one fit, or "
+        "the pooled chains; lines join the means. The observation noise is left out.",
+        tables=("gap", "chains"),
+        settings=_model(config),
+    )
+
+
+def _training(config: Config, tables: Tables) -> Plate:
+    traces = tables["traces"]
+    figure, grid = panels(1, traces["depth"].nunique(), (3.2, 2.8))
+    for axes, (depth, rows) in zip(grid[0], traces.groupby("depth"), strict=True):
+        start = rows.loc[rows["method"] == "meanfield", "step"].max()
+        for (method, repeat), trace in rows.groupby(["method", "repeat"], sort=False):
+            step, label = trace["step"] + start * (method == "full"), None if repeat else NAMES[method]
+            axes.plot(step, trace["elbo"], color=COLOURS[method], lw=1, label=label)
+        # The first steps are thousands of nats lower, and would flatten the rest.
+        low, high = rows["elbo"].quantile([0.1, 1])
+        if low < high:
+            axes.set_ylim(low, high + (high - low) / 10)
+        axes.set(title=_layers(depth), xlabel="step")
+    grid[0, 0].set_ylabel("training ELBO (nats)")
+    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    return Plate(
+        "in_between_training",
+        figure,
+        "How far the variational fits got",
+        see="A line is a restart; its lowest values are cut off. A fit counts as converged when its last "
+        f"fifth gains under {CONVERGED_NATS:g} nats. Restarts that end apart found different local optima. "
+        "Each depth is another model, and has its own scale.",
+        tables=("traces", "gap"),
+        settings=_model(config),
+    )
+
+
+def draw(config: Config, tables: Tables) -> Iterator[Plate]:
+    yield _construction(tables)
+    yield _price(tables)
+    yield _bands(config, tables)
+    yield _ratio(config, tables)
+    yield _training(config, tables)

@@ -1,0 +1,57 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.experiments.in_between.claims import check
+from bnnexp.experiments.in_between.targets import TIGHT_SD
+
+NAMES = "construction", "gap_uncertainty", "gap_like_posterior"
+
+
+def made_up(ks=(0.02, 0.021, 0.022), sd_gap=(0.8, 0.81, 0.82), depth=4):
+    construction = [
+        {"repeat": repeat, "weight_sd": spread, "ks": value, "kl": 1000}
+        for repeat, worst in enumerate(ks)
+        for spread, value in ((TIGHT_SD, worst), (TIGHT_SD, 0.001), (0.1, 0.5))
+    ]
+    fits = [("meanfield", depth, sd) for sd in sd_gap] + [("nuts", depth, 1.0), ("meanfield", 0, 0.01)]
+    gap = pd.DataFrame(fits, columns=["method", "depth", "sd_gap"])
+    gap = gap.assign(sd_ratio=gap["sd_gap"] / 0.05, converged=True, rmse=0.05, rhat=1.01, ess=400)
+    return {"construction": pd.DataFrame(construction), "gap": gap}
+
+
+def verdicts(tables):
+    claims = check(None, tables)
+    assert tuple(claim.id for claim in claims) == NAMES
+    return [claim.verdict for claim in claims]
+
+
+@pytest.mark.parametrize(
+    ("ks", "sd_gap", "verdict"),
+    [
+        ((0.02, 0.021, 0.022), (0.8, 0.81, 0.82), "supported"),
+        ((0.2, 0.21, 0.22), (0.05, 0.051, 0.052), "contradicted"),
+        ((0.02, 0.02, 0.1), (0.05, 0.05, 0.9), "inconclusive"),
+        ((0.02, 0.021), (0.8, 0.81), "inconclusive"),
+        ((0.02, 0.02, 0.021, np.nan), (0.8, 0.8, 0.81, np.nan), "inconclusive"),
+    ],
+)
+def test_each_rule_reaches_each_verdict(ks, sd_gap, verdict):
+    assert verdicts(made_up(ks, sd_gap)) == [verdict] * 3
+
+
+def test_unmixed_chains_withhold_only_the_comparison_with_them():
+    tables = made_up()
+    tables["gap"]["converged"] = tables["gap"]["method"] != "nuts"
+    assert verdicts(tables) == ["supported", "supported", "inconclusive"]
+
+
+@pytest.mark.parametrize(("column", "value"), [("converged", False), ("rmse", 0.7)])
+def test_one_bad_fit_withholds_both_verdicts_on_the_gap(column, value):
+    tables = made_up()
+    tables["gap"].loc[0, column] = value
+    assert verdicts(tables) == ["supported", "inconclusive", "inconclusive"]
+
+
+def test_one_hidden_layer_says_nothing_of_depth():
+    assert verdicts(made_up(depth=1)) == ["supported", "inconclusive", "inconclusive"]
