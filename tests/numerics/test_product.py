@@ -3,11 +3,17 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnexp.numerics.product import centred_entry_moments, off_diagonal_share, product_covariance
+from bnnexp.numerics.product import (
+    centred_entry_moments,
+    linearized_products,
+    off_diagonal_share,
+    product_covariance,
+)
 
 
 def random_layers(rng, sizes):
@@ -80,3 +86,21 @@ def test_off_diagonal_share():
     assert off_diagonal_share(np.array([[2.0, 1], [1, 2]])) == pytest.approx(0.2)
     assert off_diagonal_share(np.eye(3)) == 0
     assert np.isnan(off_diagonal_share(np.zeros((2, 2))))
+
+
+@pytest.mark.parametrize("slope", [0.1, 1.0])
+def test_the_linearized_product_is_the_jacobian_of_the_same_layers(slope):
+    rng = np.random.default_rng(0)
+    matrices, biases, inputs = (
+        rng.normal(size=(4, 6, 5, 5)),
+        rng.normal(size=(4, 6, 5)),
+        rng.normal(size=(6, 5)),
+    )
+
+    def layers(h):
+        for matrix, bias in zip(torch.tensor(matrices), torch.tensor(biases), strict=True):
+            h = torch.nn.functional.leaky_relu((matrix @ h[..., None])[..., 0] + bias, slope)
+        return h.sum(0)
+
+    jacobians = torch.autograd.functional.jacobian(layers, torch.tensor(inputs)).transpose(0, 1)
+    np.testing.assert_allclose(linearized_products(matrices, biases, inputs, slope), jacobians)

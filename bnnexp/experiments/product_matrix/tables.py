@@ -77,6 +77,7 @@ def _trained(results: Results) -> Pieces:
         )
         yield "images", images
         quality = {name: float(fit[name]) for name in FIT}
+        quality["weight_sd"] = float(np.median(fit["central"][1, ..., :-1]))
         means = images[list(MEASURES)].mean(skipna=False)
         yield "networks", pd.DataFrame([{**labels, **origin, **quality, **means}])
         if "sampled" in arrays:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps, label_figure, square
@@ -97,8 +97,13 @@ def modes(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
         axes.fill_between(own["value"], own["density"], step="mid", color=COLOURS[str(activation)], lw=0)
         entry = own.iloc[0]
         title = f"{activation}, L = {depth}, entry ({entry['row']}, {entry['column']})"
-        axes.set(title=f"{title}\np = {entry['p_value']:.2g} against one mode", ylim=(0, None))
-        axes.set(xlabel="entry of the product", ylabel="density")
+        verdict = "multimodal" if entry["p_value"] <= MODE_LEVEL else "none is multimodal; the nearest"
+        axes.set(title=f"{title}\n{verdict}: p = {entry['p_value']:.2g}", xlabel="entry of the product")
+        # An inactive unit makes a mode ten times as narrow and as tall, beside which the other would vanish.
+        axes.set(
+            yscale="log", ylabel="density (log scale)", ylim=own["density"].max() * np.array([2e-3, 1.5])
+        )
+        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     shares = grid[0, -1]
     _against_depth(shares, tables["images"], "multimodal_share")
     shares.axhline(MODE_LEVEL, color=GREY, ls=":", lw=1, label="bound on false positives")
