@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.runner.claims import Claim, Rule, over_repeats, unavailable
 
 # In the target's standard deviations. A posterior further than this from the exact one has lost the prior.
 NEAR = 0.3
@@ -35,7 +35,7 @@ CHECKS = (
             DISTANCE,
             above=NEAR,
             note="The paper reports this in one sentence, with no data, measure or threshold: those are "
-            "ours. The distance under nuts shows how much of it is the prior's own.",
+            "ours.",
         ),
         ("diagonal",),
         "meanfield",
@@ -69,32 +69,33 @@ CHECKS = (
 )
 
 
-def _estimate(fits: pd.DataFrame, case: Check) -> Estimate:
+def _judge(fits: pd.DataFrame, case: Check, scope: str) -> Claim:
+    row = fits.row.iloc[0]
+    estimate = unavailable(f"needs the {' or '.join(case.priors)} prior with inference={case.inference}")
+    notes = [case.rule.note, scope]
     for prior in case.priors:
-        chosen = fits[(fits.prior == prior) & (fits.inference == case.inference)]
-        if len(chosen):
-            climbing = (~chosen.converged & ~chosen.failed).sum()
-            doubt = f"{climbing} of {len(chosen)} fits had not converged; raise steps"
-            return over_repeats(chosen[case.measure]).doubted(doubt if climbing else "")
-    return unavailable(f"needs the {' or '.join(case.priors)} prior with inference={case.inference}")
+        chosen, sampled = (
+            fits[(fits.prior == prior) & (fits.inference == i)] for i in (case.inference, "nuts")
+        )
+        if chosen.empty:
+            continue
+        estimate = over_repeats(chosen[case.measure])
+        if climbing := (~chosen.converged & ~chosen.failed).sum():
+            estimate = estimate.doubted(f"{climbing} of {len(chosen)} fits had not converged; raise steps")
+        if len(sampled) and sampled.converged.all():
+            value = sampled[case.measure].mean()
+            notes.append(f"NUTS gives {value:.2f} under the same prior: that much is not the doing of VI.")
+        break
+    rule = replace(case.rule, id=f"{case.rule.id}_{row}", statement=f"{case.rule.statement} ({row})")
+    return replace(rule, note=" ".join(notes)).judge(estimate)
 
 
 def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
     scope = "The interval is over draws of the data, for one fit of the prior."
     if config.data.path is not None:
         scope = "The interval is over seeds alone, so the verdict is about your points and no others."
-    claims = []
-    for row, fits in tables["transfer"].groupby("row", sort=False):
-        for case in CHECKS:
-            rule = case.rule
-            rule = replace(
-                rule,
-                id=f"{rule.id}_{row}",
-                statement=f"{rule.statement} ({row})",
-                note=f"{rule.note} {scope}",
-            )
-            claims.append(rule.judge(_estimate(fits, case)))
-    return claims
+    rows = tables["transfer"].groupby("row", sort=False)
+    return [_judge(fits, case, scope) for _, fits in rows for case in CHECKS]
 
 
 def findings(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[str]:

@@ -1,0 +1,72 @@
+"""Claims and figures, from made-up fits."""
+
+import numpy as np
+import pytest
+
+from bnnexp.experiments.prior_transfer.claims import check, findings
+from bnnexp.experiments.prior_transfer.compute import plan
+from bnnexp.experiments.prior_transfer.figures import draw
+from bnnexp.experiments.prior_transfer.tables import BAND, MEASURES, make_tables
+from bnnexp.runner.unit import Results
+
+KINDS = ("poorly_transmitted", "transmitted", "spread_transmitted")
+
+
+@pytest.fixture(scope="module")
+def config(configure):
+    return configure("prior_transfer", "row=relu_rbf", "repeats=3")
+
+
+def made_up(config, values, converged=True):
+    """Every measure of every pair takes `values`, one a repeat."""
+
+    def load(unit):
+        own = np.array(values, dtype=float)[list(unit.params.repeats)]
+        arrays = dict.fromkeys(MEASURES, own) | dict.fromkeys(BAND, own[:, None] * np.ones(100))
+        flags = {"converged": np.full(len(own), converged), "divergences": np.zeros(len(own))}
+        return arrays | flags | dict.fromkeys("xy", np.zeros((len(own), 2)))
+
+    return make_tables(config, Results(plan(config), load))
+
+
+def verdicts(config, tables):
+    found = {claim.id: claim.verdict for claim in check(config, tables)}
+    return [found[f"{kind}_relu_rbf"] for kind in KINDS]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([0.89, 0.9, 0.91], ["supported", "contradicted", "supported"]),
+        ([0.09, 0.1, 0.11], ["contradicted", "supported", "contradicted"]),
+        ([1.4, 1.41, 1.42], ["supported", "contradicted", "contradicted"]),
+        ([0.1, 0.5, 0.9], ["inconclusive"] * 3),
+        ([0.9, 0.9, np.nan], ["inconclusive"] * 3),
+    ],
+)
+def test_each_rule_reaches_every_verdict(config, values, expected):
+    assert verdicts(config, made_up(config, values)) == expected
+
+
+def test_each_rule_reads_its_own_pair_and_names_the_control(config):
+    tables = made_up(config, [0.89, 0.9, 0.91])
+    fits = tables["transfer"]
+    fits.loc[(fits.prior == "low_rank") & (fits.inference == "whitened"), "distance"] = 0.1
+    fits.loc[(fits.prior == "diagonal") & (fits.inference == "nuts"), "distance"] = 0.42
+    assert verdicts(config, tables) == ["supported"] * 3
+    assert "NUTS gives 0.42" in check(config, tables)[0].note
+
+
+def test_no_verdict_rests_on_a_fit_that_has_not_converged(config):
+    tables = made_up(config, [0.89, 0.9, 0.91], converged=False)
+    assert verdicts(config, tables) == ["inconclusive"] * 3
+    assert "12 had not converged under VI (raise steps), 6 had not mixed" in findings(config, tables)[-1]
+
+
+def test_a_run_of_one_failed_fit_is_still_reported(configure):
+    config = configure("prior_transfer", "row=relu_rbf", "repeats=1", "prior.name=direct", "inference=nuts")
+    tables = made_up(config, [np.nan], converged=False)
+    assert verdicts(config, tables) == ["inconclusive"] * 3
+    assert "1 failed" in findings(config, tables)[-1]
+    for plate in draw(config, tables):
+        plate.figure.draw_without_rendering()
