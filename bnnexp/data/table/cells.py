@@ -68,9 +68,14 @@ def parse_number(cell: str, decimal: Decimal) -> float | None:
     return float(f"{signs}{whole or 0}.{inner['fraction'] or 0}e{exponent}")
 
 
+def any_number(cell: str) -> float | None:
+    """The value under a decimal point, or else a comma: enough to compare cells, but never to fit to."""
+    value = parse_number(cell, "point")
+    return parse_number(cell, "comma") if value is None else value
+
+
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark."""
-    return parse_number(cell, "point") is not None or parse_number(cell, "comma") is not None
+    return any_number(cell) is not None
 
 
 def is_word(cell: str) -> bool:

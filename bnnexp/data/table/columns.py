@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.data.table.cells import DATE, MISSING, NO_NUMBER, fold, is_number, parse_number, tidy
+from bnnexp.data.table.cells import DATE, MISSING, NO_NUMBER, fold, is_number, tidy
 from bnnexp.data.table.reader import UNNAMED, Table
 
 MAX_CATEGORIES = 100
@@ -48,12 +48,6 @@ class Column:
         return replace(
             self, kind="category", labels=labels, values=np.where(np.isnan(self.values), np.nan, codes)
         )
-
-
-def label_value(label: str) -> float | None:
-    """The number that a label spells, by which two files' spellings of a class are matched."""
-    value = parse_number(label, "point")
-    return parse_number(label, "comma") if value is None else value
 
 
 def categories(table: Table, index: int) -> Column:

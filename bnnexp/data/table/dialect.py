@@ -4,10 +4,11 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from bnnexp.data.table.cells import DATE, is_number
-from bnnexp.data.table.options import MAX_COLUMNS, Options, Separator, check_size
+from bnnexp.data.table.options import MAX_COLUMNS, Options, Separator, check_size_early
 from bnnexp.errors import UserError
 
 # In the order that breaks a tie: the later a mark, the likelier it is to stand inside a cell.
@@ -37,13 +38,15 @@ def _rows(lines: Sequence[str], mark: str, quote: str, first: int = 1) -> Iterat
     """The rows that hold anything; `first` is the number of the first line."""
 
     def prepared(line: str) -> str:
-        # An odd quote in a comment must not swallow the lines below it.
-        if line.count(quote) % 2 and COMMENT.match(line) and reader.line_num == start:
-            line = line.replace(quote, "")
-        return (" ".join(line.split()) if mark == " " else line) + "\n"
+        line = (" ".join(line.split()) if mark == " " else line) + "\n"
+        # An open quote in a comment must not swallow the lines below it.
+        if reader.line_num == start and COMMENT.match(line) and "\n" in next(records([line]))[-1]:
+            return line.replace(quote, "")
+        return line
 
     start = 0
-    reader = csv.reader(map(prepared, lines), delimiter=mark, quotechar=quote, skipinitialspace=True)
+    records = partial(csv.reader, delimiter=mark, quotechar=quote, skipinitialspace=True)
+    reader = records(map(prepared, lines))
     for record in reader:
         cells = [cell.strip() for cell in record]
         if any(cells):
@@ -94,8 +97,8 @@ def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[Row]
     try:
         for row in _rows(lines, mark, _quote_mark(sample, mark), first=skip + 1):
             rows.append(row)
-            if len(rows) % 1000 == 0:
-                check_size(file, len(rows) // 1000 * 1000 - 100, len(row.cells))
+            if len(rows) % 100 == 0:
+                check_size_early(file, len(rows), len(row.cells))
     except csv.Error:
         line = rows[-1].line + 1 if rows else skip + 1
         raise UserError(f"{file}, line {line}: a cell has no end. Close its quote mark.") from None

@@ -4,27 +4,22 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
-from bnnexp.data.table.cells import DATE, MISSING, fold, is_number, is_word, parse_number, quoted
+from bnnexp.data.table.cells import DATE, MISSING, any_number, fold, is_number, is_word, quoted
 from bnnexp.data.table.dialect import Row
 from bnnexp.errors import UserError
 
 SAMPLE_CELLS = 100_000
 
 
-def _value(cell: str) -> float:
-    value = parse_number(cell, "point")
-    return (parse_number(cell, "comma") or 0.0) if value is None else value
-
-
 def _numbers_look_like_names(tops: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
     """Years, wavelengths or positions rise along the row, and are unlike the values below them."""
-    values = [_value(top) for top in tops]
+    values = [any_number(top) or 0.0 for top in tops]
     if len(values) < 2 or any(left >= right for left, right in pairwise(values)):
         return False
     counts = all(right - left == 1 for left, right in pairwise(values))
     unlike = 0
     for top, value, column in zip(tops, values, columns, strict=True):
-        below = [_value(cell) for cell in column if is_number(cell)]
+        below = [any_number(cell) or 0.0 for cell in column if is_number(cell)]
         low, high = min(below), max(below)
         far = len(below) >= 5 and not 2 * low - high <= value <= 2 * high - low
         unlike += far or (counts and top.isdecimal() and not any(cell.isdecimal() for cell in column))
@@ -43,6 +38,8 @@ def names_columns(file: str, rows: Sequence[Row], group: str) -> bool:
     # Spread over the file, which may be sorted by its labels.
     step = max(1, len(rows) * len(first.cells) // SAMPLE_CELLS, len(rows) // 2000)
     below = [*rows[1:20], *rows[20::step]]
+    if not any(map(is_number, first.cells)):
+        below = [row for row in below if row.cells != first.cells]  # joined files repeat their header
     if not below:
         return any(map(is_word, first.cells))
     names, labels, numbers, foreign = [], [], [], []

@@ -36,3 +36,8 @@ def check_size(file: str, rows: int, columns: int) -> None:
     ):
         if size > limit:
             raise UserError(f"{file} has more than the limit of {limit:,} {unit}. Save a smaller part of it.")
+
+
+def check_size_early(file: str, rows: int, columns: int) -> None:
+    """The same while a file is being read, with room for titles and a trailing separator."""
+    check_size(file, rows - 100, columns - 1)

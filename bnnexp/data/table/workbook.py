@@ -10,7 +10,7 @@ from typing import Any
 
 from bnnexp.data.table.cells import TWO_READINGS, fold, quoted
 from bnnexp.data.table.dialect import Row
-from bnnexp.data.table.options import MAX_BYTES, MAX_CELLS, MAX_COLUMNS, MAX_ROWS, Options, check_size
+from bnnexp.data.table.options import MAX_BYTES, Options, check_size_early
 from bnnexp.data.table.source import SAVE_AS
 from bnnexp.errors import UserError
 
@@ -76,32 +76,22 @@ def _check_formulas(file: str, content: bytes, title: str) -> None:
 
 def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list[Row]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        sheets = [part for part in archive.infolist() if part.filename.startswith("xl/worksheets/")]
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise UserError(f"{file} unpacks to over the limit of {MAX_BYTES // 10**6} MB. Save it as CSV.")
-        has_formulas = any(b"</f>" in archive.read(part) for part in sheets)
-    with _open(content, values=True) as book:
-        stated = {sheet.title: (sheet.max_row or 0, sheet.max_column or 0) for sheet in book.worksheets}
-        sheet = _choose(file, book, options)
-        height, width = stated[sheet.title]
-        if height > MAX_ROWS + 100 or width > MAX_COLUMNS or height * width > MAX_CELLS:
-            # The stated size counts empty formatted cells too, so the stored values decide.
-            _check_stored_size(file, content, sheet)
-        if len(book.worksheets) > 1:
-            notes.append(f"Read the sheet {quoted(sheet.title)}.")
-        rows = [row for row in _rows(sheet) if row.line > (options.skip or 0)]
-    if has_formulas:
+        with _open(content, values=True) as book:
+            sheet = _choose(file, book, options)
+            if len(book.worksheets) > 1:
+                notes.append(f"Read the sheet {quoted(sheet.title)}.")
+            # Searching the sheet's XML takes a moment, and reading its cells can take minutes.
+            xml = archive.read(sheet._worksheet_path)
+            filled_rows = xml.count(b"</c></row>")
+            check_size_early(file, filled_rows, xml.count(b"</c>") // max(1, xml.count(b"</row>")))
+            rows = [row for row in _rows(sheet) if row.line > (options.skip or 0)]
+    if b"</f>" in xml:
         _check_formulas(file, content, sheet.title)
     width = max((len(row.cells) for row in rows), default=0)
-    check_size(file, len(rows) - 100, width)
+    check_size_early(file, len(rows), width)
     return [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
-
-
-def _check_stored_size(file: str, content: bytes, sheet: Any) -> None:
-    """Counts filled rows in the sheet's XML, which takes a hundredth of the time that reading them does."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        xml = archive.read(sheet._worksheet_path)
-    check_size(file, xml.count(b"</c></row>") - 100, 1)
 
 
 def read_workbook(file: str, content: bytes, options: Options, notes: list[str]) -> list[Row]:

@@ -15,7 +15,7 @@ from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost import holdout
 from bnnexp.experiments.meanfield_cost.builtin import two_moons
 from bnnexp.experiments.meanfield_cost.encoding import Encoding, Scaling, input_count
-from bnnexp.experiments.meanfield_cost.roles import Role, assign_roles, task_target
+from bnnexp.experiments.meanfield_cost.roles import MAX_INPUTS, Role, assign_roles
 from bnnexp.numerics.seeds import seed_from
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 MIN_ROWS = 20
 MIN_TEST_ROWS = 3
 MAX_TEST_ROWS = 20_000
-MAX_INPUTS = 500
 MAX_INPUT_CELLS = 20_000_000
 # The fits run in single precision, where larger inputs overflow.
 MAX_MAGNITUDE = 1e9
@@ -73,7 +72,7 @@ def _labelled(
             f"{table.file} has too few rows with a target: {kept.sum()}. It needs {least} or more."
         )
     if not kept.all():
-        notes.append(f"{table.file}: dropped {(~kept).sum():,} rows that have no target.")
+        notes.append(f"{table.file}: dropped {(~kept).sum():,} of its rows for want of a target.")
     if missing := np.isnan(rows[kept]).sum():
         notes.append(
             f"{table.file}: filled {missing:,} missing cells with the training median or commonest label."
@@ -145,10 +144,9 @@ def load_dataset(keys: "Data", seed: int) -> Dataset:
     table = _read(keys.path, keys, notes)
     if len(table.lines) < MIN_ROWS:
         raise UserError(f"{table.file} has too few rows: {len(table.lines)}. It needs {MIN_ROWS} or more.")
-    roles = assign_roles(table, keys, notes)
+    roles, target = assign_roles(table, keys, notes)
     used = [index for part in ("feature", "target") for index, r in enumerate(roles) if r.role == part]
     features = [roles[index].column for index in used[:-1]]
-    target = task_target(table, used[-1], roles[used[-1]].column, keys, notes)
     _check_inputs(table, features)
     columns, checksums = [*features, target], {table.file: table.sha256}
     train, lines = _labelled(table, [column.values for column in columns], MIN_ROWS, notes)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.table import columns
-from bnnexp.data.table.cells import fold, quoted
+from bnnexp.data.table.cells import any_number, fold, quoted
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
@@ -66,11 +66,9 @@ def read_like(
         return test.numbers(index)
     own = columns.categories(test, index)
     codes = {fold(label): code for code, label in enumerate(model.labels)}
-    values = {columns.label_value(label): code for code, label in enumerate(model.labels)}
+    values = {any_number(label): code for code, label in enumerate(model.labels)}
     values.pop(None, None)
-    places = [
-        codes.get(fold(label), values.get(columns.label_value(label), math.nan)) for label in own.labels
-    ]
+    places = [codes.get(fold(label), values.get(any_number(label), math.nan)) for label in own.labels]
     coded = np.array([*places, math.nan])[np.nan_to_num(own.values, nan=-1).astype(int)]
     new = np.flatnonzero(np.isnan(coded) & ~np.isnan(own.values))
     if len(new) and (target or 2 * len(new) > len(own.filled)):

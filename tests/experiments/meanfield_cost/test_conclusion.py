@@ -1,0 +1,118 @@
+"""Verdicts and sentences, on made-up summaries."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.experiments.meanfield_cost.claims import check
+from bnnexp.experiments.meanfield_cost.conclusion import COUNTED, conclusion_table
+from bnnexp.experiments.meanfield_cost.convergence import fit_doubt, reference_doubt
+from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, METHODS, verdict_table
+
+NEAR, FAR = 0.2, 3.0  # distances, in tolerances
+MIXED = {"rhat": 1.01, "ess": 900, "shifted_rhat": 1.01, "shifted_ess": 900}
+HEALTHY = MIXED | {"stuck_chains": 0, "divergences": 0, "transitions": 1000}
+
+
+def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt=""):
+    for method, distances in zip(METHODS, [(0, 0, 0), meanfield, full], strict=True):
+        row = dict.fromkeys(COUNTED, 0) | {"depth": depth, "method": method, "distinct_test_rows": 100}
+        if method == "nuts":
+            row |= reference | {"stopped": "budget", "doubt": reference_doubt(reference)}
+            row["shifted_doubt"] = reference_doubt(reference, shifted=True)
+        else:
+            row["doubt"] = doubt if method == "meanfield" else ""
+        for aspect, distance in zip(ASPECTS, distances, strict=True):
+            for end, factor in (("", 1), ("_low", 0.9), ("_high", 1.1)):
+                row[f"{aspect.name}_distance{end}"] = factor * distance * aspect.tolerance
+            row |= {f"{aspect.name}_floor": floor * aspect.tolerance, f"{aspect.name}_ratio": 0.4}
+        yield row | {"converged": not row["doubt"]}
+
+
+def summary(*depths):
+    return pd.DataFrame(row for depth in depths for row in depth)
+
+
+def verdicts(*depths):
+    return [claim.verdict for claim in check(None, {"summary": summary(*depths)})]
+
+
+def headline(*depths, budget="quick"):
+    table = summary(*depths)
+    return conclusion_table(verdict_table(table, budget), table).sentence[0]
+
+
+@pytest.mark.parametrize(
+    ("distance", "floor", "verdict"),
+    [
+        (NEAR, 0.1, "supported"),
+        (FAR, 0.1, "contradicted"),
+        (1.0, 0.1, "inconclusive"),
+        (NEAR, 1.5, "inconclusive"),
+        (1.5, 1.5, "inconclusive"),
+        (math.nan, 0.1, "inconclusive"),
+    ],
+)
+def test_each_rule_reaches_each_verdict_and_heeds_the_floor(distance, floor, verdict):
+    assert verdicts(rows(1, [distance] * 3, floor=floor)) == [verdict] * 3
+
+
+@pytest.mark.parametrize(
+    ("fault", "fix"),
+    [
+        ({"rhat": 1.2}, "raise gradients"),
+        ({"ess": 40}, "raise gradients"),
+        ({"rhat": math.nan}, "raise gradients"),
+        ({"stuck_chains": 1}, "raise warmup"),
+        ({"divergences": 100}, "raise warmup"),
+    ],
+)
+def test_nothing_rests_on_a_reference_that_has_not_converged(fault, fix):
+    assert verdicts(rows(1, [FAR, NEAR, FAR], reference=HEALTHY | fault)) == ["inconclusive"] * 3
+    sentence = headline(rows(1, [NEAR] * 3, reference=HEALTHY | fault))
+    assert sentence.startswith("No conclusion")
+    assert "the reference did not converge" in sentence
+    assert fix in sentence
+
+
+def test_shifted_rows_have_a_gate_of_their_own():
+    found = verdicts(rows(1, [NEAR] * 3, reference=HEALTHY | {"shifted_rhat": 1.2}))
+    assert found == ["supported", "supported", "inconclusive"]
+
+
+def test_bad_optimisation_is_not_blamed_on_meanfield():
+    doubt = fit_doubt({"elbo": np.array(-50.0), "elbo_change": np.array(4.0)}, 1.0)
+    assert verdicts(rows(1, [FAR] * 3, doubt=doubt)) == ["inconclusive"] * 3
+    assert "raise steps" in headline(rows(1, [FAR] * 3, doubt=doubt))
+
+
+def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_meanfield():
+    still = {"elbo": np.array(-50.0), "elbo_change": np.array(0.3)}
+    assert not fit_doubt(still, 1.0, meanfield_elbo=-50.5)
+    assert "below mean-field" in fit_doubt(still, 1.0, meanfield_elbo=-40.0)
+    assert "not finite" in fit_doubt(still | {"elbo_change": np.array(math.nan)}, 1.0)
+
+
+@pytest.mark.parametrize(
+    ("distances", "said"),
+    [
+        ([[FAR] * 3, [NEAR] * 3, [NEAR] * 3], "good enough, in predictions and in uncertainty, from depth 1"),
+        ([[NEAR] * 3, [FAR] * 3, [NEAR] * 3], "in uncertainty, at depths 0 and 2."),
+        ([[NEAR, NEAR, FAR]], "do not trust its epistemic uncertainty on shifted rows at depth 0"),
+        ([[NEAR, 1.0, NEAR]], "no verdict on all of its uncertainty"),
+        (
+            [[FAR] * 3] * 2,
+            "at no depth tried (depths 0 and 1): use NUTS, or full covariance at depths 0 and 1",
+        ),
+        ([[FAR] * 3, [1.0] * 3], "at no depth with a verdict (depth 0)"),
+        ([[1.0] * 3], "too near the tolerance"),
+    ],
+)
+def test_the_headline_says_from_which_depth_or_that_there_is_none(distances, said):
+    assert said in headline(*(rows(depth, own) for depth, own in enumerate(distances)))
+
+
+def test_smoke_concludes_nothing():
+    assert headline(rows(0, [NEAR] * 3), budget="smoke").startswith("No conclusion")

@@ -1,0 +1,116 @@
+"""Whole plans against exact posteriors and a published reference."""
+
+import io
+from functools import cache
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.experiments.meanfield_cost import claims, compute, figures, predictive
+from bnnexp.experiments.meanfield_cost.reference import pool_chains
+from bnnexp.experiments.meanfield_cost.tables import make_tables
+from bnnexp.report.style import STYLE
+from bnnexp.runner.unit import Results
+
+NOISE = 0.5
+
+
+def results_of(config):
+    @cache
+    def load(unit):
+        arrays = unit.function(unit.params, *map(load, unit.needs))
+        return {name: np.asarray(value) for name, value in arrays.items()}
+
+    return Results(compute.plan(config), load)
+
+
+def linear_run(configure, folder, correlation):
+    """The tables, and each test row's exact mean and noise-free standard deviation."""
+    rng = np.random.default_rng(0)
+    x = rng.multivariate_normal(np.zeros(3), correlation + (1 - correlation) * np.eye(3), 1000)
+    y = x @ [1.0, -0.5, 0.25] + 0.5 + rng.normal(0, NOISE, 1000)
+    pd.DataFrame(x, columns=list("abc")).assign(y=y).to_csv(folder / "linear.csv", index=False)
+    keys = "depth=0", f"noise={NOISE}", "prior=unit", "data.standardize=false", "restarts=1", "chains=2"
+    config = configure("meanfield_cost", f"data.path={folder / 'linear.csv'}", *keys)
+    tables = make_tables(config, results_of(config))
+    test = tables["predictions"].row.unique() - 2
+    design = np.column_stack([x, np.ones(1000)])
+    train, y = np.delete(design, test, axis=0), np.delete(y, test)
+    covariance = np.linalg.inv(train.T @ train / NOISE**2 + np.eye(4))
+    sd = np.sqrt(np.sum(design[test] @ covariance * design[test], axis=1))
+    return config, tables, design[test] @ covariance @ train.T @ y / NOISE**2, sd
+
+
+@pytest.mark.parametrize("correlation", [0.99, 0.0])
+def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagged(
+    configure, tmp_path, correlation
+):
+    config, tables, mean, sd = linear_run(configure, tmp_path, correlation)
+    for method in ("nuts", "full"):
+        found = tables["predictions"][tables["predictions"].method == method]
+        assert np.abs((found["mean"] - mean) / sd).max() < 0.2
+        np.testing.assert_allclose(found.epistemic_sd, sd, rtol=0.08)
+        np.testing.assert_allclose(found.sd, np.hypot(sd, NOISE), rtol=0.002)
+    verdicts = tables["verdicts"].set_index(["method", "aspect"]).verdict
+    assert set(verdicts["full"]) == {"agrees"} == {verdicts["meanfield", "prediction"]}
+    headline = claims.findings(config, tables)[0]
+    if correlation:
+        assert verdicts["meanfield", "shifted_spread"] == "differs"
+        assert "predicts as NUTS does at depth 0, but do not trust" in headline
+    else:
+        assert set(verdicts) == {"agrees"}
+        assert "good enough" in headline
+
+
+def moons_reference(configure, test_data, *keys):
+    folder = test_data / "numpyro"
+    files = f"data.path={folder / 'moons_train.csv'}", f"data.test_path={folder / 'moons_test.csv'}"
+    network = "depth=2", "width=8", "prior=unit", "activation=relu", "data.standardize=false"
+    return next(results_of(configure("meanfield_cost", *files, *network, *keys)).of(pool_chains))[1]
+
+
+def test_the_reference_matches_numpyro(configure, test_data):
+    pooled = moons_reference(configure, test_data)
+    published = pd.read_csv(test_data / "numpyro" / "moons_predictive.csv")
+    assert pooled["ess"] >= 1000
+    np.testing.assert_allclose(pooled["mean"], published[["p_0", "p_1"]], atol=0.02)
+    np.testing.assert_allclose(pooled["spread"], published[["sd_0", "sd_1"]], atol=0.02)
+
+
+def tiny_run(configure, folder, frame, *keys):
+    frame.to_csv(folder / "t.csv", index=False)
+    config = configure("meanfield_cost", "budget=smoke", "depth=1", f"data.path={folder / 't.csv'}", *keys)
+    return config, make_tables(config, results_of(config))
+
+
+def drawn(config, tables):
+    with matplotlib.rc_context(STYLE):
+        plates = list(figures.draw(config, tables))
+        plates[-1].figure.savefig(io.BytesIO(), dpi=20)
+    return [plate.name.removeprefix("meanfield_cost_") for plate in plates], plates[-1].figure
+
+
+def test_a_spent_budget_is_stated_and_labels_stay_text(configure, tmp_path):
+    labels = ["$\\frac{a$", "${x}", "_b"]
+    frame = pd.DataFrame({"$x^$": np.linspace(0, 1, 60), "y": np.resize(labels, 60)})
+    config, tables = tiny_run(configure, tmp_path, frame, "ess=1000")
+    assert "spent its budget" in claims.findings(config, tables)[-1]
+    np.testing.assert_allclose(tables["predictions"][[f"p_{label}" for label in labels]].sum(axis=1), 1)
+    names, figure = drawn(config, tables)
+    assert names == ["distance", "calibration", "bands"]
+    assert [text.get_text() for text in figure.legends[0].texts] == labels
+
+
+def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        predictive, "predict", lambda _, weights, x: np.full((len(weights), len(x), 1), np.nan)
+    )
+    frame = pd.DataFrame(
+        {"x": np.linspace(0, 1, 60), "kind": np.resize(list("abc"), 60), "y": np.arange(60) / 7}
+    )
+    config, tables = tiny_run(configure, tmp_path, frame)
+    assert tables["summary"][["test_nll", "rmse", "coverage"]].isna().all(axis=None)
+    assert {claim.verdict for claim in claims.check(config, tables)} == {"inconclusive"}
+    assert drawn(config, tables)[0][2:] == ["surfaces", "uncertainty"]
