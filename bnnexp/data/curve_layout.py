@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from string import digits
 from typing import Literal
 
 import numpy as np
@@ -48,7 +49,8 @@ def _evenly_spaced(cells: Sequence[str]) -> bool:
     return _ordered(cells) and np.isclose(steps, np.median(steps), rtol=0.03, atol=0).mean() >= 0.9
 
 
-def _counts(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
+def counts(cells: Sequence[str], starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether the cells number their rows or columns."""
     return any(list(cells) == [str(start + n) for n in range(len(cells))] for start in starts)
 
 
@@ -58,10 +60,10 @@ def has_fractions(cells: Sequence[str]) -> bool:
 
 def _all_numbers(top: Sequence[str], side: Sequence[str]) -> Layout | None:
     """A table with no names. A curve can rise as x does, but hardly in even steps."""
-    if _counts(top, [0]):  # pandas' names for columns that have none
-        return "columns" if _evenly_spaced(side) and not _counts(side) else None
+    if counts(top, [0]):  # pandas' names for columns that have none
+        return "columns" if _evenly_spaced(side) and not counts(side) else None
     across, down = _evenly_spaced(top), _evenly_spaced([top[0], *side])
-    if across == down or _counts([top[0], *side]):
+    if across == down or counts([top[0], *side]):
         return None
     return "rows" if across else "columns"
 
@@ -70,14 +72,19 @@ def _with_corner(top: Sequence[str], side: Sequence[str]) -> Layout | None:
     """A table whose first cell is a name, or empty."""
     corner, across = fold(top[0]), top[1:]
     if not _numeric(across):
-        return None if corner in CURVE_NAMES or (not corner and _counts(side)) else "columns"
+        if X_NAMES & set(map(fold, top)) or not _numeric(side):
+            return "columns"
+        # Names such as day0, day1 run along the curves, so the first is not x.
+        alike = corner.rstrip(digits) == fold(top[1]).rstrip(digits)
+        numbers_curves = corner in CURVE_NAMES or (not corner and counts(side))
+        return "columns" if _ordered(side) and not alike and not numbers_curves else None
     if corner in CURVE_NAMES or not _numeric(side):
         return "rows"
-    if corner in X_NAMES and (_counts(across) or (has_fractions(side) and not has_fractions(across))):
+    if corner in X_NAMES and (counts(across) or (has_fractions(side) and not has_fractions(across))):
         return "columns"
-    if UNNAMED.fullmatch(top[0]) and _counts(side) and not _counts(across):
+    if UNNAMED.fullmatch(top[0]) and counts(side) and not counts(across):
         return "rows" if has_fractions(across) or _values(across).min() < 0 else None
-    if UNNAMED.fullmatch(top[0]) and _counts(across):
+    if UNNAMED.fullmatch(top[0]) and counts(across):
         return (
             "columns" if _evenly_spaced(side) and (has_fractions(side) or _values(side).min() < 0) else None
         )
@@ -96,13 +103,14 @@ def detect(table: Table, layout: Layout | None, header: bool | None) -> Form:
         return Form("columns", False)
     side, following = table.columns[0][1:], table.columns[1][1:]
     # pandas and R write the rows' numbers first, under no name.
-    numbered = bool(UNNAMED.fullmatch(top[0])) and _counts(side) and not is_number(top[1])
+    numbered = bool(UNNAMED.fullmatch(top[0])) and counts(side) and not is_number(top[1])
     known = _is_long(top[1:]) or fold(top[1]) in X_NAMES | CURVE_NAMES
     first = int(numbered and (known or _evenly_spaced(following) or not _numeric(following)))
     top, side = top[first:], table.columns[first][1:]
     named = not is_number(top[0])
-    if layout is None:
-        layout = "long" if _is_long(top) else (_with_corner if named else _all_numbers)(top, side)
+    if layout is None and _is_long(top) and any(len(set(c)) <= len(c) / 2 + 1 for c in table.columns):
+        layout = "long"
+    layout = layout or (_with_corner if named else _all_numbers)(top, side)
     if layout is None:
         raise UserError(
             f"{table.file}, line {table.lines[0]}: cannot tell where x is. If it is the first column set "
@@ -112,5 +120,5 @@ def detect(table: Table, layout: Layout | None, header: bool | None) -> Form:
         return Form(layout, True, first + named)
     if header is None:
         # Under "long", the name of a curve is one word in a row of data.
-        header = _counts(top, [0]) or (sum(map(is_number, top)) < 2 if layout == "long" else named)
+        header = counts(top, [0]) or (sum(map(is_number, top)) < 2 if layout == "long" else named)
     return Form(layout, header, first)

@@ -6,13 +6,23 @@ long      a row for each value, in the columns curve, x and y
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from bnnexp.data.curve_layout import CURVE_NAMES, X_NAMES, Y_NAMES, Form, Layout, detect, has_fractions
-from bnnexp.data.table.cells import fold, is_word, quoted
+from bnnexp.data.curve_layout import (
+    CURVE_NAMES,
+    X_NAMES,
+    Y_NAMES,
+    Form,
+    Layout,
+    counts,
+    detect,
+    has_fractions,
+)
+from bnnexp.data.table.cells import fold, is_number, is_word, quoted
 from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
@@ -40,25 +50,44 @@ def _repeat(values: list[object]) -> tuple[int, int] | None:
     )
 
 
-def _from_columns(table: Table, first: int) -> tuple[Floats, Floats]:
-    x = table.numbers(first, missing=False, hint=": this column must hold x")
+def _holds_remarks(table: Table, column: int) -> bool:
+    cells = table.columns[column]
+    return any(map(is_word, cells)) and not any(map(is_number, cells))
+
+
+def _without(table: Table, columns: Iterable[int], others: list[int], notes: list[str]) -> list[int]:
+    notes += [f"Left out {quoted(table.names[n])}: it holds words or the rows' numbers." for n in others]
+    return [column for column in columns if column not in others]
+
+
+def _from_columns(table: Table, first: int, notes: list[str]) -> tuple[Floats, Floats]:
+    columns = list(range(first, len(table.columns)))
+    across = min(columns, key=lambda n: (fold(table.names[n]) != "x", fold(table.names[n]) not in X_NAMES))
+    columns.remove(across)
+    x = table.numbers(across, missing=False, hint=": this column must hold x")
     if twice := _repeat(x.tolist()):
         earlier, later = (table.lines[n] for n in twice)
         raise UserError(
             f"{table.file}, line {later}: x = {x[twice[0]]:g} is also on line {earlier}. Give each x once; "
             "for one value in each row, name three columns curve, x and y."
         )
-    return x, table.matrix(range(first + 1, len(table.columns))).T
+    others = [n for n in columns if _holds_remarks(table, n) or (n < across and counts(table.columns[n]))]
+    kept = _without(table, columns, others, notes)
+    return x, table.matrix(kept).T if kept else np.empty((0, len(x)))
 
 
-def _from_rows(table: Table, first: int) -> tuple[Floats, Floats]:
-    place, grid = f"{table.file}, line {table.header_line}", table.header_numbers()[first:]
-    for cell, value in zip((table.header or ())[first:], grid, strict=True):
+def _from_rows(table: Table, first: int, notes: list[str]) -> tuple[Floats, Floats]:
+    place, numbers = f"{table.file}, line {table.header_line}", table.header_numbers()
+    columns = range(first, len(table.columns))
+    others = [n for n in columns[1:] if numbers[n] is None and _holds_remarks(table, n)]
+    kept = _without(table, columns, others, notes)
+    grid = [numbers[n] for n in kept]
+    for cell, value in zip(((table.header or ())[n] for n in kept), grid, strict=True):
         if value is None or np.isinf(value):
             raise UserError(f"{place}: {quoted(cell)} is not a number. This row must hold x for each column.")
     if twice := _repeat(list(grid)):
         raise UserError(f"{place}: x = {grid[twice[0]]:g} comes twice. Give each x once.")
-    return np.array(grid), table.matrix(range(first, len(table.columns)))
+    return np.array(grid), table.matrix(kept)
 
 
 def _long_columns(table: Table, first: int) -> tuple[int, int, int]:
@@ -83,8 +112,10 @@ def _long_columns(table: Table, first: int) -> tuple[int, int, int]:
     return curve[0], x[0], y[0]
 
 
-def _from_long(table: Table, first: int) -> tuple[Floats, Floats]:
+def _from_long(table: Table, first: int, notes: list[str]) -> tuple[Floats, Floats]:
     curve, *numeric = _long_columns(table, first)
+    if len(table.columns) > first + 3:
+        notes.append(f"Used only {', '.join(quoted(table.names[n]) for n in (curve, *numeric))}.")
     labels, (x, y) = table.columns[curve], table.matrix(numeric).T
     if "" in labels:
         raise table.error(curve, "", "names no curve. Give the curve's name in every row.")
@@ -98,9 +129,9 @@ def _from_long(table: Table, first: int) -> tuple[Floats, Floats]:
             twice[1], f"has x = {x[twice[1]]:g} on line {table.lines[twice[0]]} too. Give each x once."
         )
     names, owners = np.unique([name for name, _ in keys], return_inverse=True)
-    grid, places, counts = np.unique(x, return_inverse=True, return_counts=True)
+    grid, places, sharers = np.unique(x, return_inverse=True, return_counts=True)
     fix = "All curves must have the same values of x."
-    for row in np.flatnonzero(2 * counts[places] <= len(names))[:1]:
+    for row in np.flatnonzero(2 * sharers[places] <= len(names))[:1]:
         raise fault(row, f"has x = {x[row]}, which most others lack. {fix}")
     for owner, count in Counter(owners.tolist()).items():
         if count < len(grid):
@@ -140,9 +171,10 @@ def read_curves(path: str | Path, options: Options, layout: Layout | None = None
             f"or the columns curve, x and y; if it has more, set {options.group}.separator."
         )
     reader = {"columns": _from_columns, "rows": _from_rows, "long": _from_long}[form.layout]
-    curves = _checked(table.file, *reader(table, form.first))
+    notes = list(table.notes)
+    curves = _checked(table.file, *reader(table, form.first, notes))
     read = (
         f"Read {len(curves.values)} curves, {WHERE[form.layout]}, "
         f"at {len(curves.x)} values of x from {curves.x[0]:g} to {curves.x[-1]:g}."
     )
-    return CurveFile(curves, table.file, table.sha256, (*table.notes, read))
+    return CurveFile(curves, table.file, table.sha256, (*notes, read))

@@ -90,7 +90,8 @@ CONTROLS = {
     "standard": ("N(0, I)", BY_EYE),
     "rescaled": (
         "N(0, I) with its output rescaled",
-        "The paper does not make this comparison. It asks whether the prior has more than the right scale. ",
+        "The paper does not make this comparison. The control gets the best scale and the prior keeps its "
+        "own; the column shape_error compares them with scale set aside. ",
     ),
 }
 NEARER = {
@@ -99,7 +100,7 @@ NEARER = {
         f"For {'GP targets' if gp else 'an implicit target'}, the diagonal prior is nearer than {words}",
         f"the worst row's covariance error of diagonal over that of {control}",
         below=1,
-        note=note + UNSTATED,
+        note=note + PENALTY + UNSTATED,
     )
     for control, (words, note) in CONTROLS.items()
     for gp in (True, False)
@@ -110,7 +111,7 @@ NORMAL = Rule(
     "For GP targets, the diagonal prior's marginals are roughly normal",
     f"the worst row's {DISTANCE}",
     below=0.05,
-    note=BY_EYE + "It is about their shape and not their width. " + UNSTATED,
+    note=BY_EYE + "It is about their shape and not their width. " + PENALTY + UNSTATED,
 )
 NOT_NORMAL = replace(
     NORMAL,

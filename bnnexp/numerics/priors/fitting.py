@@ -12,6 +12,7 @@ from torch import Tensor
 from bnnexp.numerics.gaussian import Floats, Gaussian, principal_axes, square_root
 from bnnexp.numerics.hypernet import minimise
 from bnnexp.numerics.mlp import forward
+from bnnexp.numerics.priors.measures import best_factor
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.priors.prior import Density
 
@@ -105,7 +106,5 @@ def direct(
 
 def rescaled(standard: Primary, functions: Floats, target: Gaussian) -> Primary:
     """The output at the target's level, times the one factor that best matches the covariances."""
-    covariance = Gaussian.fit(functions).covariance
-    # Rounding can take the product of two orthogonal covariances below zero.
-    variance = abs((covariance * target.covariance).sum()) / np.square(covariance).sum()
+    variance = best_factor(Gaussian.fit(functions).covariance, target.covariance)
     return replace(standard, y_centre=float(target.mean.mean()), y_scale=float(np.sqrt(variance)))

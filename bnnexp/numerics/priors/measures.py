@@ -18,6 +18,12 @@ def covariance_error(covariance: Floats, target: Floats) -> float:
     return float(np.linalg.norm(covariance - target) / np.linalg.norm(target))
 
 
+def best_factor(covariance: Floats, target: Floats) -> float:
+    """What `covariance` is multiplied by to come nearest to `target`."""
+    # Rounding can take the product of two orthogonal covariances below zero.
+    return float(abs((covariance * target).sum()) / (np.square(covariance).sum() or 1.0))
+
+
 def sliced_wasserstein(first: Floats, second: Floats, rng: np.random.Generator) -> float:
     """The root mean square, over random directions, of W₂ between two samples (count, points)."""
     directions = rng.standard_normal((SLICES, first.shape[1]))
@@ -47,6 +53,7 @@ class Distances:
     """`mean_error` and `sliced_wasserstein` are in units of the target's root mean square deviation."""
 
     error: float
+    shape_error: float  # the error once the covariance is multiplied by the best factor
     mean_error: float
     variance_ratio: float
     sliced_wasserstein: float
@@ -58,6 +65,9 @@ class Distances:
         fit, spread = Gaussian.fit(functions), float(np.sqrt(np.square(target.sd).mean()))
         return cls(
             covariance_error(fit.covariance, target.covariance),
+            covariance_error(
+                best_factor(fit.covariance, target.covariance) * fit.covariance, target.covariance
+            ),
             float(np.sqrt(np.square(fit.mean - target.mean).mean())) / spread,
             float(np.square(fit.sd).mean()) / spread**2,
             sliced_wasserstein(functions, examples, np.random.default_rng(seed)) / spread,
@@ -83,15 +93,18 @@ class Shapes:
         columns = np.full((7, weights.shape[1]), np.nan)
         values, varies = _standardised(weights)
         if len(values) >= LEAST_DRAWS and varies.any():
-            skew, kurtosis = stats.skewtest(values), stats.kurtosistest(values, alternative="greater")
+            skew, tails = stats.skewtest(values), stats.kurtosistest(values).statistic
             squares = np.square(values)
+            excess = np.square(squares).mean(axis=0) - 3
+            # For very light tails, as of two modes, the test's cube root changes sign and finds them heavy.
+            tails = np.where(excess < -0.5, -np.abs(tails), tails)
             adjacent = np.where(np.diff(np.flatnonzero(varies)) == 1, 1.0, np.nan)
             columns[:, varies] = (
                 (squares * values).mean(axis=0),
-                np.square(squares).mean(axis=0) - 3,
-                skew.statistic**2 + kurtosis.statistic**2,
+                excess,
+                skew.statistic**2 + tails**2,
                 skew.pvalue,
-                kurtosis.pvalue,
+                special.ndtr(-tails),
                 unimodality_p_value(values),
                 np.append(adjacent * (values[:, 1:] * values[:, :-1]).mean(axis=0), np.nan),
             )

@@ -40,7 +40,7 @@ def measures(tables: Tables) -> Plate:
         if column == "variance_ratio":
             panel.axvline(1, color="black", linewidth=0.8)
         panel.set(xscale="log", xlabel=label)
-        panel.xaxis.set_major_locator(LogLocator(numticks=8))
+        panel.xaxis.set_major_locator(LogLocator(numticks=5))
         panel.xaxis.set_minor_locator(NullLocator())
         panel.xaxis.set_major_formatter(tick)
     axes[0, 0].set_yticks(range(len(LABELS)), LABELS.values())

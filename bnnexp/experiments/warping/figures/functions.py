@@ -26,7 +26,7 @@ def _marginal(axes: Axes, table: pd.DataFrame) -> None:
         histogram(axes, select(table, source=source)["y"], colour(source), TITLES.get(source, source))
     learned = select(table, source="diagonal")["y"]
     normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the learned prior")
-    axes.set_xlabel(f"f({table['x'].iloc[0]:.4g})")
+    axes.set_xlabel(f"f({table['x'].iloc[0]:.5g})".replace("-", "−"))
 
 
 def fits(tables: Tables, settings: str) -> Plate:
@@ -63,8 +63,8 @@ def linear(tables: Tables) -> Plate:
     functions, heat = (select(tables[name], row="linear_check") for name in ("functions", "covariances"))
     line = tables["linear_check"].iloc[0]
     histogram(axes[0, 0], tables["slopes"]["slope"], colour("diagonal"))
-    normal_curve(axes[0, 0], 0.0, 1.0)
-    title = f"slope: mean {line['slope_mean']:.2f}, sd {line['slope_sd']:.2f}; line N(0, 1)"
+    normal_curve(axes[0, 0], 0.0, 1.0, linestyle="--")
+    title = f"slope: sd {line['slope_sd']:.2f}; dashed N(0, 1)"
     axes[0, 0].set(xlabel="slope", ylabel="density", title=title)
     _marginal(axes[1, 0], select(tables["marginals"], row="linear_check"))
     axes[1, 0].set(ylabel="density", title="one marginal")

@@ -49,7 +49,7 @@ def sheet(tables: Tables) -> Plate:
         two[1].sharey(two[0])
         _pair(two, tables, pair)
         two[1].tick_params(labelleft=False)
-        two[0].set_ylabel(f"{pair.property}, error {pair.error:.2f}\nf(x)")
+        two[0].set_ylabel(f"{pair.property}\nerror {pair.error:.2f}\nf(x)")
     for panel in axes[-1]:
         panel.set_xlabel("x")
     return Plate(

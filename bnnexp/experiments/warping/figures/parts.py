@@ -57,11 +57,11 @@ def histogram(axes: Axes, values: pd.Series, shade: str, label: str = "") -> Non
     few_ticks(axes)
 
 
-def normal_curve(axes: Axes, mean: float, sd: float, label: str = "") -> None:
+def normal_curve(axes: Axes, mean: float, sd: float, label: str = "", linestyle: str = "-") -> None:
     if sd > 0:
         z = np.linspace(-3.5, 3.5, 100)
         density = np.exp(-(z**2) / 2) / (sd * np.sqrt(2 * np.pi))
-        axes.plot(mean + sd * z, density, color="black", linewidth=0.8, label=label)
+        axes.plot(mean + sd * z, density, color="black", linewidth=0.8, label=label, linestyle=linestyle)
 
 
 def covariances(panels: Sequence[Axes], table: pd.DataFrame, sources: Sequence[str]) -> None:

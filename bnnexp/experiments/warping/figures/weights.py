@@ -22,13 +22,11 @@ def histograms(tables: Tables, settings: str) -> Plate:
         shape = shapes.loc[row, weight]
         histogram(panel, values, BLUE)
         normal_curve(panel, values.mean(), values.std())
-        test = "K² = {normality:.0f}, skew {skewness:.1f}, kurtosis {excess_kurtosis:+.1f}".format(**shape)
+        test = "K² = {normality:.0f}, skew {skewness:z.1f}, kurtosis {excess_kurtosis:z.1f}".format(**shape)
         panel.set_title(
             test if np.isfinite(shape["normality"]) else "too few distinct values to test", size=8
         )
-        panel.set_xlabel(
-            f"weight {weight}, layer {shape['layer']:.0f}" + f" ({role})" * (role != "random"), size=8
-        )
+        panel.set_xlabel(f"weight {weight}, " + (f"layer {shape['layer']:.0f}" if role == "random" else role))
     for panel, row in zip(axes[:, 0], rows, strict=True):
         panel.set_ylabel(f"{row}\ndensity")
     return Plate(

@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.data.curves import read_curves
+from bnnexp.data.table.options import Options
+from bnnexp.errors import UserError
+
+X = np.arange(8) / 4 - 0.5
+VALUES = np.sort(np.random.default_rng(0).normal(2000, 900, (6, 8)).round(2), axis=0)
+COLUMNS = pd.DataFrame(VALUES.T, pd.Index(X, name="x"), list("abcdef"))
+ROWS = COLUMNS.T.rename_axis("curve")
+LONG = ROWS.stack().rename("y").reset_index()
+NUMBERED = LONG.assign(curve=np.repeat(np.arange(6), 8))
+CSV = {"index": False}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, layout=None, **options):
+        (tmp_path / "curves.csv").write_text(text)
+        return read_curves(tmp_path / "curves.csv", Options("target", **options), layout).curves
+
+    return read
+
+
+FORMS = {
+    "columns": COLUMNS.to_csv(),
+    "columns, no header": COLUMNS.to_csv(header=False),
+    "columns, x as pandas' index": COLUMNS.rename_axis(None).to_csv(),
+    "columns, x as the index and numbered curves": pd.DataFrame(VALUES.T, X).to_csv(),
+    "columns, numbered curves": COLUMNS.set_axis(range(1, 7), axis=1).to_csv(),
+    "columns, all numbered": pd.DataFrame(np.c_[X, VALUES.T]).to_csv(**CSV),
+    "columns, row numbers": COLUMNS.reset_index().to_csv(),
+    "columns, shuffled": COLUMNS.sample(frac=1, random_state=0).to_csv(),
+    "columns, a title and decimal commas": "Growth\n\n" + COLUMNS.to_csv(sep=";", decimal=","),
+    "columns, as numpy saves them": "# x a b c d e f\n" + COLUMNS.to_csv(sep=" ", header=False),
+    "columns, x last": COLUMNS.reset_index().iloc[:, ::-1].to_csv(**CSV),
+    "columns, named row numbers": COLUMNS.reset_index().rename_axis("no").to_csv(),
+    "columns, remarks": COLUMNS.assign(remarks=["checked", ""] * 4).to_csv(),
+    "rows, remarks": ROWS.assign(remarks=["checked", ""] * 3).to_csv(),
+    "rows": ROWS.to_csv(),
+    "rows, no names": ROWS.to_csv(**CSV),
+    "rows, pandas' index": pd.DataFrame(VALUES, columns=X).to_csv(),
+    "rows, falling x": ROWS.iloc[::-1, ::-1].to_csv(),
+    "long": LONG.to_csv(**CSV),
+    "long, row numbers": LONG.to_csv(),
+    "long, no header": LONG.to_csv(header=False, **CSV),
+    "long, numbered curves and no header": NUMBERED.to_csv(header=False, **CSV),
+    "long, shuffled": NUMBERED[["y", "curve", "x"]].sample(frac=1, random_state=0).to_csv(**CSV),
+    "long, other names": LONG[["x", "y", "curve"]].to_csv(header=["dose", "mass", "plant"], **CSV),
+    "long, another column": LONG.assign(site="north").to_csv(**CSV),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_curves(read, form):
+    curves = read(FORMS[form])
+    np.testing.assert_array_equal(curves.x, X)
+    np.testing.assert_array_equal(curves.values, VALUES)
+
+
+def with_line(text, number, change):
+    lines = text.splitlines()
+    lines[number - 1] = change(lines[number - 1])
+    return "\n".join(filter(None, lines))
+
+
+def with_last_cell(text, number, cell):
+    return with_line(text, number, lambda line: line.rpartition(",")[0] + cell)
+
+
+FAULTS = {
+    "line 4: 6 cells": with_last_cell(FORMS["columns"], 4, ""),
+    "line 3: 10 cells": with_last_cell(FORMS["rows"], 3, ",1,2"),
+    "line 5.*'oops' is not a number": with_last_cell(FORMS["columns"], 5, ",oops"),
+    "line 2.*missing": with_last_cell(FORMS["rows"], 2, ",NA"),
+    "line 6.*infinite": with_last_cell(FORMS["long"], 6, ",inf"),
+    "line 1: 'end' is not a number": with_last_cell(FORMS["rows"], 1, ",end"),
+    "line 1: x = 1 comes twice": with_last_cell(FORMS["rows"], 1, ",1.0"),
+    "line 3: x = -0.5 is also on line 2": FORMS["columns"].replace("-0.25,", "-0.5,"),
+    "line 10: the curve 'b'.*lacks x = 0.0": with_line(FORMS["long"], 12, lambda _: ""),
+    "line 12: the curve 'b' has x = 0.1,": FORMS["long"].replace("b,0.0,", "b,0.1,"),
+    "line 13: the curve 'b' has x = 0.25 on line 12": FORMS["long"].replace("b,0.0,", "b,0.25,"),
+    "line 12.*names no curve": FORMS["long"].replace("b,0.0,", ",0.0,"),
+    "4 curves of 8 points": COLUMNS.iloc[:, :4].to_csv(),
+    "2 curves of 8 points": COLUMNS.iloc[:, :2].to_csv(),
+    "too few columns": COLUMNS["a"].to_csv(),
+    "all its curves are the same": (0 * COLUMNS).to_csv(),
+    "Change their unit": (1e40 * COLUMNS).to_csv(),
+    "which column is which": NUMBERED.assign(x=(4 * LONG["x"]).astype(int)).to_csv(header=False, **CSV),
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_fault_is_named_with_its_line(read, message):
+    with pytest.raises(UserError, match=message):
+        read(FAULTS[message])
+
+
+RISING = np.sort(VALUES, axis=1)
+NO_GRID = {
+    "rising curves alone": pd.DataFrame(RISING).to_csv(header=False, **CSV),
+    "pandas' numbers both ways": pd.DataFrame(RISING).to_csv(),
+    "names above": pd.DataFrame(RISING).add_prefix("day").to_csv(**CSV),
+    "names above and numbers beside": pd.DataFrame(RISING).add_prefix("day").rename_axis("id").to_csv(),
+}
+
+
+@pytest.mark.parametrize("form", NO_GRID)
+def test_a_curve_or_a_count_is_not_taken_for_x(read, form):
+    with pytest.raises(UserError, match="cannot tell where x is"):
+        read(NO_GRID[form])
+
+
+def test_years_by_months_need_the_layout(read):
+    text = pd.DataFrame(VALUES, range(1990, 1996), range(1, 9)).to_csv()
+    with pytest.raises(UserError, match=r"target\.layout"):
+        read(text)
+    assert read(text, "rows").x.tolist() == list(range(1, 9))
+    assert read(text, "columns").x.tolist() == list(range(1990, 1996))

@@ -1,0 +1,25 @@
+from functools import cache
+
+import numpy as np
+import pytest
+
+from bnnexp.experiments.warping.compute import plan
+from bnnexp.experiments.warping.tables import make_files, make_tables
+from bnnexp.runner.unit import Results
+
+
+@cache
+def _result(unit):
+    return {name: np.asarray(v) for name, v in unit.function(unit.params, *map(_result, unit.needs)).items()}
+
+
+@pytest.fixture(scope="session")
+def run(configure):
+    """The config, tables and files of a smoke run, computed in this process."""
+
+    def run(*overrides):
+        config = configure("warping", "budget=smoke", *overrides)
+        results = Results(plan(config), _result)
+        return config, make_tables(config, results), make_files(config, results)
+
+    return run

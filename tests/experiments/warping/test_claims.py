@@ -1,0 +1,101 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.experiments.warping.claims import check, findings
+
+ROWS = ["relu_rbf", "sigmoid_periodic", "tanh_abs"]
+PRIORS = {"standard": 10, "rescaled": 1, "diagonal": 0.5, "reconstruction": 0.04}
+PRIORS |= {"full": 0.06, "low_rank": 0.07, "mixture": 0.05, "direct": 0.1}
+
+
+def grid(**axes):
+    return pd.DataFrame(product(*axes.values(), range(4)), columns=[*axes, "repeat"])
+
+
+def supporting():
+    pairs = grid(activation=["rbf", "sin"], paired=[True, False])
+    measures = grid(row=ROWS, prior=PRIORS)
+    measures["error"] = measures["prior"].map(PRIORS)
+    summary = grid(row=ROWS, source=["hypernetwork", "gaussian"])
+    for column in ("heavy_tailed", "skewed", "multimodal", "adjacent_correlation"):
+        summary[column] = np.where(summary["source"] == "gaussian", 0.01, 0.8)
+    return {
+        "pair_errors": pairs.assign(error=np.where(pairs["paired"], 0.1, 0.5)),
+        "linear_check": grid().assign(slope_sd=1.0, bias_mean=0.0, bias_sd=0.01),
+        "hypernetwork": grid(row=ROWS).assign(relative_mse=0.01),
+        "weight_summary": summary,
+        "measures": measures.assign(normal_distance=np.where(measures["row"] == "tanh_abs", 0.1, 0.01)),
+    }
+
+
+def changed(table, where, column, values):
+    tables = supporting()
+    frame = tables[table]
+    chosen = frame.eval(where)
+    frame.loc[chosen, column] = frame.loc[chosen, "repeat"].map(
+        lambda repeat: values(repeat, frame.loc[chosen, column].iloc[0])
+    )
+    return tables
+
+
+def verdicts(tables):
+    return {claim.id: claim.verdict for claim in check(None, tables)}
+
+
+WEIGHTS, DIAGONAL = "source == 'hypernetwork'", "prior == 'diagonal' and row == "
+# What to change so that each claim fails: one row is enough where the claim is about every row.
+AGAINST = {
+    "pairs_alike": ("pair_errors", "paired", "error", 0.9),
+    "pairs_all_close": ("pair_errors", "paired and activation == 'sin'", "error", 0.5),
+    "linear_slope": ("linear_check", "repeat >= 0", "slope_sd", 0.8),
+    "linear_bias": ("linear_check", "repeat >= 0", "bias_mean", -0.1),
+    "hypernetwork_fits": ("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.1),
+    "weights_heavy_tailed": ("weight_summary", WEIGHTS, "heavy_tailed", 0.2),
+    "weights_skewed": ("weight_summary", WEIGHTS, "skewed", 0.2),
+    "weights_multimodal": ("weight_summary", WEIGHTS, "multimodal", 0.0),
+    "adjacent_weights_covary": ("weight_summary", "source == 'gaussian'", "adjacent_correlation", 0.79),
+    "nearer_than_standard_gp": ("measures", DIAGONAL + "'relu_rbf'", "error", 20),
+    "nearer_than_standard_implicit": ("measures", DIAGONAL + "'tanh_abs'", "error", 20),
+    "nearer_than_rescaled_gp": ("measures", DIAGONAL + "'sigmoid_periodic'", "error", 1.5),
+    "nearer_than_rescaled_implicit": ("measures", DIAGONAL + "'tanh_abs'", "error", 1.5),
+    "marginals_normal_gp": ("measures", DIAGONAL + "'relu_rbf'", "normal_distance", 0.1),
+    "marginals_not_normal_abs": ("measures", DIAGONAL + "'tanh_abs'", "normal_distance", 0.01),
+}
+
+
+def test_every_claim_can_be_supported():
+    assert verdicts(supporting()) == dict.fromkeys(AGAINST, "supported")
+
+
+@pytest.mark.parametrize("claim", AGAINST)
+def test_every_claim_can_be_contradicted_or_left_open(claim):
+    *place, bad = AGAINST[claim]
+    assert verdicts(changed(*place, lambda repeat, good: bad))[claim] == "contradicted"
+    assert (
+        verdicts(changed(*place, lambda repeat, good: bad if repeat % 2 else good))[claim] == "inconclusive"
+    )
+
+
+def test_one_failed_row_is_not_passed_over():
+    tables = changed("measures", DIAGONAL + "'relu_rbf' and repeat == 0", "error", lambda *_: np.nan)
+    assert verdicts(tables)["nearer_than_standard_gp"] == "inconclusive"
+    assert verdicts(tables)["nearer_than_standard_implicit"] == "supported"
+
+
+@pytest.mark.parametrize(
+    ("change", "last_line"),
+    [
+        (("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.01), "relu_rbf_mixture (0.05)"),
+        (("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.3), "cannot fit relu_rbf well"),
+        (("measures", "row == 'tanh_abs'", "error", np.nan), "cannot fit tanh_abs well"),
+        (("measures", "row == 'tanh_abs' and prior != 'reconstruction'", "error", 0.3), "0.15 for tanh_abs"),
+    ],
+)
+def test_findings_name_a_poor_fit(configure, change, last_line):
+    *place, value = change
+    tables = changed(*place, lambda *_: value)
+    tables["covariance_error"] = tables["measures"].query("repeat == 0")
+    assert last_line in findings(configure("warping"), tables)[-1]

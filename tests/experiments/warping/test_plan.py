@@ -1,0 +1,54 @@
+import pytest
+
+from bnnexp.errors import UserError
+from bnnexp.experiments.warping.compute import plan
+from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.targets import AbsoluteValues, GaussianProcess
+from bnnexp.shared_units.rows import PAPER_ROWS, fit_row, paper_row, row_unit
+
+
+def fits(config):
+    return [unit for unit in plan(config).units if unit.function is fit_row]
+
+
+@pytest.mark.parametrize("budget", ["smoke", "quick", "paper"])
+def test_the_default_rows_are_the_units_that_other_experiments_share(configure, budget):
+    shared = [row_unit(paper_row(name, budget, 3, "cpu")).key for name in PAPER_ROWS]
+    assert [unit.key for unit in fits(configure("warping", f"budget={budget}", "seed=3"))] == shared
+
+
+@pytest.mark.parametrize(
+    ("overrides", "name", "target"),
+    [
+        ("activation=relu target=rbf target.lengthscale=3", "relu_rbf", GaussianProcess(Kernel("rbf", 1, 3))),
+        ("activation=sin target.mean=-4", "sin_rbf", GaussianProcess(Kernel("rbf"), -4)),
+        ("target=periodic target.period=5", "tanh_periodic", GaussianProcess(Kernel("periodic", 1, 1, 5))),
+        ("target=abs interval=[0,5] target.scale=1000", "tanh_abs", AbsoluteValues(0, 5, 1000)),
+    ],
+)
+def test_either_key_makes_one_row(configure, overrides, name, target):
+    (unit,) = fits(configure("warping", *overrides.split()))
+    assert (unit.params.name, unit.params.target) == (name, target)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("target=abs target.lengthscale=3", "does not apply"),
+        ("target=rbf target.path=curves.csv", "does not apply"),
+        ("target=curves", "needs target.path"),
+        ("target=matern target.nu=2", "0.5, 1.5 or 2.5"),
+        ("interval=[3,1]", "low well below high"),
+        ("width=200", "lower width or depth"),
+        ("target.mean=1e14", "rounding"),
+    ],
+)
+def test_keys_that_make_no_sense_are_refused(configure, overrides, message):
+    with pytest.raises(UserError, match=message):
+        plan(configure("warping", *overrides.split()))
+
+
+def test_a_grid_too_coarse_for_the_target_is_noted(configure):
+    assert not plan(configure("warping")).notes
+    for overrides in ("target=rbf interval=[0,500]", "target=periodic target.period=0.4"):
+        assert "Raise points" in plan(configure("warping", *overrides.split())).notes[0]

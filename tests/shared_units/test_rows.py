@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bnnexp.numerics.gaussian import Gaussian
+from bnnexp.numerics.hypernet import Training
+from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.priors.measures import covariance_error
+from bnnexp.numerics.targets import GaussianProcess
+from bnnexp.shared_units.rows import Row, fit_row, priors_of
+
+SMALL = Row(
+    Architecture((1, 10, 1), "tanh"),
+    GaussianProcess(Kernel("rbf", 1, 4)),
+    np.linspace(-10, 10, 16),
+    Training(20),
+    0,
+)
+
+
+def test_correlated_priors_match_a_target_in_the_thousands_between_the_grids_points():
+    target = GaussianProcess(Kernel("rbf", 3000.0, 8.0), 20_000.0)
+    row = replace(SMALL, target=target, x=np.linspace(100, 140, 16), training=Training(600))
+    x = np.linspace(101, 139, 23)
+    fits = {name: Gaussian.fit(p.functions(x, 4000)) for name, p in priors_of(row, fit_row(row)).items()}
+    errors = {name: covariance_error(fit.covariance, target.kernel(x)) for name, fit in fits.items()}
+    assert max(errors["full"], errors["low_rank"], errors["mixture"]) < 0.15 < errors["diagonal"]
+    assert errors["direct"] < errors["diagonal"]
+    assert fits["full"].mean == pytest.approx(20_000, abs=300)
+
+
+def test_a_fit_depends_on_its_seed_and_repeat_alone():
+    first, again = fit_row(SMALL), fit_row(SMALL)
+    assert all(np.array_equal(first[name], again[name]) for name in first)
+    for other in (replace(SMALL, seed=1), replace(SMALL, repeat=1)):
+        assert not np.array_equal(fit_row(other)["full_means"], first["full_means"])
