@@ -120,18 +120,26 @@ def _multimodal_share(chains: pd.DataFrame, gate: pd.DataFrame) -> Estimate:
     return Estimate(float(found.mean()), low, high, doubt)
 
 
+def _shape(passed: pd.DataFrame) -> str:
+    """So that a fall between the ends is not read as a fall at every layer."""
+    if passed.empty:
+        return ""
+    lowest = passed.depth[passed.kl_corrected.idxmin()]
+    return f"Of the depths that pass the gate ({_listed(passed.depth)}), the price is lowest at {lowest}. "
+
+
 def _posterior_claims(tables: Tables, prior: str) -> list[Claim]:
     kl, chains, gate = (
         _rows(tables[t], protocol="controlled", prior=prior) for t in ("kl", "chains", "gate")
     )
     falls = Rule(
         f"corrected_falls_{prior}",
-        f"The posterior's price of mean-field falls with depth ({PRIOR_NAMES[prior]} prior).",
+        f"The price of mean-field falls from one hidden layer to many ({PRIOR_NAMES[prior]} prior).",
         "kl_corrected in nats at the least depth, less that at the greatest depth to pass the gate,",
         above=0,
-        note=f"Depths that pass the gate: {_listed(gate.depth[gate.passed])}. Only the two ends are "
-        f"compared, and the layers narrow as they multiply. {POSTERIOR_NOTE} A chain that visits symmetric "
-        "modes averages their correlations away, so this is not the price within one mode.",
+        note=f"{_shape(gate[gate.passed])}Only the two ends are compared, and the layers narrow as they "
+        f"multiply. {POSTERIOR_NOTE} A chain that visits symmetric modes averages their correlations away, "
+        "so this is not the price within one mode.",
     )
     multimodal = Rule(
         f"often_multimodal_{prior}",

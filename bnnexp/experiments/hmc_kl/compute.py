@@ -53,7 +53,6 @@ def _mixtures(draws: Floats, weight: int, rng: np.random.Generator) -> dict[str,
         "dominant_kl": fitted_kl(dominant),
         "dominant_marginal": (dominant.mean[weight], dominant.sd[weight]),
         "control_components": len(control.weights),
-        "control_dominant_kl": fitted_kl(control.dominant()),
         "mixtures_converged": mixture.converged and control.converged,
     }
 

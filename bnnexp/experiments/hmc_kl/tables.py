@@ -56,7 +56,7 @@ def _chain_row(chain: Chain, result: Arrays) -> Row:
         **_scalars(result, "transitions", "step_size", "acceptance", "divergences"),
         "stuck": statistics.moves < MIN_MOVING_SHARE * statistics.transitions,
         **mixing,
-        **_scalars(result, "components", "dominant_weight", "control_components", "control_dominant_kl"),
+        **_scalars(result, "components", "dominant_weight", "control_components"),
         **_scalars(result, "mixtures_converged", "modes_p_value", "untested_weights"),
         "warnings": " ".join(chain_warnings([statistics]) + mixing_warnings(mixing["rhat"], mixing["ess"])),
     }
@@ -94,10 +94,13 @@ def _against_draws_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
 
 
 def _one_weight(measured: Measured) -> dict[str, pd.DataFrame]:
-    """Of the first chain nearest to the paper's choice: its protocol, three hidden layers, ReLU."""
-    chain, result = min(
-        measured, key=lambda m: (m[0].protocol != "paper", abs(m[0].depth - FIGURE_7_DEPTH), m[0].slope)
-    )
+    """Of the first chain nearest to the paper's: its protocol, depth 3, ReLU, several components."""
+
+    def distance(chain: Chain, result: Arrays) -> tuple[float, ...]:
+        offset = abs(chain.depth - FIGURE_7_DEPTH)
+        return chain.protocol != "paper", offset, chain.slope, result["components"].item() == 1
+
+    chain, result = min(measured, key=lambda m: distance(*m))
     keys = _keys(chain) | _scalars(result, "weight")
     values = result["weight_draws"]
     fits = [

@@ -86,6 +86,10 @@ def test_verdicts(config, name, facts, verdict, reason):
     assert reason in judged.reason
 
 
+def test_a_fall_that_stops_early_is_said_to(config):
+    assert "lowest at 3." in claim(config, made_up(corrected=(10, 3, 5)), FALLS).note
+
+
 def test_the_ratio_is_that_of_the_means_in_the_figure(config):
     tables = made_up(dominant=(10, 6, 4), noise=2)
     means = tables["kl"].query("fit == 'dominant'").groupby("depth").kl.mean()

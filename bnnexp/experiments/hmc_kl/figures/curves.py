@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from bnnexp.experiments.hmc_kl.config import PRIOR_NAMES, Config
 from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE
 from bnnexp.report.style import BLUE, COLOURS, GREY, VERMILION, Plate, panels
 
-KL_LABEL = "KL(mean-field ‖ full covariance), nats"
+KL_LABEL = "KL(mean-field ‖ full), nats"
 MARKERS = "os^Dv"
 SLOPE_NAMES = {0.0: " (ReLU)", 1.0: " (linear)"}
 
@@ -75,8 +76,8 @@ def corrected_against_depth(gate: pd.DataFrame) -> Plate:
     )
     interval = f", 95% interval over {repeats} chains" if repeats > 1 else ""
     for axes, (prior, rows) in zip(grid[0], gate.groupby("prior"), strict=True):
-        axes.plot(rows.depth, rows.kl, ".-", color=GREY, linewidth=1, label="KL, uncorrected")
-        axes.plot(rows.depth, rows.kl_null, ".--", color=GREY, linewidth=1, label="null")
+        axes.plot(rows.depth, rows.kl, "-", color=GREY, linewidth=1, marker="_", label="KL, uncorrected")
+        axes.plot(rows.depth, rows.kl_null, "--", color=GREY, linewidth=1, marker="_", label="null")
         for part, colour, face, label in (
             (rows[rows.passed], BLUE, BLUE, f"corrected KL{interval}"),
             (rows[~rows.passed], VERMILION, "white", "corrected KL, refused by the gate"),
@@ -90,7 +91,8 @@ def corrected_against_depth(gate: pd.DataFrame) -> Plate:
                     fmt="o",
                     color=colour,
                     mfc=face,
-                    capsize=3,
+                    ms=4,
+                    capsize=5,
                     label=label,
                 )
         axes.set_title(f"ReLU, about 100 weights, {PRIOR_NAMES[prior]} prior")
@@ -122,7 +124,7 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
     groups = kl_draws.groupby(["protocol", "prior", "slope"], sort=False)
     depths = sorted(kl_draws.depth.unique())
     colours = dict(zip(depths, colormaps["viridis"](np.linspace(0, 0.85, len(depths))), strict=True))
-    figure, grid = panels(1, len(groups), size=(max(2.8, 6.0 / len(groups)), 3.4), sharey=True)
+    figure, grid = panels(1, len(groups), size=(max(2.8, 6.0 / len(groups)), 3.4))
     for axes, ((protocol, prior, slope), rows) in zip(grid[0], groups, strict=True):
         for depth, of_depth in rows.groupby("depth"):
             mean = of_depth.groupby("draws")[["kl", "kl_null"]].mean()
@@ -131,19 +133,19 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
             axes.plot(mean.index, mean.kl, ".-", color=colours[depth], linewidth=1.2)
             axes.plot(mean.index, mean.kl_null, "--", color=colours[depth], linewidth=1)
         name = f"Paper, slope {slope:g}" if protocol == "paper" else f"Controlled, {PRIOR_NAMES[prior]} prior"
-        axes.set(
-            title=name, xlabel="Draws", xlim=(rows.draws.min() / 1.3, rows.draws.max() * 1.3), xscale="log"
-        )
-        ticks = sorted(rows.draws.unique())[::-2]
-        axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    grid[0, 0].set(ylabel=KL_LABEL, yscale="log" if (kl_draws.kl > 0).any() else "linear")
-    for axes in grid[0]:
-        axes.yaxis.set_major_formatter("{x:,g}")
+        axes.set(title=name, xlabel="Draws", xlim=(rows.draws.min() / 1.3, rows.draws.max() * 1.3))
+        axes.set(xscale="log", yscale="log" if (rows.kl > 0).any() else "linear")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter("{x:,.10g}")
+            if axis.get_scale() == "log":
+                axis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.minorticks_off()
+        # The protocols differ a thousandfold, so only the controlled panels share a scale.
+        if protocol == "controlled" and axes is not grid[0, -1]:
+            axes.sharey(grid[0, -1])
+    grid[0, 0].set_ylabel(KL_LABEL)
     handles = [Line2D([], [], color=colour, label=f"depth {depth}") for depth, colour in colours.items()]
-    handles += [
-        Line2D([], [], color=GREY, linestyle=s, label=name) for s, name in (("-", "KL"), ("--", "null"))
-    ]
+    handles += [Line2D([], [], color=GREY, label="KL"), Line2D([], [], color=GREY, ls="--", label="null")]
     figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 8), columnspacing=1)
     return Plate(
         "hmc_kl_draws",

@@ -41,8 +41,8 @@ def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> Plate:
         "depth_fig02_fits",
         figure,
         "Depth Figure 2: a posterior with its full-covariance and mean-field fits",
-        see="Contours hold 50%, 80% and 95% of the mass. The mean-field fit cannot tilt, so it shrinks to "
-        "stay inside the full one; the KL between the two is what Figure 6 measures.",
+        see="Contours hold 50%, 80% and 95% of the mass. The mean-field fit cannot tilt, so it shrinks and "
+        "misses both ends of the posterior. The KL between the two fits is what Figure 6 measures.",
         tables=("two_weight_posterior", "two_weight_fits"),
         paper="A posterior with covariance between weights is fitted more closely by a full covariance.",
         settings="The paper's posterior is hypothetical. This one is a logistic regression on 20 rows: exact "
@@ -65,7 +65,11 @@ def one_weight(draws: pd.DataFrame, fits: pd.DataFrame) -> Plate:
     ):
         density.plot(x, stats.norm.pdf(x, fit["mean"], fit.sd), color=colour, linestyle=style, label=label)
     name = f"Weight {single.weight}"
-    density.set(xlabel=name, ylabel="Density", title=f"Depth {single.depth}, slope {single.slope:g}")
+    density.set(
+        xlabel=name,
+        ylabel="Density",
+        title=f"Depth {single.depth}, slope {single.slope:g}, repeat {single['repeat']}",
+    )
     trace.plot(draws.draw, draws.value, color=GREY, linewidth=0.6)
     trace.set(xlabel="Draw", ylabel=name, title="The same draws in order")
     figure.legend(loc="outside lower center", ncols=3)
@@ -73,8 +77,8 @@ def one_weight(draws: pd.DataFrame, fits: pd.DataFrame) -> Plate:
         "depth_fig07_modes",
         figure,
         "Depth Figure 7: one weight's draws, one Gaussian and the dominant mode",
-        see="The weight was picked at random from the seed, without looking at the draws, in the first chain "
-        "nearest to a ReLU network of depth 3. The two curves coincide if BIC picks one component. Bumps in "
+        see="The weight was picked at random from the seed, without looking at its draws. The chain is the "
+        "first in which BIC picks several components; if there is none, the two curves coincide. Bumps in "
         "the histogram are modes only if the trace crosses between them many times.",
         tables=("weight_draws", "weight_fits"),
         paper="A randomly chosen weight is multimodal, and the dominant mode fits it better than one "
