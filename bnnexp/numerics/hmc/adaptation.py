@@ -54,6 +54,9 @@ class RunningVariance:
         self._mean += change / self._count
         self._squares += change * (draw - self._mean)
 
-    def regularised(self) -> NDArray[np.float64]:
-        """Shrunk towards 0.001 with the weight of five draws, as in Stan."""
-        return (self._count * self._squares / (self._count - 1) + 5e-3) / (self._count + 5)
+    def regularised(self, previous: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Shrunk, with the weight of five draws, towards a thousandth of the previous window's estimate.
+
+        Stan shrinks towards 0.001 in every window, which swamps a coordinate whose variance is far smaller.
+        """
+        return (self._count * self._squares / (self._count - 1) + 5e-3 * previous) / (self._count + 5)

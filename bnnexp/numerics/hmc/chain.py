@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bnnexp.numerics.hmc import transitions
 from bnnexp.numerics.hmc.adaptation import DualAveraging, RunningVariance, mass_windows
 from bnnexp.numerics.hmc.settings import Sampler, Statistics, Trace
 from bnnexp.numerics.hmc.transitions import (
@@ -63,7 +62,7 @@ class Chain:
         return path, records
 
     def _reasonable_step(self, step_size: float) -> float:
-        """Double or halve until one leapfrog step's acceptance crosses a half (Hoffman and Gelman's algorithm 4)."""
+        """Double or halve until one step's acceptance crosses a half (Hoffman and Gelman's algorithm 4)."""
 
         def accepted() -> bool:
             return self._run(Move(step_size, 1, 0.0), 1)[1][0, ACCEPTANCE] > 0.5
@@ -87,7 +86,7 @@ class Chain:
             if windows and index in windows[0]:
                 variance.add(self._state.point[POSITION])
                 if index == windows[0][-1]:
-                    inverse_mass[:] = variance.regularised()
+                    inverse_mass[:] = variance.regularised(inverse_mass)
                     windows, variance = windows[1:], RunningVariance(len(inverse_mass))
                     tuner = DualAveraging(self._reasonable_step(tuner.average), sampler.target_acceptance)
         self._move = self._move._replace(step_size=float(tuner.average))
@@ -128,7 +127,7 @@ class Chain:
         return self.trace(draws, log_density)
 
     def run_until(self, enough: Callable[[Trace], bool], gradients: int, dtype: DTypeLike) -> Trace:
-        """Run, and go on until evenly spaced draws of the whole chain are `enough` or `gradients` are spent."""
+        """Run on until evenly spaced draws of the whole chain are `enough` or `gradients` are spent."""
         trace, count, thin = self.run(dtype), self._sampler.draws, self._sampler.thin
         draws, log_density = np.tile(trace.draws, (2, 1)), np.tile(trace.log_density, 2)
         stored = count

@@ -1,17 +1,22 @@
 """A model's log density and gradient, and a network's outputs, as functions that numba compiles."""
 
 import math
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.hmc.instructions import execute
+from bnnexp.numerics.hmc.compiling import compile_once
+from bnnexp.numerics.hmc.instructions import STRIDE
+from bnnexp.numerics.hmc.machine import interpret
 from bnnexp.numerics.hmc.program import Program, assemble
 from bnnexp.numerics.hmc.settings import LinearPrior
-from bnnexp.numerics.hmc.transitions import evaluate
+from bnnexp.numerics.hmc.transitions import Move, State, advance, evaluate
 from bnnexp.numerics.hmc.vectors import Vector, compiled_form_of, copy, dot, jitable
-from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Model
+from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Architecture, Model
 
 
 class Density(NamedTuple):
@@ -58,6 +63,8 @@ def density_of(
     check_inputs(x, architecture.sizes[0])
     targets = _targets(model, y, len(x))
     dense = None
+    shift: NDArray[np.floating]
+    scale: NDArray[np.floating]
     if prior is None:
         shift, scale, sd = np.zeros(size), np.ones(size), model.prior()[1][:size]
     elif prior.mean.shape != (size,) or prior.factor.ndim > 2 or prior.factor.shape[:1] != (size,):
@@ -86,15 +93,13 @@ def density_of(
 
 @jitable
 def _run(program: Program, first: int, stop: int) -> float:
-    total = 0.0
-    for index in range(first, stop):
-        total += execute(program.memory, program.table[index])
-    return total
+    return interpret(program.interpreter, program.memory, program.table[first:stop])
 
 
 @jitable
 def _run_tile(program: Program, tile: int) -> float:
-    copy(program.memory[program.data :], program.tiles[tile])
+    for column in range(program.tiles.shape[1]):
+        copy(program.memory[program.data + column * STRIDE :], program.tiles[tile, column])
     return _run(program, program.tile_steps[0], program.tile_steps[1])
 
 
@@ -128,14 +133,35 @@ def _evaluate(density: Density, position: Vector, gradient: Vector) -> float:
     return tempering * (value + weight * fit)
 
 
-def outputs(program: Program, weights: NDArray[np.float32], result: NDArray[np.float32]) -> None:
+def _outputs(program: Program, weights: NDArray[np.float32], result: NDArray[np.float32]) -> None:
     """Write the outputs (draws, rows, outputs) of weights (draws, size)."""
+    length = program.tiles.shape[2]
     for draw in range(len(weights)):
         copy(program.memory, weights[draw])
         for tile in range(len(program.tiles)):
             _run_tile(program, tile)
-            rows = result[draw, tile * program.length : (tile + 1) * program.length]
+            rows = result[draw, tile * length : (tile + 1) * length]
             for unit in range(rows.shape[1]):
-                values = program.memory[program.outputs + unit * program.stride :]
+                values = program.memory[program.outputs + unit * STRIDE :]
                 for row in range(len(rows)):
                     rows[row, unit] = values[row]
+
+
+def _example() -> Density:
+    line = Model(Architecture((1, 1)), "gaussian", (1.0,), noise=1.0)
+    return density_of(line, np.zeros((1, 1)), np.zeros(1))
+
+
+@cache
+def compiled_advance() -> Callable[..., None]:
+    """`transitions.advance` around the kernel."""
+    rows = np.zeros((2, 2))
+    example = _example(), State.at(rows[0], 1), Move(1.0, 1, 0.0), np.random.default_rng(0), rows, rows
+    return compile_once(numba.njit, advance, tuple(map(numba.typeof, example)))
+
+
+@cache
+def compiled_outputs() -> Callable[..., None]:
+    result = np.zeros((2, 2, 2), dtype=np.float32)
+    example = _example().program, result[0], result
+    return compile_once(numba.njit, _outputs, tuple(map(numba.typeof, example)))

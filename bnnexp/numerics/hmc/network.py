@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bnnexp.numerics.hmc.chain import Chain
-from bnnexp.numerics.hmc.compiled import compiled_advance, compiled_outputs
 from bnnexp.numerics.hmc.diagnostics import ess
-from bnnexp.numerics.hmc.kernel import check_inputs, density_of
+from bnnexp.numerics.hmc.kernel import check_inputs, compiled_advance, compiled_outputs, density_of
 from bnnexp.numerics.hmc.program import assemble
 from bnnexp.numerics.hmc.settings import LinearPrior, Sampler, Trace, Until
 from bnnexp.numerics.hmc.transitions import GRADIENT, Move, State
@@ -24,7 +23,9 @@ def predict(architecture: Architecture, draws: ArrayLike, x: ArrayLike) -> NDArr
     check_inputs(x, architecture.sizes[0])
     if draws.shape[-1] - architecture.size not in (0, 1):
         raise ValueError(f"a draw must have {architecture.size} weights, not {draws.shape[-1]}")
-    weights = np.require(draws[..., : architecture.size], np.float32, "CW").reshape(-1, architecture.size)
+    weights = np.require(draws[..., : architecture.size], np.float32, ["C", "W"]).reshape(
+        -1, architecture.size
+    )
     result = np.empty((len(weights), len(x), architecture.sizes[-1]), dtype=np.float32)
     compiled_outputs()(assemble(architecture, x), weights, result)
     return result.reshape(*draws.shape[:-1], *result.shape[1:])
@@ -51,11 +52,11 @@ def _position(values: ArrayLike, size: int) -> NDArray[np.float64]:
 def _random_start(model: Model, prior: LinearPrior | None, rng: np.random.Generator) -> NDArray[np.float64]:
     """As torch starts a `Linear` layer: a draw of a deep unit prior would saturate every logit."""
     if prior:
-        start = rng.uniform(-1, 1, prior.factor.shape[-1])
+        start = rng.uniform(-1, 1, prior.factor.shape[-1:])
     else:
         architecture = model.architecture
         bounds = np.repeat([inputs**-0.5 for _, inputs in architecture.shapes], architecture.layer_sizes)
-        start = rng.uniform(-bounds, bounds)
+        start = bounds * rng.uniform(-1, 1, bounds.shape)
     return np.append(start, LOG_NOISE_MEAN) if model.learns_noise else start
 
 
@@ -102,7 +103,7 @@ def run_chain(
         if prior or until:
             raise ValueError("hamiltorch takes neither a LinearPrior nor Until")
         # Imported here so that the built-in sampler never loads torch.
-        from bnnexp.numerics.hmc.hamiltorch_backend import run_hamiltorch
+        from bnnexp.numerics.hmc.hamiltorch_chain import run_hamiltorch
 
         return run_hamiltorch(model, x, y, sampler, position, seed)
 

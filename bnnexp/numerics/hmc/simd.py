@@ -9,12 +9,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils
 
 LANES = 8
 INDEX = ir.IntType(64)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _BITS = ir.VectorType(ir.IntType(32), LANES)
+# numba's annotations keep an intrinsic's typing context among the arguments that its callers pass.
+intrinsic: Any = extending.intrinsic
 
 
 class Value:
@@ -59,6 +62,12 @@ class Value:
 
     def __lt__(self, other: "Operand") -> "Value":
         return self.like(other) > self
+
+    def negative(self) -> "Value":
+        """Whether the sign bit is set, which is cheaper to test than `< 0`."""
+        return Value(
+            self.builder, self.builder.icmp_signed("<", self.cast("bitcast", _BITS).raw, _BITS(None))
+        )
 
     def call(self, intrinsic: str, *others: "Operand") -> "Value":
         kind = self.raw.type

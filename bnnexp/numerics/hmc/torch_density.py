@@ -40,8 +40,9 @@ class TorchDensity:
         if not isinstance(value, Tensor) or value.numel() != 1:
             found = f"shape {tuple(value.shape)}" if isinstance(value, Tensor) else type(value).__name__
             raise ValueError(f"log_prob must return a tensor of one element, not {found}")
-        if value.requires_grad:
-            gradient[:] = torch.autograd.grad(value, point)[0].numpy(force=True)
+        slope = torch.autograd.grad(value, point, allow_unused=True)[0] if value.requires_grad else None
+        if slope is not None:
+            gradient[:] = slope.numpy(force=True)
         elif value.isfinite():
             raise ValueError("log_prob must be differentiable: its result does not depend on its argument")
         return float(value.item())

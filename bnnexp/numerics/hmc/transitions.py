@@ -141,7 +141,7 @@ def _subtree(
 ) -> tuple[float, float]:
     """Take 2**depth steps from one end, leaving their span at level 1 and one of them as the candidate.
 
-    Returns the logarithm of their total weight, or −∞ if they diverge or turn, and the candidate's log density.
+    Returns their total log weight, or −∞ if they diverge or turn, and the candidate's log density.
     """
     point = state.ends[int(step > 0.0)]
     log_weight, chosen, level = -math.inf, 0.0, 0
@@ -212,7 +212,6 @@ def transition(
     record[LOG_DENSITY] = state.log_density[0]
 
 
-@jitable
 def advance(
     density: Any,
     state: State,

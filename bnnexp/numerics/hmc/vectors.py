@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
-from bnnexp.numerics.hmc.simd import Memory, Value, Variable, fma, loop
+from bnnexp.numerics.hmc.simd import Memory, Value, Variable, fma, intrinsic, loop
 
 Vector = NDArray[np.float64]
 
 # No compiled function allocates, so none needs to count references, which would cost as much as a small
 # network's arithmetic. Division by zero gives infinity, as it does in numpy.
-OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 # Marks a function that runs as plain Python when Python calls it, and is compiled into compiled callers.
 jitable = register_jitable(**OPTIONS)
 _DOT_LANES = 8
@@ -26,12 +26,12 @@ def compiled_form_of(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]]
     return lambda compiled: overload(plain, jit_options=OPTIONS, strict=False)(lambda *kinds: compiled)
 
 
-def copy(target: Vector, source: Vector) -> None:
+def copy(target: NDArray[np.floating], source: NDArray[np.floating]) -> None:
     target[:] = source
 
 
 @compiled_form_of(copy)
-def _copy(target: Vector, source: Vector) -> None:
+def _copy(target: NDArray[np.floating], source: NDArray[np.floating]) -> None:
     for i in range(len(source)):
         target[i] = source[i]
 

@@ -1,0 +1,164 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch.nn.functional import logsigmoid
+
+import bnnexp
+
+
+def normal(x, mean, log_sd):
+    return -0.5 * ((x - mean) * (-log_sd).exp()) ** 2 - log_sd
+
+
+# Each posterior: its log density in unconstrained coordinates, a start, and the map to the reference's.
+
+
+def linear_regression(data):
+    x, y = data["X"], data["y"]
+
+    def log_prob(q):
+        beta, log_sigma = q[:-1], q[-1]
+        return normal(y, x @ beta, log_sigma).sum() - (beta @ beta + (2 * log_sigma).exp()) / 200 + log_sigma
+
+    return log_prob, 6, lambda q: np.column_stack([q[:, :-1], np.exp(q[:, -1])])
+
+
+def kidiq(data):
+    def log_prob(q):
+        fit = normal(data["kid_score"], q[0] + q[1] * data["mom_iq"], q[2]).sum()
+        return fit - torch.log1p((2 * q[2]).exp() / 2.5**2) + q[2]
+
+    return log_prob, 3, lambda q: np.column_stack([q[:, :-1], np.exp(q[:, -1])])
+
+
+def mixture(data):
+    def log_prob(q):
+        mu, log_sigma = torch.stack([q[0], q[0] + q[1].exp()]), q[2:4]
+        log_shares = logsigmoid(torch.stack([q[4], -q[4]]))
+        fit = torch.logaddexp(
+            *(normal(data["y"], mu[:, None], log_sigma[:, None]) + log_shares[:, None])
+        ).sum()
+        # Beta(5, 5) gives four of the shares' five powers, and the logistic's Jacobian the last.
+        return fit + (5 * log_shares + log_sigma - (mu**2 + (2 * log_sigma).exp()) / 8).sum() + q[1]
+
+    def constrained(q):
+        return np.column_stack(
+            [q[:, 0], q[:, 0] + np.exp(q[:, 1]), np.exp(q[:, 2:4]), 1 / (1 + np.exp(-q[:, 4]))]
+        )
+
+    return log_prob, 5, constrained
+
+
+@pytest.mark.parametrize(
+    ("name", "posterior", "draws"),
+    [
+        ("sblrc", linear_regression, 2000),
+        ("sblri", linear_regression, 1500),
+        ("kidiq", kidiq, 2000),
+        ("low_dim_gauss_mix", mixture, 1500),
+    ],
+)
+def test_posteriordb_reference(test_data, name, posterior, draws):
+    data = json.loads((test_data / "posteriordb" / f"{name}.data.json").read_text())
+    reference = pd.read_csv(test_data / "posteriordb" / f"{name}.reference.csv")
+    log_prob, size, constrained = posterior(
+        {k: torch.tensor(v, dtype=torch.float64) for k, v in data.items()}
+    )
+    result = bnnexp.sample(log_prob, np.zeros(size), draws=draws, warmup=400, chains=2, seed=0)
+    values = constrained(result.draws.reshape(-1, size))
+    shift = np.abs(values.mean(axis=0) - reference["mean"]) / reference["sd"]
+    stretch = np.abs(values.std(axis=0) / reference["sd"] - 1)
+    print(
+        f"{name}: means {shift.max():.3f} sd, sds {stretch.max():.1%}, ESS {result.diagnostics.ess.min():.0f}"
+    )
+    assert shift.max() < 0.1 and stretch.max() < 0.1
+    assert not result.diagnostics.warnings
+
+
+def standard(q):
+    return -0.5 * q @ q
+
+
+@pytest.mark.parametrize("method", ["nuts", "hmc"])
+def test_the_mass_adapts_to_scales_far_apart(method):
+    scales = torch.tensor([0.1, 10.0])
+    result = bnnexp.sample(
+        lambda q: standard(q / scales), [0, 0], draws=500, warmup=200, chains=1, method=method
+    )
+    np.testing.assert_allclose(result.draws.std(axis=(0, 1)), scales, rtol=0.2)
+    assert result.diagnostics.chains[0].step_size > 0.3
+
+
+def test_a_seed_fixes_the_draws_and_no_global_state_changes():
+    state, init = torch.get_rng_state(), torch.zeros(2)
+    with torch.no_grad():
+        first, second, other = (
+            bnnexp.sample(standard, init, draws=10, warmup=10, chains=2, seed=seed) for seed in (1, 1, 2)
+        )
+    assert first.draws.shape == (2, 10, 2)
+    np.testing.assert_array_equal(first.draws, second.draws)
+    np.testing.assert_allclose(first.log_density, -0.5 * (first.draws**2).sum(axis=-1), rtol=1e-5)
+    assert not np.array_equal(first.draws, other.draws) and not np.array_equal(*first.draws)
+    assert torch.get_rng_state().equal(state) and not init.any() and not init.requires_grad
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "log_prob",
+    [
+        lambda q: 2 * q.log().sum() - q.sum(),
+        lambda q: torch.distributions.Gamma(3.0, 1.0).log_prob(q).sum(),
+        lambda q: 2 * q.log() - q if q > 0 else torch.tensor(-torch.inf),
+        lambda q: 4 * torch.linalg.cholesky(q[None]).log().sum() - q.sum(),
+    ],
+    ids=["nan", "support", "constant", "cholesky"],
+)
+def test_leaving_the_support_is_a_divergence(log_prob):
+    result = bnnexp.sample(log_prob, [1.0], draws=700, warmup=100, chains=1)
+    assert result.diagnostics.divergences > 0 and "diverged" in result.diagnostics.warnings[0]
+    assert result.draws.min() > 0 and result.draws.mean() == pytest.approx(3, abs=0.5)
+
+
+def test_chains_in_separate_modes_have_not_mixed():
+    result = bnnexp.sample(lambda q: standard(q.abs() - 20), [[-20.0], [20.0]], draws=50, warmup=50, chains=2)
+    assert not result.diagnostics.mixed and "have not mixed" in result.diagnostics.warnings[0]
+
+
+def test_the_users_own_error_is_not_taken_for_a_divergence():
+    def log_prob(q):
+        if q.any():
+            raise ValueError("mine")
+        return standard(q)
+
+    with pytest.raises(ValueError, match="mine"):
+        bnnexp.sample(log_prob, [0.0])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"log_prob": lambda q: q.log().sum() * torch.nan}, "finite at the starting point"),
+        ({"log_prob": lambda q: q.sqrt().sum()}, "finite at the starting point"),
+        ({"log_prob": lambda q: -q * q}, r"one element, not shape \(2,\)"),
+        ({"log_prob": lambda q: 0.0}, "one element, not float"),
+        ({"log_prob": lambda q: q.detach().sum()}, "differentiable"),
+        ({"log_prob": lambda q: torch.ones(1, requires_grad=True) * 2}, "differentiable"),
+        ({"init": torch.zeros(3, 2)}, "init must have shape"),
+        ({"init": []}, "init must have shape"),
+        ({"init": 0.0}, "init must have shape"),
+        ({"init": [torch.nan]}, "init must be finite"),
+        ({"draws": 0}, "draws must be"),
+        ({"draws": 1.5}, "draws must be"),
+        ({"warmup": -1}, "warmup must be"),
+        ({"chains": True}, "chains must be"),
+        ({"seed": None}, "seed must be"),
+        ({"method": "gibbs"}, "method must be"),
+        ({"target_acceptance": 1}, "target_acceptance must be"),
+    ],
+)
+def test_bad_arguments_are_named(change, message):
+    with pytest.raises(ValueError, match=message):
+        bnnexp.sample(**{"log_prob": standard, "init": torch.zeros(2)} | change)
