@@ -42,7 +42,10 @@ def names_columns(file: str, rows: Sequence[Row], group: str) -> bool:
         below = [row for row in below if row.cells != first.cells]  # joined files repeat their header
     if not below:
         return any(map(is_word, first.cells))
-    names, labels, numbers, foreign = [], [], [], []
+    names: list[str] = []  # words above numbers or dates
+    labels: list[str] = []  # words that recur below
+    foreign: list[str] = []  # words above labels, and not among them
+    numbers = []
     for top, column in zip(first.cells, zip(*(row.cells for row in below), strict=True), strict=True):
         filled = [cell for cell in column if cell.casefold() not in MISSING]
         if not filled or not (is_word(top) or is_number(top)):

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 FIRST_STEPS = 2000
 RESTART_SAMPLES = 2
+# Every standard deviation at the start. A full factor's rate stays below it, or one step would reach zero.
+START_SCALE = 1e-2
 # Each round has twice the steps of the one before, at this share of its rate.
 RATE_DECAY = 0.7
 MAX_BATCH = 8192
@@ -39,7 +41,7 @@ class Approximation:
     @property
     def rate(self) -> float:
         """Adam moves every entry of a full factor by about the rate, and a weight adds up a row of them."""
-        return 2e-2 if self.method == "meanfield" else min(1e-2, 0.12 / self.model.size)
+        return 2e-2 if self.method == "meanfield" else min(0.4 * START_SCALE, 0.12 / self.model.size)
 
     @property
     def batch(self) -> int:
@@ -68,7 +70,7 @@ def _train(
     epochs = min(EPOCHS, passes)
     schedule = Schedule(epochs, rate, 0.0, job.batch, passes // epochs, samples, beta2=0.99)
     # At the small rate of a full factor, a softplus diagonal could not grow in time.
-    family = Family(job.method, softplus=job.method == "meanfield")
+    family = Family(job.method, START_SCALE, softplus=job.method == "meanfield")
     seeds = [seed_from(job.seed, job.method, job.model, restart) for restart in range(fits)]
     problem = Problem(job.model, job.data.x, job.data.y)
     fit = train(problem, family, schedule, seeds, means=means, device=job.device)

@@ -66,13 +66,16 @@ def _headline(verdicts: pd.DataFrame) -> str:
         return f"Mean-field is good enough, in predictions and in uncertainty, {_where(depths, verdicts)}."
     if depths := _having(verdicts, "agrees", PREDICTION):
         start = f"Mean-field predicts as NUTS does {_where(depths, verdicts)}"
-        for aspect, kind in (
-            (SPREAD, "epistemic uncertainty"),
-            (SHIFTED, "epistemic uncertainty on shifted rows"),
-        ):
-            if wrong := depths & _having(verdicts, "differs", aspect):
-                instead = _instead(verdicts, SPREAD, SHIFTED)
-                return f"{start}, but do not trust its {kind} at {_depths(wrong)}: for that use {instead}."
+        kinds = {"held-out": SPREAD, "shifted": SHIFTED}
+        if places := [
+            f"on {rows} rows at {_depths(own)}"
+            for rows, aspect in kinds.items()
+            if (own := depths & _having(verdicts, "differs", aspect))
+        ]:
+            instead = _instead(verdicts, SPREAD, SHIFTED)
+            return (
+                f"{start}, but do not trust its uncertainty {', or '.join(places)}: for that use {instead}."
+            )
         return f"{start}; there is no verdict on all of its uncertainty there."
     if depths := _having(verdicts, "differs", PREDICTION):
         which = "tried" if depths == set(verdicts.depth) else "with a verdict"

@@ -13,6 +13,7 @@ from bnnexp.report.style import BLUE, GREY, VERMILION, Plate, panels
 LOOKS = {"nuts": ("black", "^"), "meanfield": (VERMILION, "o"), "full": (BLUE, "s")}
 TITLES = ("Held-out predictions", "Uncertainty on held-out rows", "Uncertainty on shifted rows")
 MAX_PANELS_ACROSS = 4
+MIN_JOINED_ROWS = 10
 
 
 def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
@@ -67,17 +68,19 @@ def _calibration(table: pd.DataFrame, classify: bool) -> Plate:
         for method, (colour, marker) in LOOKS.items():
             points = table[(table.depth == depth) & (table.method == method)]
             area = 4 + 36 * points.rows / max(1, table.rows.max()) if classify else 14
-            axes.plot(points.stated, points.observed, color=colour, linewidth=1)
+            joined = points[points.rows >= MIN_JOINED_ROWS]
+            axes.plot(joined.stated, joined.observed, color=colour, linewidth=1)
             axes.scatter(points.stated, points.observed, area, colour, marker=marker, label=METHODS[method])
         axes.set(title=f"depth {depth}", xlim=(0, 1.03), ylim=(-0.03, 1.03))
         axes.set_xlabel("stated top probability" if classify else "stated probability of interval")
     for axes in grid.flat[len(depths) :]:
         axes.set_axis_off()
     for axes in grid[:, 0]:
-        axes.set_ylabel("share of rows classified right" if classify else "share of targets inside")
+        axes.set_ylabel("share classified right" if classify else "share of targets inside")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     see = (
-        "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows."
+        "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows, "
+        f"and lines join those with {MIN_JOINED_ROWS} or more."
         if classify
         else "How many test targets fall within each central interval of the predictive distribution."
     )

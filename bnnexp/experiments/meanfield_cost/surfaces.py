@@ -107,7 +107,7 @@ def _map(tables: Tables, column: str, colours: str, norm: Normalize, bar: str) -
     for axes, part in parts:
         values = part.pivot(index="x2", columns="x1", values=column).astype(float)
         mesh = axes.pcolormesh(values.columns, values.index, values, cmap=colours, norm=norm, rasterized=True)
-        axes.scatter(points.x1, points.x2, 6, dots, edgecolors="white", linewidths=0.3, rasterized=True)
+        axes.scatter(points.x1, points.x2, 8, dots, edgecolors="white", linewidths=0.4, rasterized=True)
     for axes in grid[:, 0]:
         _name_axis(axes.yaxis, *_axis(tables, "x2"))
     figure.colorbar(mesh, ax=grid, label=bar, shrink=min(1.0, 2 / len(grid)), aspect=25)

@@ -47,7 +47,8 @@ def _posteriors(results: Results) -> Iterator[Posterior]:
     fits = {(job.model, job.method): (job, arrays) for job, arrays in results.of(fit_approximation)}
     for reference, pooled in results.of(pool_chains):
         doubt = reference_doubt(pooled)
-        health = {"converged": not doubt, "stopped": "ess" if pooled["ess"] >= reference.ess else "budget"}
+        health: dict[str, Any] = {"converged": not doubt}
+        health["stopped"] = "ess" if pooled["ess"] >= reference.ess else "budget"
         health |= {name: pooled[name].item() for name in CHAIN_COLUMNS}
         health |= {"doubt": doubt, "shifted_doubt": reference_doubt(pooled, shifted=True)}
         yield Posterior("nuts", reference.model, pooled, pooled, health)

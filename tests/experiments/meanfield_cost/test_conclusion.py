@@ -100,7 +100,11 @@ def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_meanfield(
     [
         ([[FAR] * 3, [NEAR] * 3, [NEAR] * 3], "good enough, in predictions and in uncertainty, from depth 1"),
         ([[NEAR] * 3, [FAR] * 3, [NEAR] * 3], "in uncertainty, at depths 0 and 2."),
-        ([[NEAR, NEAR, FAR]], "do not trust its epistemic uncertainty on shifted rows at depth 0"),
+        ([[NEAR, NEAR, FAR]], "do not trust its uncertainty on shifted rows at depth 0"),
+        (
+            [[NEAR, FAR, NEAR], [NEAR, NEAR, FAR]],
+            "on held-out rows at depth 0, or on shifted rows at depth 1",
+        ),
         ([[NEAR, 1.0, NEAR]], "no verdict on all of its uncertainty"),
         (
             [[FAR] * 3] * 2,

@@ -64,15 +64,11 @@ def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagg
         assert "good enough" in headline
 
 
-def moons_reference(configure, test_data, *keys):
+def test_the_reference_matches_numpyro(configure, test_data):
     folder = test_data / "numpyro"
     files = f"data.path={folder / 'moons_train.csv'}", f"data.test_path={folder / 'moons_test.csv'}"
     network = "depth=2", "width=8", "prior=unit", "activation=relu", "data.standardize=false"
-    return next(results_of(configure("meanfield_cost", *files, *network, *keys)).of(pool_chains))[1]
-
-
-def test_the_reference_matches_numpyro(configure, test_data):
-    pooled = moons_reference(configure, test_data)
+    [(_, pooled)] = results_of(configure("meanfield_cost", *files, *network)).of(pool_chains)
     published = pd.read_csv(test_data / "numpyro" / "moons_predictive.csv")
     assert pooled["ess"] >= 1000
     np.testing.assert_allclose(pooled["mean"], published[["p_0", "p_1"]], atol=0.02)
@@ -90,6 +86,12 @@ def drawn(config, tables):
         plates = list(figures.draw(config, tables))
         plates[-1].figure.savefig(io.BytesIO(), dpi=20)
     return [plate.name.removeprefix("meanfield_cost_") for plate in plates], plates[-1].figure
+
+
+def test_no_restart_of_a_small_sharp_posterior_fails(configure, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 6))).add_prefix("x")
+    _, tables = tiny_run(configure, tmp_path, frame.assign(y=frame.sum(axis=1)), "depth=0", "noise=0.05")
+    assert tables["summary"].failed_restarts.sum() == 0
 
 
 def test_a_spent_budget_is_stated_and_labels_stay_text(configure, tmp_path):
