@@ -8,7 +8,7 @@ inference: [meanfield, whitened, nuts]
 points: 8
 noise: null
 repeats: ${by_budget:2, 6, 24}
-steps: ${by_budget:30, 1500, 1500}
+steps: ${by_budget:50, 1500, 1500}
 draws: ${by_budget:20, 500, 500}
 data:
   path: null

@@ -97,7 +97,7 @@ def fit_batch(batch: Batch) -> Arrays:
 
 
 def _unit(batch: Batch) -> Unit:
-    a_seed = 2.0 if batch.posterior == "meanfield" else 3.0
+    a_seed = 2.0 if batch.posterior == "meanfield" else 3.4
     microseconds_a_step = (batch.depth + 1) * (60 + a_seed * len(batch.inits))
     return Unit(
         fit_batch,

@@ -123,8 +123,8 @@ def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
     for side, (posterior, (label, colour, marker)) in zip((-1, 1), POSTERIORS.items(), strict=True):
         rows = seeds[seeds.posterior == posterior]
         x = rows.depth + side * 0.2 + 0.3 * ((rows.init + 0.5) / (rows.init.max() + 1) - 0.5)
-        style = {"markersize": 2, "markeredgewidth": 0, "alpha": 0.6, "rasterized": True}
-        axes.plot(x, rows.test_cross_entropy, marker, color=colour, label=f"{label}, one seed", **style)
+        dots = axes.plot(x, rows.test_cross_entropy, marker, color=colour, label=f"{label}, one seed")[0]
+        dots.set(markersize=2, markeredgewidth=0, alpha=0.6, rasterized=True)
     axes.axhline(math.log(3), color=GREY, linewidth=0.6, linestyle="--", label="guessing")
     axes.set_yscale("log")
     axes.yaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
@@ -135,9 +135,11 @@ def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
 def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Plate:
     presets = _presets(config)
     labels = {**{key: f"best tenth by {name}" for key, name in RANKINGS.items()}, "all": "all seeds"}
-    figure, axes = panels(len(presets), 2, (3.9, 3.3), sharey="col")
+    figure, axes = panels(len(presets), 2, (3.9, 3.3))
     for preset, (left, right) in zip(presets, axes, strict=True):
         own = seeds[seeds.preset == preset]
+        if left is not axes[0, 0]:
+            left.sharey(axes[0, 0])
         _all_seeds(left, own)
         left.set_title(f"{PRESETS[preset]}\n{own.collapsed.sum()} collapsed, {own.failed.sum()} failed")
         _zero(right)
@@ -169,12 +171,15 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> Plate:
         "from_log_likelihood": ("from the log-likelihood", GREEN, 0),
         "from_kl": ("from the KL", PURPLE, 0.22),
     }
-    figure, axes = panels(1, len(presets), (4.6 if len(presets) == 1 else 3.6, 3.2), sharey=True)
+    figure, axes = panels(1, len(presets), (4.6 if len(presets) == 1 else 3.6, 3.2))
     for preset, panel in zip(presets, axes[0], strict=True):
         _zero(panel)
         for column, style in parts.items():
             values = gains[gains.preset == preset].pivot(index="split", columns="depth", values=column)
             _over_splits(panel, values, *style)
+        if not gains.pairs[gains.preset == preset].any():
+            panel.set_ylim(-1, 1, auto=None)
+            panel.text(0.5, 0.7, "every seed failed or collapsed", ha="center", transform=panel.transAxes)
         _depth_axis(panel, config)
         panel.set_title(_title(preset))
     axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")

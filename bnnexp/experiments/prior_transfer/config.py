@@ -44,6 +44,6 @@ class Config(Settings):
         description="its standard deviation; null is a tenth of the target's (0.1 in every row)",
     )
     repeats: int = Field(ge=1, le=200, description="draws of the data; with data.path, of the seeds alone")
-    steps: int = Field(ge=30, le=1_000_000, description="of variational inference")
+    steps: int = Field(ge=50, le=1_000_000, description="of variational inference")
     draws: int = Field(ge=10, le=100_000, description="from each of the two NUTS chains")
     data: DataKeys

@@ -18,8 +18,10 @@ from bnnexp.numerics.variational import Family, Problem, Schedule, train
 
 CHAINS = 2
 VI_DRAWS = 1000
-EPOCHS = 30
-WIDE = 100  # coordinates, beyond which a Cholesky factor is most of a step's cost and of its noise
+EPOCHS = 50
+WIDE = (
+    100  # coordinates, beyond which a gradient needs more samples, and a Cholesky factor is most of its cost
+)
 MAX_LATE_GAIN = 1.0  # nats
 MONITORED_POINTS = 12
 
@@ -41,7 +43,8 @@ class Method:
             return Schedule(
                 EPOCHS, 0.1, 0, passes=passes, samples=32, beta2=0.99, correlation_rate=10 / coordinates
             )
-        return Schedule(EPOCHS, 0.03, 0, passes=math.ceil(self.steps / EPOCHS), samples=4, beta2=0.99)
+        samples = 16 if coordinates > WIDE else 4
+        return Schedule(EPOCHS, 0.03, 0, passes=math.ceil(self.steps / EPOCHS), samples=samples, beta2=0.99)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +67,12 @@ def linear_form(prior: Prior) -> LinearPrior:
 def _variational(
     problem: Problem, method: Method, seeds: Sequence[int], log_jacobian: float
 ) -> list[Posterior]:
-    covariance = "meanfield" if method.inference == "meanfield" else "full"
-    family = Family(covariance, 0.5 if method.is_wide(problem.size) else 0.1)  # type: ignore[arg-type]
+    scale = 0.5 if method.is_wide(problem.size) else 0.1
+    family = Family("meanfield" if method.inference == "meanfield" else "full", scale)
     fit = train(problem, family, method.schedule(problem.size), seeds, device=method.device)
     gain, error = fit.late_gain()
-    settled = gain - 2 * error < MAX_LATE_GAIN
+    # A run holds hundreds of fits, so at two standard errors some would be flagged by chance.
+    settled = gain - 3 * error < MAX_LATE_GAIN
     elbo = fit.elbo(VI_DRAWS, 1) + log_jacobian
     return list(map(Posterior, fit.sample(VI_DRAWS, 0).numpy(), settled, elbo, gain))
 
@@ -99,8 +103,8 @@ def condition(
     if method.inference == "nuts":
         probe = primary.inputs(np.linspace(*prior.interval, MONITORED_POINTS))
         return [
-            _sampled(model, form, *own, probe, method.draws, seed)
-            for *own, seed in zip(x, y, seeds, strict=True)
+            _sampled(model, form, inputs, values, probe, method.draws, seed)
+            for inputs, values, seed in zip(x, y, seeds, strict=True)
         ]
     problem = Problem(model, x, y, form.mean, form.factor)
     return _variational(problem, method, seeds, -problem.rows * math.log(primary.y_scale))

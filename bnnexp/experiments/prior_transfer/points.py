@@ -75,5 +75,8 @@ def points_of(table: Table, x: str | None, y: str | None) -> tuple[Points, list[
     notes = [*table.notes, f"Points read: {len(complete):,}, with x from {x_name} and y from {y_name}."]
     if dropped := len(values) - len(complete):
         notes.append(f"Rows left out for a missing cell: {dropped:,}.")
+    increasing = (np.diff(complete, axis=0) > 0).all(axis=0)
+    if x is None and y is None and len(complete) > 4 and increasing.tolist() == [False, True]:
+        notes.append(f"Warning: the rows are in the order of {y_name}. If that is the input, set data.x.")
     points = Points(complete[:, 0], complete[:, 1])
     return points.take(np.lexsort((points.y, points.x))), [f"{table.file}: {note}" for note in notes]

@@ -78,3 +78,9 @@ def test_a_prior_without_an_exact_posterior_or_a_linear_form_is_refused(planned,
         planned(saved(replace(linear_prior, density=mixture)))
     with pytest.raises(UserError, match="no exact posterior"):
         planned(saved(replace(linear_prior, target=AbsoluteValues(-2.0, 4.0))))
+
+
+def test_columns_that_look_swapped_get_a_warning(planned, saved):
+    path = saved("height,time\n0.1,1\n0.3,2\n0.2,3\n-0.4,4\n0,5\n")
+    assert "in the order of 'time'" in "".join(planned(path).notes)
+    assert "in the order of" not in "".join(planned(path, "data.x=time").notes)
