@@ -88,7 +88,8 @@ def _unit(task: Task) -> Unit:
     products = subject.architecture.size * (points + 16)
     if method.inference == "nuts":
         draws = CHAINS * method.draws
-        seconds, memory = fits * draws * 1.5 * 20 * math.sqrt(points) * 3e-10 * products, 0
+        gradients = fits * draws * 50 * points**0.25
+        seconds, memory = 3e-10 * products * gradients, 0
     else:
         draws, schedule = VI_DRAWS, method.schedule(subject.coordinates)
         factor = subject.coordinates**2 if method.inference == "whitened" else 0
