@@ -23,7 +23,10 @@ def _numbers_look_like_names(tops: Sequence[str], columns: Sequence[Sequence[str
         low, high = min(below), max(below)
         far = len(below) >= 5 and not 2 * low - high <= value <= 2 * high - low
         unlike += far or (counts and top.isdecimal() and not any(cell.isdecimal() for cell in column))
-    return (counts and len(values) >= 4) or 2 * unlike > len(values)
+    # pandas numbers the columns from 0.
+    if counts and (len(values) >= 4 or (values[0] == 0 and (len(values) == 3 or unlike))):
+        return True
+    return 2 * unlike > len(values)
 
 
 def _is_foreign(top: str, column: Sequence[str]) -> bool:

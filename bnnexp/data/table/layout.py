@@ -90,6 +90,8 @@ def _commented_header(above: Sequence[Row], width: int) -> Row | None:
         return None
     line, cells = above[-1]
     first = COMMENT.sub("", cells[0] + " ", count=1).strip()
+    if cells[0].startswith(("% ", "# of ")):  # "% fat" and "# of rooms" are names
+        first = cells[0]
     for names in ([first, *cells[1:]],) if first else (cells[1:], cells):
         row = Row(line, names)
         if len(_filled(row)) == width and _fits(row, width) and _is_wordy(row):

@@ -86,6 +86,11 @@ class Table:
                 raise self.error(
                     column, cell, f"is no number with a decimal {decimal}. Use one decimal mark."
                 )
+            if value is None and self.header_line and all(cells.is_word(own[0]) for own in self.columns):
+                skip = f"{self.options.group}.skip={self.header_line}"
+                raise self.error(
+                    column, cell, f"is not a number. If that is the header, set {skip}; or remove it."
+                )
             if value is None:
                 raise self.error(column, cell, f"is not a number. Mend the cell{hint}.")
             if math.isinf(value):

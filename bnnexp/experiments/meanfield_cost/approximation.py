@@ -1,7 +1,7 @@
 """The variational fits: restarts, and then ever longer rounds from the best until its ELBO stops moving."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -59,48 +59,77 @@ class Approximation:
         return max(1.0, 0.02 * self.model.size)
 
 
+@dataclass(frozen=True)
+class _Round:
+    steps: int
+    rate: float
+    samples: int
+    prefit: bool = False  # whether the means are first fitted to the likelihood alone
+
+
 def _train(
-    job: Approximation, fits: int, steps: int, rate: float, samples: int, means: NDArray[Any] | None
+    job: Approximation, spell: _Round, restarts: range, means: NDArray[Any] | None
 ) -> tuple["Fit", NDArray[np.float64]]:
     """Fits and their ELBOs, −∞ where one failed. The same seeds give successive ELBOs the same noise."""
     # Imported here so that planning, and the workers that only sample, never load torch.
     from bnnexp.numerics.variational import Family, Problem, Schedule, train
 
-    passes = math.ceil(steps / math.ceil(len(job.data.y) / job.batch))
+    passes = math.ceil(spell.steps / math.ceil(len(job.data.y) / job.batch))
     epochs = min(EPOCHS, passes)
-    schedule = Schedule(epochs, rate, 0.0, job.batch, passes // epochs, samples, beta2=0.99)
+    schedule = Schedule(
+        epochs=epochs,
+        rate=spell.rate,
+        final_rate=0.0,
+        batch=job.batch,
+        passes=passes // epochs,
+        samples=spell.samples,
+        mean_epochs=epochs // 5 if spell.prefit else 0,
+        beta2=0.99,
+    )
     # At the small rate of a full factor, a softplus diagonal could not grow in time.
     family = Family(job.method, START_SCALE, softplus=job.method == "meanfield")
-    seeds = [seed_from(job.seed, job.method, job.model, restart) for restart in range(fits)]
+    seeds = [seed_from(job.seed, job.method, job.model, restart) for restart in restarts]
     problem = Problem(job.model, job.data.x, job.data.y)
     fit = train(problem, family, schedule, seeds, means=means, device=job.device)
-    elbos = fit.elbo(ELBO_DRAWS if fits == 1 else ELBO_DRAWS // 4, seed=0)
+    elbos = fit.elbo(ELBO_DRAWS if len(seeds) == 1 else ELBO_DRAWS // 4, seed=0)
     return fit, np.where(np.isfinite(elbos), elbos, -np.inf)
 
 
+def _restart(job: Approximation, steps: int, meanfield: Arrays | None) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each restart's means and ELBO."""
+    spell, every = _Round(steps, job.rate, RESTART_SAMPLES), range(job.restarts)
+    if meanfield is not None:
+        # From random means, full covariance ends far lower.
+        runs = [_train(job, spell, every, np.nan_to_num(meanfield["restart_means"]))]
+    else:
+        # From random means, the prior can switch units off before they have learnt anything.
+        kinds = (spell, every[::2]), (replace(spell, prefit=True), every[1::2])
+        runs = [_train(job, kind, restarts, None) for kind, restarts in kinds if restarts]
+    return np.concatenate([fit.mean.numpy() for fit, _ in runs]), np.concatenate([elbos for _, elbos in runs])
+
+
 def fit_approximation(job: Approximation, meanfield: Arrays | None = None) -> dict[str, Any]:
-    """Full covariance starts from the `meanfield` restarts' means: from random ones it ends far lower."""
-    steps = used = min(FIRST_STEPS, job.steps // 3)
-    starts = None if meanfield is None else np.nan_to_num(meanfield["restart_means"])
-    best, restart_elbos = _train(job, job.restarts, steps, job.rate, RESTART_SAMPLES, starts)
-    winner = member = int(restart_elbos.argmax())
-    means = best.mean.numpy().copy()
-    # The best of several noisy ELBOs is biased upwards, so any round that succeeds replaces it.
-    elbo, last, gain, rate = -math.inf, math.nan, math.nan, job.rate
-    while used + steps <= job.steps and not abs(gain) < job.tolerance and np.isfinite(restart_elbos[winner]):
-        rate *= RATE_DECAY
-        fit, [reached] = _train(job, 1, steps, rate, job.samples, means[winner])
-        gain, last = float(reached) - last, float(reached)
-        if reached > elbo:
-            best, member, elbo = fit, 0, float(reached)
+    """The predictions of the best round, and how the fit ran. Full covariance needs `meanfield`'s."""
+    used = min(FIRST_STEPS, job.steps // 3)
+    means, restart_elbos = _restart(job, used, meanfield)
+    winner = int(restart_elbos.argmax())
+    draws = np.full((2, job.model.size), np.nan, np.float32)
+    spell = _Round(used, RATE_DECAY * job.rate, job.samples)
+    best, last, change = -math.inf, math.nan, math.nan
+    while used + spell.steps <= job.steps and np.isfinite(restart_elbos[winner]):
+        fit, [elbo] = _train(job, spell, range(1), means[winner])
+        used, change, last = used + spell.steps, float(elbo) - last, float(elbo)
+        if elbo > best:
+            best, draws = last, fit.sample(PREDICTIVE_DRAWS, seed=1)[0].numpy()
             means[winner] = fit.mean[0].numpy()
-        used, steps = used + steps, 2 * steps
-    draws = best.sample(PREDICTIVE_DRAWS, seed=1)[member].numpy()
+        if abs(change) < job.tolerance:
+            break
+        spell = replace(spell, steps=2 * spell.steps, rate=RATE_DECAY * spell.rate)
     return {
         **predictive.summarise(job.model, draws, job.data),
         "restart_means": means,
         "failed_restarts": int(np.isinf(restart_elbos).sum()),
-        "elbo": elbo if math.isfinite(elbo) else math.nan,
-        "elbo_change": gain if math.isfinite(gain) else math.nan,
+        "elbo": best if math.isfinite(best) else math.nan,
+        "elbo_change": change if math.isfinite(change) else math.nan,
         "steps": used,
     }

@@ -132,7 +132,7 @@ def surfaces(tables: Tables) -> Iterator[Plate]:
         SOURCES,
     )
     top = float(np.nan_to_num(table.epistemic_sd.max())) or 1.0
-    unit = "of the probability" if labels else f"of {target}"
+    unit = "of probability" if labels else f"of {target}"
     yield Plate(
         "meanfield_cost_uncertainty",
         _map(tables, "epistemic_sd", "Purples", Normalize(0, top), f"epistemic sd {unit}"),

@@ -129,6 +129,7 @@ def _surface(posterior: Posterior, about: Description) -> pd.DataFrame:
         points, outputs = points[1::2], outputs[1::2]
     elif len(about.features) == 2:
         points, outputs = np.arange(len(mean)), mean.argmax(axis=1)
+        spread = np.broadcast_to(measures.epistemic_sd(spread)[:, None], mean.shape)
     columns = {f"x{n + 1}": axis[points] for n, axis in enumerate(about.grid.T)}
     columns |= {
         "label": labels[outputs],

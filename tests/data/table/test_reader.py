@@ -163,6 +163,11 @@ def test_columns_are_found_by_name_in_any_case_or_by_their_number_in_the_file():
         table.find("incom", "key")
 
 
+@pytest.mark.parametrize("name", ["#", "# of rooms", "% fat"])
+def test_a_name_may_start_like_a_comment(name):
+    assert parse(f"{name},y\n1,2\n3,5\n").names == (name, "y")
+
+
 def test_equal_names_are_told_apart():
     assert parse("x,X,y\n1,2,3\n").names == ("x (column 1)", "X (column 2)", "y")
 
@@ -179,6 +184,9 @@ GRID = "400;410,5;420\n" + "0,1;0,3;0,2\n0,2;0,1;0,4\n" * 4
         ('a,b\n1,"1,234"\n2,500\n', r"line 2.*data\.decimal", {"decimal": "point"}, 1234),
         (YEARS, r"line 1.*data\.header", {"header": True}, 0.01),
         (GRID, r"line 1.*data\.header", {"header": True}, 0.3),
+        ("0,1,2\n7,3,0\n9,1,1\n", r"line 1.*data\.header", {"header": True}, 3),
+        ("0,1\n0.5,0\n0.7,1\n", r"line 1.*data\.header", {"header": True}, 0),
+        ("Survey, May\nx,y\n1,2\n3,4\n5,6\n", r"line 2.*data\.skip=1", {"skip": 1}, 2),
         ("x,5\n1,2\n3,4\n", r"line 1.*data\.header", {"header": True}, 2),
         ("My own long title\n1 2\n3 4\n5 6\n", r"line 1.*data\.skip=1", {"skip": 1}, 2),
         (workbook(a=SHEET[:3], b=[["x", "y"], [1, 2]]), r"data\.sheet.*'a', 'b'", {"sheet": "2"}, 2),
