@@ -1,10 +1,12 @@
 """The claims of section 2.2, and the question that it leaves to experiment."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.experiments.in_between.targets import CONVERGED_NATS, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.experiments.in_between.targets import TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.runner.claims import MIN_REPEATS, Claim, Rule, over_repeats, unavailable
 
 EXISTENCE = (
     "The paper argues that such a posterior exists, not that training finds it, and gives no experiment. "
@@ -46,48 +48,50 @@ def _deepest(fits: pd.DataFrame, method: str) -> pd.DataFrame:
     return fits[(fits["method"] == method) & (fits["depth"] == fits["depth"].max())]
 
 
-def _underfit(fits: pd.DataFrame) -> int:
+def _underfit(fits: pd.DataFrame) -> pd.Series:
     """Fits that are not finite count too."""
-    return int((~(fits["rmse"] <= UNDERFIT_RMSE)).sum())
+    return ~(fits["rmse"] <= UNDERFIT_RMSE)
 
 
-def _over_restarts(fits: pd.DataFrame, values: pd.Series) -> Estimate:
+def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, doubt: str = "") -> Claim:
+    """Over the restarts that converged and fit the data, which must be most of them."""
     if fits["depth"].max() < 2:
-        return unavailable("needs a depth of 2 or more")
-    unsettled, underfit = int((~fits["converged"]).sum()), _underfit(fits)
-    estimate = over_repeats(values)
-    if unsettled:
-        reason = f"the ELBO of {unsettled} of {len(fits)} fits has not settled within {CONVERGED_NATS:g} nats"
-        estimate = estimate.doubted(f"{reason}: raise steps")
-    return estimate.doubted(f"{underfit} of {len(fits)} fits miss the data" if underfit else "")
+        return rule.judge(unavailable("needs a depth of 2 or more"))
+    sound = fits["converged"] & ~_underfit(fits)
+    count = f"{sound.sum()} of {len(fits)} restarts converged and fit the data"
+    if sound.all() or (sound.sum() >= MIN_REPEATS and sound.mean() > 0.5):
+        estimate, rule = (
+            over_repeats(values[sound]),
+            replace(rule, note=f"{rule.note} {count}; only those count."),
+        )
+    else:
+        estimate = over_repeats(values).doubted(f"only {count}: raise steps")
+    return rule.judge(estimate.doubted(doubt))
 
 
 def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
     fits, nuts = _deepest(tables["gap"], "meanfield"), _deepest(tables["gap"], "nuts").iloc[0]
-    against_nuts = _over_restarts(fits, fits["sd_gap"] / nuts["sd_gap"])
-    if not nuts["converged"]:
-        mixing = f"R-hat {nuts['rhat']:.2f}, ESS {nuts['ess']:.0f}"
-        against_nuts = against_nuts.doubted(f"the chains have not mixed ({mixing}): raise draws")
+    unmixed = f"the chains have not mixed (R-hat {nuts['rhat']:.2f}, ESS {nuts['ess']:.0f}): raise draws"
     return [
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
-        UNCERTAIN.judge(_over_restarts(fits, fits["sd_ratio"])),
-        LIKE_POSTERIOR.judge(against_nuts),
+        _judge_restarts(UNCERTAIN, fits, fits["sd_ratio"]),
+        _judge_restarts(
+            LIKE_POSTERIOR, fits, fits["sd_gap"] / nuts["sd_gap"], "" if nuts["converged"] else unmixed
+        ),
     ]
 
 
 def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:
     tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
-    ratios = [
-        _deepest(fits, method)["sd_ratio"].mean(skipna=False) for method in ("meanfield", "full", "nuts")
-    ]
+    ratios = [_deepest(fits, method)["sd_ratio"].median() for method in ("meanfield", "full", "nuts")]
     nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]
     unmixed = ", ".join(str(depth) for depth in nuts.loc[~nuts["converged"], "depth"])
     return [
         f"The construction comes within a KS distance of {tight['ks']:.3f} of its target, for a KL to the "
         f"prior of {tight['kl']:,.0f} nats.",
         f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: mean-field "
-        f"{ratios[0]:.1f}, full covariance {ratios[1]:.1f}, NUTS {ratios[2]:.1f}.",
-        f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi)} "
+        f"{ratios[0]:.1f} (median), full covariance {ratios[1]:.1f}, NUTS {ratios[2]:.1f}.",
+        f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
         "miss the data or are not finite.",
         f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "
         f"{chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions diverged, and "

@@ -27,7 +27,7 @@ def _gap_units(config: Config, depth: int) -> list[Unit]:
         gap.fit_full,
         gap.Training(regression, config.steps // 4, 1, config.device),
         f"full covariance depth={depth}",
-        seconds=config.steps / 4 * (4e-4 + 5e-9 * size**2),
+        seconds=config.steps / 4 * (4e-4 + 7e-9 * size**2),
         memory=40 * size**2,
         needs=(meanfield,),
     )

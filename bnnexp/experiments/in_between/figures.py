@@ -121,23 +121,24 @@ def _ratio(config: Config, tables: Tables) -> Plate:
     axes = grid[0, 0]
     for method, rows in fits.groupby("method", sort=False):
         colour, marker = COLOURS[method], MARKERS[method]
-        means = rows.groupby("depth")["sd_ratio"].mean()
-        axes.plot(means.index, means, color=colour, marker=marker, markevery=[], label=NAMES[method])
-        for converged, own in rows.groupby("converged"):
-            face = colour if converged else "white"
+        medians = rows.groupby("depth")["sd_ratio"].median()
+        axes.plot(medians.index, medians, color=colour, marker=marker, markevery=[], label=NAMES[method])
+        for sound, own in rows.groupby(rows["converged"] & (rows["rmse"] <= UNDERFIT_RMSE)):
+            face = colour if sound else "white"
             axes.plot(own["depth"], own["sd_ratio"], marker, color=colour, mfc=face, ms=5)
     axes.axhline(1, color=GREY, ls=":", lw=1)
     axes.set(xlabel="hidden layers", xticks=fits["depth"].unique(), yscale="log")
     axes.set_ylabel("standard deviation of the function:\nin the gap ÷ on the data")
     axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    hollow = Line2D([], [], marker="o", ls="", color=GREY, mfc="white", label="not converged\nor not mixed")
+    faults = "not converged,\nnot mixed, or\nmisses the data"
+    hollow = Line2D([], [], marker="o", ls="", color=GREY, mfc="white", label=faults)
     figure.legend(handles=[*axes.get_legend_handles_labels()[0], hollow], loc="outside right center")
     return Plate(
         "in_between_ratio",
         figure,
         "How much more uncertain each method is in the gap than on the data",
         see="At 1, a method is no less sure in the gap than where it has data. A point is one fit, or "
-        "the pooled chains; lines join the means. The observation noise is left out.",
+        "the pooled chains; lines join the medians. The observation noise is left out.",
         tables=("gap", "chains"),
         settings=_model(config),
     )

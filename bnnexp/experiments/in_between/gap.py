@@ -105,13 +105,17 @@ def fit_meanfield(job: Training) -> dict[str, Any]:
 
 
 def fit_full(job: Training, meanfield: Arrays) -> dict[str, Any]:
-    """From the means of the best mean-field fit: from a random start, it ends at a lower ELBO."""
+    """From the means of the best mean-field fit, so that the two differ by family and not by luck."""
     best = np.nan_to_num(meanfield["elbo"], nan=-np.inf).argmax()
     start = meanfield["weight_means"][best]
-    schedule = Schedule(EPOCHS, 1e-3, 0.0, passes=job.steps // EPOCHS, samples=16, beta2=0.99)
-    # Under a softplus, the diagonal would hardly move at a rate that the rest of the factor can bear.
-    family, seeds = Family("full", softplus=False), [seed_from(job.regression, "full")]
-    fit = train(job.regression.problem, family, schedule, seeds, means=start, device=job.device)
+    problem = job.regression.problem
+    # Adam shakes every entry of the factor alike, so a larger factor needs a lower rate.
+    share = min(1.0, 10 / problem.size)
+    schedule = Schedule(
+        EPOCHS, 1e-2, 0.0, passes=job.steps // EPOCHS, samples=32, beta2=0.99, correlation_rate=share
+    )
+    seeds = [seed_from(job.regression, "full")]
+    fit = train(problem, Family("full"), schedule, seeds, means=start, device=job.device)
     described = _describe(job.regression, fit)
     # This family contains the other, so a lower ELBO is an unfinished fit however flat its trace.
     described["converged"] &= described["elbo"] >= meanfield["elbo"][best]

@@ -47,10 +47,18 @@ def test_unmixed_chains_withhold_only_the_comparison_with_them():
 
 
 @pytest.mark.parametrize(("column", "value"), [("converged", False), ("rmse", 0.7)])
-def test_one_bad_fit_withholds_both_verdicts_on_the_gap(column, value):
+def test_one_bad_fit_in_three_withholds_both_verdicts_on_the_gap(column, value):
     tables = made_up()
     tables["gap"].loc[0, column] = value
     assert verdicts(tables) == ["supported", "inconclusive", "inconclusive"]
+
+
+def test_a_stray_restart_among_many_is_left_out_and_counted():
+    tables = made_up(sd_gap=(9.0, 0.05, 0.051, 0.052))
+    tables["gap"].loc[0, "converged"] = False
+    claim = check(None, tables)[1]
+    assert (claim.verdict, claim.value) == ("contradicted", pytest.approx(1.02))
+    assert "3 of 4 restarts" in claim.note
 
 
 def test_one_hidden_layer_says_nothing_of_depth():
