@@ -1,6 +1,6 @@
 """Moments of a product of independent mean-field matrices (Farquhar, Smith and Gal, appendix C)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Matrix = NDArray[np.float64]
 
 
-def _matrices(name: str, values: Sequence[ArrayLike]) -> list[Matrix]:
+def _matrices(name: str, values: Iterable[ArrayLike]) -> list[Matrix]:
     matrices = []
     for index, value in enumerate(values):
         try:
@@ -23,7 +23,7 @@ def _matrices(name: str, values: Sequence[ArrayLike]) -> list[Matrix]:
     return matrices
 
 
-def _layers(means: Sequence[ArrayLike], variances: Sequence[ArrayLike]) -> list[tuple[Matrix, Matrix]]:
+def _layers(means: Iterable[ArrayLike], variances: Iterable[ArrayLike]) -> list[tuple[Matrix, Matrix]]:
     first, second = _matrices("means", means), _matrices("variances", variances)
     if not first or len(first) != len(second):
         raise ValueError(f"got {len(first)} means and {len(second)} variances; give one of each a matrix")
@@ -41,7 +41,7 @@ def _layers(means: Sequence[ArrayLike], variances: Sequence[ArrayLike]) -> list[
     return layers
 
 
-def product_covariance(means: Sequence[ArrayLike], variances: Sequence[ArrayLike]) -> Matrix:
+def product_covariance(means: Iterable[ArrayLike], variances: Iterable[ArrayLike]) -> Matrix:
     """The exact covariance of the entries of W_L ⋯ W_2 W_1, where all weights are independent.
 
     `means` and `variances` list the (outputs, inputs) matrices, W_1 first. For a product of shape

@@ -82,13 +82,14 @@ def _trained(results: Results) -> Pieces:
         yield "networks", pd.DataFrame([{**labels, **origin, **quality, **means}])
         if "sampled" in arrays:
             exact = arrays.get("exact", np.full_like(arrays["sampled"], np.nan))
+            labels["dataset"] = network.dataset.name
             yield "covariances", _triangle(labels, sampled=arrays["sampled"], exact=exact)
             row, column = divmod(int(arrays["entry"]), network.width)
             entry = {"row": row, "column": column, "p_value": float(arrays["p_value"])}
             bars = {name: arrays[name].astype(np.float32) for name in ("value", "density")}
             yield (
                 "entry_densities",
-                pd.DataFrame({**labels, "dataset": network.dataset.name, **entry, **bars}),
+                pd.DataFrame({**labels, **entry, **bars}),
             )
 
 
