@@ -1,5 +1,6 @@
 """`bnnexp.sample`: the same HMC and NUTS, as plain Python around any torch log density."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
@@ -91,8 +92,8 @@ def sample(
     """Draw from the density proportional to exp(log_prob), where `log_prob` maps a flat tensor to a scalar.
 
     `init` is (dimensions,), or (chains, dimensions) to start the chains apart; `log_prob` is called with its
-    type and device. A NaN on the way counts as a divergence, and one at the start is a ValueError. Read
-    `.diagnostics.warnings` before trusting `.draws`.
+    type and device. A NaN on the way counts as a divergence, and one at the start is a ValueError. Chains
+    that are stuck, diverge or have not mixed give a RuntimeWarning, which `.diagnostics.warnings` keeps.
     """
     counts = (("draws", draws, 1), ("warmup", warmup, 0), ("chains", chains, 1), ("seed", seed, 0))
     for name, count, least in counts:
@@ -126,4 +127,6 @@ def sample(
         traces = [chain.run(np.float64) for chain in every_chain]
     values = np.stack([trace.draws for trace in traces])
     diagnostics = diagnose(values, [trace.statistics for trace in traces])
+    for sentence in diagnostics.warnings:
+        warnings.warn(sentence, RuntimeWarning, stacklevel=2)
     return Samples(values, np.stack([trace.log_density for trace in traces]), diagnostics)

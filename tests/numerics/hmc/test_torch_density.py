@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -55,10 +57,10 @@ def mixture(data):
 @pytest.mark.parametrize(
     ("name", "posterior", "draws"),
     [
-        ("sblrc", linear_regression, 2000),
-        ("sblri", linear_regression, 1500),
+        ("sblrc", linear_regression, 1500),
+        ("sblri", linear_regression, 1000),
         ("kidiq", kidiq, 2000),
-        ("low_dim_gauss_mix", mixture, 1500),
+        ("low_dim_gauss_mix", mixture, 1000),
     ],
 )
 def test_posteriordb_reference(test_data, name, posterior, draws):
@@ -67,7 +69,7 @@ def test_posteriordb_reference(test_data, name, posterior, draws):
     log_prob, size, constrained = posterior(
         {k: torch.tensor(v, dtype=torch.float64) for k, v in data.items()}
     )
-    result = bnnexp.sample(log_prob, np.zeros(size), draws=draws, warmup=400, chains=2, seed=0)
+    result = bnnexp.sample(log_prob, np.zeros(size), draws=draws, warmup=300, chains=2, seed=0)
     values = constrained(result.draws.reshape(-1, size))
     shift = np.abs(values.mean(axis=0) - reference["mean"]) / reference["sd"]
     stretch = np.abs(values.std(axis=0) / reference["sd"] - 1)
@@ -76,6 +78,12 @@ def test_posteriordb_reference(test_data, name, posterior, draws):
     )
     assert shift.max() < 0.1 and stretch.max() < 0.1
     assert not result.diagnostics.warnings
+
+
+def test_the_example_in_the_docs_finds_its_line():
+    page, names = (Path(__file__).parents[3] / "docs" / "sampler.md").read_text(encoding="utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    np.testing.assert_allclose(names["result"].draws.mean(axis=(0, 1)), [2, 0.5], atol=0.05)
 
 
 def standard(q):
@@ -92,6 +100,7 @@ def test_the_mass_adapts_to_scales_far_apart(method):
     assert result.diagnostics.chains[0].step_size > 0.3
 
 
+@pytest.mark.filterwarnings("ignore:The chains")
 def test_a_seed_fixes_the_draws_and_no_global_state_changes():
     state, init = torch.get_rng_state(), torch.zeros(2)
     with torch.no_grad():
@@ -105,7 +114,6 @@ def test_a_seed_fixes_the_draws_and_no_global_state_changes():
     assert torch.get_rng_state().equal(state) and not init.any() and not init.requires_grad
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "log_prob",
     [
@@ -117,11 +125,14 @@ def test_a_seed_fixes_the_draws_and_no_global_state_changes():
     ids=["nan", "support", "constant", "cholesky"],
 )
 def test_leaving_the_support_is_a_divergence(log_prob):
-    result = bnnexp.sample(log_prob, [1.0], draws=700, warmup=100, chains=1)
+    with pytest.warns(RuntimeWarning) as caught:
+        result = bnnexp.sample(log_prob, [1.0], draws=700, warmup=100, chains=1)
+    assert tuple(str(warning.message) for warning in caught) == result.diagnostics.warnings
     assert result.diagnostics.divergences > 0 and "diverged" in result.diagnostics.warnings[0]
     assert result.draws.min() > 0 and result.draws.mean() == pytest.approx(3, abs=0.5)
 
 
+@pytest.mark.filterwarnings("ignore:The chains")
 def test_chains_in_separate_modes_have_not_mixed():
     result = bnnexp.sample(lambda q: standard(q.abs() - 20), [[-20.0], [20.0]], draws=50, warmup=50, chains=2)
     assert not result.diagnostics.mixed and "have not mixed" in result.diagnostics.warnings[0]

@@ -1,0 +1,50 @@
+"""The sampler against its peers on one core, as Markdown: `python -m benchmarks [SECTION ...]`."""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+SECTIONS = ("gradient", "breakdown", "efficiency", "scaling", "agreement")
+
+
+def use_one_core() -> None:
+    """Call before any numerical library is imported: they size their thread pools then."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"))
+    os.environ.update(JAX_PLATFORMS="cpu", XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")
+
+
+def machine() -> str:
+    from llvmlite.binding import get_host_cpu_name
+
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    packages = [name for name in ("numba", "torch", "jax", "blackjax", "numpyro") if find_spec(name)]
+    return (
+        f"One core of {next(names, platform.machine())} ({get_host_cpu_name()}), "
+        f"Python {platform.python_version()}, {', '.join(f'{name} {version(name)}' for name in packages)}."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default all"
+    )
+    sections = parser.parse_args().sections or SECTIONS
+    if unknown := set(sections) - set(SECTIONS):
+        parser.error(f"no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
+    use_one_core()
+    print(machine())
+    for section in sections:
+        print("\n" + import_module(f"benchmarks.{section}").report(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""BlackJAX and NumPyro on a workload, each run as one jitted call in single precision."""
+
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import blackjax
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpyro.infer.hmc import hmc as numpyro_kernels
+
+from benchmarks.workload import STEP_SIZE, STEPS, Job, Workload, fastest
+from bnnexp.numerics.hmc.network import log_density
+
+TRANSITIONS = 5
+
+
+class Form(NamedTuple):
+    """A way to write the network. XLA's speed differs between them."""
+
+    units_by_rows: bool
+    flat: bool  # one parameter vector, or a list of layers
+
+    def __str__(self) -> str:
+        layout = "units by rows" if self.units_by_rows else "rows by units"
+        return f"{layout}, {'flat' if self.flat else 'layered'}"
+
+
+FORMS = [Form(True, True), Form(True, False), Form(False, True)]
+
+
+def _layers(sizes: tuple[int, ...], flat: Any) -> list[tuple[Any, Any]]:
+    layers = []
+    for inputs, outputs in pairwise(sizes):
+        weights, bias, flat = jnp.split(flat, [outputs * inputs, outputs * (inputs + 1)])
+        layers.append((weights.reshape(outputs, inputs), bias))
+    return layers
+
+
+def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
+    """The log density in one form, and the workload's starting point in that form."""
+    x = jnp.asarray(work.x.T.copy() if form.units_by_rows else work.x)
+
+    def log_prob(position: Any) -> Any:
+        h = x
+        for k, (weights, bias) in enumerate(_layers(work.sizes, position) if form.flat else position):
+            h = jax.nn.relu(h) if k else h
+            h = weights @ h + bias[:, None] if form.units_by_rows else h @ weights.T + bias
+        squares = sum(jnp.square(leaf).sum() for leaf in jax.tree.leaves(position))
+        return (work.y * h.ravel() - jax.nn.softplus(h.ravel())).sum() - 0.5 * squares
+
+    return log_prob, jnp.asarray(work.start) if form.flat else jax.jit(
+        lambda: _layers(work.sizes, work.start)
+    )()
+
+
+def _check_same_posterior(work: Workload, form: Form) -> None:
+    log_prob, start = density(work, form)
+    theirs = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(jax.jit(jax.grad(log_prob))(start))])
+    ours = log_density(work.model, work.x, work.y, work.start)[1]
+    np.testing.assert_allclose(theirs, ours, rtol=1e-3, atol=1e-3)
+
+
+def blackjax_job(work: Workload, form: Form) -> Job:
+    log_prob, start = density(work, form)
+    sampler = blackjax.hmc(log_prob, STEP_SIZE, jnp.ones(work.model.size), STEPS)
+
+    @jax.jit
+    def run(position: Any, keys: Any) -> Any:
+        return jax.lax.scan(
+            lambda state, key: (sampler.step(key, state)[0], None), sampler.init(position), keys
+        )
+
+    keys = jax.random.split(jax.random.key(0), TRANSITIONS)
+
+    def job() -> int:
+        jax.block_until_ready(run(start, keys))
+        return TRANSITIONS * STEPS + 1
+
+    return job
+
+
+def fastest_blackjax(work: Workload) -> tuple[Form, Job]:
+    jobs = {form: blackjax_job(work, form) for form in FORMS}
+    seconds = fastest(jobs, rounds=2)
+    form = min(FORMS, key=seconds.__getitem__)
+    _check_same_posterior(work, form)
+    return form, jobs[form]
+
+
+def _numpyro_run(work: Workload, form: Form, warmup: int, draws: int, **options: Any) -> Callable[[int], Any]:
+    """seed -> every transition's position and number of gradients. It is compiled before it is returned."""
+    log_prob, start = density(work, form)
+    initialise, step = numpyro_kernels(potential_fn=lambda position: -log_prob(position), algo="NUTS")
+
+    def transition(state: Any, _: None) -> Any:
+        state = step(state)
+        flat = jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(state.z)])
+        return state, (flat, state.num_steps)
+
+    def run(seed: int) -> Any:
+        state = initialise(start, warmup, rng_key=jax.random.key(seed), **options)
+        return jax.lax.scan(transition, state, length=warmup + draws)[1]
+
+    compiled = jax.jit(run).lower(0).compile()
+    return lambda seed: [np.asarray(result) for result in compiled(seed)]
+
+
+def numpyro_job(work: Workload, form: Form) -> Job:
+    run = _numpyro_run(work, form, 0, TRANSITIONS, step_size=STEP_SIZE, max_tree_depth=7)
+    return lambda: run(0)[1].sum()
+
+
+def numpyro_chains(
+    work: Workload, form: Form, warmup: int, draws: int, chains: int
+) -> tuple[Any, int, float]:
+    """Draws (chains, draws, weights), gradients and CPU seconds of NUTS with NumPyro's defaults."""
+    run = _numpyro_run(work, form, warmup, draws)
+    began = time.process_time()
+    positions, gradients = zip(*map(run, range(chains)), strict=True)
+    seconds = time.process_time() - began
+    return np.stack(positions)[:, warmup:], int(np.sum(gradients)), seconds

@@ -1,0 +1,105 @@
+"""What is timed, and how."""
+
+import os
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.datasets import make_moons
+
+from bnnexp.numerics.hmc.chain import Chain
+from bnnexp.numerics.hmc.kernel import compiled_advance, density_of
+from bnnexp.numerics.hmc.settings import Sampler
+from bnnexp.numerics.model import Architecture, Model, prior_scales, width_for
+
+DEPTHS = (1, 2, 3, 5, 8)
+STEPS = 100
+# Small enough that no sampler saves time by abandoning a divergent trajectory.
+STEP_SIZE = 1e-3
+
+# Does some work, and returns how many gradients, or other units of work, that was.
+Job = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A ReLU network with one logit and a unit prior."""
+
+    sizes: tuple[int, ...]
+    x: NDArray[np.float32]
+    y: NDArray[np.float32]
+
+    @property
+    def model(self) -> Model:
+        architecture = Architecture(self.sizes)
+        return Model(architecture, "bernoulli", prior_scales(architecture, "unit"))
+
+    @property
+    def start(self) -> NDArray[np.float32]:
+        return np.random.default_rng(0).normal(0, 0.2, self.model.size).astype(np.float32)
+
+    @property
+    def operations(self) -> int:
+        """Floating-point operations of a gradient's matrix products: three a layer, two for the first."""
+        weights = [outputs * inputs for outputs, inputs in self.model.architecture.shapes]
+        return 2 * len(self.x) * (3 * sum(weights) - weights[0])
+
+
+def figure_6(depth: int, weights: int = 1000, rows: int = 500) -> Workload:
+    x, y = make_moons(rows, noise=0.1, random_state=0)
+    return Workload((2, *[width_for(weights, depth, 2, 1)] * depth, 1), x.astype("f"), y.astype("f"))
+
+
+def small_moons(sizes: tuple[int, ...]) -> tuple[Workload, NDArray[np.float32], str]:
+    """A network on 100 rows, 60 rows to predict at, and where they came from."""
+    if folder := os.environ.get("BNNEXP_TEST_DATA"):
+        train, test = (
+            np.loadtxt(Path(folder, "numpyro", f"moons_{name}.csv"), "f", delimiter=",", skiprows=1)
+            for name in ("train", "test")
+        )
+        source = "the 100 rows of the NumPyro reference"
+    else:
+        train, test = np.split(
+            np.column_stack(make_moons(160, noise=0.25, random_state=0)).astype("f"), [100]
+        )
+        source = "100 generated rows of two moons"
+    return Workload(sizes, train[:, :2], train[:, 2]), test[:, :2], source
+
+
+def has_jax() -> bool:
+    return all(map(find_spec, ("jax", "blackjax", "numpyro")))
+
+
+def chain_job(work: Workload, method: str, transitions: int) -> Job:
+    """The next transitions of a running chain."""
+    sampler = Sampler(method, 0, transitions, step_size=STEP_SIZE, steps=STEPS, max_depth=7)
+    density = density_of(work.model, work.x, work.y)
+    chain = Chain(compiled_advance(), density, work.start, sampler, np.random.default_rng(0))
+
+    def job() -> int:
+        before = chain.gradients
+        return chain.run(np.float32).statistics.gradients - before
+
+    return job
+
+
+def fastest(jobs: Mapping[Hashable, Job], rounds: int = 5) -> dict[Hashable, float]:
+    """CPU seconds a unit of work in each job's best round. Jobs take turns, so that they share any noise."""
+    for job in jobs.values():
+        job()  # compiles
+    best = dict.fromkeys(jobs, np.inf)
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            began = time.process_time()
+            count = job()
+            best[name] = min(best[name], (time.process_time() - began) / count)
+    return best
+
+
+def table(header: Sequence[object], rows: Sequence[Sequence[object]]) -> str:
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in (header, rule, *rows))
