@@ -18,7 +18,9 @@ def reference_doubt(pooled: Arrays, *, shifted: bool = False) -> str:
         rhat, ess = float(pooled[f"{prefix}rhat"]), float(pooled[f"{prefix}ess"])
         if not (rhat <= MAX_RHAT and ess >= MIN_ESS):
             where = " on shifted rows" if prefix else ""
-            return f"the reference did not converge{where} (R-hat {rhat:.3f}, ESS {ess:.0f}; raise gradients)"
+            # A nearly noise-free target makes a posterior too narrow for any likely budget.
+            fix = "raise gradients" + ", or fix a larger noise" * ("sd" in pooled)
+            return f"the reference did not converge{where} (R-hat {rhat:.3f}, ESS {ess:.0f}; {fix})"
     return ""
 
 

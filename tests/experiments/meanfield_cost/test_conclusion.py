@@ -64,6 +64,7 @@ def test_each_rule_reaches_each_verdict_and_heeds_the_floor(distance, floor, ver
     [
         ({"rhat": 1.2}, "raise gradients"),
         ({"ess": 40}, "raise gradients"),
+        ({"ess": 40, "sd": 1.0}, "or fix a larger noise"),
         ({"rhat": math.nan}, "raise gradients"),
         ({"stuck_chains": 1}, "raise warmup"),
         ({"divergences": 100}, "raise warmup"),
