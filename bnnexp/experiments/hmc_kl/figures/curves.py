@@ -45,11 +45,15 @@ def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> 
         _mean_and_error(
             right, single, "kl_null", colour, marker=marker, linestyle="--", markerfacecolor="white"
         )
-    left.set(title="Dominant mode (the paper's estimator)", ylabel=KL_LABEL, ylim=(0, None))
+    left.set(
+        title="Dominant mode (the paper's estimator)", ylabel=KL_LABEL, ylim=(0, 1.05 * left.get_ylim()[1])
+    )
     right.set_title("One Gaussian on all draws")
     for axes in (left, right):
         _depth_axis(axes, kl.depth)
-    null = Line2D([], [], color=GREY, linestyle="--", label="null: correlations removed")
+    null = Line2D(
+        [], [], color=GREY, linestyle="--", marker="o", mfc="white", ms=4, label="null: correlations removed"
+    )
     band = f"Mean ± standard error of {repeats} chains" if repeats > 1 else "One chain a point"
     handles = [*left.get_legend_handles_labels()[0], null]
     figure.legend(handles=handles, loc="outside lower center", ncols=4, title=band, title_fontsize=8)
@@ -126,6 +130,9 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
     colours = dict(zip(depths, colormaps["viridis"](np.linspace(0, 0.85, len(depths))), strict=True))
     figure, grid = panels(1, len(groups), size=(max(2.8, 6.0 / len(groups)), 3.4))
     for axes, ((protocol, prior, slope), rows) in zip(grid[0], groups, strict=True):
+        # The protocols differ a thousandfold, so only the controlled panels share a scale.
+        if protocol == "controlled" and axes is not grid[0, -1]:
+            axes.sharey(grid[0, -1])
         for depth, of_depth in rows.groupby("depth"):
             mean = of_depth.groupby("draws")[["kl", "kl_null"]].mean()
             # A stuck chain's KL is 0, which a logarithmic axis cannot show.
@@ -140,13 +147,10 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
             if axis.get_scale() == "log":
                 axis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.minorticks_off()
-        # The protocols differ a thousandfold, so only the controlled panels share a scale.
-        if protocol == "controlled" and axes is not grid[0, -1]:
-            axes.sharey(grid[0, -1])
     grid[0, 0].set_ylabel(KL_LABEL)
     handles = [Line2D([], [], color=colour, label=f"depth {depth}") for depth, colour in colours.items()]
     handles += [Line2D([], [], color=GREY, label="KL"), Line2D([], [], color=GREY, ls="--", label="null")]
-    figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 8), columnspacing=1)
+    figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 4))
     return Plate(
         "hmc_kl_draws",
         figure,
