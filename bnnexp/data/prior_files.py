@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, fields
 from os import PathLike
 from pathlib import Path
 from tokenize import TokenError
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -41,7 +42,9 @@ class Description:
 def prior_bytes(prior: Prior) -> bytes:
     """The content of a prior's file; equal priors give equal bytes."""
     description = asdict(Description(prior.name, prior.target, prior.interval, prior.primary))
-    arrays = {name: np.ascontiguousarray(getattr(prior.density, name), dtype="<f8") for name in ARRAYS}
+    arrays: dict[str, Any] = {
+        name: np.ascontiguousarray(getattr(prior.density, name), dtype="<f8") for name in ARRAYS
+    }
     file = io.BytesIO()
     np.savez(file, format=FORMAT, version=VERSION, description=json.dumps(description), **arrays)
     return file.getvalue()

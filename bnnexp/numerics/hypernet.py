@@ -119,10 +119,14 @@ def base_network(architecture: Architecture, inputs: Tensor, rng: np.random.Gene
 
 
 def minimise(
-    gradients: Callable[[], Sequence[Tensor]], parameters: list[Tensor], steps: int, rate: float
+    gradients: Callable[[], Sequence[Tensor]],
+    parameters: list[Tensor],
+    steps: int,
+    rate: float,
+    beta2: float = 0.999,
 ) -> None:
     """Adam with cosine decay, in place."""
-    optimiser = Adam(parameters)
+    optimiser = Adam(parameters, beta2=beta2)
     for step in range(steps):
         optimiser.step(gradients(), cosine_decay(rate, 0.0, step / steps))
 

@@ -12,6 +12,7 @@ Tables = Mapping[str, pd.DataFrame]
 
 # Beyond these a fit is reported as poor.
 POOR_MSE, POOR_ERROR = 0.05, 0.15
+LEAST_TESTED = 2000  # with fewer draws, a weight that no test flags may only have escaped them
 BETTER_PRIORS = ["full", "low_rank", "mixture", "direct"]
 
 UNSTATED = (
@@ -151,9 +152,13 @@ def _paper_checks(tables: Tables) -> list[Claim]:
 def _weight_claims(summary: pd.DataFrame) -> list[Claim]:
     by_source = summary.set_index(["source", "row", "repeat"]).sort_index()
     weights, control = by_source.loc["hypernetwork"], by_source.loc["gaussian"]
+    draws = summary["draws"].min()
+    weak = f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}" * bool(
+        draws < LEAST_TESTED
+    )
     return [
-        *(rule.judge(_across_rows(weights[column], "mean")) for column, rule in SHAPES.items()),
-        MULTIMODAL.judge(_across_rows(weights["multimodal"], "max")),
+        *(rule.judge(_across_rows(weights[name], "mean").doubted(weak)) for name, rule in SHAPES.items()),
+        MULTIMODAL.judge(_across_rows(weights["multimodal"], "max").doubted(weak)),
         COVARY.judge(_across_rows((weights - control)["adjacent_correlation"], "min")),
     ]
 

@@ -63,6 +63,7 @@ def _weight_arrays(row: Row, weights: np.ndarray) -> dict[str, Any]:
         "shapes": np.array(astuple(shapes)),
         "summary_names": list(summary),
         "summaries": [list(summary.values()), list(control.summary().values())],
+        "tested_draws": len(weights),
         "shown_weights": shown,
         "weight_draws": weights[:, shown],
     }

@@ -77,10 +77,8 @@ def _study(study: Study, arrays: Arrays) -> Parts:
         return
     yield "measures", _labelled(measures, row=row.name, repeat=row.repeat)
     summaries = pd.DataFrame(arrays["summaries"], columns=arrays["summary_names"].tolist())
-    yield (
-        "weight_summary",
-        _labelled(summaries, row=row.name, repeat=row.repeat, source=["hypernetwork", "gaussian"]),
-    )
+    labels = {"source": ["hypernetwork", "gaussian"], "draws": int(arrays["tested_draws"])}
+    yield "weight_summary", _labelled(summaries, row=row.name, repeat=row.repeat, **labels)
     if row.repeat == 0:
         yield "covariance_error", _labelled(measures, row=row.name)
         yield from _drawn(row.name, row, arrays)

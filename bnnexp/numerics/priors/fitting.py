@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, principal_axes, square_root
-from bnnexp.numerics.hypernet import minimise
+from bnnexp.numerics.hypernet import GAINS, minimise
 from bnnexp.numerics.mlp import forward
 from bnnexp.numerics.priors.measures import best_factor
 from bnnexp.numerics.priors.primary import Primary
@@ -99,7 +99,9 @@ def direct(
         loss = (excess[0] * excess[1]).sum() / covariance.square().sum() + (offsets[0] * offsets[1]).mean()
         return torch.autograd.grad(loss, (mean, log_sd))
 
-    minimise(gradients, [mean, log_sd], steps, DIRECT_RATE)
+    # A shallower activation has larger weights, which need longer steps to leave a poor optimum.
+    rate = DIRECT_RATE * GAINS.get(primary.architecture.activation, 1.0)
+    minimise(gradients, [mean, log_sd], steps, rate, beta2=0.95)
     sd = log_sd.detach().exp().cpu().double().numpy()
     return Density.gaussian(mean.detach().cpu().double().numpy(), np.maximum(sd, LEAST_SD))
 

@@ -45,9 +45,9 @@ class Density:
     def _components(self) -> LowRankMultivariateNormal:
         # A column of zeros changes nothing, and lets rank 0 through.
         factors = np.pad(self.factors, ((0, 0), (0, 0), (0, 1)))
-        parameters = (torch.tensor(array) for array in (self.means, factors, self.sd**2))
+        means, columns, variances = (torch.tensor(array) for array in (self.means, factors, self.sd**2))
         # Unvalidated, so that a sampler sees a NaN as a divergence and not as an exception.
-        return LowRankMultivariateNormal(*parameters, validate_args=False)
+        return LowRankMultivariateNormal(means, columns, variances, validate_args=False)
 
     def log_prob(self, weights: Tensor) -> Tensor:
         """(..., size) -> (...), in double precision: Woodbury's identity subtracts terms of order 1/sd²."""

@@ -26,7 +26,7 @@ def supporting():
         "pair_errors": pairs.assign(error=np.where(pairs["paired"], 0.1, 0.5)),
         "linear_check": grid().assign(slope_sd=1.0, bias_mean=0.0, bias_sd=0.01),
         "hypernetwork": grid(row=ROWS).assign(relative_mse=0.01),
-        "weight_summary": summary,
+        "weight_summary": summary.assign(draws=2000),
         "measures": measures.assign(normal_distance=np.where(measures["row"] == "tanh_abs", 0.1, 0.01)),
     }
 
@@ -77,6 +77,13 @@ def test_every_claim_can_be_contradicted_or_left_open(claim):
     assert (
         verdicts(changed(*place, lambda repeat, good: bad if repeat % 2 else good))[claim] == "inconclusive"
     )
+
+
+def test_few_curves_give_no_verdict_on_the_shapes_of_weights():
+    found = verdicts(changed("weight_summary", WEIGHTS, "draws", lambda *_: 60))
+    assert {claim for claim in found if found[claim] == "inconclusive"} == {
+        claim for claim in found if claim.startswith("weights_")
+    }
 
 
 def test_one_failed_row_is_not_passed_over():

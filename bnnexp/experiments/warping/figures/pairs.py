@@ -1,11 +1,8 @@
 """Figure 1 and the table of section 2.2."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from matplotlib.axes import Axes
-
-from bnnexp.experiments.warping.figures.parts import Tables, curves, select
+from bnnexp.experiments.warping.figures.parts import Panels, Tables, curves, select
 from bnnexp.report.style import Plate, panels
 
 
@@ -17,7 +14,7 @@ def _settings(tables: Tables) -> str:
     )
 
 
-def _pair(axes: Sequence[Axes], tables: Tables, pair: Any) -> None:
+def _pair(axes: Panels, tables: Tables, pair: Any) -> None:
     functions = select(tables["pair_functions"], activation=pair.activation)
     titles = f"network, a(z) = {pair.formula}", f"GP, k = {pair.kernel_formula}"
     for panel, source, title in zip(axes, ("network", "gp"), titles, strict=True):

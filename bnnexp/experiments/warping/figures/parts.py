@@ -1,15 +1,18 @@
 """The kinds of panel that the figures share."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
 
 from bnnexp.report.style import BLUE, GREEN, VERMILION, heatmap
 
 Tables = Mapping[str, pd.DataFrame]
+Panels = NDArray[Any]  # of Axes
 
 # The paper's colours: targets are green, N(0, I) is blue, and what is learned is red.
 COLOURS = {"target": GREEN, "gp": GREEN, "standard": BLUE, "rescaled": BLUE}
@@ -41,7 +44,7 @@ def few_ticks(axes: Axes) -> None:
         axis.set_major_formatter(tick)
 
 
-def curves(axes: Axes, table: pd.DataFrame, source: str, **style: object) -> None:
+def curves(axes: Axes, table: pd.DataFrame, source: str, **style: Any) -> None:
     """A line for each sample of one source."""
     chosen = select(table, source=source)
     x, y = (chosen[name].to_numpy().reshape(chosen["sample"].nunique(), -1).T for name in "xy")
@@ -64,7 +67,7 @@ def normal_curve(axes: Axes, mean: float, sd: float, label: str = "", linestyle:
         axes.plot(mean + sd * z, density, color="black", linewidth=0.8, label=label, linestyle=linestyle)
 
 
-def covariances(panels: Sequence[Axes], table: pd.DataFrame, sources: Sequence[str]) -> None:
+def covariances(panels: Panels, table: pd.DataFrame, sources: Sequence[str]) -> None:
     """Heatmaps of one row's covariances, on one scale and with one colour bar."""
     limit = table.loc[table["source"].isin(sources), "covariance"].abs().max() or 1.0
     for axes, source in zip(panels, sources, strict=True):
@@ -81,7 +84,7 @@ def covariances(panels: Sequence[Axes], table: pd.DataFrame, sources: Sequence[s
     bar.figure.colorbar(image, cax=bar, ticks=ticks, format=FuncFormatter(tick), label="covariance")
 
 
-def share_y(panels: Sequence[Axes]) -> None:
+def share_y(panels: Panels) -> None:
     limits = np.array([axes.get_ylim() for axes in panels])
     for axes in panels:
         axes.set_ylim(limits.min(), limits.max())
