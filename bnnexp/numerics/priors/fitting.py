@@ -100,7 +100,7 @@ def direct(
         return torch.autograd.grad(loss, (mean, log_sd))
 
     # A shallower activation has larger weights, which need longer steps to leave a poor optimum.
-    rate = DIRECT_RATE * GAINS.get(primary.architecture.activation, 1.0)
+    rate = DIRECT_RATE * GAINS.get(primary.architecture.activation, 1.0) ** 0.5
     minimise(gradients, [mean, log_sd], steps, rate, beta2=0.95)
     sd = log_sd.detach().exp().cpu().double().numpy()
     return Density.gaussian(mean.detach().cpu().double().numpy(), np.maximum(sd, LEAST_SD))
