@@ -95,6 +95,7 @@ def test_extreme_rows_give_finite_errors_and_every_claim(run, overrides):
     assert tables["functions"]["x"].nunique() == (config.points or 50)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the shortened chains do not mix
 def test_the_manuals_examples_sample_a_posterior(run, tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs" / "priors.md").read_text(encoding="utf-8")
     command = re.search(r"bnnexp experiment=warping (.*)", page)[1]
