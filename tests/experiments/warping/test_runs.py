@@ -1,4 +1,5 @@
 import re
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -95,7 +96,6 @@ def test_extreme_rows_give_finite_errors_and_every_claim(run, overrides):
     assert tables["functions"]["x"].nunique() == (config.points or 50)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the shortened chains do not mix
 def test_the_manuals_examples_sample_a_posterior(run, tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs" / "priors.md").read_text(encoding="utf-8")
     command = re.search(r"bnnexp experiment=warping (.*)", page)[1]
@@ -108,7 +108,9 @@ def test_the_manuals_examples_sample_a_posterior(run, tmp_path, monkeypatch):
     sample, names = bnnexp.sample, {}
 
     def shortened(changes, *arguments, **options):
-        return sample(*arguments, **options | changes)
+        # Chains this short warn that they have not mixed.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return sample(*arguments, **options | changes)
 
     monkeypatch.setattr(bnnexp, "sample", partial(shortened, {"draws": 20, "warmup": 25}))
     exec(whitened, names)

@@ -48,7 +48,8 @@ def curves(axes: Axes, table: pd.DataFrame, source: str, **style: Any) -> None:
     """A line for each sample of one source."""
     chosen = select(table, source=source)
     x, y = (chosen[name].to_numpy().reshape(chosen["sample"].nunique(), -1).T for name in "xy")
-    lines = axes.plot(x, y, **({"color": colour(source), "linewidth": 1.0} | style))
+    style.setdefault("linewidth", 1.0)
+    lines = axes.plot(x, y, color=colour(source), **style)
     lines[0].set_label(TITLES.get(source, source))
     axes.margins(x=0)
     few_ticks(axes)
