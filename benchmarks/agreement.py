@@ -11,7 +11,7 @@ from bnnexp.numerics.hmc.diagnostics import ess
 from bnnexp.numerics.hmc.network import predict, run_chain
 from bnnexp.numerics.hmc.settings import Sampler
 
-HAMILTORCH = Sampler("hamiltorch", warmup=100, draws=1000, steps=20)
+HAMILTORCH = Sampler("hamiltorch", warmup=100, draws=600, steps=20)
 TITLE = "### Agreement with hamiltorch"
 
 
@@ -21,7 +21,7 @@ def report() -> str:
     work, test_x, source = small_moons((2, 4, 1))
     built_in = dataclasses.replace(HAMILTORCH, method="hmc")
     samplers = {
-        "bnnexp HMC, 100 times as long": dataclasses.replace(built_in, draws=10_000, thin=10),
+        "bnnexp HMC, 100 times as long": dataclasses.replace(built_in, draws=6000, thin=10),
         "bnnexp HMC": built_in,
         "hamiltorch": HAMILTORCH,
     }

@@ -29,11 +29,15 @@ def linear_regression(data):
 
 
 def kidiq(data):
-    def log_prob(q):
-        fit = normal(data["kid_score"], q[0] + q[1] * data["mom_iq"], q[2]).sum()
-        return fit - torch.log1p((2 * q[2]).exp() / 2.5**2) + q[2]
+    # The intercept is taken at an IQ of 100: the same posterior, for far fewer gradients.
+    iq = data["mom_iq"] - 100
 
-    return log_prob, 3, lambda q: np.column_stack([q[:, :-1], np.exp(q[:, -1])])
+    def log_prob(q):
+        intercept, slope, log_sigma = q
+        fit = normal(data["kid_score"], intercept + slope * iq, log_sigma).sum()
+        return fit - torch.log1p((2 * log_sigma).exp() / 2.5**2) + log_sigma
+
+    return log_prob, 3, lambda q: np.column_stack([q[:, 0] - 100 * q[:, 1], q[:, 1], np.exp(q[:, 2])])
 
 
 def mixture(data):
@@ -59,7 +63,7 @@ def mixture(data):
     [
         ("sblrc", linear_regression, 1500),
         ("sblri", linear_regression, 1000),
-        ("kidiq", kidiq, 2000),
+        ("kidiq", kidiq, 1000),
         ("low_dim_gauss_mix", mixture, 1000),
     ],
 )
