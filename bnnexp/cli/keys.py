@@ -39,7 +39,7 @@ def _key(field: FieldInfo) -> Key:
 
 
 def keys_of(schema: type[Group]) -> dict[str, Key]:
-    keys = {}
+    keys: dict[str, Key] = {}
     for name, field in schema.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Group):
             keys |= {f"{name}.{inner}": key for inner, key in keys_of(field.annotation).items()}
@@ -50,7 +50,7 @@ def keys_of(schema: type[Group]) -> dict[str, Key]:
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     """{"data": {"path": 1}} -> {"data.path": 1}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in nested.items():
         flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": value}
     return flat

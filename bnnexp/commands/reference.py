@@ -32,7 +32,9 @@ def _copy(run: RunFolder, target: Path) -> RunFolder:
         write(target / file.relative_to(run.path), file.read_bytes())
     # A palette makes a PNG a third of the size. The PDFs stay as they were drawn.
     for png in target.glob("figures/*.png"):
-        Image.open(png).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(png, optimize=True)
+        Image.open(png).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(
+            png, optimize=True
+        )
     copy = RunFolder(target)
     write_report(copy)
     return copy
@@ -52,7 +54,11 @@ def _verdict_table(copies: list[RunFolder]) -> str:
     for copy in copies:
         for claim in pd.read_csv(copy.path / "claims.csv").to_dict("records"):
             value = number(None if pd.isna(claim["value"]) else claim["value"])
-            interval = f" ({number(claim['low'])} to {number(claim['high'])})" if claim["low"] < claim["high"] else ""
+            interval = (
+                f" ({number(claim['low'])} to {number(claim['high'])})"
+                if claim["low"] < claim["high"]
+                else ""
+            )
             verdict = "**contradicted**" if claim["verdict"] == "contradicted" else claim["verdict"]
             statement = claim["statement"].replace("|", r"\|")
             lines.append(f"| `{copy.path.name}` | {statement} | {verdict} | {value}{interval} |")
@@ -70,7 +76,9 @@ def make_reference(out: Path, readme: Path) -> None:
         shutil.rmtree(out / "reference", ignore_errors=True)
         shutil.copytree(scratch, out / "reference")
     (out / "reference").chmod(0o755)
-    write(readme, _VERDICTS.sub(lambda match: match[1] + table + match[2], readme.read_text(encoding="utf-8")))
+    write(
+        readme, _VERDICTS.sub(lambda match: match[1] + table + match[2], readme.read_text(encoding="utf-8"))
+    )
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ def save_plate(plate: Plate, folder: Path, suffix: str, stamp: str) -> dict[str,
     figure = plate.figure
     width, height = figure.get_size_inches()
     # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
-    below = {"ha": "right", "va": "top", "in_layout": False}
-    figure.text(1 - 0.05 / width, -0.02 / height, stamp, size=6, color=GREY, **below)
+    figure.text(
+        1 - 0.05 / width, -0.02 / height, stamp, size=6, color=GREY, ha="right", va="top", in_layout=False
+    )
     page = Bbox([[0, -STAMP_INCHES], [width, height]])
     name = plate.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):

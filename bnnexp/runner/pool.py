@@ -1,6 +1,6 @@
 """Running tasks on several workers, each task after those that it needs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
@@ -48,7 +48,7 @@ def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
 
 def execute(
     tasks: list[Task], workers: int, fork: bool, tick: Callable[[], None] = lambda: None
-) -> Iterator[tuple[Task, Any]]:
+) -> Generator[tuple[Task, Any], None, None]:
     """Each task with its value or `Failure`, as it ends. Closing the iterator stops the workers."""
     waiting = list(tasks)
     unfinished = {task.key for task in tasks}

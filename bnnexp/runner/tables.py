@@ -53,7 +53,8 @@ def _typed(column: pd.Series) -> tuple[pd.Series, str]:
 
 def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequence[dict[str, Any]]) -> Layout:
     """Writes the parts one below another, each with its labels (budget, swept keys) as further columns."""
-    frames, layout = [], []
+    frames = []
+    layout: Layout = []
     # Where a table uses a label's name for something else, the label's column is config.<name>.
     taken = {
         name

@@ -1,4 +1,4 @@
-"""With this folder on PYTHONPATH, every process knows the experiment `toy`, which the runner's tests steer."""
+"""With this folder on PYTHONPATH, every process knows `toy`, the experiment of the runner's tests."""
 
 from pathlib import Path
 

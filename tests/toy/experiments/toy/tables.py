@@ -1,5 +1,4 @@
 import pandas as pd
-
 from bnnexp.experiments.toy.compute import average
 
 
