@@ -31,11 +31,11 @@ CHECKS = (
     Check(
         Rule(
             "poorly_transmitted",
-            "The paper's diagonal prior is poorly transmitted by mean-field VI",
+            "Under the paper's diagonal prior, mean-field VI ends far from the exact GP's posterior",
             DISTANCE,
             above=NEAR,
             note="The paper reports this in one sentence, with no data, measure or threshold: those are "
-            "ours.",
+            "ours. The distance includes the prior's own misfit to the GP.",
         ),
         ("diagonal",),
         "meanfield",
@@ -44,7 +44,7 @@ CHECKS = (
     Check(
         Rule(
             "transmitted",
-            "A correlated prior with whitened inference transmits it",
+            "A correlated prior with whitened inference ends near the exact GP's posterior",
             DISTANCE,
             below=NEAR,
             note=OURS,

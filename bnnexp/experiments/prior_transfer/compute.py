@@ -94,7 +94,7 @@ def _unit(task: Task) -> Unit:
         draws, schedule = VI_DRAWS, method.schedule(subject.coordinates)
         factor = subject.coordinates**2 if method.inference == "whitened" else 0
         a_step = 4e-4 + fits * (1e-9 * schedule.samples * products + 3e-9 * factor)
-        seconds = schedule.epochs * schedule.passes * a_step
+        seconds = 1.5 * schedule.epochs * schedule.passes * a_step
         memory = fits * (40 * factor + 16 * schedule.samples * points * sum(subject.architecture.sizes))
     return Unit(
         transfer,

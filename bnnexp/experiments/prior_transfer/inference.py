@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,10 +19,10 @@ from bnnexp.numerics.variational import Family, Problem, Schedule, train
 CHAINS = 2
 VI_DRAWS = 1000
 EPOCHS = 50
-WIDE = (
-    100  # coordinates, beyond which a gradient needs more samples, and a Cholesky factor is most of its cost
-)
-MAX_LATE_GAIN = 1.0  # nats
+# Beyond so many coordinates a gradient needs more samples, and a Cholesky factor is most of its cost.
+WIDE = 100
+# A fit has converged if doubling its steps gained less ELBO than this a coordinate, or than one nat in all.
+SETTLED_NATS = 0.02
 MONITORED_POINTS = 12
 
 
@@ -69,12 +69,16 @@ def _variational(
 ) -> list[Posterior]:
     scale = 0.5 if method.is_wide(problem.size) else 0.1
     family = Family("meanfield" if method.inference == "meanfield" else "full", scale)
-    fit = train(problem, family, method.schedule(problem.size), seeds, device=method.device)
-    gain, error = fit.late_gain()
-    # A run holds hundreds of fits, so at two standard errors some would be flagged by chance.
-    settled = gain - 3 * error < MAX_LATE_GAIN
-    elbo = fit.elbo(VI_DRAWS, 1) + log_jacobian
-    return list(map(Posterior, fit.sample(VI_DRAWS, 0).numpy(), settled, elbo, gain))
+    schedule = method.schedule(problem.size)
+    # A rate that decays to zero flattens any trace, so the fit is compared with one half as long instead.
+    fit, shorter = (
+        train(problem, family, replace(schedule, epochs=epochs), seeds, device=method.device)
+        for epochs in (EPOCHS, EPOCHS // 2)
+    )
+    elbo = fit.elbo(VI_DRAWS, 1)
+    gain = elbo - shorter.elbo(VI_DRAWS, 1)
+    settled = gain < max(1.0, SETTLED_NATS * problem.size)
+    return list(map(Posterior, fit.sample(VI_DRAWS, 0).numpy(), settled, elbo + log_jacobian, gain))
 
 
 def _sampled(

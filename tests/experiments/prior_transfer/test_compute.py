@@ -35,6 +35,15 @@ def test_every_inference_finds_the_closed_form_posterior_of_a_line(configure, sa
     assert fits.elbo[:2].to_numpy() == pytest.approx(evidence.logpdf(y), abs=0.1)
 
 
+@pytest.mark.parametrize(("steps", "converged"), [(50, False), (2000, True)])
+def test_a_fit_cut_short_is_not_converged_though_its_rate_has_decayed(
+    configure, saved, linear_prior, steps, converged
+):
+    # The slope lies three prior deviations out, further than 50 steps of Adam can go.
+    keys = saved(linear_prior), saved("x,y\n1,5900\n2,6800\n"), "noise=100", "repeats=1", "inference=whitened"
+    assert run(configure("prior_transfer", *keys, f"steps={steps}"))["transfer"].converged[0] == converged
+
+
 def test_a_held_out_point_is_not_conditioned_on(configure, saved, linear_prior):
     # Two points at one input: the density of either given the other, which is far below that given both.
     keys = saved(linear_prior), saved("x,y\n2,4800\n2,5200\n"), "noise=100", "repeats=1", "inference=whitened"
