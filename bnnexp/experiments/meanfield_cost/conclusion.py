@@ -56,8 +56,9 @@ def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
     return f"{aspect.title.capitalize()}: {'; '.join(parts)}."
 
 
-def _instead(verdicts: pd.DataFrame, *aspects: Aspect) -> str:
-    depths = _having(verdicts, "agrees", *aspects, method="full")
+def _instead(verdicts: pd.DataFrame, among: set[int], *aspects: Aspect) -> str:
+    """Full covariance is offered only at depths where mean-field needs replacing."""
+    depths = among & _having(verdicts, "agrees", *aspects, method="full")
     return f"NUTS, or full covariance at {_depths(depths)}" if depths else "NUTS"
 
 
@@ -72,19 +73,36 @@ def _headline(verdicts: pd.DataFrame) -> str:
             for rows, aspect in kinds.items()
             if (own := depths & _having(verdicts, "differs", aspect))
         ]:
-            instead = _instead(verdicts, SPREAD, SHIFTED)
+            wrong = _having(verdicts, "differs", SPREAD) | _having(verdicts, "differs", SHIFTED)
+            instead = _instead(verdicts, depths & wrong, SPREAD, SHIFTED)
             return (
                 f"{start}, but do not trust its uncertainty {', or '.join(places)}: for that use {instead}."
             )
         return f"{start}; there is no verdict on all of its uncertainty there."
     if depths := _having(verdicts, "differs", PREDICTION):
         which = "tried" if depths == set(verdicts.depth) else "with a verdict"
-        instead = _instead(verdicts, PREDICTION)
+        instead = _instead(verdicts, depths, PREDICTION)
         return f"Mean-field predicts as NUTS does at no depth {which} ({_depths(depths)}): use {instead}."
     rows = verdicts[(verdicts.method == "meanfield") & (verdicts.aspect == PREDICTION.name)]
     near = set(rows.depth[rows.reason == TOO_NEAR])
     why = f": at {_depths(near)} {TOO_NEAR}" if near else ""
     return f"No conclusion on whether mean-field predicts as NUTS does{why}."
+
+
+def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
+    """Agreeing with NUTS on a poor model, such as a linear one, is no reason to choose that model."""
+    reference = summary[(summary.method == "nuts") & summary.converged.astype(bool)].set_index("depth")
+    agreeing = _having(verdicts, "agrees", *ASPECTS) or _having(verdicts, "agrees", PREDICTION)
+    if not agreeing:
+        return ""
+    own = reference.loc[reference.test_nll[sorted(agreeing)].idxmin()]
+    best = reference.loc[reference.test_nll.idxmin()]
+    if not best.test_nll_high < own.test_nll:
+        return ""
+    return (
+        f" The model itself predicts better at depth {best.name} than at depth {own.name}: NUTS's test NLL "
+        f"is {best.test_nll:.3g} against {own.test_nll:.3g}."
+    )
 
 
 def _open_questions(verdicts: pd.DataFrame) -> str:
@@ -112,7 +130,9 @@ def _health(summary: pd.DataFrame) -> str:
 
 
 def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
-    sentences = {"overall": _headline(verdicts) + _open_questions(verdicts)}
+    sentences = {
+        "overall": _headline(verdicts) + _better_elsewhere(verdicts, summary) + _open_questions(verdicts)
+    }
     if (verdicts.verdict[verdicts.method == "meanfield"] != "undecided").any():
         sentences |= {aspect.name: _about(aspect, verdicts) for aspect in ASPECTS}
     sentences["convergence"] = _health(summary)

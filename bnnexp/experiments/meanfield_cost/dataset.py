@@ -165,6 +165,11 @@ def load_dataset(keys: "Data", seed: int) -> Dataset:
         ]
         test, lines = _labelled(other, values, MIN_TEST_ROWS, notes)
         checksums[f"{other.file} (test)"] = other.sha256
+        both = holdout.duplicate_groups(np.vstack([train, test]))
+        if seen := np.isin(both[len(train) :], both[: len(train)]).sum():
+            notes.append(
+                f"Warning: {seen:,} of {len(test):,} test rows equal a training row, so are not held out."
+            )
     _check_magnitudes(columns, np.vstack([train, test]), keys.standardize)
     notes.append(
         f"Training on {len(train):,} rows of {len(features):,} features, and testing on {len(test):,}."

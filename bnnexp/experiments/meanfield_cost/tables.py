@@ -26,6 +26,7 @@ CHAIN_COLUMNS = (
     "gradients", "transitions", "divergences", "depth_limit_hits", "stuck_chains",
 )  # fmt: skip
 FIT_COLUMNS = ("elbo", "elbo_change", "steps", "failed_restarts")
+ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ def _posteriors(results: Results) -> Iterator[Posterior]:
         health: dict[str, Any] = {"converged": not doubt}
         health["stopped"] = "ess" if pooled["ess"] >= reference.ess else "budget"
         health |= {name: pooled[name].item() for name in CHAIN_COLUMNS}
-        health |= {"doubt": doubt, "shifted_doubt": reference_doubt(pooled, shifted=True)}
+        one_feature = len(reference.data.description.features) == 1
+        shifted_doubt = ONE_FEATURE if one_feature else reference_doubt(pooled, shifted=True)
+        health |= {"doubt": doubt, "shifted_doubt": shifted_doubt}
         yield Posterior("nuts", reference.model, pooled, pooled, health)
         bar = -math.inf
         for method in ("meanfield", "full"):

@@ -16,9 +16,10 @@ MIXED = {"rhat": 1.01, "ess": 900, "shifted_rhat": 1.01, "shifted_ess": 900}
 HEALTHY = MIXED | {"stuck_chains": 0, "divergences": 0, "transitions": 1000}
 
 
-def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt=""):
+def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt="", nll=1.0):
     for method, distances in zip(METHODS, [(0, 0, 0), meanfield, full], strict=True):
         row = dict.fromkeys(COUNTED, 0) | {"depth": depth, "method": method, "distinct_test_rows": 100}
+        row |= {"test_nll": nll, "test_nll_high": nll + 0.1}
         if method == "nuts":
             row |= reference | {"stopped": "budget", "doubt": reference_doubt(reference)}
             row["shifted_doubt"] = reference_doubt(reference, shifted=True)
@@ -117,6 +118,20 @@ def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_meanfield(
 )
 def test_the_headline_says_from_which_depth_or_that_there_is_none(distances, said):
     assert said in headline(*(rows(depth, own) for depth, own in enumerate(distances)))
+
+
+def test_full_covariance_is_offered_only_where_it_mends_the_fault():
+    sentence = headline(
+        rows(0, [NEAR, FAR, FAR]), rows(1, [NEAR, FAR, FAR], full=[FAR] * 3), rows(2, [FAR] * 3)
+    )
+    assert sentence.endswith("for that use NUTS, or full covariance at depth 0.")
+    assert headline(rows(0, [FAR] * 3), rows(1, [NEAR, FAR, FAR], full=[FAR] * 3)).endswith("use NUTS.")
+
+
+@pytest.mark.parametrize(("nll", "warned"), [(0.5, True), (0.95, False), (1.5, False)])
+def test_agreement_on_a_worse_model_is_no_recommendation(nll, warned):
+    sentence = headline(rows(0, [NEAR] * 3), rows(2, [FAR] * 3, nll=nll))
+    assert ("predicts better at depth 2 than at depth 0" in sentence) == warned
 
 
 def test_smoke_concludes_nothing():

@@ -134,6 +134,11 @@ def test_a_test_file_may_spell_the_classes_differently(load):
     assert load(clean(), clean()[:4].assign(y=["YES", "No", "no", "yes "])).test_y.tolist() == [1, 0, 0, 1]
 
 
+def test_test_rows_that_were_trained_on_are_counted(load):
+    assert "20 of 30 test rows equal a training row" in notes(load(clean()[:50], clean()[30:]))
+    assert "equal a training row" not in notes(load(clean()[:50], clean()[50:]))
+
+
 def test_a_new_category_in_a_test_feature_is_reported(load):
     assert "first on line 3" in notes(load(clean(), changed(clean()[:5], 1, "town", "Bern")))
 

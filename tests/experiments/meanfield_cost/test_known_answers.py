@@ -116,3 +116,17 @@ def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_pat
     assert tables["summary"][["test_nll", "rmse", "coverage"]].isna().all(axis=None)
     assert {claim.verdict for claim in claims.check(config, tables)} == {"inconclusive"}
     assert drawn(config, tables)[0][2:] == ["surfaces", "uncertainty"]
+
+
+def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
+    x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    pd.DataFrame({"x": x, "y": x + NOISE * noise}).to_csv(tmp_path / "line.csv", index=False)
+    keys = f"data.path={tmp_path / 'line.csv'}", "depth=0", f"noise={NOISE}", "restarts=1", "chains=2"
+    config = configure("meanfield_cost", *keys)
+    tables = make_tables(config, results_of(config))
+    assert tables["verdicts"].query("method == 'meanfield'").verdict.tolist() == [
+        "agrees",
+        "agrees",
+        "undecided",
+    ]
+    assert "one feature gives no shifted rows" in claims.findings(config, tables)[0]
