@@ -81,16 +81,22 @@ def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
     ]
 
 
+def _ratio(fits: pd.DataFrame) -> str:
+    """The median over the fits that converged and fit the data."""
+    sound = fits["sd_ratio"][fits["converged"] & ~_underfit(fits)]
+    return f"{sound.median():.1f}" if len(sound) else "unknown"
+
+
 def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:
     tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
-    ratios = [_deepest(fits, method)["sd_ratio"].median() for method in ("meanfield", "full", "nuts")]
+    ratios = [_ratio(_deepest(fits, method)) for method in ("meanfield", "full", "nuts")]
     nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]
     unmixed = ", ".join(str(depth) for depth in nuts.loc[~nuts["converged"], "depth"])
     return [
         f"The construction comes within a KS distance of {tight['ks']:.3f} of its target, for a KL to the "
         f"prior of {tight['kl']:,.0f} nats.",
         f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: mean-field "
-        f"{ratios[0]:.1f} (median), full covariance {ratios[1]:.1f}, NUTS {ratios[2]:.1f}.",
+        f"{ratios[0]}, full covariance {ratios[1]}, NUTS {ratios[2]} (medians of the converged fits).",
         f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
         "miss the data or are not finite.",
         f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "

@@ -164,7 +164,8 @@ def _training(config: Config, tables: Tables) -> Plate:
         figure,
         "How far the variational fits got",
         see="A line is a restart; its lowest values are cut off. A fit counts as converged when its last "
-        f"fifth gains under {CONVERGED_NATS:g} nats. Restarts that end apart found different local optima. "
+        f"fifth differs from the one before by under {CONVERGED_NATS:g} nats, two standard errors included. "
+        "Restarts that end apart found different local optima. "
         "Each depth is another model, and has its own scale.",
         tables=("traces", "gap"),
         settings=_model(config),

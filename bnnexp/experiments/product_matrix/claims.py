@@ -13,6 +13,7 @@ MULTIMODAL_SHARE = 2 * MODE_LEVEL
 COLLAPSED_ACCURACY = 0.5
 UNSTATED = "The paper does not give the starting means; here they are He-uniform with the activation's gain."
 BLOCKS = "the share of the variance of |covariance| that pairs of rows explain"
+MASK = " The activation pattern can do this without depth: networks.csv has L = 1 as the control."
 
 LEMMA = Rule(
     "lemma_1",
@@ -27,7 +28,7 @@ BEYOND_NOISE = {
         f"Trained {activation} products have off-diagonal covariance beyond sampling noise.",
         "the part of the off-diagonal share above the noise floor, at the worst depth from 3 on,",
         above=0.5,
-        note=f"The paper shows heatmaps without a noise floor. {UNSTATED}",
+        note=f"The paper shows heatmaps without a noise floor. {UNSTATED}" + MASK * (activation == "leaky"),
     )
     for activation in ("linear", "leaky")
 }
@@ -62,7 +63,7 @@ LEAKY_MODES = Rule(
     f"the share of entries multimodal at p ≤ {MODE_LEVEL}, at the least depth from 3 on,",
     above=MULTIMODAL_SHARE,
     note="The paper judged 20 entries at one image by eye. The test is stricter: it counts no shoulders and "
-    "may miss a mode with under 5% of the samples.",
+    "may miss a mode with under 5% of the samples." + MASK,
 )
 LINEAR_MODES = Rule(
     "linear_unimodal",

@@ -23,7 +23,8 @@ BY_EYE = "The paper compares pictures and names no measure; the measure and its 
 PENALTY = "Which weights reproduce a function depends on the training; penalty=0 removes our penalty. "
 PAIRS = (
     BY_EYE + "It calls the relation approximate and gives no prior, so each activation takes the best of "
-    "twelve mean-field priors; another might come nearer."
+    "twelve mean-field priors. It leaves the kernels' length scales free too: ours are fixed, and the errors "
+    "depend on them, so a pair that is far apart here may be close at another scale."
 )
 PAIRS_ALIKE = Rule(
     "pairs_alike",
@@ -34,7 +35,7 @@ PAIRS_ALIKE = Rule(
 )
 PAIRS_CLOSE = Rule(
     "pairs_all_close",
-    "Every paired activation gives functions like its kernel's",
+    "At our length scales, every paired activation gives functions like its kernel's",
     "the largest covariance error of the six pairs",
     below=0.3,
     note=PAIRS,
