@@ -35,6 +35,11 @@ def _built_in(name: str) -> dict[str, Any]:
     return values
 
 
+def budget_keys(experiment: Experiment) -> set[str]:
+    """The keys whose defaults follow the budget."""
+    return {name for name, value in _built_in(experiment.name).items() if "${by_budget:" in str(value)}
+
+
 def _explain(error: ValidationError, values: Mapping[str, Any]) -> str:
     problem = error.errors()[0]
     message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
@@ -53,6 +58,9 @@ def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
     values = _built_in(experiment.name) | dict(given)
     if values["budget"] not in BUDGETS:
         raise UserError(f"budget={values['budget']!r}: must be one of {', '.join(BUDGETS)}")
+    for name, value in given.items():
+        if isinstance(value, dict):
+            raise UserError(f"{name} takes a value or a list, not {value}")
     # The user's text never meets OmegaConf, which would read ${...} in it as an interpolation.
     texts = {name: value for name, value in given.items() if keys[name].text}
     try:

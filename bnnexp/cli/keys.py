@@ -52,7 +52,8 @@ def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     """{"data": {"path": 1}} -> {"data.path": 1}."""
     flat: dict[str, Any] = {}
     for name, value in nested.items():
-        flat |= flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else {f"{prefix}{name}": value}
+        inner = isinstance(value, dict) and value
+        flat |= flatten(value, f"{prefix}{name}.") if inner else {f"{prefix}{name}": value}
     return flat
 
 

@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
 from bnnexp.cli.compose import CONF
-from bnnexp.cli.overrides import suggestion
+from bnnexp.cli.overrides import parse, suggestion
 from bnnexp.cli.requests import Arguments, chosen
 from bnnexp.errors import UserError
 
@@ -79,6 +79,9 @@ def hydra_launcher(arguments: Arguments) -> HydraLauncher | None:
         return None
     if not arguments.multirun:
         raise UserError(f"hydra/launcher={name} launches the jobs of a sweep: add --multirun")
+    for key, text in texts.items():
+        if parse(text) is None:
+            raise UserError(f"cannot read {key}={text}; quote it twice, as in \"{key}='{text}'\"")
     # Only additional_parameters is open to new keys.
     overrides = [f"{'++' * ('.additional_parameters' in key)}{key}={text}" for key, text in texts.items()]
     overrides.insert(0, f"hydra/launcher={name}")

@@ -42,14 +42,17 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="store_true")
     parser.add_argument("--multirun", "-m", action="store_true")
     parser.add_argument("--out", type=_path, default=Path("outputs"))
-    parser.add_argument("--config", type=_path)
+    parser.add_argument("--config", type=_path, action="append", default=[])
     parser.add_argument("--config-dir", "-cd", "--config-path", "-cp", type=_path)
     parser.add_argument("--config-name", "-cn")
     return parser.parse_intermixed_args(argv)
 
 
 def _arguments(options: argparse.Namespace) -> Arguments:
-    folder, name, path = options.config_dir, options.config_name, options.config
+    if len(options.config) > 1:
+        raise UserError("give --config once; a file can name another in its 'defaults:' list")
+    folder, name = options.config_dir, options.config_name
+    path = typed = next(iter(options.config), None)
     if folder and not folder.is_dir():
         raise UserError(f"--config-dir {folder} is not a folder")
     if path and name:
@@ -59,7 +62,7 @@ def _arguments(options: argparse.Namespace) -> Arguments:
         if name and not path:
             raise UserError(f"there is no {name}.yaml or {name}.yml in {folder or Path.cwd()}")
     flags = ["--multirun"] * options.multirun
-    for flag, value in (("--config", options.config), ("--config-dir", folder), ("--config-name", name)):
+    for flag, value in (("--config", typed), ("--config-dir", folder), ("--config-name", name)):
         flags += [flag, str(value)] if value else []
     file = user_config.read(path) if path else user_config.UserConfig()
     return Arguments(split(options.words), options.multirun, file, folder, tuple(flags))
@@ -116,7 +119,10 @@ def main(argv: list[str] | None = None) -> int:
         print(f"bnnexp: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
-        print("bnnexp: interrupted; the same command computes only what is missing", file=sys.stderr)
+        print(
+            "bnnexp: interrupted; unless cache=false, what finished is kept for the same command",
+            file=sys.stderr,
+        )
         return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,6 @@
 """Reading `key=value` arguments, through Hydra's grammar except where a key holds the user's text."""
 
+import re
 from difflib import get_close_matches
 from itertools import islice
 from os.path import exists, expanduser
@@ -35,7 +36,7 @@ def suggestion(word: str, known: list[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else "."
 
 
-def _parse(text: str) -> Override | None:
+def parse(text: str) -> Override | None:
     try:
         return OverridesParser.create().parse_override(f"key={text}")
     except HydraException:
@@ -47,7 +48,10 @@ def _alternatives(name: str, override: Override) -> list[Any]:
         return [override.value()]
     if not (override.is_range_sweep() or isinstance(override.value(), ChoiceSweep)):
         raise UserError(f"{name}: only a,b,c and range(a,b) can be swept")
-    values = list(islice(override.sweep_iterator(Transformer.identity), MAX_JOBS + 1))
+    try:
+        values = list(islice(override.sweep_iterator(Transformer.identity), MAX_JOBS + 1))
+    except (ValueError, HydraException):
+        raise UserError(f"{name}: a range needs a step other than 0") from None
     if not 0 < len(values) <= MAX_JOBS:
         raise UserError(f"{name}: a sweep takes 1 to {MAX_JOBS} values")
     return [Override._convert_value(value) for value in values]
@@ -61,6 +65,10 @@ def _texts(key: Key, text: str, multirun: bool) -> list[Any]:
     """Hydra's parser would make `007` the number 7, and refuses accents and brackets."""
     if text == "null":
         return [None]
+    if multirun and key.many and "],[" in text:
+        raise UserError(f"lists of names cannot be swept, as in {text}; run one command for each")
+    if multirun and re.fullmatch(r"range\([0-9, ]+\)", text) and (override := parse(text)):
+        return [str(value) for value in _alternatives(text, override)]
     if exists(expanduser(text)) and not key.many:  # noqa: PTH110, PTH111
         return [text]
     listed = text[:1] + text[-1:] == "[]" and (key.many or "," in text)
@@ -74,7 +82,7 @@ def _texts(key: Key, text: str, multirun: bool) -> list[Any]:
         if character == quote or (character in "'\"" and not items[-1].strip()):
             quote = "" if quote else character
         items[-1] += character
-    values = [_unquoted(item.strip()) for item in items if item.strip()]
+    values = [None if item == "null" else _unquoted(item) for item in map(str.strip, items) if item]
     return [values] if listed or key.many else values or [text]
 
 
@@ -82,9 +90,11 @@ def values_of(name: str, key: Key, text: str, multirun: bool) -> list[Any]:
     """The values that one argument gives its key: one, or one for each job of a sweep."""
     if key.text:
         return _texts(key, text, multirun)
-    override = _parse(text)
+    override = parse(text)
     if override is None:
         raise UserError(f"cannot read {name}={text}; write a value, or a list such as '{name}=[1,2]'")
+    if key.sequence and override.is_sweep_override() and "[" not in text:
+        raise UserError(f"{name} is a list: write '{name}=[{text}]'")
     if override.is_sweep_override() and not multirun:
         raise UserError(f"{name}={text} is a sweep: add --multirun, or write a list, as in '{name}=[a,b]'")
     return _alternatives(name, override)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bnnexp.cli import user_config
-from bnnexp.cli.compose import resolve
+from bnnexp.cli.compose import budget_keys, resolve
 from bnnexp.cli.keys import Key, flatten, keys_of
 from bnnexp.cli.overrides import MAX_JOBS, split, suggestion, values_of
 from bnnexp.cli.user_config import UserConfig
@@ -44,16 +44,21 @@ def chosen(arguments: Arguments) -> Iterator[tuple[str, Experiment, UserConfig, 
         given = values_of("experiment", _EXPERIMENT, arguments.texts["experiment"], arguments.multirun)
     else:
         given = [arguments.file.values.get("experiment")]
-    known = experiments()
+    known, found = experiments(), bool(arguments.file.values)
     for typed in dict.fromkeys(str(name) for value in given for name in _listed(value) if name is not None):
         for name in [n for n in known if known[n].schema.in_all] if typed == "all" else [typed]:
             path = arguments.config_dir and user_config.find(arguments.config_dir / "experiment", name)
             preset = user_config.read(path) if path else UserConfig()
+            found |= bool(path)
             base = name if name in known else str(preset.values.get("experiment", name))
             if base not in known:
                 hint = suggestion(base, [*known, "all"])
                 raise UserError(f"unknown experiment {base!r}{hint}\nChoose from {', '.join(known)} or all.")
             yield name, known[base], preset | arguments.file, typed == "all"
+    if arguments.config_dir and not found:
+        raise UserError(
+            f"{arguments.config_dir} has no config.yaml, nor an experiment/NAME.yaml for this run"
+        )
 
 
 def _full_name(name: str, keys: dict[str, Key], owner: str) -> str:
@@ -109,12 +114,36 @@ def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Vari
     return tuple(Variant(c, {name: f[name] for name in swept}) for c, f in zip(configs, flat, strict=True))
 
 
+def _check_budget(arguments: Arguments, file: UserConfig, experiment: Experiment) -> None:
+    """A run's config.yaml fixes all that a budget sets, so another budget would change only the label."""
+    typed, stored = arguments.texts.get("budget"), file.values.get("budget")
+    if typed and stored and typed != stored and budget_keys(experiment) <= file.values.keys():
+        raise UserError(
+            f"budget={typed} would only relabel the results: the config file fixes every key that a budget "
+            f"sets, at {stored}.\nTake {', '.join(sorted(budget_keys(experiment)))} out of the file."
+        )
+
+
+def _jobs(experiment: Experiment, given: dict[str, list[Any]], multirun: bool) -> tuple[Settings, ...]:
+    """Under --multirun a list is split into jobs as a sweep is, so that a config file can feed a cluster."""
+    keys = keys_of(experiment.schema)
+    apart = {
+        name: [item for value in values for item in _listed(value) or [value]]
+        for name, values in given.items()
+        if multirun and keys[name].many and not keys[name].text
+    }
+    return tuple(resolve(experiment, values) for values in _combinations(given | apart))
+
+
 def requests(arguments: Arguments) -> list[Request]:
     made = []
     for name, experiment, file, by_all in chosen(arguments):
-        keys = keys_of(Settings if by_all else experiment.schema)
-        given = _given(arguments, file, keys, "all" if by_all else name)
-        jobs = tuple(resolve(experiment, values) for values in _combinations(given))
+        if by_all:
+            for key in filter(_own, [*arguments.texts, *arguments.file.values]):
+                _full_name(key, keys_of(Settings), "all")
+        given = _given(arguments, file, keys_of(experiment.schema), name)
+        _check_budget(arguments, file, experiment)
+        jobs = _jobs(experiment, given, arguments.multirun)
         words = [f"{key}={text}" for key, text in arguments.texts.items() if key != "experiment"]
         command = shlex.join(["bnnexp", f"experiment={name}", *words, *arguments.flags])
         made.append(Request(experiment, _variants(experiment, given), command, jobs))

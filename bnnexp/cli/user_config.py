@@ -14,6 +14,7 @@ from omegaconf._utils import get_yaml_loader
 
 from bnnexp.cli.keys import Key, flatten
 from bnnexp.errors import UserError
+from bnnexp.runner.experiment import experiments
 
 
 @dataclass(frozen=True)
@@ -35,21 +36,24 @@ def find(folder: Path, name: str) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
-def _defaults(path: Path, entries: Any) -> dict[str, Any]:
-    """What a Hydra defaults list selects: an experiment, a launcher, or both."""
-    chosen = {}
-    for entry in entries if isinstance(entries, list) else [entries]:
-        if isinstance(entry, dict) and len(entry) == 1:
-            [(group, option)] = entry.items()
-            chosen[str(group).removeprefix("override").strip(" /")] = option
-        elif not isinstance(entry, str):
-            raise UserError(f"{path}: cannot read {entry!r} in defaults; write 'experiment: NAME' instead")
-        elif entry.strip("/") not in ("_self_", "config"):
-            chosen["experiment"] = entry.rpartition("/")[2]
-    return chosen
+def _default(entry: Any, path: Path, reading: tuple[Path, ...]) -> UserConfig:
+    """One entry of a Hydra defaults list: a file beside this one, an experiment, or a group's option."""
+    if isinstance(entry, dict) and len(entry) == 1:
+        [(group, option)] = entry.items()
+        chosen = {str(group).removeprefix("override").strip(" /"): option}
+        return UserConfig(chosen, chosen)
+    name = str(entry).strip("/")
+    if (file := find(path.parent, name)) and file.resolve() not in reading:
+        return read(file, reading)
+    if (experiment := name.removeprefix("experiment/")) in experiments():
+        return UserConfig({"experiment": experiment})
+    if name != "config":
+        raise UserError(f"{path}: {entry!r} in defaults is neither an experiment nor another file beside it")
+    return UserConfig()
 
 
-def read(path: Path) -> UserConfig:
+def read(path: Path, reading: tuple[Path, ...] = ()) -> UserConfig:
+    """`reading` holds the files whose defaults led here."""
     try:
         data = path.read_bytes()
         text = data.decode(
@@ -68,5 +72,9 @@ def read(path: Path) -> UserConfig:
         raise UserError(f"{path} is not valid YAML") from None
     if not isinstance(values, dict):
         raise UserError(f"{path} must hold lines of 'key: value', such as 'experiment: hmc_kl'")
-    chosen = _defaults(path, values.pop("defaults", []))
-    return UserConfig(chosen | flatten(values), chosen | flatten(spelling))
+    entries = values.pop("defaults", None) or []
+    entries = entries if isinstance(entries, list) else [entries]
+    merged, own = UserConfig(), UserConfig(flatten(values), flatten(spelling))
+    for entry in entries if "_self_" in entries else [*entries, "_self_"]:
+        merged |= own if entry == "_self_" else _default(entry, path, (*reading, path.resolve()))
+    return merged

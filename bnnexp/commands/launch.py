@@ -6,12 +6,13 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 from bnnexp.commands import slurm
+from bnnexp.errors import UserError
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import write
@@ -47,6 +48,11 @@ class Job:
     def __call__(self) -> None:
         # submitit ignores SIGTERM, which would keep a cancelled job computing until SLURM kills it.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        # A queued job imports the code when it starts, and must not store its results under older keys.
+        if any(replace(unit).key != unit.key for unit in with_needs(self.units).values()):
+            changed = Failure("the code or its libraries changed after the job was submitted")
+            write(self.receipt, json.dumps([(self.units[0].label, asdict(changed))]))
+            return
         outcomes = execute(missing_tasks(self.units, self.cache), self.workers or machine.cores(), self.fork)
         failures = [
             (task.label, asdict(outcome))
@@ -59,8 +65,11 @@ class Job:
 def _shares(request: Request, missing: dict[str, Unit]) -> list[list[Unit]]:
     """The missing units of each combination of the sweep. Those of no single one go to the first."""
     left = dict(missing)
-    plans = map(request.experiment.module("compute").plan, request.jobs)
-    shares = [[left.pop(key) for key in with_needs(plan.units) if key in left] for plan in plans]
+    shares: list[list[Unit]] = [[] for _ in request.jobs]
+    for share, config in zip(shares, request.jobs, strict=True):
+        with suppress(UserError):  # a value that is allowed only beside the others of its list
+            units = request.experiment.module("compute").plan(config).units
+            share += [left.pop(key) for key in with_needs(units) if key in left]
     shares[0] += left.values()
     return [share for share in shares if share]
 

@@ -7,10 +7,9 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from PIL import Image
 
 from bnnexp.errors import UserError
-from bnnexp.report.html import number, write_index, write_report
+from bnnexp.report.html import write_index, write_report
 from bnnexp.runner.experiment import experiments
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
@@ -24,17 +23,13 @@ _VERDICTS = re.compile(r"(<!-- verdicts -->\n).*(<!-- /verdicts -->)", re.DOTALL
 
 def _copy(run: RunFolder, target: Path) -> RunFolder:
     manifest = run.read_manifest()
-    if manifest["status"] != "complete" or [v["config"]["budget"] for v in manifest["variants"]] != ["paper"]:
-        raise UserError(f"{run.path} is not one complete paper run; first run: make reproduce BUDGET=paper")
+    keys = [word for word in manifest["command"].split()[2:] if not word.startswith(("workers=", "cache="))]
+    if manifest["status"] != "complete" or keys != ["budget=paper"]:
+        raise UserError(f"{run.path} is not a plain paper run; first run: make reproduce BUDGET=paper")
     files = [run.path / name for name in ("manifest.json", "config.yaml", "claims.csv", "report.json")]
     files += [table for table in run.path.glob("tables/*.csv") if table.stat().st_size <= MAX_TABLE_BYTES]
     for file in [*files, *run.path.glob("figures/*")]:
         write(target / file.relative_to(run.path), file.read_bytes())
-    # A palette makes a PNG a third of the size. The PDFs stay as they were drawn.
-    for png in target.glob("figures/*.png"):
-        Image.open(png).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(
-            png, optimize=True
-        )
     copy = RunFolder(target)
     write_report(copy)
     return copy
@@ -50,18 +45,11 @@ def _check(folder: Path) -> None:
 
 
 def _verdict_table(copies: list[RunFolder]) -> str:
-    lines = ["| experiment | claim | verdict | statistic (95% interval) |", "| --- | --- | --- | --- |"]
+    lines = ["| experiment | claim | verdict |", "| --- | --- | --- |"]
     for copy in copies:
         for claim in pd.read_csv(copy.path / "claims.csv").to_dict("records"):
-            value = number(None if pd.isna(claim["value"]) else claim["value"])
-            interval = (
-                f" ({number(claim['low'])} to {number(claim['high'])})"
-                if claim["low"] < claim["high"]
-                else ""
-            )
             verdict = "**contradicted**" if claim["verdict"] == "contradicted" else claim["verdict"]
-            statement = claim["statement"].replace("|", r"\|")
-            lines.append(f"| `{copy.path.name}` | {statement} | {verdict} | {value}{interval} |")
+            lines.append(f"| `{copy.path.name}` | {claim['statement']} | {verdict} |")
     return "\n".join(lines) + "\n"
 
 

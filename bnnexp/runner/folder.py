@@ -3,6 +3,7 @@
 import fcntl
 import json
 import re
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bnnexp.errors import UserError
-from bnnexp.runner.files import replacing, write
+from bnnexp.runner.files import out_of_space, replacing, write
 
 FORMAT_VERSION = 1
 _REQUIRED = ("experiment", "status", "command", "variants", "tables")
@@ -41,7 +42,17 @@ class RunFolder:
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
         content = {"format_version": FORMAT_VERSION, **manifest}
-        write(self.path / "manifest.json", json.dumps(content, indent=2) + "\n")
+        file = self.path / "manifest.json"
+        try:
+            write(file, json.dumps(content, indent=2) + "\n")
+        except OSError as error:
+            # On a full disk, the blocks of the old manifest can still hold the run's last status.
+            compact = json.dumps(content).encode()
+            if not (out_of_space(error) and file.exists() and len(compact) <= 512 * file.stat().st_blocks):
+                raise
+            with file.open("r+b") as old:
+                old.write(compact)
+                old.truncate()
 
     def is_complete(self) -> bool:
         with suppress(UserError, OSError):
@@ -71,9 +82,12 @@ def newest_complete(home: Path) -> RunFolder | None:
 
 
 def point_latest(home: Path) -> None:
+    latest = home / "latest"
+    if latest.is_dir() and not latest.is_symlink():  # as scp and zip leave it
+        latest.rename(home / f"copy-of-latest-{uuid.uuid4().hex[:6]}")
     # Some file systems have no links. The index names the version folder itself, so it still works.
     if newest := newest_complete(home):
-        with suppress(PermissionError), replacing(home / "latest") as temporary:
+        with suppress(OSError), replacing(latest) as temporary:
             temporary.symlink_to(newest.path.name, target_is_directory=True)
 
 

@@ -95,6 +95,25 @@ def test_the_users_config_file(tmp_path, encoding, head):
     assert (variant.config.shift, variant.config.repeats, variant.config.data.label) == (0.001, 4, "007")
 
 
+@pytest.mark.parametrize(("order", "seed"), [("base, _self_", 1), ("base", 1), ("_self_, base", 7)])
+def test_a_defaults_list_takes_in_another_file(tmp_path, order, seed):
+    (tmp_path / "base.yaml").write_text("seed: 7\nrepeats: 2\n")
+    (tmp_path / "mine.yaml").write_text(f"defaults: [{order}]\nexperiment: toy\nseed: 1\n")
+    [variant] = from_file(tmp_path / "mine.yaml")
+    assert (variant.config.seed, variant.config.repeats) == (seed, 2)
+
+
+def test_a_list_gives_a_launcher_as_many_jobs_as_a_sweep():
+    [request] = requests(Arguments({"experiment": "toy", "size": "[1,2]", "seed": "0,1"}, multirun=True))
+    assert [(job.seed, *job.size) for job in request.jobs] == [(0, 1), (0, 2), (1, 1), (1, 2)]
+
+
+@pytest.mark.parametrize(("text", "labels"), [("null,a", [None, "a"]), ("range(1,3)", ["1", "2"])])
+def test_sweeps_of_text_know_null_and_range(text, labels):
+    swept = variants("experiment=toy", f"data.label={text}", multirun=True)
+    assert [variant.config.data.label for variant in swept] == labels
+
+
 @pytest.mark.parametrize(("name", "head"), [("toy", ""), ("mine", "defaults: [toy]\n")])
 def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
     (tmp_path / "experiment").mkdir()
@@ -139,6 +158,16 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("--config broken.yaml", "broken.yaml, line 2"),
         ("--config twice.yaml", "duplicate key"),
         ("--config-dir . -cn typo", "no key 'sise'"),
+        ("--config typo.yml --config twice.yaml", "once"),
+        ("--config lost.yaml", "'base' in defaults"),
+        ("--config pinned.yaml budget=paper", "only relabel"),
+        ("--config-dir . experiment=toy", "no config.yaml"),
+        ("experiment=toy -m size=range(1,4,0)", "step"),
+        ("experiment=toy -m shift=range(0.5,2,0)", "step"),
+        ("experiment=toy interval=-5,5", "'interval=[-5,5]'"),
+        ("experiment=toy seed={}", "seed takes a value"),
+        ("experiment=toy -m data.tags=[a],[b]", "cannot be swept"),
+        ("experiment=toy -m hydra/launcher=submitit_slurm hydra.launcher.exclude=n[1-3]", "quote it twice"),
         ("report", "one run folder"),
         ("report .", "no manifest.json"),
     ],
@@ -148,6 +177,8 @@ def test_a_mistake_gets_a_short_message_and_no_folder(tmp_path, monkeypatch, cap
     Path("broken.yaml").write_text("experiment: toy\nsize: a: b\n")
     Path("twice.yaml").write_text("experiment: toy\nsize: 1\nsize: 2\n")
     Path("typo.yml").write_text("experiment: toy\nsise: 1\n")
+    Path("lost.yaml").write_text("defaults: [base]\nexperiment: toy\n")
+    Path("pinned.yaml").write_text("experiment: toy\nbudget: smoke\nrepeats: 1\n")
     assert main(arguments.split()) == 2
     out, err = capsys.readouterr()
     assert cause in err and len(err.splitlines()) <= 2 and not out

@@ -25,9 +25,12 @@ def test_tables_do_not_depend_on_workers_cache_or_how_a_sweep_is_split(shell):
 
 def test_a_longer_list_computes_only_the_new_units(shell):
     shell.run("experiment=toy", "size=[1,2]")
+    latest = shell.out / "toy/latest"
+    latest.unlink()
+    shutil.copytree(shell.out / "toy/v001", latest)  # as scp would leave it
     out, _ = shell.run("experiment=toy")
     assert "6 units computed, 12 from the cache" in out
-    assert len(shell.draws()) == 9
+    assert len(shell.draws()) == 9 and latest.readlink().name == "v002"
 
 
 def test_a_swept_key_is_a_column_with_its_own_figures_claims_and_files(shell):
