@@ -4,6 +4,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 from matplotlib.transforms import Bbox
 
 from bnnexp.report.style import GREY, Plate
@@ -12,9 +14,19 @@ from bnnexp.runner.files import replacing
 STAMP_INCHES = 0.15
 
 
+def _plain_log_ticks(figure: Figure) -> None:
+    """Matplotlib labels a logarithmic axis in mathtext, which the style turns off."""
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if isinstance(axis.get_major_formatter(), LogFormatterMathtext):
+            axis.set_major_formatter("{x:g}")
+        if isinstance(axis.get_minor_formatter(), LogFormatterMathtext):
+            axis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
+
+
 def save_plate(plate: Plate, folder: Path, suffix: str, stamp: str) -> dict[str, Any]:
     """Returns the caption, for the report."""
     figure = plate.figure
+    _plain_log_ticks(figure)
     width, height = figure.get_size_inches()
     # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
     figure.text(

@@ -101,7 +101,7 @@ def splits(config: Config, summary: pd.DataFrame) -> Plate:
         for split, panel in enumerate(block[: config.splits]):
             _best_tenth(panel, summary, preset, split)
             _depth_axis(panel, config)
-            panel.set_title(f"split {split}, {preset}" + " (searched for)" * (preset == "crossover"))
+            panel.set_title(f"split {split}, {preset}" + "\n(searched for)" * (preset == "crossover"))
         for panel in block[config.splits :]:
             panel.set_visible(False)
     for panel in axes[:, 0]:

@@ -99,6 +99,7 @@ def modes(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
         title = f"{activation}, L = {depth}, entry ({entry['row']}, {entry['column']})"
         verdict = "multimodal" if entry["p_value"] <= MODE_LEVEL else "none is multimodal; the nearest"
         axes.set(title=f"{title}\n{verdict}: p = {entry['p_value']:.2g}", xlabel="entry of the product")
+        axes.locator_params(axis="x", nbins=5)
         # An inactive unit makes a mode ten times as narrow and as tall, beside which the other would vanish.
         axes.set(
             yscale="log", ylabel="density (log scale)", ylim=own["density"].max() * np.array([2e-3, 1.5])
