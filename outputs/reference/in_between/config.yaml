@@ -1,0 +1,13 @@
+# To run it again: bnnexp --config config.yaml
+experiment: in_between
+budget: paper
+seed: 0
+workers: null
+device: cpu
+cache: true
+depth: [1, 2, 4]
+width: 12
+activation: relu
+repeats: 6
+steps: 30000
+draws: 2400

@@ -1,0 +1,12 @@
+# To run it again: bnnexp --config config.yaml
+experiment: iris_depth
+budget: paper
+seed: 0
+workers: null
+device: cpu
+cache: true
+depth: [1, 2, 3, 4, 5]
+inits: 100
+splits: 5
+preset: [standard, crossover]
+epochs: 1000

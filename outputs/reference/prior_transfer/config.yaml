@@ -1,0 +1,27 @@
+# To run it again: bnnexp --config config.yaml
+experiment: prior_transfer
+budget: paper
+seed: 0
+workers: null
+device: cpu
+cache: true
+row: [relu_rbf, sigmoid_periodic, sigmoid_rbf]
+prior:
+  name: [diagonal, low_rank]
+  path: null
+inference: [meanfield, whitened, nuts]
+points: 8
+noise: null
+repeats: 24
+steps: 1500
+draws: 500
+data:
+  header: null
+  skip: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null
+  path: null
+  x: null
+  y: null

@@ -1,0 +1,34 @@
+# To run it again: bnnexp --config config.yaml
+experiment: warping
+budget: paper
+seed: 0
+workers: null
+device: cpu
+cache: true
+activation: null
+target:
+  header: null
+  skip: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null
+  name: null
+  scale: null
+  mean: null
+  lengthscale: null
+  period: null
+  alpha: null
+  nu: null
+  path: null
+  layout: null
+interval: null
+points: null
+depth: 2
+width: 20
+steps: 1500
+penalty: 0.001
+inputs: grid
+rank: 30
+components: 5
+repeats: 8
