@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no core idles through them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_every_experiment.py")
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of outside reference data."""
