@@ -216,7 +216,7 @@ def test_memory_is_the_stored_draws_plus_a_constant():
     # Compiled code cannot allocate, so numpy's count is the whole.
     base = peak_bytes(rows=500, draws=50, thin=1)
     assert base < 2e6
-    # The interpreter's own caches fill by some tens of kilobytes; one more copy of the draws would be 40 MB.
+    # The interpreter's own caches add up to about 200 kB; one more copy of the draws would be 40 MB.
     assert peak_bytes(rows=500, draws=10_000, thin=2) < base + 400_000
     # Rows cost copies of their data, and no activations, which would be 240 bytes each.
     assert peak_bytes(rows=50_000, draws=50, thin=1) < base + 100 * 50_000
