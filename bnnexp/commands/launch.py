@@ -107,7 +107,7 @@ def launch(
         wanted = launcher.settings.get("n_jobs", at_once)
         at_once = min(at_once, workers, wanted if wanted > 0 else workers)
         each = workers // at_once
-    fork = all(variant.config.device == "cpu" for request, _ in asked for variant in request.variants)
+    fork = not any(request.uses_cuda for request, _ in asked)
     jobs = [Job(share, cache, each, fork, folder / f"{n}.json") for n, share in enumerate(shares)]
     worker = Worker(fork, _lead_a_group)
     try:

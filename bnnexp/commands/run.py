@@ -65,7 +65,7 @@ class Run:
 
 
 def _plans(request: Request, local: bool) -> list[Plan]:
-    if local and any(variant.config.device == "cuda" for variant in request.variants):
+    if local and request.uses_cuda:
         import torch
 
         if not torch.cuda.is_available():
@@ -140,7 +140,7 @@ def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> N
         for run in runs
     }
     tasks = [*publishing, *missing]
-    fork = all(variant.config.device == "cpu" for run in runs for variant in run.request.variants)
+    fork = not any(run.request.uses_cuda for run in runs)
     with (
         closing(Progress(len(tasks), sum(task.seconds for task in tasks), workers)) as progress,
         closing(execute(tasks, workers, fork, progress.tick)) as outcomes,

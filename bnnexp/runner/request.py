@@ -29,6 +29,10 @@ class Request:
     command: str = ""
     jobs: tuple[Settings, ...] = ()  # the combinations of a --multirun, for a launcher
 
+    @property
+    def uses_cuda(self) -> bool:
+        return any(variant.config.device == "cuda" for variant in self.variants)
+
     def suffixes(self) -> list[str]:
         """What tells each variant's files apart; safe in any file system."""
         if len(self.variants) == 1:
