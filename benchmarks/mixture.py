@@ -7,7 +7,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from bnnexp.experiments.hmc_kl.compute import measure, moons
-from bnnexp.experiments.hmc_kl.protocols import PAPER_SAMPLER, Chain
+from bnnexp.experiments.hmc_kl.protocols import PAPER_SAMPLER, ChainJob
 from bnnexp.numerics.gaussian import meanfield_kl
 from bnnexp.numerics.hmc.network import run_chain
 from bnnexp.numerics.mixture import MAX_COMPONENTS, RIDGE, best_mixture
@@ -32,7 +32,7 @@ def timed(function, *arguments):
 
 
 def main():
-    chain = Chain(
+    chain = ChainJob(
         "paper", "unit", depth=3, slope=0.0, repeat=1, temperature=1.0, sampler=PAPER_SAMPLER, seed=0
     )
     trace = run_chain(chain.model, *moons(), chain.sampler, 0)

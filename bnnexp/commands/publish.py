@@ -33,7 +33,7 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
             path = PurePosixPath(name)
             files.append(str(path.with_stem(path.stem + suffix)))
             write(folder.path / files[-1], content)
-    layouts: dict[str, Any] = {
+    schemas: dict[str, Any] = {
         name: write_table(
             folder.path / "tables" / f"{name}.csv", [t.get(name) for t in made], labels(request)
         )
@@ -42,6 +42,6 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
     units = with_needs(unit for plan in plans for unit in plan.units).values()
     cpu_seconds = round(sum(map(cache.cpu_seconds, units)), 1)
     folder.write_manifest(
-        folder.read_manifest() | {"tables": layouts, "files": files, "cpu_seconds": cpu_seconds}
+        folder.read_manifest() | {"tables": schemas, "files": files, "cpu_seconds": cpu_seconds}
     )
     return derive(request, folder)

@@ -9,8 +9,8 @@ import matplotlib
 import pandas as pd
 
 from bnnexp.errors import UserError
+from bnnexp.report.figures import save_figure
 from bnnexp.report.html import write_index, write_report
-from bnnexp.report.plates import save_plate
 from bnnexp.report.style import STYLE
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.files import write
@@ -49,8 +49,8 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
     """Draws from the files on disk, in a run as in `bnnexp report`, so the two cannot differ."""
     manifest = folder.read_manifest()
     parts = {
-        name: read_table(folder.path / "tables" / f"{name}.csv", layout)
-        for name, layout in manifest["tables"].items()
+        name: read_table(folder.path / "tables" / f"{name}.csv", schema)
+        for name, schema in manifest["tables"].items()
     }
     sections: list[dict[str, Any]] = []
     for index, (variant, suffix) in enumerate(zip(request.variants, request.suffixes(), strict=True)):
@@ -58,8 +58,8 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
         tables = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
         stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
         with matplotlib.rc_context(STYLE):
-            plates = request.experiment.module("figures").draw(config, tables)
-            figures = [save_plate(plate, folder.path / "figures", suffix, stamp) for plate in plates]
+            drawn = request.experiment.module("figures").draw(config, tables)
+            figures = [save_figure(captioned, folder.path / "figures", suffix, stamp) for captioned in drawn]
         findings = request.experiment.module("claims").findings(config, tables)
         sections.append(
             {

@@ -34,7 +34,7 @@ STYLE: dict[Any, Any] = {
 
 
 @dataclass(frozen=True)
-class Plate:
+class CaptionedFigure:
     """A figure with its caption. The report adds the budget and the command."""
 
     name: str  # the file's stem: "depth_fig06_kl"

@@ -16,16 +16,16 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its interval; `doubt` says why no verdict may rest on it."""
+    """A value and its interval; `reason` says why no verdict may rest on it."""
 
     value: float = math.nan
     low: float = math.nan
     high: float = math.nan
-    doubt: str = ""
+    reason: str = ""
 
-    def doubted(self, reason: str) -> "Estimate":
-        """The same numbers with one more reason for doubt; an empty reason adds none."""
-        return replace(self, doubt="; ".join(filter(None, (self.doubt, reason))))
+    def with_reason(self, reason: str) -> "Estimate":
+        """The same numbers with one more reason against a verdict; an empty reason adds none."""
+        return replace(self, reason="; ".join(filter(None, (self.reason, reason))))
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def exact(value: float) -> Estimate:
 
 def unavailable(reason: str) -> Estimate:
     """For a run that lacks what the claim needs, such as a second depth."""
-    return Estimate(doubt=reason)
+    return Estimate(reason=reason)
 
 
 def over_repeats(values: ArrayLike) -> Estimate:
@@ -63,8 +63,8 @@ def over_repeats(values: ArrayLike) -> Estimate:
         half = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * finite.std(ddof=1) / math.sqrt(count))
         estimate = replace(estimate, low=estimate.value - half, high=estimate.value + half)
     if count < MIN_REPEATS:
-        estimate = estimate.doubted(f"too few repeats: {count}, and a verdict needs {MIN_REPEATS}")
-    return estimate.doubted(f"{failed} of {len(repeats)} repeats are not finite" if failed else "")
+        estimate = estimate.with_reason(f"too few repeats: {count}, and a verdict needs {MIN_REPEATS}")
+    return estimate.with_reason(f"{failed} of {len(repeats)} repeats are not finite" if failed else "")
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,8 @@ class Rule:
     def judge(self, estimate: Estimate) -> Claim:
         verdict: Verdict = "inconclusive"
         reason = ""
-        if estimate.doubt:
-            reason = estimate.doubt
+        if estimate.reason:
+            reason = estimate.reason
         elif math.isnan(estimate.low) or math.isnan(estimate.high):
             reason = "the statistic could not be computed"
         elif self.above < estimate.low and estimate.high < self.below:

@@ -4,7 +4,7 @@ config    `Config`, a subclass of `Settings`; its values are in conf/experiment/
 compute   `plan(config) -> Plan`, and the functions of its units
 tables    `make_tables(config, results) -> dict[str, DataFrame]`; optionally
           `make_files(config, results) -> dict[str, bytes]`, by path within the run folder
-figures   `draw(config, tables) -> Iterator[Plate]`
+figures   `draw(config, tables) -> Iterator[CaptionedFigure]`
 claims    `check(config, tables) -> list[Claim]` and `findings(config, tables) -> list[str]`
 """
 

@@ -1,6 +1,6 @@
 """Tables as CSV files that read back with their types, and whose text no spreadsheet takes for a formula.
 
-A file holds one part for each variant of the run, in order. Its layout, kept in the manifest, gives each
+A file holds one part for each variant of the run, in order. Its schema, kept in the manifest, gives each
 part's rows and the types of its own columns.
 """
 
@@ -15,7 +15,7 @@ import pandas as pd
 from bnnexp.errors import UserError
 from bnnexp.runner.files import replacing
 
-Layout = list[dict[str, Any]]
+Schema = list[dict[str, Any]]
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?")
@@ -51,10 +51,10 @@ def _typed(column: pd.Series) -> tuple[pd.Series, str]:
     return _each_distinct(column, guard), "text or missing" if column.isna().any() else "text"
 
 
-def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequence[dict[str, Any]]) -> Layout:
+def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequence[dict[str, Any]]) -> Schema:
     """Writes the parts one below another, each with its labels (budget, swept keys) as further columns."""
     frames = []
-    layout: Layout = []
+    schema: Schema = []
     # Where a table uses a label's name for something else, the label's column is config.<name>.
     taken = {
         name
@@ -64,10 +64,10 @@ def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequen
     }
     for part, own in zip(parts, labels, strict=True):
         if part is None:
-            layout.append({"rows": 0, "columns": None})
+            schema.append({"rows": 0, "columns": None})
             continue
         typed = {str(name): _typed(column) for name, column in part.reset_index(drop=True).items()}
-        layout.append({"rows": len(part), "columns": {name: kind for name, (_, kind) in typed.items()}})
+        schema.append({"rows": len(part), "columns": {name: kind for name, (_, kind) in typed.items()}})
         frame = pd.DataFrame({name: column for name, (column, _) in typed.items()})
         for name, value in own.items():
             column = f"config.{name}" if name in taken else name
@@ -80,7 +80,7 @@ def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequen
         csv.writer(file, lineterminator="\r\n").writerow(map(guard, columns))
         for frame in frames:
             frame.reindex(columns=columns).to_csv(file, header=False, index=False, lineterminator="\r\n")
-    return layout
+    return schema
 
 
 def _restored(cells: pd.Series, kind: str) -> pd.Series:
@@ -94,14 +94,14 @@ def _restored(cells: pd.Series, kind: str) -> pd.Series:
     return present.astype(kind)
 
 
-def read_table(path: Path, layout: Layout) -> list[pd.DataFrame | None]:
+def read_table(path: Path, schema: Schema) -> list[pd.DataFrame | None]:
     """The parts as they were given to `write_table`."""
     try:
         cells = pd.read_csv(path, dtype=str, na_filter=False, skip_blank_lines=False).rename(columns=unguard)
-        if len(cells) != (rows := sum(part["rows"] for part in layout)):
+        if len(cells) != (rows := sum(part["rows"] for part in schema)):
             raise ValueError(f"it has {len(cells)} rows, not {rows}")
         parts, start = [], 0
-        for part in layout:
+        for part in schema:
             own = cells.iloc[start : start + part["rows"]].reset_index(drop=True)
             start += part["rows"]
             columns = {name: _restored(own[name], kind) for name, kind in (part["columns"] or {}).items()}

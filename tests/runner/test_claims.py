@@ -30,7 +30,7 @@ def test_the_interval_is_students():
         (over_repeats([0, 0, 0, math.nan]), "inconclusive", "1 of 4 repeats are not finite"),
         (over_repeats([]), "inconclusive", "too few repeats"),
         (exact(math.nan), "inconclusive", "could not be computed"),
-        (exact(0).doubted("not mixed"), "inconclusive", "not mixed"),
+        (exact(0).with_reason("not mixed"), "inconclusive", "not mixed"),
         (unavailable("one depth"), "inconclusive", "one depth"),
     ],
 )

@@ -18,7 +18,7 @@ SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 200_000
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     line: int  # where it starts in the file, from 1
     cells: list[str]
 
@@ -34,7 +34,7 @@ def _quote_mark(lines: Sequence[str], mark: str) -> str:
     return max("\"'", key=wrapped)
 
 
-def _rows(lines: Sequence[str], mark: str, quote: str, first: int = 1) -> Iterator[Row]:
+def _rows(lines: Sequence[str], mark: str, quote: str, first: int = 1) -> Iterator[FileRow]:
     """The rows that hold anything; `first` is the number of the first line."""
 
     def prepared(line: str) -> str:
@@ -50,7 +50,7 @@ def _rows(lines: Sequence[str], mark: str, quote: str, first: int = 1) -> Iterat
     for record in reader:
         cells = [cell.strip() for cell in record]
         if any(cells):
-            yield Row(first + start, cells)
+            yield FileRow(first + start, cells)
         start = reader.line_num
 
 
@@ -82,7 +82,7 @@ def _sample(lines: Sequence[str]) -> list[str]:
     return sample
 
 
-def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[Row], Separator]:
+def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[FileRow], Separator]:
     """The rows below the skipped lines, and what separates their cells."""
     skip, separator = options.skip or 0, options.separator
     # Excel's own way to state the separator.
@@ -93,7 +93,7 @@ def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[Row]
     sample = _sample(lines)
     separator = separator or max(SEPARATORS, key=lambda name: _merit(sample, SEPARATORS[name]))
     mark = SEPARATORS[separator]
-    rows: list[Row] = []
+    rows: list[FileRow] = []
     try:
         for row in _rows(lines, mark, _quote_mark(sample, mark), first=skip + 1):
             rows.append(row)
@@ -106,7 +106,7 @@ def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[Row]
     return rows, separator
 
 
-def _check_quotes(file: str, rows: Sequence[Row], mark: str) -> None:
+def _check_quotes(file: str, rows: Sequence[FileRow], mark: str) -> None:
     """A quote that is never closed swallows whole rows into one cell."""
     width = Counter(len(row.cells) for row in rows).most_common(1)[0][0] if rows else 0
     if mark == " " or width < 2:

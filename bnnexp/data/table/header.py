@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bnnexp.data.table.cells import DATE, MISSING, any_number, fold, is_number, is_word, quoted
-from bnnexp.data.table.dialect import Row
+from bnnexp.data.table.dialect import FileRow
 from bnnexp.errors import UserError
 
 SAMPLE_CELLS = 100_000
@@ -35,7 +35,7 @@ def _is_foreign(top: str, column: Sequence[str]) -> bool:
     return fold(top) not in counts and min(counts.values()) >= 5
 
 
-def names_columns(file: str, rows: Sequence[Row], group: str) -> bool:
+def names_columns(file: str, rows: Sequence[FileRow], group: str) -> bool:
     """Decides by whether the first row is of the same kind as the rows below it, or asks."""
     first = rows[0]
     # Spread over the file, which may be sorted by its labels.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bnnexp.data.table.cells import NO_NUMBER, fold, is_number, is_word, quoted
-from bnnexp.data.table.dialect import COMMENT, Row
+from bnnexp.data.table.dialect import COMMENT, FileRow
 from bnnexp.data.table.header import names_columns
 from bnnexp.data.table.options import Options, check_size
 from bnnexp.errors import UserError
@@ -15,9 +15,9 @@ TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|mean:?|average:?")
 
 
 @dataclass(frozen=True)
-class Layout:
-    header: Row | None
-    body: list[Row]  # as wide as each other and as the header
+class HeaderAndBody:
+    header: FileRow | None
+    body: list[FileRow]  # as wide as each other and as the header
 
 
 def some_lines(lines: Sequence[int]) -> str:
@@ -26,28 +26,28 @@ def some_lines(lines: Sequence[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {listed}"
 
 
-def _extent(row: Row) -> int:
+def _extent(row: FileRow) -> int:
     """The cells up to the last filled one."""
     return next(n for n in range(len(row.cells), 0, -1) if row.cells[n - 1])
 
 
-def _filled(row: Row) -> list[str]:
+def _filled(row: FileRow) -> list[str]:
     return [cell for cell in row.cells if cell]
 
 
-def _fits(row: Row, width: int) -> bool:
+def _fits(row: FileRow, width: int) -> bool:
     return len(row.cells) == width or len(row.cells) > width >= _extent(row)
 
 
-def _is_comment(row: Row) -> bool:
+def _is_comment(row: FileRow) -> bool:
     return bool(COMMENT.match(row.cells[0] + " ")) and row.cells[0].casefold() != "#n/a"
 
 
-def _is_wordy(row: Row) -> bool:
+def _is_wordy(row: FileRow) -> bool:
     return 2 * sum(map(is_word, row.cells)) > len(_filled(row))
 
 
-def _width(rows: Sequence[Row]) -> int:
+def _width(rows: Sequence[FileRow]) -> int:
     """The commonest number of cells, less those that only a trailing separator makes."""
     plain = [row for row in rows if not _is_comment(row)] or rows
     counts = Counter(len(row.cells) for row in plain)
@@ -55,14 +55,14 @@ def _width(rows: Sequence[Row]) -> int:
     return max(_extent(row) for row in plain if len(row.cells) <= usual)
 
 
-def _first_row(rows: Sequence[Row], width: int) -> int:
+def _first_row(rows: Sequence[FileRow], width: int) -> int:
     """The position of the header, or of the first row of data where there is none."""
     # "#FF0000" or "#12" down the first column are values.
     hashes_are_values = sum(_is_comment(row) and _fits(row, width) for row in rows[-20:]) > min(
         10, len(rows) / 2
     )
 
-    def is_title(row: Row) -> bool:
+    def is_title(row: FileRow) -> bool:
         filled = _filled(row)
         if _is_comment(row) and not hashes_are_values:
             return True
@@ -84,7 +84,7 @@ def _first_row(rows: Sequence[Row], width: int) -> int:
     return start
 
 
-def _commented_header(above: Sequence[Row], width: int) -> Row | None:
+def _commented_header(above: Sequence[FileRow], width: int) -> FileRow | None:
     """The names in a comment just above the data, as numpy.savetxt writes them."""
     if not above or not _is_comment(above[-1]):
         return None
@@ -93,27 +93,29 @@ def _commented_header(above: Sequence[Row], width: int) -> Row | None:
     if cells[0].startswith(("% ", "# of ")):  # "% fat" and "# of rooms" are names
         first = cells[0]
     for names in ([first, *cells[1:]],) if first else (cells[1:], cells):
-        row = Row(line, names)
+        row = FileRow(line, names)
         if len(_filled(row)) == width and _fits(row, width) and _is_wordy(row):
-            return Row(line, names[:width])
+            return FileRow(line, names[:width])
     return None
 
 
-def _with_row_names(rows: list[Row], width: int) -> list[Row]:
+def _with_row_names(rows: list[FileRow], width: int) -> list[FileRow]:
     """R's write.table numbers the rows and gives that column no cell in the header."""
     first, *rest = rows
     numbers = [row.cells[0] for row in rest]
     counts = all(cell.isdecimal() for cell in numbers) and len(set(numbers)) == len(numbers) > 1
     if counts and numbers[:2] == ["1", "2"] and len(first.cells) == width - 1 and _is_wordy(first):
-        return [Row(first.line, ["", *first.cells]), *rest]
+        return [FileRow(first.line, ["", *first.cells]), *rest]
     return rows
 
 
-def _rectangle(file: str, rows: Sequence[Row], width: int, options: Options, notes: list[str]) -> list[Row]:
+def _rectangle(
+    file: str, rows: Sequence[FileRow], width: int, options: Options, notes: list[str]
+) -> list[FileRow]:
     kept, comments = [], []
     for row in rows:
         if _fits(row, width):
-            kept.append(row if len(row.cells) == width else Row(row.line, row.cells[:width]))
+            kept.append(row if len(row.cells) == width else FileRow(row.line, row.cells[:width]))
         elif _is_comment(row):
             comments.append(row.line)
         else:
@@ -131,7 +133,7 @@ def _rectangle(file: str, rows: Sequence[Row], width: int, options: Options, not
     return kept
 
 
-def _without_extras(header: Row | None, body: list[Row], notes: list[str]) -> list[Row]:
+def _without_extras(header: FileRow | None, body: list[FileRow], notes: list[str]) -> list[FileRow]:
     """Drops rows of placeholders, the header where joined files repeat it, and a last row of totals."""
     if blank := {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}:
         notes.append(f"Skipped {some_lines(sorted(blank))}, where every cell is missing.")
@@ -152,7 +154,7 @@ def _without_extras(header: Row | None, body: list[Row], notes: list[str]) -> li
     return body
 
 
-def arrange(file: str, rows: Sequence[Row], options: Options, notes: list[str]) -> Layout:
+def arrange(file: str, rows: Sequence[FileRow], options: Options, notes: list[str]) -> HeaderAndBody:
     """Finds the table among a file's rows."""
     empty = UserError(f"{file} has no rows of data. Check that it is the right file.")
     if not rows:
@@ -180,4 +182,4 @@ def arrange(file: str, rows: Sequence[Row], options: Options, notes: list[str]) 
     body = _without_extras(header, body, notes)
     if not body:
         raise empty
-    return Layout(header, body)
+    return HeaderAndBody(header, body)

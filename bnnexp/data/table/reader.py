@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bnnexp.data.table import cells
 from bnnexp.data.table.cells import fold, quoted, tidy
 from bnnexp.data.table.dialect import split_rows
-from bnnexp.data.table.layout import Layout, arrange
+from bnnexp.data.table.layout import HeaderAndBody, arrange
 from bnnexp.data.table.options import Decimal, Options, Separator
 from bnnexp.data.table.source import decode, read_bytes, unpack
 from bnnexp.data.table.workbook import is_zip, read_workbook
@@ -156,7 +156,7 @@ def _decimals_shown(column: Sequence[str]) -> set[Decimal]:
 
 
 def _kept_columns(
-    layout: Layout, columns: Sequence[Sequence[str]], keep_index: bool, notes: list[str]
+    layout: HeaderAndBody, columns: Sequence[Sequence[str]], keep_index: bool, notes: list[str]
 ) -> list[int]:
     """All but the empty unnamed columns, and the row numbers that pandas and R write first."""
     names = layout.header.cells if layout.header else [""] * len(columns)

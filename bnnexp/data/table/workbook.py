@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from bnnexp.data.table.cells import TWO_READINGS, fold, quoted
-from bnnexp.data.table.dialect import Row
+from bnnexp.data.table.dialect import FileRow
 from bnnexp.data.table.options import MAX_BYTES, Options, check_size_early
 from bnnexp.data.table.source import SAVE_AS
 from bnnexp.errors import UserError
@@ -33,14 +33,14 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(sheet: Any) -> Iterator[FileRow]:
     sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
     for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
         cells = [_text(value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield Row(line, cells)
+            yield FileRow(line, cells)
 
 
 def _choose(file: str, book: Any, options: Options) -> Any:
@@ -74,7 +74,7 @@ def _check_formulas(file: str, content: bytes, title: str) -> None:
                     )
 
 
-def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list[Row]:
+def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list[FileRow]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise UserError(f"{file} unpacks to over the limit of {MAX_BYTES // 10**6} MB. Save it as CSV.")
@@ -91,10 +91,10 @@ def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list
         _check_formulas(file, content, sheet.title)
     width = max((len(row.cells) for row in rows), default=0)
     check_size_early(file, len(rows), width)
-    return [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
+    return [FileRow(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
 
 
-def read_workbook(file: str, content: bytes, options: Options, notes: list[str]) -> list[Row]:
+def read_workbook(file: str, content: bytes, options: Options, notes: list[str]) -> list[FileRow]:
     """The filled rows of one sheet, equally wide."""
     try:
         with warnings.catch_warnings():

@@ -45,7 +45,7 @@ def _fall(rows: pd.DataFrame, column: str) -> pd.Series:
     return shallow - deep
 
 
-def _curve_doubt(rows: pd.DataFrame) -> str:
+def _curve_reason(rows: pd.DataFrame) -> str:
     if rows.empty:
         return "the paper protocol was not run"
     spans = rows.depth.min() <= SHALLOW and rows.depth.max() >= DEEP
@@ -86,8 +86,8 @@ def _curve_claims(kl: pd.DataFrame, slope: float) -> list[Claim]:
         note=f"{CURVE_NOTE} The paper has no null, and with chains this slow the null is itself biased.",
     )
     return [
-        halves.judge(_dominant_ratio(dominant).doubted(_curve_doubt(dominant))),
-        exceeds.judge(_excess_fall(single).doubted(_curve_doubt(single))),
+        halves.judge(_dominant_ratio(dominant).with_reason(_curve_reason(dominant))),
+        exceeds.judge(_excess_fall(single).with_reason(_curve_reason(single))),
     ]
 
 
@@ -100,7 +100,7 @@ def _corrected_fall(kl: pd.DataFrame, gate: pd.DataFrame) -> Estimate:
         refused = gate[~gate.passed].iloc[0]
         return unavailable(f"the gate refuses depth {refused.depth}: {refused.reason}")
     estimate = over_repeats(_fall(kl[kl.depth.isin(gate.depth[gate.passed])], "kl_corrected"))
-    return estimate.doubted(f"the run lacks depth {SHALLOW}" if gate.depth.min() > SHALLOW else "")
+    return estimate.with_reason(f"the run lacks depth {SHALLOW}" if gate.depth.min() > SHALLOW else "")
 
 
 def _multimodal_share(chains: pd.DataFrame, gate: pd.DataFrame) -> Estimate:
@@ -116,8 +116,8 @@ def _multimodal_share(chains: pd.DataFrame, gate: pd.DataFrame) -> Estimate:
     low = stats.binomtest(int(found.sum()), len(chains)).proportion_ci(CONFIDENCE).low
     high = stats.binomtest(int(possible.sum()), len(chains)).proportion_ci(CONFIDENCE).high
     repeats = chains.repeat.nunique()
-    doubt = f"too few repeats: {repeats}, and a verdict needs {MIN_REPEATS}" if repeats < MIN_REPEATS else ""
-    return Estimate(float(found.mean()), low, high, doubt)
+    reason = f"too few repeats: {repeats}, and a verdict needs {MIN_REPEATS}" if repeats < MIN_REPEATS else ""
+    return Estimate(float(found.mean()), low, high, reason)
 
 
 def _shape(passed: pd.DataFrame) -> str:

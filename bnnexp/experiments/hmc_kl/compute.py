@@ -9,7 +9,7 @@ from sklearn.datasets import make_moons
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, fitted_kl, mode_evidence, single_kl
-from bnnexp.experiments.hmc_kl.protocols import Chain, chains
+from bnnexp.experiments.hmc_kl.protocols import ChainJob, chains
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl, meanfield_variances
 from bnnexp.numerics.hmc.diagnostics import ess, rhat
 from bnnexp.numerics.hmc.hamiltorch_backend import require_hamiltorch
@@ -57,7 +57,7 @@ def _mixtures(draws: Floats, weight: int, rng: np.random.Generator) -> dict[str,
     }
 
 
-def measure(chain: Chain, trace: Trace) -> dict[str, Any]:
+def measure(chain: ChainJob, trace: Trace) -> dict[str, Any]:
     """All that the tables need of a chain, so that its draws need not be kept."""
     model, rng = chain.model, np.random.default_rng(chain.seed_for("analysis"))
     draws = trace.draws.astype(np.float64)
@@ -84,7 +84,7 @@ def measure(chain: Chain, trace: Trace) -> dict[str, Any]:
     return result
 
 
-def measure_chain(chain: Chain) -> dict[str, Any]:
+def measure_chain(chain: ChainJob) -> dict[str, Any]:
     return measure(chain, run_chain(chain.model, *moons(), chain.sampler, chain.seed_for("sampling")))
 
 
@@ -109,7 +109,7 @@ def two_weight_posterior(seed: int) -> dict[str, Any]:
     }
 
 
-def _unit(chain: Chain) -> Unit:
+def _unit(chain: ChainJob) -> Unit:
     sampler, size = chain.sampler, chain.model.size
     steps = 500 if sampler.method == "nuts" else sampler.steps
     gradient_seconds = 2e-3 if sampler.method == "hamiltorch" else 2e-6 + 3e-8 * size

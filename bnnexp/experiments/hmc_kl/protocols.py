@@ -34,7 +34,7 @@ def _architecture(protocol: str, depth: int, slope: float) -> Architecture:
 
 
 @dataclass(frozen=True)
-class Chain:
+class ChainJob:
     protocol: str
     prior: Prior
     depth: int
@@ -62,16 +62,18 @@ def _controlled_sampler(config: "Config", prior: Prior, depth: int) -> Sampler:
     return Sampler(method, min(500, draws), draws, target_acceptance=0.85, steps=steps, jitter=0.5)
 
 
-def chains(config: "Config") -> Iterator[Chain]:
+def chains(config: "Config") -> Iterator[ChainJob]:
     """In an order that does not depend on the order of the config's lists."""
     if "paper" in config.protocol:
         sampler = replace(PAPER_SAMPLER, method=config.sampler, draws=config.draws or PAPER_SAMPLER.draws)
         repeats = range(config.repeats or config.default_repeats.paper)
         for depth, slope, repeat in product(config.depth, config.slope, repeats):
             # abs, so that a slope of -0.0 is the chain of slope 0.
-            yield Chain("paper", "unit", depth, abs(slope), repeat, config.temperature, sampler, config.seed)
+            yield ChainJob(
+                "paper", "unit", depth, abs(slope), repeat, config.temperature, sampler, config.seed
+            )
     if "controlled" in config.protocol:
         repeats = range(config.repeats or config.default_repeats.controlled)
         for prior, depth, repeat in product(sorted(config.prior), config.depth, repeats):
             sampler = _controlled_sampler(config, prior, depth)
-            yield Chain("controlled", prior, depth, 0.0, repeat, config.temperature, sampler, config.seed)
+            yield ChainJob("controlled", prior, depth, 0.0, repeat, config.temperature, sampler, config.seed)

@@ -11,23 +11,23 @@ import pandas as pd
 from bnnexp.experiments.hmc_kl.compute import measure_chain, two_weight_posterior
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.gate import Evidence
-from bnnexp.experiments.hmc_kl.protocols import Chain
+from bnnexp.experiments.hmc_kl.protocols import ChainJob
 from bnnexp.numerics.hmc.diagnostics import MIN_MOVING_SHARE, chain_warnings, ess, mixing_warnings, rhat
 from bnnexp.numerics.hmc.settings import Statistics
 from bnnexp.runner.claims import over_repeats
 from bnnexp.runner.unit import Arrays, Results
 
-Measured = list[tuple[Chain, Arrays]]
+Measured = list[tuple[ChainJob, Arrays]]
 Row = dict[str, Any]
 
 FIGURE_7_DEPTH = 3
 
 
-def _setting(chain: Chain) -> Row:
+def _setting(chain: ChainJob) -> Row:
     return {"protocol": chain.protocol, "prior": chain.prior, "depth": chain.depth, "slope": chain.slope}
 
 
-def _keys(chain: Chain) -> Row:
+def _keys(chain: ChainJob) -> Row:
     return _setting(chain) | {"repeat": chain.repeat}
 
 
@@ -36,7 +36,7 @@ def _scalars(result: Arrays, *names: str) -> Row:
     return {name: result[name].item() if name in result else np.nan for name in names}
 
 
-def _kl_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
+def _kl_rows(chain: ChainJob, result: Arrays) -> Iterator[Row]:
     keys = _keys(chain)
     if chain.protocol == "paper":
         yield keys | {"fit": "dominant", "kl": result["dominant_kl"].item()}
@@ -44,7 +44,7 @@ def _kl_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
     yield keys | {"fit": "single"} | _scalars(estimates, *estimates)
 
 
-def _chain_row(chain: Chain, result: Arrays) -> Row:
+def _chain_row(chain: ChainJob, result: Arrays) -> Row:
     statistics = Statistics(**_scalars(result, *(field.name for field in fields(Statistics))))
     mixing = _scalars(result, "rhat", "ess")
     return {
@@ -86,7 +86,7 @@ def _gate_row(repeats: Measured) -> Row:
     }
 
 
-def _against_draws_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
+def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Row]:
     if "against_draws" in result:
         whole = chain.sampler.draws, result["kl"].item(), result["null"].item()
         for draws, kl, null in [*result["against_draws"], whole]:
@@ -96,7 +96,7 @@ def _against_draws_rows(chain: Chain, result: Arrays) -> Iterator[Row]:
 def _one_weight(measured: Measured) -> dict[str, pd.DataFrame]:
     """Of the first chain nearest to the paper's: its protocol, depth 3, ReLU, several components."""
 
-    def distance(chain: Chain, result: Arrays) -> tuple[float, ...]:
+    def distance(chain: ChainJob, result: Arrays) -> tuple[float, ...]:
         offset = abs(chain.depth - FIGURE_7_DEPTH)
         return chain.protocol != "paper", offset, chain.slope, result["components"].item() == 1
 

@@ -53,7 +53,7 @@ def _underfit(fits: pd.DataFrame) -> pd.Series:
     return ~(fits["rmse"] <= UNDERFIT_RMSE)
 
 
-def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, doubt: str = "") -> Claim:
+def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: str = "") -> Claim:
     """Over the restarts that converged and fit the data, which must be most of them."""
     if fits["depth"].max() < 2:
         return rule.judge(unavailable("needs a depth of 2 or more"))
@@ -65,8 +65,8 @@ def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, doubt: st
             replace(rule, note=f"{rule.note} {count}; only those count."),
         )
     else:
-        estimate = over_repeats(values).doubted(f"only {count}: raise steps")
-    return rule.judge(estimate.doubted(doubt))
+        estimate = over_repeats(values).with_reason(f"only {count}: raise steps")
+    return rule.judge(estimate.with_reason(reason))
 
 
 def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:

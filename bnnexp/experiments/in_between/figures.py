@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import CHAINS, CONVERGED_NATS, NOISE, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.report.style import BLUE, GREEN, GREY, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, GREEN, GREY, VERMILION, CaptionedFigure, panels
 
 Tables = dict[str, pd.DataFrame]
 
@@ -29,7 +29,7 @@ def _layers(depth: int) -> str:
     return f"{depth} hidden layer{'s' * int(depth > 1)}"
 
 
-def _construction(tables: Tables) -> Plate:
+def _construction(tables: Tables) -> CaptionedFigure:
     rows = tables["construction"]
     tight = rows[(rows["weight_sd"] == TIGHT_SD) & (rows["repeat"] == 0)].set_index("x")
     figure, grid = panels(1, len(tight), (2.0, 2.6), sharex=True, sharey=True)
@@ -41,7 +41,7 @@ def _construction(tables: Tables) -> Plate:
         axes.set(title=f"x = {x:g}, KS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
     grid[0, 0].set(ylabel="predictive density", ylim=(0, None))
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    return Plate(
+    return CaptionedFigure(
         "in_between_construction",
         figure,
         "A mean-field network with a bimodal predictive",
@@ -54,7 +54,7 @@ def _construction(tables: Tables) -> Plate:
     )
 
 
-def _price(tables: Tables) -> Plate:
+def _price(tables: Tables) -> CaptionedFigure:
     worst = tables["construction"].groupby(["weight_sd", "repeat"]).max(numeric_only=True).reset_index()
     means = worst.groupby("weight_sd").mean()
     figure, grid = panels(1, 2, (3.6, 2.8), sharex=True)
@@ -69,7 +69,7 @@ def _price(tables: Tables) -> Plate:
     distance.set(ylabel="largest KS distance over x", ylim=(0, None))
     kl.set(ylabel="KL to the N(0, 1) prior (nats)", ylim=(0, None))
     figure.legend(*distance.get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return Plate(
+    return CaptionedFigure(
         "in_between_price",
         figure,
         "What the construction pays in KL to the prior",
@@ -88,7 +88,7 @@ def _status(fit: pd.Series) -> str:
     return ", ".join([f"ELBO {fit['elbo']:.0f}".replace("-", "−"), *faults])
 
 
-def _bands(config: Config, tables: Tables) -> Plate:
+def _bands(config: Config, tables: Tables) -> CaptionedFigure:
     data, fits = tables["data"], tables["gap"].set_index(["method", "depth", "repeat"], drop=False)
     depths = sorted(fits["depth"].unique())
     figure, grid = panels(len(depths), len(NAMES), (3.2, 2.4), sharex=True, sharey=True)
@@ -103,7 +103,7 @@ def _bands(config: Config, tables: Tables) -> Plate:
     for axes in grid[-1]:
         axes.set_xlabel("x")
     figure.supylabel("y: predictive mean ± 2 standard deviations", size="medium")
-    return Plate(
+    return CaptionedFigure(
         "in_between_bands",
         figure,
         "Uncertainty between two clusters of data",
@@ -115,7 +115,7 @@ def _bands(config: Config, tables: Tables) -> Plate:
     )
 
 
-def _ratio(config: Config, tables: Tables) -> Plate:
+def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
     fits = tables["gap"]
     figure, grid = panels(size=(5.6, 3.2))
     axes = grid[0, 0]
@@ -133,7 +133,7 @@ def _ratio(config: Config, tables: Tables) -> Plate:
     faults = "not converged,\nnot mixed, or\nmisses the data"
     hollow = Line2D([], [], marker="o", ls="", color=GREY, mfc="white", label=faults)
     figure.legend(handles=[*axes.get_legend_handles_labels()[0], hollow], loc="outside right center")
-    return Plate(
+    return CaptionedFigure(
         "in_between_ratio",
         figure,
         "How much more uncertain each method is in the gap than on the data",
@@ -144,7 +144,7 @@ def _ratio(config: Config, tables: Tables) -> Plate:
     )
 
 
-def _training(config: Config, tables: Tables) -> Plate:
+def _training(config: Config, tables: Tables) -> CaptionedFigure:
     traces = tables["traces"]
     figure, grid = panels(1, traces["depth"].nunique(), (3.2, 2.8))
     for axes, (depth, rows) in zip(grid[0], traces.groupby("depth"), strict=True):
@@ -159,7 +159,7 @@ def _training(config: Config, tables: Tables) -> Plate:
         axes.set(title=_layers(depth), xlabel="step")
     grid[0, 0].set_ylabel("training ELBO (nats)")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    return Plate(
+    return CaptionedFigure(
         "in_between_training",
         figure,
         "How far the variational fits got",
@@ -172,7 +172,7 @@ def _training(config: Config, tables: Tables) -> Plate:
     )
 
 
-def draw(config: Config, tables: Tables) -> Iterator[Plate]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield _construction(tables)
     yield _price(tables)
     yield _bands(config, tables)

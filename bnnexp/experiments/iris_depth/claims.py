@@ -67,7 +67,9 @@ def _difference(config: Config, summary: pd.DataFrame, ranking: str, depth: int)
     estimate = over_repeats(differences(summary, "standard", ranking)[depth])
     kept = summary[(summary.preset == "standard") & (summary.ranking == ranking) & (summary.depth == depth)]
     collapsed = kept.collapsed.sum()
-    return estimate.doubted(f"{collapsed} of the {kept.kept.sum()} kept seeds collapsed" if collapsed else "")
+    return estimate.with_reason(
+        f"{collapsed} of the {kept.kept.sum()} kept seeds collapsed" if collapsed else ""
+    )
 
 
 def _kl_saving(gains: pd.DataFrame) -> Estimate:
@@ -87,7 +89,7 @@ def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
             _difference(config, tables["summary"], ranking, depth) for depth in (1, max(2, *config.depth))
         )
         if deep.high <= -MARGIN:
-            deep = deep.doubted("mean-field is better beyond the margin, which the paper allows for")
+            deep = deep.with_reason("mean-field is better beyond the margin, which the paper allows for")
         claims += [_ranked(SHALLOW, ranking).judge(shallow), _ranked(DEEP, ranking).judge(deep)]
     return [*claims, ELBO_GAIN.judge(_kl_saving(tables["elbo_gain"]))]
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from bnnexp.experiments.iris_depth.claims import MARGIN, PRESETS, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
-from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
 from bnnexp.runner.claims import over_repeats
 
 POSTERIORS = {"meanfield": ("mean-field", BLUE, "o"), "full": ("full covariance", VERMILION, "s")}
@@ -63,7 +63,7 @@ def _zero(axes: Axes) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6)
 
 
-def figure_8(config: Config, summary: pd.DataFrame) -> Plate:
+def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     presets = _presets(config)
     figure, axes = panels(2, len(presets), (4.6 if len(presets) == 1 else 3.6, 2.7), sharey="row")
     for preset, (top, bottom) in zip(presets, axes.T, strict=True):
@@ -77,7 +77,7 @@ def figure_8(config: Config, summary: pd.DataFrame) -> Plate:
     axes[0, 0].set_ylabel(f"{LOSS}\nsplit 0")
     axes[1, 0].set_ylabel(f"{DIFFERENCE}\nwithin each split")
     _legend(figure, *axes[:, 0])
-    return Plate(
+    return CaptionedFigure(
         "depth_fig08_iris",
         figure,
         "Depth Figure 8: mean-field against full covariance on Iris",
@@ -93,7 +93,7 @@ def figure_8(config: Config, summary: pd.DataFrame) -> Plate:
     )
 
 
-def splits(config: Config, summary: pd.DataFrame) -> Plate:
+def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     presets, columns = _presets(config), min(config.splits, 5)
     rows = math.ceil(config.splits / columns)
     figure, axes = panels(rows * len(presets), columns, (max(2.1, 4 / columns), 2.5), sharey=True)
@@ -107,7 +107,7 @@ def splits(config: Config, summary: pd.DataFrame) -> Plate:
     for panel in axes[:, 0]:
         panel.set_ylabel(LOSS)
     _legend(figure, axes[0, 0])
-    return Plate(
+    return CaptionedFigure(
         "iris_depth_splits",
         figure,
         "Figure 8 on every split",
@@ -132,7 +132,7 @@ def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
     axes.set_ylabel(LOSS)
 
 
-def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Plate:
+def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> CaptionedFigure:
     presets = _presets(config)
     labels = {**{key: f"best tenth by {name}" for key, name in RANKINGS.items()}, "all": "all seeds"}
     figure, axes = panels(len(presets), 2, (3.9, 3.3))
@@ -151,7 +151,7 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Plat
         for panel in (left, right):
             _depth_axis(panel, config)
     _legend(figure, *axes[0])
-    return Plate(
+    return CaptionedFigure(
         "iris_depth_rankings",
         figure,
         "All seeds, and both ways to rank them",
@@ -164,7 +164,7 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Plat
     )
 
 
-def elbo_parts(config: Config, gains: pd.DataFrame) -> Plate:
+def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
     presets = _presets(config)
     parts = {
         "gain": ("ELBO", "black", -0.22),
@@ -184,7 +184,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> Plate:
         panel.set_title(_title(preset))
     axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")
     _legend(figure, axes[0, 0], columns=3)
-    return Plate(
+    return CaptionedFigure(
         "iris_depth_elbo",
         figure,
         "Where full covariance gains in the ELBO",
@@ -197,7 +197,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> Plate:
     )
 
 
-def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[Plate]:
+def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
     yield figure_8(config, tables["summary"])
     yield splits(config, tables["summary"])
     yield rankings(config, tables["cross_entropy"], tables["summary"])

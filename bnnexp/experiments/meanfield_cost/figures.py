@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
 from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, METHODS, PREDICTION, SHIFTED, Aspect
-from bnnexp.report.style import BLUE, GREY, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
 
 LOOKS = {"nuts": ("black", "^"), "meanfield": (VERMILION, "o"), "full": (BLUE, "s")}
 TITLES = ("Held-out predictions", "Uncertainty on held-out rows", "Uncertainty on shifted rows")
@@ -38,7 +38,7 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
     axes.set_xlim(reference.index.min() - 0.5, reference.index.max() + 0.5)
 
 
-def _distances(summary: pd.DataFrame) -> Plate:
+def _distances(summary: pd.DataFrame) -> CaptionedFigure:
     figure, [row] = panels(1, 3, size=(2.9, 2.9))
     for axes, aspect, title in zip(row, ASPECTS, TITLES, strict=True):
         _distance_panel(axes, summary, aspect)
@@ -47,7 +47,7 @@ def _distances(summary: pd.DataFrame) -> Plate:
     for axes, top in zip(row, (tops[0], max(tops[1:]), max(tops[1:])), strict=True):
         axes.set_ylim(0, top)
     figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
-    return Plate(
+    return CaptionedFigure(
         "meanfield_cost_distance",
         figure,
         "The distance from the reference against depth",
@@ -58,7 +58,7 @@ def _distances(summary: pd.DataFrame) -> Plate:
     )
 
 
-def _calibration(table: pd.DataFrame, classify: bool) -> Plate:
+def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
     depths = table.depth.unique()
     across = min(len(depths), MAX_PANELS_ACROSS)
     size = (2.3, 2.7) if across > 1 else (3.6, 3.4)
@@ -84,7 +84,7 @@ def _calibration(table: pd.DataFrame, classify: bool) -> Plate:
         if classify
         else "How many test targets fall within each central interval of the predictive distribution."
     )
-    return Plate(
+    return CaptionedFigure(
         "meanfield_cost_calibration",
         figure,
         "Calibration on the held-out rows",
@@ -93,7 +93,7 @@ def _calibration(table: pd.DataFrame, classify: bool) -> Plate:
     )
 
 
-def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[Plate]:
+def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
     yield _distances(tables["summary"])
     yield _calibration(tables["calibration"], classify="accuracy" in tables["summary"])
     if "surface" in tables:

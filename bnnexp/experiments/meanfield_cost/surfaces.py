@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from bnnexp.experiments.meanfield_cost.verdicts import METHODS
-from bnnexp.report.style import BLUE, COLOURS, Plate, panels
+from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, panels
 
 Tables = dict[str, pd.DataFrame]
 
@@ -66,7 +66,7 @@ def _class_legend(figure: Figure, axes: Axes, target: str, labels: list[str]) ->
         figure.legend(handles, names, title=target, loc="outside upper center", ncols=min(len(labels), 4))
 
 
-def bands(tables: Tables) -> Iterator[Plate]:
+def bands(tables: Tables) -> Iterator[CaptionedFigure]:
     figure, grid, parts = _grid(tables)
     points, (target, labels) = tables["points"], _axis(tables, "y")
     for axes, part in parts:
@@ -90,7 +90,7 @@ def bands(tables: Tables) -> Iterator[Plate]:
             grid[0, 0].fill_between([], [], color=BLUE, alpha=alpha, linewidth=0) for alpha in (0.45, 0.15)
         ]
         figure.legend(shades, ["function ± 2 sd", "with noise ± 2 sd"], loc="outside upper center", ncols=2)
-    yield Plate(
+    yield CaptionedFigure(
         "meanfield_cost_bands",
         figure,
         "Predictive bands",
@@ -115,7 +115,7 @@ def _map(tables: Tables, column: str, colours: str, norm: Normalize, bar: str) -
     return figure
 
 
-def surfaces(tables: Tables) -> Iterator[Plate]:
+def surfaces(tables: Tables) -> Iterator[CaptionedFigure]:
     table, (target, labels) = tables["surface"], _axis(tables, "y")
     if len(labels) == 2:
         colours, norm, bar = "RdBu_r", Normalize(0, 1), f"probability of {_short(labels[1], 16)}"
@@ -124,7 +124,7 @@ def surfaces(tables: Tables) -> Iterator[Plate]:
     else:
         low, high = np.nan_to_num([table["mean"].min(), table["mean"].max()])
         colours, norm, bar = "viridis", Normalize(low, high), target
-    yield Plate(
+    yield CaptionedFigure(
         "meanfield_cost_surfaces",
         _map(tables, "mean", colours, norm, bar),
         "Predictive surfaces",
@@ -133,7 +133,7 @@ def surfaces(tables: Tables) -> Iterator[Plate]:
     )
     top = float(np.nan_to_num(table.epistemic_sd.max())) or 1.0
     unit = "of probability" if labels else f"of {target}"
-    yield Plate(
+    yield CaptionedFigure(
         "meanfield_cost_uncertainty",
         _map(tables, "epistemic_sd", "Purples", Normalize(0, top), f"epistemic sd {unit}"),
         "Epistemic uncertainty over the two features",

@@ -46,10 +46,10 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
     value, low, high = (fit[f"{aspect.name}_distance{end}"] for end in ("", "_low", "_high"))
     floor = fit[f"{aspect.name}_floor"]
     estimate = Estimate(float(value), float(np.maximum(low - floor / 2, 0)), float(np.maximum(high, floor)))
-    estimate = estimate.doubted(_text(reference["shifted_doubt" if aspect is SHIFTED else "doubt"]))
-    estimate = estimate.doubted(_text(fit["doubt"]))
+    estimate = estimate.with_reason(_text(reference["shifted_doubt" if aspect is SHIFTED else "doubt"]))
+    estimate = estimate.with_reason(_text(fit["doubt"]))
     if fit["distinct_test_rows"] < MIN_TEST_ROWS:
-        estimate = estimate.doubted(f"there are under {MIN_TEST_ROWS} distinct test rows")
+        estimate = estimate.with_reason(f"there are under {MIN_TEST_ROWS} distinct test rows")
     rule = Rule(
         f"{fit['method']}_{aspect.name}_depth_{fit['depth']}",
         f"At depth {fit['depth']}, {METHODS[fit['method']]} agrees with NUTS in its {aspect.title}.",
@@ -58,7 +58,7 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
         note="About this table, network and prior. The interval is over rows, widened by the noise floor.",
     )
     claim = rule.judge(estimate)
-    if claim.verdict == "inconclusive" and not estimate.doubt and np.isfinite(estimate.high):
+    if claim.verdict == "inconclusive" and not estimate.reason and np.isfinite(estimate.high):
         return replace(claim, reason=TOO_NEAR)
     return claim
 

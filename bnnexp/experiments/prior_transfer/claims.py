@@ -81,7 +81,9 @@ def _judge(fits: pd.DataFrame, case: Check, scope: str) -> Claim:
             continue
         estimate = over_repeats(chosen[case.measure])
         if climbing := (~chosen.converged & ~chosen.failed).sum():
-            estimate = estimate.doubted(f"{climbing} of {len(chosen)} fits had not converged; raise steps")
+            estimate = estimate.with_reason(
+                f"{climbing} of {len(chosen)} fits had not converged; raise steps"
+            )
         if len(sampled) and sampled.converged.all():
             value = sampled[case.measure].mean()
             notes.append(f"NUTS gives {value:.2f} under the same prior: that much is not the doing of VI.")

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
 
 COLOURS = {"diagonal": VERMILION, "direct": PURPLE, "low_rank": BLUE, "full": GREEN}
 MEASURES = {
@@ -30,7 +30,7 @@ def _band(axes: Axes, band: pd.DataFrame, points: pd.DataFrame, colour: str) -> 
     axes.plot(points.x, points.y, "o", color="black", markersize=3 if len(points) < 50 else 1.5, label="data")
 
 
-def bands(config: Config, row: str, tables: Mapping[str, pd.DataFrame]) -> Plate:
+def bands(config: Config, row: str, tables: Mapping[str, pd.DataFrame]) -> CaptionedFigure:
     curves, points, fits = (tables[name][tables[name].row == row] for name in ("bands", "points", "transfer"))
     priors, inferences = curves.prior.unique(), curves.inference.unique()
     size = (2.7 if len(inferences) > 1 else 4.8, 2.2 if len(priors) > 1 else 2.9)
@@ -50,7 +50,7 @@ def bands(config: Config, row: str, tables: Mapping[str, pd.DataFrame]) -> Plate
     handles = axes[0, 0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=4 if len(inferences) > 2 else 2)
     data = "your points" if config.data.path is not None else "the first draw of the data"
-    return Plate(
+    return CaptionedFigure(
         f"prior_transfer_bands_{row}",
         figure,
         f"Posteriors against the exact GP: {row}",
@@ -79,7 +79,7 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
     axes.set_xlim(-0.5, len(inferences) - 0.5)
 
 
-def comparison(tables: Mapping[str, pd.DataFrame]) -> Plate:
+def comparison(tables: Mapping[str, pd.DataFrame]) -> CaptionedFigure:
     fits, summary = tables["transfer"], tables["summary"]
     rows = fits.row.unique()
     size = (2.6 if len(rows) > 1 else 4.4, 1.8)
@@ -98,7 +98,7 @@ def comparison(tables: Mapping[str, pd.DataFrame]) -> Plate:
     figure.legend(
         handles, labels, loc="outside lower center", ncols=len(labels), title=title, title_fontsize=8
     )
-    return Plate(
+    return CaptionedFigure(
         "prior_transfer_measures",
         figure,
         "Every prior and inference against the exact GP",
@@ -109,7 +109,7 @@ def comparison(tables: Mapping[str, pd.DataFrame]) -> Plate:
     )
 
 
-def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[Plate]:
+def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
     yield comparison(tables)
     for row in tables["transfer"].row.unique():
         yield bands(config, row, tables)

@@ -119,7 +119,7 @@ def _over_networks(
         return unavailable(f"needs {' and '.join(activations)} networks at {wanted} of {FULL_DEPTH} or more")
     estimate = over_repeats([statistic(rows) for _, rows in deep.sort_values("depth").groupby("repeat")])
     failed = _failed(deep).sum()
-    return estimate.doubted(f"{failed} of {len(deep)} networks failed to train" if failed else "")
+    return estimate.with_reason(f"{failed} of {len(deep)} networks failed to train" if failed else "")
 
 
 def _signal(rows: pd.DataFrame) -> float:

@@ -158,8 +158,8 @@ def _weight_claims(summary: pd.DataFrame) -> list[Claim]:
         draws < LEAST_TESTED
     )
     return [
-        *(rule.judge(_across_rows(weights[name], "mean").doubted(weak)) for name, rule in SHAPES.items()),
-        MULTIMODAL.judge(_across_rows(weights["multimodal"], "max").doubted(weak)),
+        *(rule.judge(_across_rows(weights[name], "mean").with_reason(weak)) for name, rule in SHAPES.items()),
+        MULTIMODAL.judge(_across_rows(weights["multimodal"], "max").with_reason(weak)),
         COVARY.judge(_across_rows((weights - control)["adjacent_correlation"], "min")),
     ]
 

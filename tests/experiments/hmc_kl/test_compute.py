@@ -130,6 +130,6 @@ def test_failed_chains_are_counted_and_still_drawn(configure, tables_of, scale, 
     assert not tables["gate"].passed.any()
     assert ("7 estimates are NaN" if scale else "2 are stuck") in findings(config, tables)[-1]
     assert {claim.verdict for claim in check(config, tables)} == {"inconclusive"}
-    for plate in draw(config, tables):
-        assert set(plate.tables) <= set(tables)
-        plate.figure.savefig(io.BytesIO(), format="raw", dpi=20)
+    for captioned in draw(config, tables):
+        assert set(captioned.tables) <= set(tables)
+        captioned.figure.savefig(io.BytesIO(), format="raw", dpi=20)

@@ -71,6 +71,8 @@ def test_fits_that_are_not_finite_and_short_chains_are_reported(configure):
     said = " ".join(claims.findings(config, tables))
     assert "Of 2 VI fits, 2 have not converged and 2 miss the data" in said
     assert "NUTS has not mixed at depth 2" in said
-    titles = [axes.get_title() for plate in figures.draw(config, tables) for axes in plate.figure.axes]
+    titles = [
+        axes.get_title() for captioned in figures.draw(config, tables) for axes in captioned.figure.axes
+    ]
     assert any("not mixed" in title for title in titles)
     assert any("not converged" in title for title in titles)

@@ -114,5 +114,5 @@ def test_a_run_of_one_failed_seed_is_still_reported(config):
     tables = made_up(config, edit=lambda batch, arrays: fail(arrays, 0))
     assert [claim.verdict for claim in check(config, tables)] == ["inconclusive"] * 5
     assert "2 failed" in findings(config, tables)[-1]
-    for plate in draw(config, tables):
-        plate.figure.draw_without_rendering()
+    for captioned in draw(config, tables):
+        captioned.figure.draw_without_rendering()

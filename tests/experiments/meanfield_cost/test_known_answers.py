@@ -83,9 +83,9 @@ def tiny_run(configure, folder, frame, *keys):
 
 def drawn(config, tables):
     with matplotlib.rc_context(STYLE):
-        plates = list(figures.draw(config, tables))
-        plates[-1].figure.savefig(io.BytesIO(), dpi=20)
-    return [plate.name.removeprefix("meanfield_cost_") for plate in plates], plates[-1].figure
+        made = list(figures.draw(config, tables))
+        made[-1].figure.savefig(io.BytesIO(), dpi=20)
+    return [captioned.name.removeprefix("meanfield_cost_") for captioned in made], made[-1].figure
 
 
 def test_no_restart_of_a_small_sharp_posterior_fails(configure, tmp_path):

@@ -68,5 +68,5 @@ def test_a_run_of_one_failed_fit_is_still_reported(configure):
     tables = made_up(config, [np.nan], converged=False)
     assert verdicts(config, tables) == ["inconclusive"] * 3
     assert "1 failed" in findings(config, tables)[-1]
-    for plate in draw(config, tables):
-        plate.figure.draw_without_rendering()
+    for captioned in draw(config, tables):
+        captioned.figure.draw_without_rendering()

@@ -94,7 +94,7 @@ def test_without_the_data_the_other_figures_are_made_and_digits_do_not_stand_in(
     plan = compute.plan(config)
     assert "data.dir=" in plan.shortfall
     tables = tables_of(config, plan)
-    names = [plate.name for plate in figures.draw(config, tables)]
+    names = [captioned.name for captioned in figures.draw(config, tables)]
     assert names == ["depth_fig01_pattern", "depth_fig09_random", "depth_fig10_prior"]
     assert sum("not available" in claim.reason for claim in claims.check(config, tables)) == 8
 
@@ -106,4 +106,4 @@ def test_a_network_that_is_not_finite_is_counted(configure):
     config = configure(*SMALL)
     tables = tables_of(config, compute.plan(config), spoil)
     assert "2 of 2 networks collapsed or are not finite" in claims.findings(config, tables)[0]
-    assert "product_matrix_structure" in [plate.name for plate in figures.draw(config, tables)]
+    assert "product_matrix_structure" in [captioned.name for captioned in figures.draw(config, tables)]

@@ -6,10 +6,10 @@ import pandas as pd
 
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures import curves, fits
-from bnnexp.report.style import Plate
+from bnnexp.report.style import CaptionedFigure
 
 
-def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[Plate]:
+def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
     if "paper" in config.protocol:
         yield curves.kl_against_depth(config, tables["kl"], tables["chains"])
     if "controlled" in config.protocol:

@@ -11,7 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from bnnexp.experiments.hmc_kl.config import PRIOR_NAMES, Config
 from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE
-from bnnexp.report.style import BLUE, COLOURS, GREY, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, COLOURS, GREY, VERMILION, CaptionedFigure, panels
 
 KL_LABEL = "KL(mean-field ‖ full), nats"
 MARKERS = "os^Dv"
@@ -32,7 +32,7 @@ def _depth_axis(axes: Axes, depths: pd.Series) -> None:
     axes.set(xlabel="Hidden layers", xticks=depths.unique(), xlim=(depths.min() - 0.3, depths.max() + 0.3))
 
 
-def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> Plate:
+def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> CaptionedFigure:
     kl, chains = kl[kl.protocol == "paper"], chains[chains.protocol == "paper"]
     repeats = kl.repeat.nunique()
     figure, ((left, right),) = panels(1, 2, size=(3.5, 3.3), sharey=True)
@@ -57,7 +57,7 @@ def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> 
     band = f"Mean ± standard error of {repeats} chains" if repeats > 1 else "One chain a point"
     handles = [*left.get_legend_handles_labels()[0], null]
     figure.legend(handles=handles, loc="outside lower center", ncols=4, title=band, title_fontsize=8)
-    return Plate(
+    return CaptionedFigure(
         "depth_fig06_kl",
         figure,
         "Depth Figure 6: the price of mean-field against depth",
@@ -72,7 +72,7 @@ def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> 
     )
 
 
-def corrected_against_depth(gate: pd.DataFrame) -> Plate:
+def corrected_against_depth(gate: pd.DataFrame) -> CaptionedFigure:
     gate = gate[gate.protocol == "controlled"]
     repeats = gate.repeats.max()
     figure, grid = panels(
@@ -108,7 +108,7 @@ def corrected_against_depth(gate: pd.DataFrame) -> Plate:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=2)
-    return Plate(
+    return CaptionedFigure(
         "hmc_kl_controlled",
         figure,
         "The price of mean-field where chains can mix",
@@ -123,7 +123,7 @@ def corrected_against_depth(gate: pd.DataFrame) -> Plate:
     )
 
 
-def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
+def kl_against_draws(kl_draws: pd.DataFrame) -> CaptionedFigure:
     kl_draws = kl_draws[kl_draws.slope == kl_draws.groupby("protocol").slope.transform("min")]
     groups = kl_draws.groupby(["protocol", "prior", "slope"], sort=False)
     depths = sorted(kl_draws.depth.unique())
@@ -151,7 +151,7 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> Plate:
     handles = [Line2D([], [], color=colour, label=f"depth {depth}") for depth, colour in colours.items()]
     handles += [Line2D([], [], color=GREY, label="KL"), Line2D([], [], color=GREY, ls="--", label="null")]
     figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 4))
-    return Plate(
+    return CaptionedFigure(
         "hmc_kl_draws",
         figure,
         "The KL and its null against the number of draws",

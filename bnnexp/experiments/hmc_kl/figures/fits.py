@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from bnnexp.numerics.gaussian import square_root
-from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION, CaptionedFigure, panels
 
 CONTOUR_MASSES = np.array([0.95, 0.8, 0.5])
 COMPONENT_COLOURS = {1: "#CCCCCC", 2: SKY, 3: BLUE, 4: ORANGE}
@@ -27,7 +27,7 @@ def _gaussian_contours(axes: Axes, fit: pd.Series, colour: str) -> None:
         axes.plot(fit.weight + radius * weight, fit.bias + radius * bias, color=colour, linewidth=1.1)
 
 
-def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> Plate:
+def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> CaptionedFigure:
     full, meanfield = (fits.set_index("fit").loc[fit] for fit in ("full", "meanfield"))
     figure, (row,) = panels(1, 3, size=(2.4, 2.6), sharex=True, sharey=True)
     titles = "(a) Posterior", "(b) Full covariance", f"(c) Mean-field, KL {meanfield.kl:.2f} nats"
@@ -37,7 +37,7 @@ def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> Plate:
     row[0].set_ylabel("Bias")
     _gaussian_contours(row[1], full, BLUE)
     _gaussian_contours(row[2], meanfield, VERMILION)
-    return Plate(
+    return CaptionedFigure(
         "depth_fig02_fits",
         figure,
         "Depth Figure 2: a posterior with its full-covariance and mean-field fits",
@@ -50,7 +50,7 @@ def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> Plate:
     )
 
 
-def one_weight(draws: pd.DataFrame, fits: pd.DataFrame) -> Plate:
+def one_weight(draws: pd.DataFrame, fits: pd.DataFrame) -> CaptionedFigure:
     single, dominant = (fits.set_index("fit").loc[fit] for fit in ("single", "dominant"))
     figure, ((density, trace),) = panels(1, 2, size=(3.5, 2.9))
     density.hist(draws.value, bins=40, density=True, color="0.8", label="draws")
@@ -73,7 +73,7 @@ def one_weight(draws: pd.DataFrame, fits: pd.DataFrame) -> Plate:
     trace.plot(draws.draw, draws.value, color=GREY, linewidth=0.6)
     trace.set(xlabel="Draw", ylabel=name, title="The same draws in order")
     figure.legend(loc="outside lower center", ncols=3)
-    return Plate(
+    return CaptionedFigure(
         "depth_fig07_modes",
         figure,
         "Depth Figure 7: one weight's draws, one Gaussian and the dominant mode",
@@ -88,7 +88,7 @@ def one_weight(draws: pd.DataFrame, fits: pd.DataFrame) -> Plate:
     )
 
 
-def component_counts(chains: pd.DataFrame) -> Plate:
+def component_counts(chains: pd.DataFrame) -> CaptionedFigure:
     chains = chains[chains.protocol == "paper"]
     groups = chains.groupby("slope")
     figure, grid = panels(len(groups), 2, size=(3.5, max(1.5, 2.8 / len(groups))), sharex=True, sharey=True)
@@ -113,7 +113,7 @@ def component_counts(chains: pd.DataFrame) -> Plate:
         title="Components chosen by BIC",
         title_fontsize=8,
     )
-    return Plate(
+    return CaptionedFigure(
         "hmc_kl_components",
         figure,
         "Mixture components for the chains and for unimodal controls",

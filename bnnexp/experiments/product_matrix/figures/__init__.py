@@ -6,10 +6,10 @@ import pandas as pd
 
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures import trained, untrained
-from bnnexp.report.style import Plate
+from bnnexp.report.style import CaptionedFigure
 
 
-def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[Plate]:
+def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
     yield untrained.lemma(config, tables)
     if "covariances" in tables:
         for activation in tables["covariances"]["activation"].unique():

@@ -10,7 +10,7 @@ from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps, label_figure, square
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
 from bnnexp.experiments.product_matrix.structure import correlation
-from bnnexp.report.style import BLUE, GREY, VERMILION, Plate, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
 
 COLOURS = {"linear": BLUE, "leaky": VERMILION}
 MARKERS = {"linear": "s", "leaky": "o"}
@@ -34,7 +34,7 @@ def _settings(config: Config) -> str:
     return f"Differs in {'; '.join(changed)}." if changed else "Training and sampling follow appendix B.1."
 
 
-def covariances(config: Config, tables: dict[str, pd.DataFrame], activation: str) -> Plate:
+def covariances(config: Config, tables: dict[str, pd.DataFrame], activation: str) -> CaptionedFigure:
     linear, width = activation == "linear", config.width
     pairs = tables["covariances"]
     triangles = dict(list(pairs[pairs["activation"] == activation].groupby("depth")))
@@ -74,7 +74,7 @@ def covariances(config: Config, tables: dict[str, pd.DataFrame], activation: str
             "Depth allows stronger correlations, and activations add some between weights that share a row."
         )
     see += " The squares on the diagonal hold the pairs that share a row. The first repeat is drawn."
-    return Plate(name, figure, title, see, ("covariances", "networks"), paper, _settings(config))
+    return CaptionedFigure(name, figure, title, see, ("covariances", "networks"), paper, _settings(config))
 
 
 def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "", style: str = "-") -> None:
@@ -87,7 +87,7 @@ def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "",
     axes.set(xlabel=DEPTH_LABEL, xticks=rows["depth"].unique())
 
 
-def modes(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
+def modes(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     bars = tables["entry_densities"]
     depths = sorted(bars["depth"].unique())
     depth = next((depth for depth in depths if depth >= FULL_DEPTH), depths[-1])
@@ -112,7 +112,7 @@ def modes(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
     shares.yaxis.set_major_formatter(PercentFormatter(1))
     shares.legend()
     _name_data(figure, tables)
-    return Plate(
+    return CaptionedFigure(
         "depth_fig05_modes",
         figure,
         "Depth Figure 5: entries of the product can have several modes",
@@ -125,7 +125,7 @@ def modes(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
     )
 
 
-def structure(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
+def structure(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     networks = tables["networks"]
     figure, grid = panels(1, 3, (3.2, 3.0))
     share, overall, rows = grid[0]
@@ -140,7 +140,7 @@ def structure(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
     rows.autoscale()
     figure.legend(*share.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     _name_data(figure, tables)
-    return Plate(
+    return CaptionedFigure(
         "product_matrix_structure",
         figure,
         "How much covariance trained products have, against depth",

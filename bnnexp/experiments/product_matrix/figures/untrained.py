@@ -16,7 +16,7 @@ from bnnexp.experiments.product_matrix.figures.matrices import (
     square,
 )
 from bnnexp.experiments.product_matrix.structure import relations
-from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, Plate, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, CaptionedFigure, panels
 
 PATTERN_COLOURS = {
     "zero": "white",
@@ -27,7 +27,7 @@ PATTERN_COLOURS = {
 }
 
 
-def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
+def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     width, pairs = config.width, tables["lemma_covariances"]
     figure, grid = panels(1, protocol.FULL_DEPTH, (3.0, 3.4), sharey=True)
     colours = ListedColormap(list(PATTERN_COLOURS.values()))
@@ -41,7 +41,7 @@ def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
     label_figure(grid[0, 0])
-    return Plate(
+    return CaptionedFigure(
         "depth_fig01_pattern",
         figure,
         "Depth Figure 1: where the covariance of a product of L mean-field matrices is non-zero",
@@ -53,7 +53,7 @@ def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
     )
 
 
-def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
+def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     figure, grid = panels(1, 2, (4.2, 3.4), sharey=True)
     titles = {"sampled": f"{config.samples:,} samples", "exact": "exact (note the scale)"}
     for axes, (column, title) in zip(grid[0], titles.items(), strict=True):
@@ -62,7 +62,7 @@ def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
         axes.set_title(title)
     label_figure(grid[0, 0])
     exact, error = tables["random_exact"].iloc[0], tables["random_products"]["error_share"].iloc[0]
-    return Plate(
+    return CaptionedFigure(
         "depth_fig09_random",
         figure,
         f"Depth Figure 9: the covariance of a product of {protocol.RANDOM_DEPTH} random matrices",
@@ -76,7 +76,7 @@ def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> Plate:
     )
 
 
-def prior(tables: dict[str, pd.DataFrame]) -> Plate:
+def prior(tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     densities, moments = tables["prior_densities"], tables["prior_moments"]
     figure, grid = panels(1, densities["width"].nunique(), (4.2, 3.0), sharey=True)
     colours = colormaps["viridis"](np.linspace(0, 0.9, protocol.PRIOR_DEPTH))
@@ -89,7 +89,7 @@ def prior(tables: dict[str, pd.DataFrame]) -> Plate:
         axes.set(title=f"width {width}", xlabel="entry of the product", xmargin=0)
         axes.legend(loc="upper right", handlelength=1.4)
     grid[0, 0].set(ylabel="density", ylim=(0, None))
-    return Plate(
+    return CaptionedFigure(
         "depth_fig10_prior",
         figure,
         "Depth Figure 10: an entry of a product of L matrices drawn from the prior",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import comparison, functions, pairs, weights
 from bnnexp.experiments.warping.figures.parts import Tables
-from bnnexp.report.style import Plate
+from bnnexp.report.style import CaptionedFigure
 
 
 def _settings(config: Config) -> str:
@@ -17,7 +17,7 @@ def _settings(config: Config) -> str:
     )
 
 
-def draw(config: Config, tables: Tables) -> Iterator[Plate]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     settings = _settings(config)
     if "activation_kernel" in tables:
         yield pairs.rbf(tables)

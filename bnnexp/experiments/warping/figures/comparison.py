@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.experiments.warping.figures.parts import Tables, curves, rows_of, select, share_y, tick
-from bnnexp.report.style import COLOURS, GREY, Plate, panels
+from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
 
 MEASURES = {
     "error": "covariance error",
@@ -26,7 +26,7 @@ LABELS = {
 LEAST = 1e-3  # smaller values are drawn here, as a logarithmic axis cannot show zero
 
 
-def measures(tables: Tables) -> Plate:
+def measures(tables: Tables) -> CaptionedFigure:
     rows = rows_of(tables)
     figure, axes = panels(1, len(MEASURES), size=(2.7, 3.6), sharey=True)
     for panel, (column, label) in zip(axes[0], MEASURES.items(), strict=True):
@@ -46,7 +46,7 @@ def measures(tables: Tables) -> Plate:
     axes[0, 0].set_yticks(range(len(LABELS)), LABELS.values())
     axes[0, 0].set_ylim(len(LABELS) - 0.5, -0.5)
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=len(rows))
-    return Plate(
+    return CaptionedFigure(
         "warping_priors_measures",
         figure,
         "Every prior against its target",
@@ -58,7 +58,7 @@ def measures(tables: Tables) -> Plate:
     )
 
 
-def samples(tables: Tables) -> Plate:
+def samples(tables: Tables) -> CaptionedFigure:
     rows, sources = (
         rows_of(tables),
         ("target", "rescaled", "diagonal", "direct", "low_rank", "full", "mixture"),
@@ -75,7 +75,7 @@ def samples(tables: Tables) -> Plate:
     for top, bottom, source in zip(axes[0], axes[-1], sources, strict=True):
         top.set_title(source)
         bottom.set_xlabel("x")
-    return Plate(
+    return CaptionedFigure(
         "warping_priors_functions",
         figure,
         "Functions from every prior",

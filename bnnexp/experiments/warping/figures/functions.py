@@ -16,7 +16,7 @@ from bnnexp.experiments.warping.figures.parts import (
     share_y,
     tick,
 )
-from bnnexp.report.style import Plate, panels
+from bnnexp.report.style import CaptionedFigure, panels
 
 ABOVE = {"loc": "outside upper center", "ncols": 3}
 
@@ -29,7 +29,7 @@ def _marginal(axes: Axes, table: pd.DataFrame) -> None:
     axes.set_xlabel(f"f({table['x'].iloc[0]:.5g})".replace("-", "−"))
 
 
-def fits(tables: Tables, settings: str) -> Plate:
+def fits(tables: Tables, settings: str) -> CaptionedFigure:
     rows, errors = rows_of(tables), select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"]
     figure, axes = panels(
         len(rows), 3, size=(2.7, 1.8 + 0.6 / len(rows)), width_ratios=[2.2, 1, 1], sharex=True
@@ -46,7 +46,7 @@ def fits(tables: Tables, settings: str) -> Plate:
     for panel in axes[-1]:
         panel.set_xlabel("x")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), **ABOVE)
-    return Plate(
+    return CaptionedFigure(
         "warping_fig02_hypernetwork",
         figure,
         "Warping Figure 2 and section 3.3: the hypernetwork's fits",
@@ -58,7 +58,7 @@ def fits(tables: Tables, settings: str) -> Plate:
     )
 
 
-def linear(tables: Tables) -> Plate:
+def linear(tables: Tables) -> CaptionedFigure:
     figure, axes = panels(2, 3, size=(2.8, 2.3))
     functions, heat = (select(tables[name], row="linear_check") for name in ("functions", "covariances"))
     line = tables["linear_check"].iloc[0]
@@ -75,7 +75,7 @@ def linear(tables: Tables) -> Plate:
     share_y(axes[:, 1])
     covariances(axes[:, 2], heat, ("diagonal", "target"))
     figure.legend(*axes[1, 0].get_legend_handles_labels(), **ABOVE)
-    return Plate(
+    return CaptionedFigure(
         "warping_fig03_linear",
         figure,
         "Warping Figure 3: the linear check",
@@ -87,7 +87,7 @@ def linear(tables: Tables) -> Plate:
     )
 
 
-def warped(tables: Tables, settings: str) -> Plate:
+def warped(tables: Tables, settings: str) -> CaptionedFigure:
     rows, errors = rows_of(tables), tables["covariance_error"].set_index(["row", "prior"])["error"]
     size = (1.8, 1.45 + 0.4 / len(rows))
     figure, axes = panels(len(rows), 7, size=size, width_ratios=[1.4] * 3 + [1] * 4, sharex=True)
@@ -109,7 +109,7 @@ def warped(tables: Tables, settings: str) -> Plate:
         line[3].set_ylabel("x′")
     for panel in axes[-1]:
         panel.set_xlabel("x")
-    return Plate(
+    return CaptionedFigure(
         "warping_fig06_warped",
         figure,
         "Warping Figure 6: functions from N(0, I), the learned prior and the target",
@@ -123,7 +123,7 @@ def warped(tables: Tables, settings: str) -> Plate:
     )
 
 
-def marginals(tables: Tables, settings: str) -> Plate:
+def marginals(tables: Tables, settings: str) -> CaptionedFigure:
     rows = rows_of(tables)
     figure, axes = panels(1, len(rows), size=(max(2.4, 5 / len(rows)), 2.5))
     for panel, row in zip(axes[0], rows, strict=True):
@@ -131,7 +131,7 @@ def marginals(tables: Tables, settings: str) -> Plate:
         panel.set_title(row)
     axes[0, 0].set_ylabel("density")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), **ABOVE)
-    return Plate(
+    return CaptionedFigure(
         "warping_fig07_marginals",
         figure,
         "Warping Figure 7: one marginal of each learned prior",

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bnnexp.experiments.warping.figures.parts import Panels, Tables, curves, select
-from bnnexp.report.style import Plate, panels
+from bnnexp.report.style import CaptionedFigure, panels
 
 
 def _settings(tables: Tables) -> str:
@@ -22,13 +22,13 @@ def _pair(axes: Panels, tables: Tables, pair: Any) -> None:
         panel.set_title(title)
 
 
-def rbf(tables: Tables) -> Plate:
+def rbf(tables: Tables) -> CaptionedFigure:
     figure, axes = panels(1, 2, sharey=True)
     _pair(axes[0], tables, next(select(tables["activation_kernel"], activation="rbf").itertuples()))
     for panel in axes[0]:
         panel.set_xlabel("x")
     axes[0, 0].set_ylabel("f(x)")
-    return Plate(
+    return CaptionedFigure(
         "warping_fig01_rbf",
         figure,
         "Warping Figure 1: an RBF network beside an RBF Gaussian process",
@@ -40,7 +40,7 @@ def rbf(tables: Tables) -> Plate:
     )
 
 
-def sheet(tables: Tables) -> Plate:
+def sheet(tables: Tables) -> CaptionedFigure:
     figure, axes = panels(3, 4, size=(2.5, 1.75), sharex=True)
     for two, pair in zip(axes.reshape(-1, 2), tables["activation_kernel"].itertuples(), strict=True):
         two[1].sharey(two[0])
@@ -49,7 +49,7 @@ def sheet(tables: Tables) -> Plate:
         two[0].set_ylabel(f"{pair.property}\nerror {pair.error:.2f}\nf(x)")
     for panel in axes[-1]:
         panel.set_xlabel("x")
-    return Plate(
+    return CaptionedFigure(
         "warping_activation_kernel",
         figure,
         "Warping section 2.2: six activations beside their kernels",

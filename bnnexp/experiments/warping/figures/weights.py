@@ -10,10 +10,10 @@ from bnnexp.experiments.warping.figures.parts import (
     rows_of,
     select,
 )
-from bnnexp.report.style import BLUE, Plate, panels
+from bnnexp.report.style import BLUE, CaptionedFigure, panels
 
 
-def histograms(tables: Tables, settings: str) -> Plate:
+def histograms(tables: Tables, settings: str) -> CaptionedFigure:
     rows, shapes = rows_of(tables), tables["weights"].set_index(["row", "weight"])
     shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
     groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
@@ -29,7 +29,7 @@ def histograms(tables: Tables, settings: str) -> Plate:
         panel.set_xlabel(f"weight {weight}, " + (f"layer {shape['layer']:.0f}" if role == "random" else role))
     for panel, row in zip(axes[:, 0], rows, strict=True):
         panel.set_ylabel(f"{row}\ndensity")
-    return Plate(
+    return CaptionedFigure(
         "warping_fig04_weights",
         figure,
         "Warping Figure 4: histograms of single weights",
@@ -42,7 +42,7 @@ def histograms(tables: Tables, settings: str) -> Plate:
     )
 
 
-def adjacent(tables: Tables, settings: str) -> Plate:
+def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
     rows = rows_of(tables)
     figure, axes = panels(len(rows), 2, size=(3.1, 1.9 + 0.6 / len(rows)), sharex="row", sharey="row")
     for (points, cells), row in zip(axes, rows, strict=True):
@@ -60,7 +60,7 @@ def adjacent(tables: Tables, settings: str) -> Plate:
         points.set(title=title, xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
         cells.set_xlabel(f"weight {weight}")
         few_ticks(points)
-    return Plate(
+    return CaptionedFigure(
         "warping_fig05_adjacent",
         figure,
         "Warping Figure 5: adjacent weights",

@@ -1,8 +1,8 @@
-from bnnexp.report.style import Plate, panels
+from bnnexp.report.style import CaptionedFigure, panels
 
 
 def draw(config, tables):
     figure, [[axes]] = panels()
     axes.scatter(tables["means"]["size"], tables["means"]["mean"])
     axes.set(title=config.data.label)
-    yield Plate("toy_means", figure, "Means", f"Labelled {config.data.label}.", ("means",))
+    yield CaptionedFigure("toy_means", figure, "Means", f"Labelled {config.data.label}.", ("means",))

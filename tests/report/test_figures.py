@@ -2,8 +2,8 @@ import matplotlib
 import numpy as np
 import pytest
 
-from bnnexp.report.plates import save_plate
-from bnnexp.report.style import STYLE, Plate, panels
+from bnnexp.report.figures import save_figure
+from bnnexp.report.style import STYLE, CaptionedFigure, panels
 
 
 @pytest.mark.parametrize(("scale", "top"), [("log", 1000), ("log", 3), ("symlog", 100)])
@@ -12,8 +12,8 @@ def test_a_saved_figure_has_plain_ticks_and_a_visible_stamp(tmp_path, scale, top
         figure, [[axes]] = panels()
         axes.plot([1, top])
         axes.set_yscale(scale)
-        save_plate(Plate("plate", figure, "", "", ()), tmp_path, "", "budget=quick")
+        save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "budget=quick")
         labels = [label.get_text() for label in axes.get_yticklabels(which="both")]
     assert "1" in labels and not any("$" in label for label in labels)
-    strip = matplotlib.image.imread(tmp_path / "plate.png")[-20:, :, :3]
+    strip = matplotlib.image.imread(tmp_path / "captioned.png")[-20:, :, :3]
     assert np.any(strip < 0.7)

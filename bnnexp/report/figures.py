@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 from matplotlib.transforms import Bbox
 
-from bnnexp.report.style import GREY, Plate
+from bnnexp.report.style import GREY, CaptionedFigure
 from bnnexp.runner.files import replacing
 
 STAMP_INCHES = 0.15
@@ -23,9 +23,9 @@ def _plain_log_ticks(figure: Figure) -> None:
             axis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
 
 
-def save_plate(plate: Plate, folder: Path, suffix: str, stamp: str) -> dict[str, Any]:
+def save_figure(captioned: CaptionedFigure, folder: Path, suffix: str, stamp: str) -> dict[str, Any]:
     """Returns the caption, for the report."""
-    figure = plate.figure
+    figure = captioned.figure
     _plain_log_ticks(figure)
     width, height = figure.get_size_inches()
     # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
@@ -33,11 +33,11 @@ def save_plate(plate: Plate, folder: Path, suffix: str, stamp: str) -> dict[str,
         1 - 0.05 / width, -0.02 / height, stamp, size=6, color=GREY, ha="right", va="top", in_layout=False
     )
     page = Bbox([[0, -STAMP_INCHES], [width, height]])
-    name = plate.name + suffix
+    name = captioned.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
         with replacing(folder / f"{name}.{kind}") as temporary, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             figure.savefig(temporary, format=kind, bbox_inches=page, metadata=metadata)
         figure.set_layout_engine("none")  # laid out once, for both files
-    caption = {field: getattr(plate, field) for field in ("title", "see", "paper", "settings", "tables")}
+    caption = {field: getattr(captioned, field) for field in ("title", "see", "paper", "settings", "tables")}
     return {"name": name, "inches": float(width), **caption}
