@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: reproduce test test-slurm test-install lint bench reference setup
+.PHONY: reproduce test test-quick test-slurm test-install lint bench reference setup
 
 reproduce: $(VENV)/.base
 ifneq ($(BUDGET),smoke)
@@ -14,6 +14,9 @@ endif
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+test-quick: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m 'not slow and not slurm and not install'
 
 test-slurm: $(VENV)/.dev
 	@command -v slurmctld >/dev/null || { apt-get update -qq && \

@@ -7,9 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.workload import small_moons, table
-from bnnexp.numerics.hmc.diagnostics import ess
-from bnnexp.numerics.hmc.network import predict, run_chain
-from bnnexp.numerics.hmc.settings import Sampler
+from bnnexp.numerics.kernel.outputs import predict
+from bnnexp.numerics.mcmc.diagnostics import ess
+from bnnexp.numerics.mcmc.network import run_chain
+from bnnexp.numerics.mcmc.settings import Sampler
 
 HAMILTORCH = Sampler("hamiltorch", warmup=100, draws=600, steps=20)
 TITLE = "### Agreement with hamiltorch"

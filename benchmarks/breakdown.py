@@ -3,9 +3,10 @@
 import numpy as np
 
 from benchmarks.workload import DEPTHS, Job, Workload, chain_job, fastest, figure_6, table
-from bnnexp.numerics.hmc.kernel import compiled_outputs, density_of
-from bnnexp.numerics.hmc.machine import CODES
-from bnnexp.numerics.hmc.program import Program
+from bnnexp.numerics.kernel.density import density_of
+from bnnexp.numerics.kernel.machine import CODES
+from bnnexp.numerics.kernel.outputs import compiled_outputs
+from bnnexp.numerics.kernel.program import Program
 
 REPEATS = 500
 

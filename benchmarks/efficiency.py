@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.workload import has_jax, small_moons, table
-from bnnexp.numerics.hmc.diagnostics import ess
-from bnnexp.numerics.hmc.network import predict, run_chain
-from bnnexp.numerics.hmc.settings import Sampler
+from bnnexp.numerics.kernel.outputs import predict
+from bnnexp.numerics.mcmc.diagnostics import ess
+from bnnexp.numerics.mcmc.network import run_chain
+from bnnexp.numerics.mcmc.settings import Sampler
 
 CHAINS, WARMUP, DRAWS = 2, 500, 1500
 SAMPLERS = {

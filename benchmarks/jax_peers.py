@@ -12,7 +12,7 @@ import numpy as np
 from numpyro.infer.hmc import hmc as numpyro_kernels
 
 from benchmarks.workload import STEP_SIZE, STEPS, Job, Workload, fastest
-from bnnexp.numerics.hmc.network import log_density
+from bnnexp.numerics.kernel.density import log_density
 
 TRANSITIONS = 5
 

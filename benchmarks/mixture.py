@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from bnnexp.experiments.hmc_kl.compute import measure, moons
 from bnnexp.experiments.hmc_kl.protocols import PAPER_SAMPLER, ChainJob
 from bnnexp.numerics.gaussian import meanfield_kl
-from bnnexp.numerics.hmc.network import run_chain
+from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mixture import MAX_COMPONENTS, RIDGE, best_mixture
 
 

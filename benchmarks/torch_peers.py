@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from benchmarks.workload import STEP_SIZE, STEPS, Job, Workload
-from bnnexp.numerics.hmc.hamiltorch_chain import contained_hamiltorch, log_prob_of
+from bnnexp.numerics.mcmc.hamiltorch_chain import contained_hamiltorch, log_prob_of
 
 
 def autograd_job(work: Workload) -> Job:

@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import make_moons
 
-from bnnexp.numerics.hmc.chain import Chain
-from bnnexp.numerics.hmc.kernel import compiled_advance, density_of
-from bnnexp.numerics.hmc.settings import Sampler
-from bnnexp.numerics.model import Architecture, Model, prior_scales, width_for
+from bnnexp.numerics.mcmc.network import new_chain
+from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.model import Architecture, Model, WeightPrior, width_for
 
 DEPTHS = (1, 2, 3, 5, 8)
 STEPS = 100
@@ -36,7 +35,7 @@ class Workload:
     @property
     def model(self) -> Model:
         architecture = Architecture(self.sizes)
-        return Model(architecture, "bernoulli", prior_scales(architecture, "unit"))
+        return Model(architecture, "bernoulli", WeightPrior.by_layer(architecture, "unit"))
 
     @property
     def start(self) -> NDArray[np.float32]:
@@ -77,12 +76,10 @@ def has_jax() -> bool:
 def chain_job(work: Workload, method: str, transitions: int) -> Job:
     """The next transitions of a running chain."""
     sampler = Sampler(method, 0, transitions, step_size=STEP_SIZE, steps=STEPS, max_depth=7)
-    density = density_of(work.model, work.x, work.y)
-    chain = Chain(compiled_advance(), density, work.start, sampler, np.random.default_rng(0))
+    chain = new_chain(work.model, work.x, work.y, sampler, 0, work.start)
 
     def job() -> int:
-        before = chain.gradients
-        return chain.run(np.float32).statistics.gradients - before
+        return int(chain.step(chain.move, transitions)[1].gradients.sum())
 
     return job
 

@@ -11,7 +11,7 @@ _HOMES = {
     "load_prior": "bnnexp.data.prior_files",
     "meanfield_kl": "bnnexp.numerics.gaussian",
     "product_covariance": "bnnexp.numerics.product",
-    "sample": "bnnexp.numerics.hmc.torch_density",
+    "sample": "bnnexp.numerics.mcmc.torch_density",
 }
 
 

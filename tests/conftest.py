@@ -13,8 +13,12 @@ settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest tests start first, so that no core idles through them at the end."""
+    """A test that starts the command is slow. The longest start first, so that no core idles at the end."""
+    for item in items:
+        if "shell" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name != "test_every_experiment.py")
 
 

@@ -68,7 +68,7 @@ def _shares(request: Request, missing: dict[str, Unit]) -> list[list[Unit]]:
     shares: list[list[Unit]] = [[] for _ in request.jobs]
     for share, config in zip(shares, request.jobs, strict=True):
         with suppress(UserError):  # a value that is allowed only beside the others of its list
-            units = request.experiment.module("compute").plan(config).units
+            units = request.experiment.compute.plan(config).units
             share += [left.pop(key) for key in with_needs(units) if key in left]
     shares[0] += left.values()
     return [share for share in shares if share]

@@ -22,13 +22,14 @@ def _timing(plan: Plan, cache: Cache) -> pd.DataFrame:
 
 def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder) -> list[str]:
     """Writes the tables and all that derives from them; returns the closing lines."""
-    module = request.experiment.module("tables")
+    module = request.experiment.tables
     made: list[dict[str, pd.DataFrame]] = []
     files = []
     for variant, plan, suffix in zip(request.variants, plans, request.suffixes(), strict=True):
         results = Results(plan, cache.load)
         made.append(module.make_tables(variant.config, results))
-        made[-1].setdefault("timing", _timing(plan, cache))
+        if "timing" not in made[-1]:
+            made[-1]["timing"] = _timing(plan, cache)
         for name, content in getattr(module, "make_files", lambda *_: {})(variant.config, results).items():
             path = PurePosixPath(name)
             files.append(str(path.with_stem(path.stem + suffix)))

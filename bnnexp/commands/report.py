@@ -27,7 +27,7 @@ def labels(request: Request) -> list[dict[str, Any]]:
 
 
 def _claims(request: Request, variant: Variant, tables: dict[str, pd.DataFrame]) -> list[Claim]:
-    claims = request.experiment.module("claims").check(variant.config, tables)
+    claims = request.experiment.claims.check(variant.config, tables)
     if variant.config.budget == "smoke":
         return [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
     return claims
@@ -41,7 +41,9 @@ def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
             f"{counts[v]} {v}" for v in ("supported", "contradicted", "inconclusive") if counts[v]
         )
         prefix = f"[{section['label']}] " if section["label"] else ""
-        lines += [prefix + line for line in section["findings"] + [f"Claims: {tally}."] * bool(tally)]
+        lines += [prefix + line for line in section["findings"]]
+        if tally:
+            lines.append(f"{prefix}Claims: {tally}.")
     return lines
 
 
@@ -58,14 +60,16 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
         tables = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
         stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
         with matplotlib.rc_context(STYLE):
-            drawn = request.experiment.module("figures").draw(config, tables)
+            drawn = request.experiment.figures.draw(config, tables)
             figures = [save_figure(captioned, folder.path / "figures", suffix, stamp) for captioned in drawn]
-        findings = request.experiment.module("claims").findings(config, tables)
+        findings = request.experiment.claims.findings(config, tables)
+        if config.budget == "smoke":
+            findings = [f"No science here: {SMOKE}.", *findings]
         sections.append(
             {
                 "label": variant.label,
                 "budget": config.budget,
-                "findings": [f"No science here: {SMOKE}."] * (config.budget == "smoke") + list(findings),
+                "findings": findings,
                 "claims": [dataclasses.asdict(claim) for claim in _claims(request, variant, tables)],
                 "figures": figures,
             }

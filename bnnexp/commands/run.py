@@ -70,7 +70,7 @@ def _plans(request: Request, local: bool) -> list[Plan]:
 
         if not torch.cuda.is_available():
             raise UserError("device=cuda, but torch finds no CUDA device here; use device=cpu")
-    plans = [request.experiment.module("compute").plan(variant.config) for variant in request.variants]
+    plans = [request.experiment.compute.plan(variant.config) for variant in request.variants]
     memory = machine.memory()
     for unit in (unit for plan in plans for unit in with_needs(plan.units).values()):
         if local and unit.memory > memory:

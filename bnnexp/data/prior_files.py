@@ -102,7 +102,18 @@ def _fault(description: Description, density: Density) -> str:
 def load_prior(path: str | PathLike[str]) -> Prior:
     """A prior that `bnnexp experiment=warping` saved under priors/.
 
-    Raises `ValueError`, with the cause, for a file that is missing, foreign, damaged or of a newer format.
+    Args:
+        path: its `.npz` file.
+
+    Returns:
+        A prior over a network's weights: `.sample(n, seed)` gives (n, weights), `.functions(x, n, seed)`
+        their values (n, len(x)), `.log_prob(weights)` the log density and `.network()` a torch module.
+
+    Raises:
+        ValueError: with the cause, for a file that is missing, foreign, damaged or of a newer format.
+
+    >>> load_prior("priors/tanh_rbf_low_rank.npz").functions([0.0, 1.0], 5).shape  # doctest: +SKIP
+    (5, 2)
     """
     file = Path(path).expanduser()
     arrays = _read_arrays(file)

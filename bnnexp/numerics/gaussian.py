@@ -125,8 +125,16 @@ def meanfield_kl(covariance: ArrayLike) -> float:
     """KL(q ‖ N(μ, Σ)) in nats for the best diagonal Gaussian q: ½(Σᵢ log (Σ⁻¹)ᵢᵢ + log det Σ).
 
     This is the price of mean-field of Farquhar, Smith and Gal, appendix B.2. It is 0 for a diagonal Σ and
-    does not change when a coordinate is rescaled. Raises `ValueError` unless Σ is a finite, symmetric,
-    positive definite matrix.
+    does not change when a coordinate is rescaled.
+
+    Args:
+        covariance: Σ, (dimensions, dimensions).
+
+    Raises:
+        ValueError: unless Σ is a finite, symmetric, positive definite matrix.
+
+    >>> round(meanfield_kl([[1.0, 0.9], [0.9, 1.0]]), 4)
+    0.8304
     """
     given_all, given_earlier = _precisions(_variances_and_correlation(covariance)[1])
     # Each ratio is at least 1, so rounding cannot make the sum negative.

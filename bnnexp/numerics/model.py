@@ -1,8 +1,8 @@
-"""Descriptions of a network and of its Bayesian model, shared by the sampler and the trainer."""
+"""A network, its Bayesian model and its data, as the sampler and the trainer both take them."""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,11 @@ class Architecture:
     slope: float = 0.0  # of "leaky" below zero
 
     @property
+    def depth(self) -> int:
+        """Hidden layers."""
+        return len(self.sizes) - 2
+
+    @property
     def shapes(self) -> list[tuple[int, int]]:
         """(outputs, inputs) of each layer."""
         return [(outputs, inputs) for inputs, outputs in pairwise(self.sizes)]
@@ -42,19 +47,49 @@ class Architecture:
         return sum(self.layer_sizes)
 
 
-@dataclass(frozen=True)
-class Model:
-    """A network, a likelihood and a zero-mean Gaussian prior; the density is raised to 1/temperature.
+@dataclass(frozen=True, eq=False)
+class WeightPrior:
+    """A Gaussian over a network's parameters, through the coordinates z ~ N(0, diag(sd²)) that are inferred.
 
-    A Gaussian likelihood with `noise=None` learns its noise: its logarithm follows the network's
-    parameters as one more coordinate.
+    Without a `factor` the coordinates are the weights. With one, weights = shift + factor z.
+    """
+
+    sd: NDArray[np.float64]  # (coordinates,)
+    factor: NDArray[np.float64] | None = None  # (weights, coordinates), or (weights,) if it is diagonal
+    shift: NDArray[np.float64] | float = 0.0
+
+    @classmethod
+    def by_layer(
+        cls, architecture: Architecture, variance: Literal["unit", "fan_in"], scale: float = 1.0
+    ) -> "WeightPrior":
+        """Independent weights and biases, of variance scale² or scale²/fan-in."""
+        sds = [scale * (1.0 if variance == "unit" else inputs**-0.5) for _, inputs in architecture.shapes]
+        return cls(np.repeat(sds, architecture.layer_sizes))
+
+    @classmethod
+    def factored(cls, mean: NDArray[np.float64], factor: NDArray[np.float64]) -> "WeightPrior":
+        """weights = mean + factor z with z ~ N(0, I)."""
+        return cls(np.ones(factor.shape[-1]), factor, mean)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A network, a likelihood and a prior; the posterior density is raised to 1/temperature.
+
+    A position is the prior's coordinates. A Gaussian likelihood with `noise=None` learns its noise, whose
+    logarithm follows them as one more.
     """
 
     architecture: Architecture
     likelihood: Likelihood
-    prior_scales: tuple[float, ...]  # a standard deviation for each layer's weights and biases
+    prior: WeightPrior
     noise: float | None = None
     temperature: float = 1.0
+
+    def __post_init__(self) -> None:
+        prior, size = self.prior, self.architecture.size
+        if len(prior.sd if prior.factor is None else prior.factor) != size:
+            raise ValueError(f"the prior must have a row for each of the {size} weights")
 
     @property
     def learns_noise(self) -> bool:
@@ -63,21 +98,47 @@ class Model:
     @property
     def size(self) -> int:
         """Dimensions of the posterior."""
-        return self.architecture.size + self.learns_noise
+        return len(self.prior.sd) + self.learns_noise
 
-    def prior(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Mean and standard deviation of every coordinate, before tempering."""
-        mean = np.zeros(self.size)
-        sd = np.repeat(np.asarray(self.prior_scales, dtype=np.float64), self.architecture.layer_sizes)
+    def prior_moments(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Mean and standard deviation of each dimension, before tempering."""
+        mean, sd = np.zeros_like(self.prior.sd), self.prior.sd
         if self.learns_noise:
-            mean[-1] = LOG_NOISE_MEAN
-            sd = np.append(sd, LOG_NOISE_SD)
+            return np.append(mean, LOG_NOISE_MEAN), np.append(sd, LOG_NOISE_SD)
         return mean, sd
 
+    def weights(self, positions: NDArray[np.floating]) -> NDArray[np.floating]:
+        """(..., size) -> (..., the network's parameters and then any log noise)."""
+        factor = self.prior.factor
+        if factor is None:
+            return positions
+        z, log_noise = np.split(positions, [len(self.prior.sd)], axis=-1)
+        weights = self.prior.shift + (z * factor if factor.ndim == 1 else z @ factor.T)
+        return np.concatenate([weights, log_noise], axis=-1, dtype=positions.dtype)
 
-def prior_scales(architecture: Architecture, prior: Literal["unit", "fan_in"]) -> tuple[float, ...]:
-    """Each layer's standard deviation: 1, or that of variance 1/fan-in."""
-    return tuple(1.0 if prior == "unit" else inputs**-0.5 for _, inputs in architecture.shapes)
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model and its data: x (rows, inputs) and y (rows,).
+
+    With one more axis in front of both, each fit of a batch has its own data.
+    """
+
+    model: Model
+    x: NDArray[Any]
+    y: NDArray[Any]
+
+    def __post_init__(self) -> None:
+        if self.x.shape != (*self.y.shape, self.model.architecture.sizes[0]):
+            raise ValueError(f"x {self.x.shape} and y {self.y.shape} do not suit the network")
+
+    @property
+    def rows(self) -> int:
+        return self.y.shape[-1]
+
+    def of_fits(self, index: int | NDArray[np.intp]) -> "Problem":
+        """What one fit of a batch sees, or some of them."""
+        return self if self.y.ndim == 1 else Problem(self.model, self.x[index], self.y[index])
 
 
 def width_for(weights: int, depth: int, inputs: int, outputs: int) -> int:

@@ -44,11 +44,20 @@ def _layers(means: Iterable[ArrayLike], variances: Iterable[ArrayLike]) -> list[
 def product_covariance(means: Iterable[ArrayLike], variances: Iterable[ArrayLike]) -> Matrix:
     """The exact covariance of the entries of W_L ⋯ W_2 W_1, where all weights are independent.
 
-    `means` and `variances` list the (outputs, inputs) matrices, W_1 first. For a product of shape
-    (rows, columns) the result is (rows * columns, rows * columns), with entries in row-major order.
-    It holds for any distribution with these moments. With M' = W M, equation 15 reads
+    It holds for any distribution with these moments. With M' = W M, Farquhar, Smith and Gal's equation 15 is
+    Cov(m'_ab, m'_cd) = Σ_ij μ_ai μ_cj Cov(m_ib, m_jd) + δ_ac Σ_i v_ai E[m_ib m_id].
 
-        Cov(m'_ab, m'_cd) = Σ_ij μ_ai μ_cj Cov(m_ib, m_jd) + δ_ac Σ_i v_ai E[m_ib m_id].
+    Args:
+        means, variances: of the (outputs, inputs) matrices, W_1 first.
+
+    Returns:
+        (rows * columns, rows * columns) for a product of shape (rows, columns), its entries by rows.
+
+    Raises:
+        ValueError: if the shapes do not chain, a value is not finite or a variance is negative.
+
+    >>> product_covariance([[[2.0]], [[3.0]]], [[[1.0]], [[1.0]]]).tolist()
+    [[14.0]]
     """
     (product, variance), *rest = _layers(means, variances)
     covariance = np.diag(variance.ravel()).reshape(product.shape * 2)

@@ -9,8 +9,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats, Gaussian, square_root
-from bnnexp.numerics.kernels import Kernel
 
 Sampler = Callable[[int, np.random.Generator], Floats]
 

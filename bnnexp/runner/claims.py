@@ -82,8 +82,8 @@ class Rule:
     note: str = ""
 
     def __str__(self) -> str:
-        bounds = [f"above {self.above:g}"] * math.isfinite(self.above)
-        bounds += [f"below {self.below:g}"] * math.isfinite(self.below)
+        sides = {"above": self.above, "below": self.below}
+        bounds = [f"{side} {bound:g}" for side, bound in sides.items() if math.isfinite(bound)]
         return f"{self.statistic} is {' and '.join(bounds)}"
 
     def judge(self, estimate: Estimate) -> Claim:

@@ -1,35 +1,76 @@
 """What an experiment is: a package of five modules, found by its name.
 
-config    `Config`, a subclass of `Settings`; its values are in conf/experiment/<name>.yaml
-compute   `plan(config) -> Plan`, and the functions of its units
-tables    `make_tables(config, results) -> dict[str, DataFrame]`; optionally
-          `make_files(config, results) -> dict[str, bytes]`, by path within the run folder
-figures   `draw(config, tables) -> Iterator[CaptionedFigure]`
-claims    `check(config, tables) -> list[Claim]` and `findings(config, tables) -> list[str]`
+`config` holds `Config`, a subclass of `Settings`, whose values are in conf/experiment/<name>.yaml. The other
+four follow the protocols below, and are imported on demand: only `config` is light.
 """
+
+from __future__ import annotations
 
 import pkgutil
 from dataclasses import dataclass
 from importlib import import_module
-from types import ModuleType
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Protocol
 
 from bnnexp.runner.settings import Settings
 
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from pandas import DataFrame
+
+    from bnnexp.runner.claims import Claim
+    from bnnexp.runner.unit import Plan, Results
+
 PACKAGE = "bnnexp.experiments"
+
+
+class Compute(Protocol):
+    def plan(self, config: Any) -> Plan: ...
+
+
+class Tables(Protocol):
+    """It may also have `make_files(config, results) -> dict[str, bytes]`, by path within the run folder."""
+
+    def make_tables(self, config: Any, results: Results) -> dict[str, DataFrame]: ...
+
+
+class Figures(Protocol):
+    def draw(self, config: Any, tables: dict[str, DataFrame]) -> Iterator[Any]:
+        """Each is a `report.style.CaptionedFigure`."""
+
+
+class Claims(Protocol):
+    def check(self, config: Any, tables: dict[str, DataFrame]) -> list[Claim]: ...
+
+    def findings(self, config: Any, tables: dict[str, DataFrame]) -> list[str]: ...
 
 
 @dataclass(frozen=True)
 class Experiment:
     name: str
 
-    def module(self, part: Literal["config", "compute", "tables", "figures", "claims"]) -> ModuleType:
-        """Imported on demand: only `config` is light."""
+    def _module(self, part: str) -> Any:
         return import_module(f"{PACKAGE}.{self.name}.{part}")
 
     @property
     def schema(self) -> type[Settings]:
-        return self.module("config").Config
+        return self._module("config").Config
+
+    @property
+    def compute(self) -> Compute:
+        return self._module("compute")
+
+    @property
+    def tables(self) -> Tables:
+        return self._module("tables")
+
+    @property
+    def figures(self) -> Figures:
+        return self._module("figures")
+
+    @property
+    def claims(self) -> Claims:
+        return self._module("claims")
 
     @property
     def summary(self) -> str:
@@ -39,3 +80,11 @@ class Experiment:
 def experiments() -> dict[str, Experiment]:
     found = pkgutil.iter_modules(import_module(PACKAGE).__path__)
     return {module.name: Experiment(module.name) for module in found if module.ispkg}
+
+
+def run(config: Settings) -> dict[str, DataFrame]:
+    """A config's tables, made in this process with no cache and no run folder."""
+    from bnnexp.runner.unit import Results, computed_here
+
+    experiment = Experiment(type(config).__module__.split(".")[-2])
+    return experiment.tables.make_tables(config, Results(experiment.compute.plan(config), computed_here()))

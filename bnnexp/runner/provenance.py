@@ -31,6 +31,7 @@ def _git_commit() -> str | None:
 
 def new_manifest(request: Request, plans: list[Plan]) -> dict[str, Any]:
     others = {name: version(name) for name in ("hydra-core", "matplotlib", "pandas")}
+    others |= {name: found for plan in plans for name, found in plan.libraries.items()}
     return {
         "experiment": request.experiment.name,
         "status": "running",

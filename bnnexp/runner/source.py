@@ -2,9 +2,9 @@
 
 import ast
 import hashlib
-import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
@@ -48,8 +48,8 @@ def _read(path: Path) -> tuple[str, tuple[str, ...]]:
 
 
 def source_files(module: str) -> list[Path]:
-    """The file of an imported module, and those of this package that it reaches by absolute imports."""
-    found = [Path(str(sys.modules[module].__file__))]
+    """The file of a module, and those of this package that it reaches by absolute imports."""
+    found = [Path(str(import_module(module).__file__))]
     for path in found:
         for file in map(_file_of, _read(path)[1]):
             if file and file not in found:

@@ -6,7 +6,9 @@ part's rows and the types of its own columns.
 
 import csv
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,19 @@ from bnnexp.errors import UserError
 from bnnexp.runner.files import replacing
 
 Schema = list[dict[str, Any]]
+# Rows for the table of that name: a frame, or one row.
+Piece = tuple[str, pd.DataFrame | dict[str, Any]]
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?")
+
+
+def collect(*sources: Iterable[Piece]) -> dict[str, pd.DataFrame]:
+    """Each table from its pieces, in the order in which they come."""
+    pieces = defaultdict(list)
+    for name, piece in chain(*sources):
+        pieces[name].append(pd.DataFrame([piece]) if isinstance(piece, dict) else piece)
+    return {name: pd.concat(frames, ignore_index=True) for name, frames in pieces.items()}
 
 
 def guard(text: str) -> str:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.seeds import digest
@@ -27,13 +28,25 @@ class Unit:
     seconds: float = 1.0  # a rough CPU time, for ordering and for the time left
     memory: int = 0  # rough peak bytes beyond the libraries', to refuse what cannot fit
     needs: tuple["Unit", ...] = ()
+    modules: tuple[str, ...] = ()  # that the function finds by name, and so does not reach by imports
 
     @cached_property
     def key(self) -> str:
         """Names the result: it changes with the parameters and with any source that the function reaches."""
         module = self.function.__module__
-        needs = [unit.key for unit in self.needs]
-        return digest(module, self.function.__qualname__, source_digest(module), self.params, needs)
+        sources, needs = list(map(source_digest, (module, *self.modules))), [unit.key for unit in self.needs]
+        return digest(module, self.function.__qualname__, sources, self.params, needs)
+
+
+def computed_here() -> Callable[[Unit], Arrays]:
+    """A function that computes a unit in this process, and each of its needs once."""
+
+    @cache
+    def result(unit: Unit) -> Arrays:
+        arrays = unit.function(unit.params, *map(result, unit.needs))
+        return {name: np.asarray(value) for name, value in arrays.items()}
+
+    return result
 
 
 @dataclass(frozen=True)
@@ -44,6 +57,8 @@ class Plan:
     checksums: Mapping[str, str] = field(default_factory=dict)  # SHA-256 of the data, by name
     notes: Sequence[str] = ()  # printed before the work starts, and shown in the report
     shortfall: str | None = None  # what cannot be made and why: the rest is made, and the run exits 1
+    libraries: Mapping[str, str] = field(default_factory=dict)  # versions of the optional ones that it uses
+    inputs: Any = None  # what the tables say of the input, on which no unit depends
 
 
 @dataclass(frozen=True)

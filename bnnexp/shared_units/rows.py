@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.hypernet import Functions, Hypernetwork, Training, train
-from bnnexp.numerics.kernels import Kernel
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors import fitting
 from bnnexp.numerics.priors.primary import Primary

@@ -17,6 +17,7 @@ data:
   sheet: null
 
 depth: ${by_budget:[0, 1], [0, 1, 2, 3], [0, 1, 2, 3, 4]}
+method: [meanfield, full]
 width: null
 prior: fan_in
 activation: relu

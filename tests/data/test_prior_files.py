@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import bnnexp
 from bnnexp.data.prior_files import prior_bytes
 from bnnexp.errors import UserError
-from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.priors.prior import Density, Prior

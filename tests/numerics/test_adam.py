@@ -21,9 +21,3 @@ def test_steps_follow_the_published_update_for_a_strided_gradient(amsgrad):
 
 def test_cosine_decay_runs_from_the_start_to_the_end():
     assert [cosine_decay(3, 1, progress) for progress in (0, 0.5, 1)] == pytest.approx([3, 2, 1])
-
-
-def test_each_parameter_can_have_its_own_rate():
-    parameters = [torch.zeros(2) for _ in range(3)]
-    Adam(parameters).step([torch.ones(2)] * 3, [0.1, 0.1, 0.5])
-    assert [parameter[0].item() for parameter in parameters] == pytest.approx([-0.1, -0.1, -0.5])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.hypernet import Functions, Training, hyper_architecture, loss_gradient, train
-from bnnexp.numerics.kernels import Kernel
 from bnnexp.numerics.mlp import forward
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.targets import AbsoluteValues, GaussianProcess

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess
 
 X = np.linspace(2, 12, 9)

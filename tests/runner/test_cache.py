@@ -7,6 +7,7 @@ import pytest
 from bnnexp.runner import source
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.experiment import experiments
+from bnnexp.runner.pool import with_needs
 from bnnexp.runner.unit import Unit
 
 
@@ -45,14 +46,14 @@ def test_no_damaged_byte_changes_a_result_unnoticed(tmp_path):
 
 @pytest.mark.parametrize("name", sorted(experiments()))
 def test_no_unit_depends_on_a_plot(name):
-    files = source.source_files(experiments()[name].module("compute").__name__)
+    files = source.source_files(experiments()[name].compute.__name__)
     reached = {part for file in files for part in file.relative_to(source.PACKAGE).with_suffix("").parts}
     assert "numerics" in reached and not reached & {"figures", "claims", "report"}
 
 
 def test_chains_depend_on_every_file_of_the_kernel():
-    files = source.source_files(experiments()["hmc_kl"].module("compute").__name__)
-    compiled = [f for f in source.PACKAGE.glob("numerics/hmc/*.py") if "import numba" in f.read_text()]
+    files = source.source_files(experiments()["hmc_kl"].compute.__name__)
+    compiled = [f for f in source.PACKAGE.glob("numerics/kernel/*.py") if "import numba" in f.read_text()]
     assert compiled and set(compiled) <= set(files)
 
 
@@ -67,3 +68,12 @@ def test_code_changes_the_digest_and_comments_do_not(tmp_path, monkeypatch):
         monkeypatch.setitem(sys.modules, module.__name__, module)
         digests.append(source.source_digest(module.__name__))
     assert digests[0] == digests[1] != digests[2]
+
+
+@pytest.mark.parametrize("name", sorted(experiments()))
+def test_rewording_the_table_reader_recomputes_no_unit(configure, name):
+    units = with_needs(experiments()[name].compute.plan(configure(name, "budget=smoke")).units).values()
+    modules = {module for unit in units for module in (unit.function.__module__, *unit.modules)}
+    reached = {file.parent for module in modules for file in source.source_files(module)}
+    assert source.PACKAGE / "numerics" in reached
+    assert not reached & {source.PACKAGE / "data/table", source.PACKAGE / "data/dataset"}

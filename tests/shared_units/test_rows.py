@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Gaussian
 from bnnexp.numerics.hypernet import Training
-from bnnexp.numerics.kernels import Kernel
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors.measures import covariance_error
 from bnnexp.numerics.targets import GaussianProcess

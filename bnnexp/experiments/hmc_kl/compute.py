@@ -1,6 +1,6 @@
 """One unit for each chain, which samples it and measures it, and one for Figure 2."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +10,14 @@ from sklearn.datasets import make_moons
 from bnnexp.errors import UserError
 from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, fitted_kl, mode_evidence, single_kl
 from bnnexp.experiments.hmc_kl.protocols import ChainJob, chains
+from bnnexp.inference.convergence import mixing, monitored
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl, meanfield_variances
-from bnnexp.numerics.hmc.diagnostics import ess, rhat
-from bnnexp.numerics.hmc.hamiltorch_backend import require_hamiltorch
-from bnnexp.numerics.hmc.network import monitored, predict, run_chain
-from bnnexp.numerics.hmc.settings import Sampler, Trace
+from bnnexp.numerics.kernel.outputs import predict
+from bnnexp.numerics.mcmc.hamiltorch_backend import require_hamiltorch
+from bnnexp.numerics.mcmc.network import run_chain
+from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mixture import RIDGE, best_mixture
-from bnnexp.numerics.model import Architecture, Model
+from bnnexp.numerics.model import Architecture, Model, WeightPrior
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.surrogates import matched_gaussian, shifted_apart
 from bnnexp.runner.unit import Plan, Unit
@@ -62,7 +63,7 @@ def measure(chain: ChainJob, trace: Trace) -> dict[str, Any]:
     model, rng = chain.model, np.random.default_rng(chain.seed_for("analysis"))
     draws = trace.draws.astype(np.float64)
     thinned = evenly_spaced(draws, WATCHED_DRAWS)
-    watched = evenly_spaced(monitored(model, trace, PROBES), WATCHED_DRAWS)
+    watched = evenly_spaced(monitored(model, trace.draws, trace.log_density, PROBES), WATCHED_DRAWS)
     weight = int(rng.integers(model.size))
     result = {
         **asdict(trace.statistics),
@@ -70,8 +71,7 @@ def measure(chain: ChainJob, trace: Trace) -> dict[str, Any]:
         **_mixtures(draws if chain.protocol == "paper" else thinned, weight, rng),
         "seconds": trace.seconds,
         "watched": watched.astype(np.float32),
-        "ess": ess(watched[None]).min(),
-        "rhat": rhat(watched[None]).max(),
+        **mixing(watched[None])._asdict(),
         "weight": weight,
         "weight_draws": thinned[:, weight].astype(np.float32),
         "single_marginal": (draws[:, weight].mean(), np.sqrt(draws[:, weight].var() + RIDGE)),
@@ -92,13 +92,13 @@ def two_weight_posterior(seed: int) -> dict[str, Any]:
     """Logistic regression on the first input of 20 rows: its density on a grid, and the fits to a chain."""
     x, y = moons()
     x, y = x[:20, :1] + 1, y[:20]  # off centre, so that the weight and the bias trade off
-    model = Model(Architecture((1, 1)), "bernoulli", prior_scales=(3.0,))
+    model = Model(Architecture((1, 1)), "bernoulli", WeightPrior(np.full(2, 3.0)))
     sampler = Sampler("hmc", warmup=200, draws=10_000, steps=10, jitter=0.5)
     fit = Gaussian.fit(run_chain(model, x, y, sampler, seed_from("two weights", seed)).draws)
     axes = np.linspace(fit.mean - 3.5 * fit.sd, fit.mean + 3.5 * fit.sd, 71).T
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     logits = predict(model.architecture, grid, x)[..., 0]
-    log_density = log_expit(logits * (2 * y - 1)).sum(axis=1) - np.square(grid / model.prior()[1]).sum(1) / 2
+    log_density = log_expit(logits * (2 * y - 1)).sum(axis=1) - np.square(grid / model.prior.sd).sum(1) / 2
     return {
         "grid": grid,
         "mass": softmax(log_density),
@@ -125,17 +125,17 @@ def _unit(chain: ChainJob) -> Unit:
 
 
 def plan(config: "Config") -> Plan:
-    notes = []
+    notes, libraries = [], {}
     if config.sampler == "hamiltorch":
         if "paper" not in config.protocol:
             raise UserError(
                 "hamiltorch has no jittered step, which protocol=controlled needs. Use sampler=hmc or nuts."
             )
-        require_hamiltorch()
+        libraries["hamiltorch"] = require_hamiltorch()
         if "controlled" in config.protocol:
             notes.append("hamiltorch has no jittered step, so the controlled chains use the built-in HMC.")
     if "controlled" in config.protocol and 0 not in config.slope:
         notes.append("slope applies to the paper protocol; the controlled networks are ReLU.")
-    return Plan(
-        [*map(_unit, chains(config)), Unit(two_weight_posterior, config.seed, "Figure 2", 0.1)], notes=notes
-    )
+    jobs = [replace(job, backend=libraries.get(job.sampler.method, "")) for job in chains(config)]
+    units = [*map(_unit, jobs), Unit(two_weight_posterior, config.seed, "Figure 2", 0.1)]
+    return Plan(units, notes=notes, libraries=libraries)

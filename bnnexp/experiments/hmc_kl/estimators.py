@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl
-from bnnexp.numerics.hmc.diagnostics import ess
+from bnnexp.numerics.mcmc.diagnostics import ess
 from bnnexp.numerics.mixture import RIDGE
 from bnnexp.numerics.modes import unimodality_p_value
 from bnnexp.numerics.surrogates import shifted_apart

@@ -6,8 +6,8 @@ from itertools import product
 from typing import TYPE_CHECKING, Literal
 
 from bnnexp.experiments.hmc_kl.gate import MIN_DRAWS_PER_WEIGHT
-from bnnexp.numerics.hmc.settings import Method, Sampler
-from bnnexp.numerics.model import Architecture, Model, prior_scales, width_for
+from bnnexp.numerics.mcmc.settings import Algorithm, Sampler
+from bnnexp.numerics.model import Architecture, Model, WeightPrior, width_for
 from bnnexp.numerics.seeds import seed_from
 
 if TYPE_CHECKING:
@@ -43,12 +43,13 @@ class ChainJob:
     temperature: float
     sampler: Sampler
     seed: int  # of the run
+    backend: str = ""  # the version of the package that samples it, if that is not this one
 
     @property
     def model(self) -> Model:
         architecture = _architecture(self.protocol, self.depth, self.slope)
-        scales = prior_scales(architecture, self.prior)
-        return Model(architecture, "bernoulli", scales, temperature=self.temperature)
+        prior = WeightPrior.by_layer(architecture, self.prior)
+        return Model(architecture, "bernoulli", prior, temperature=self.temperature)
 
     def seed_for(self, purpose: str) -> int:
         return seed_from(purpose, self.seed, self.protocol, self.prior, self.depth, self.slope, self.repeat)
@@ -58,7 +59,7 @@ def _controlled_sampler(config: "Config", prior: Prior, depth: int) -> Sampler:
     lengths = CONTROLLED_LENGTHS[prior]
     draws, steps = lengths[min(depth, len(lengths)) - 1]
     draws = config.draws or max(draws, MIN_DRAWS_PER_WEIGHT * _architecture("controlled", depth, 0.0).size)
-    method: Method = "nuts" if config.sampler == "nuts" else "hmc"
+    method: Algorithm = "nuts" if config.sampler == "nuts" else "hmc"
     return Sampler(method, min(500, draws), draws, target_acceptance=0.85, steps=steps, jitter=0.5)
 
 

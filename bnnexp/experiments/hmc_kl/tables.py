@@ -1,7 +1,6 @@
 """The tables of hmc_kl; docs/experiments/hmc_kl.md lists their columns."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, fields
 from itertools import groupby
 from typing import Any
 
@@ -10,43 +9,43 @@ import pandas as pd
 
 from bnnexp.experiments.hmc_kl.compute import measure_chain, two_weight_posterior
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.gate import Evidence
+from bnnexp.experiments.hmc_kl.gate import objections
 from bnnexp.experiments.hmc_kl.protocols import ChainJob
-from bnnexp.numerics.hmc.diagnostics import MIN_MOVING_SHARE, chain_warnings, ess, mixing_warnings, rhat
-from bnnexp.numerics.hmc.settings import Statistics
+from bnnexp.inference.convergence import chain_fault, mixing
+from bnnexp.numerics.mcmc.diagnostics import chain_warnings, mixing_warnings
+from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.runner.claims import over_repeats
+from bnnexp.runner.tables import Piece, collect
 from bnnexp.runner.unit import Arrays, Results
 
 Measured = list[tuple[ChainJob, Arrays]]
-Row = dict[str, Any]
 
 FIGURE_7_DEPTH = 3
 
 
-def _setting(chain: ChainJob) -> Row:
+def _setting(chain: ChainJob) -> dict[str, Any]:
     return {"protocol": chain.protocol, "prior": chain.prior, "depth": chain.depth, "slope": chain.slope}
 
 
-def _keys(chain: ChainJob) -> Row:
+def _keys(chain: ChainJob) -> dict[str, Any]:
     return _setting(chain) | {"repeat": chain.repeat}
 
 
-def _scalars(result: Arrays, *names: str) -> Row:
+def _scalars(result: Arrays, *names: str) -> dict[str, Any]:
     """NaN for what this chain's protocol does not measure."""
     return {name: result[name].item() if name in result else np.nan for name in names}
 
 
-def _kl_rows(chain: ChainJob, result: Arrays) -> Iterator[Row]:
+def _kl_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
     keys = _keys(chain)
     if chain.protocol == "paper":
-        yield keys | {"fit": "dominant", "kl": result["dominant_kl"].item()}
+        yield "kl", keys | {"fit": "dominant", "kl": result["dominant_kl"].item()}
     estimates = {"kl": result["kl"], "kl_null": result["null"], "kl_corrected": result["corrected"]}
-    yield keys | {"fit": "single"} | _scalars(estimates, *estimates)
+    yield "kl", keys | {"fit": "single"} | _scalars(estimates, *estimates)
 
 
-def _chain_row(chain: ChainJob, result: Arrays) -> Row:
-    statistics = Statistics(**_scalars(result, *(field.name for field in fields(Statistics))))
-    mixing = _scalars(result, "rhat", "ess")
+def _chain_row(chain: ChainJob, result: Arrays) -> dict[str, Any]:
+    statistics, own = Statistics.of(result), _scalars(result, "rhat", "ess")
     return {
         **_keys(chain),
         "method": chain.sampler.method,
@@ -54,23 +53,24 @@ def _chain_row(chain: ChainJob, result: Arrays) -> Row:
         "size": chain.model.size,
         "draws": chain.sampler.draws,
         **_scalars(result, "transitions", "step_size", "acceptance", "divergences"),
-        "stuck": statistics.moves < MIN_MOVING_SHARE * statistics.transitions,
-        **mixing,
+        "stuck": statistics.stuck,
+        **own,
         **_scalars(result, "components", "dominant_weight", "control_components"),
         **_scalars(result, "mixtures_converged", "modes_p_value", "untested_weights"),
-        "warnings": " ".join(chain_warnings([statistics]) + mixing_warnings(mixing["rhat"], mixing["ess"])),
+        "warnings": " ".join(chain_warnings([statistics]) + mixing_warnings(own["rhat"], own["ess"])),
     }
 
 
-def _gate_row(repeats: Measured) -> Row:
+def _gate_row(repeats: Measured) -> dict[str, Any]:
     chain = repeats[0][0]
     kl, null, corrected, watched = (
         np.array([result[name] for _, result in repeats]) for name in ("kl", "null", "corrected", "watched")
     )
     null_share = null.mean() / kl.mean() if kl.mean() > 0 else np.nan
     per_weight = chain.sampler.draws / chain.model.size
-    evidence = Evidence(null_share, per_weight, rhat(watched).max(), ess(watched).min())
-    estimate = over_repeats(corrected)
+    found, estimate = mixing(watched), over_repeats(corrected)
+    fault = chain_fault(found, [Statistics.of(result) for _, result in repeats])
+    reasons = objections(null_share, per_weight, fault)
     return {
         **_setting(chain),
         "repeats": len(repeats),
@@ -79,18 +79,20 @@ def _gate_row(repeats: Measured) -> Row:
         "kl_corrected": estimate.value,
         "low": estimate.low,
         "high": estimate.high,
-        **asdict(evidence),
-        "mixed": evidence.mixed,
-        "passed": not evidence.objections,
-        "reason": "; ".join(evidence.objections),
+        "null_share": null_share,
+        "draws_per_weight": per_weight,
+        **found._asdict(),
+        "mixed": not fault,
+        "passed": not reasons,
+        "reason": "; ".join(reasons),
     }
 
 
-def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Row]:
+def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
     if "against_draws" in result:
         whole = chain.sampler.draws, result["kl"].item(), result["null"].item()
         for draws, kl, null in [*result["against_draws"], whole]:
-            yield _keys(chain) | {"draws": int(draws), "kl": kl, "kl_null": null}
+            yield "kl_draws", _keys(chain) | {"draws": int(draws), "kl": kl, "kl_null": null}
 
 
 def _one_weight(measured: Measured) -> dict[str, pd.DataFrame]:
@@ -126,19 +128,18 @@ def _two_weights(result: Arrays) -> dict[str, pd.DataFrame]:
     }
 
 
+def _pieces(measured: Measured) -> Iterator[Piece]:
+    for _, repeats in groupby(measured, key=lambda pair: _setting(pair[0])):
+        yield "gate", _gate_row(list(repeats))
+    for chain, result in measured:
+        yield from _kl_rows(chain, result)
+        yield "chains", _chain_row(chain, result)
+        yield from _against_draws_rows(chain, result)
+        seconds = {"sampling_seconds": result["seconds"].item()}
+        yield "timing", _keys(chain) | _scalars(result, "gradients") | seconds
+
+
 def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
     measured = list(results.of(measure_chain))
     ((_, two_weights),) = results.of(two_weight_posterior)
-    settings = groupby(measured, key=lambda m: _setting(m[0]))
-    return {
-        "kl": pd.DataFrame([row for m in measured for row in _kl_rows(*m)]),
-        "chains": pd.DataFrame([_chain_row(*m) for m in measured]),
-        "gate": pd.DataFrame([_gate_row(list(repeats)) for _, repeats in settings]),
-        "kl_draws": pd.DataFrame([row for m in measured for row in _against_draws_rows(*m)]),
-        **_one_weight(measured),
-        **_two_weights(two_weights),
-        "timing": pd.DataFrame(
-            _keys(chain) | _scalars(result, "gradients") | {"sampling_seconds": result["seconds"].item()}
-            for chain, result in measured
-        ),
-    }
+    return collect(_pieces(measured)) | _one_weight(measured) | _two_weights(two_weights)

@@ -71,12 +71,14 @@ def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: s
 
 def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
     fits, nuts = _deepest(tables["gap"], "meanfield"), _deepest(tables["gap"], "nuts").iloc[0]
-    unmixed = f"the chains have not mixed (R-hat {nuts['rhat']:.2f}, ESS {nuts['ess']:.0f}): raise draws"
     return [
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
         _judge_restarts(UNCERTAIN, fits, fits["sd_ratio"]),
         _judge_restarts(
-            LIKE_POSTERIOR, fits, fits["sd_gap"] / nuts["sd_gap"], "" if nuts["converged"] else unmixed
+            LIKE_POSTERIOR,
+            fits,
+            fits["sd_gap"] / nuts["sd_gap"],
+            "" if nuts["converged"] else nuts["warnings"],
         ),
     ]
 

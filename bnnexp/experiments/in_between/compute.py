@@ -4,43 +4,45 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from bnnexp.experiments.in_between import gap
 from bnnexp.experiments.in_between.construction import MOST_STEPS, Construction, construct
-from bnnexp.experiments.in_between.targets import CHAINS
+from bnnexp.experiments.in_between.targets import CHAINS, GRID, IN_GAP
+from bnnexp.inference.methods import nuts
+from bnnexp.inference.rounds import Rounds
+from bnnexp.inference.settings import Sampling, Training
+from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
 
 if TYPE_CHECKING:
     from bnnexp.experiments.in_between.config import Config
 
+MOST_WARMUP = 500
+
 
 def _gap_units(config: Config, depth: int) -> list[Unit]:
-    regression = gap.Regression(depth, config.width, config.activation, config.seed)
-    size = regression.model.size
+    problem = gap.gap_problem(depth, config.width, config.activation, config.seed)
+    seed = seed_from(config.seed, "gap", depth)
+    diagonal = Rounds(problem, "meanfield", Training(config.steps, config.repeats, config.device))
+    dense = Rounds(problem, "full", Training(config.steps // 2, 1, config.device))
     meanfield = Unit(
         gap.fit_meanfield,
-        gap.Training(regression, config.steps, config.repeats, config.device),
-        f"mean-field depth={depth}",
-        seconds=config.steps * (3e-4 + 2e-7 * size * config.repeats),
-        memory=16 * gap.VI_DRAWS * size * config.repeats,
+        gap.VariationalJob(diagonal, seed),
+        f"meanfield depth={depth}",
+        *diagonal.cost(config.repeats),
     )
     full = Unit(
-        gap.fit_full,
-        gap.Training(regression, config.steps // 4, 1, config.device),
-        f"full covariance depth={depth}",
-        seconds=config.steps / 4 * (4e-4 + 7e-9 * size**2),
-        memory=40 * size**2,
-        needs=(meanfield,),
+        gap.fit_full, gap.VariationalJob(dense, seed), f"full depth={depth}", *dense.cost(1), (meanfield,)
     )
-    jobs = [gap.Chain(regression, config.draws, index) for index in range(CHAINS)]
-    seconds = (config.draws + jobs[0].sampler.warmup) * (6e-4 + 1e-5 * size)
-    chains = tuple(
-        Unit(gap.sample_chain, job, f"chain depth={depth} index={job.index}", seconds) for job in jobs
+    watched = np.concatenate([GRID[IN_GAP][5::8, None], problem.x[5::10]])
+    chains = nuts.staged(
+        problem, Sampling(CHAINS, min(MOST_WARMUP, config.draws // 2), config.draws, watched), seed
     )
     return [
         meanfield,
         full,
-        *chains,
-        Unit(gap.pool_chains, regression, f"mixing depth={depth}", 0.1, needs=chains),
+        Unit(gap.assess_chains, problem, f"assess nuts depth={depth}", 0.1, needs=(chains,)),
     ]
 
 

@@ -15,6 +15,6 @@ class Config(Settings):
     steps: int = Field(
         ge=200,
         le=10_000_000,
-        description="of mean-field VI; full-covariance VI goes on for a quarter as many",
+        description="of mean-field VI, at most; full-covariance VI goes on for up to half as many",
     )
     draws: int = Field(ge=20, le=1_000_000, description="of each of four NUTS chains, after the warm-up")

@@ -8,14 +8,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.experiments.in_between.targets import CHAINS, CONVERGED_NATS, NOISE, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.report.style import BLUE, GREEN, GREY, VERMILION, CaptionedFigure, panels
+from bnnexp.experiments.in_between.targets import CHAINS, NOISE, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.report.methods import look_of
+from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
 
 Tables = dict[str, pd.DataFrame]
 
-NAMES = {"meanfield": "mean-field VI", "full": "full-covariance VI", "nuts": "NUTS"}
-COLOURS = {"meanfield": BLUE, "full": VERMILION, "nuts": GREEN}
-MARKERS = {"meanfield": "o", "full": "s", "nuts": "^"}
+METHODS = ("meanfield", "full", "nuts")
 NO_FIGURE = "The paper has no experiment for this section."
 
 
@@ -26,7 +25,7 @@ def _model(config: Config) -> str:
 
 
 def _layers(depth: int) -> str:
-    return f"{depth} hidden layer{'s' * int(depth > 1)}"
+    return "1 hidden layer" if depth == 1 else f"{depth} hidden layers"
 
 
 def _construction(tables: Tables) -> CaptionedFigure:
@@ -84,22 +83,26 @@ def _price(tables: Tables) -> CaptionedFigure:
 def _status(fit: pd.Series) -> str:
     if fit["method"] == "nuts":
         return f"R-hat {fit['rhat']:.2f}, ESS {fit['ess']:.0f}" + ("" if fit["converged"] else ": not mixed")
-    faults = ["not converged"] * (not fit["converged"]) + ["misses data"] * (not fit["rmse"] <= UNDERFIT_RMSE)
-    return ", ".join([f"ELBO {fit['elbo']:.0f}".replace("-", "−"), *faults])
+    parts = [f"ELBO {fit['elbo']:.0f}".replace("-", "−")]
+    if not fit["converged"]:
+        parts.append("not converged")
+    if not fit["rmse"] <= UNDERFIT_RMSE:
+        parts.append("misses data")
+    return ", ".join(parts)
 
 
 def _bands(config: Config, tables: Tables) -> CaptionedFigure:
     data, fits = tables["data"], tables["gap"].set_index(["method", "depth", "repeat"], drop=False)
     depths = sorted(fits["depth"].unique())
-    figure, grid = panels(len(depths), len(NAMES), (3.2, 2.4), sharex=True, sharey=True)
+    figure, grid = panels(len(depths), len(METHODS), (3.2, 2.4), sharex=True, sharey=True)
     for (method, depth, repeat), band in tables["bands"].groupby(["method", "depth", "repeat"]):
-        axes, colour = grid[depths.index(depth), list(NAMES).index(method)], COLOURS[method]
+        axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], look_of(method)
         half = 2 * np.hypot(band["sd"], NOISE)
         axes.fill_between(band["x"], band["mean"] - half, band["mean"] + half, color=colour, alpha=0.3, lw=0)
         axes.plot(band["x"], band["mean"], color=colour, lw=1.2)
         axes.plot(data["x"], data["y"], "k.", ms=2.5)
         status = _status(fits.loc[method, depth, repeat])
-        axes.set(title=f"{NAMES[method]}, {_layers(depth)}\n{status}", xmargin=0)
+        axes.set(title=f"{label}, {_layers(depth)}\n{status}", xmargin=0)
     for axes in grid[-1]:
         axes.set_xlabel("x")
     figure.supylabel("y: predictive mean ± 2 standard deviations", size="medium")
@@ -108,7 +111,7 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
         figure,
         "Uncertainty between two clusters of data",
         see="Look at the width of the band in the gap. Bands include the noise. Mean-field shows the restart "
-        f"with the best ELBO, from whose means the full-covariance fit starts; NUTS pools {CHAINS} chains.",
+        f"with the best ELBO, from which the full-covariance fit starts; NUTS pools {CHAINS} chains.",
         tables=("bands", "gap", "data"),
         paper="With one hidden layer mean-field lacks in-between uncertainty; deeper networks need not.",
         settings=_model(config),
@@ -120,9 +123,9 @@ def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = panels(size=(5.6, 3.2))
     axes = grid[0, 0]
     for method, rows in fits.groupby("method", sort=False):
-        colour, marker = COLOURS[method], MARKERS[method]
+        label, colour, marker = look_of(method)
         medians = rows.groupby("depth")["sd_ratio"].median()
-        axes.plot(medians.index, medians, color=colour, marker=marker, markevery=[], label=NAMES[method])
+        axes.plot(medians.index, medians, color=colour, marker=marker, markevery=[], label=label)
         for sound, own in rows.groupby(rows["converged"] & (rows["rmse"] <= UNDERFIT_RMSE)):
             face = colour if sound else "white"
             axes.plot(own["depth"], own["sd_ratio"], marker, color=colour, mfc=face, ms=5)
@@ -150,8 +153,9 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
     for axes, (depth, rows) in zip(grid[0], traces.groupby("depth"), strict=True):
         start = rows.loc[rows["method"] == "meanfield", "step"].max()
         for (method, repeat), trace in rows.groupby(["method", "repeat"], sort=False):
-            step, label = trace["step"] + start * (method == "full"), None if repeat else NAMES[method]
-            axes.plot(step, trace["elbo"], color=COLOURS[method], lw=1, label=label)
+            label, colour, _ = look_of(method)
+            step = trace["step"] + start if method == "full" else trace["step"]
+            axes.plot(step, trace["elbo"], color=colour, lw=1, label=None if repeat else label)
         # The first steps are thousands of nats lower, and would flatten the rest.
         low, high = rows["elbo"].quantile([0.1, 1])
         if low < high:
@@ -163,8 +167,8 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         "in_between_training",
         figure,
         "How far the variational fits got",
-        see="A line is a restart; its lowest values are cut off. A fit counts as converged when its last "
-        f"fifth differs from the one before by under {CONVERGED_NATS:g} nats, two standard errors included. "
+        see="A line is a restart; its lowest values are cut off. Training goes in rounds that double in "
+        "length, each dipping as its rate starts anew, until one leaves the ELBO as it was. "
         "Restarts that end apart found different local optima. "
         "Each depth is another model, and has its own scale.",
         tables=("traces", "gap"),

@@ -1,149 +1,87 @@
 """Regression on two clusters by mean-field VI, full-covariance VI and NUTS, under one model."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bnnexp.experiments.in_between.targets import CONVERGED_NATS, GRID, IN_GAP, NOISE, clusters
-from bnnexp.numerics.hmc.diagnostics import diagnose
-from bnnexp.numerics.hmc.network import monitored, predict, run_chain
-from bnnexp.numerics.hmc.settings import Sampler, Statistics
-from bnnexp.numerics.model import Architecture, Model, prior_scales
+from bnnexp.experiments.in_between.targets import GRID, IN_GAP, NOISE, clusters
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
+from bnnexp.inference.rounds import Rounds, Start
+from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.variational import Family, Fit, Problem, Schedule, train
 from bnnexp.runner.unit import Arrays
 
 PRIOR_GAIN = 2.0
-EPOCHS = 50
-VI_DRAWS = 2000
-KEPT_DRAWS = 1000
-MOST_WARMUP = 500
+START_SD = 1e-3
 
 
-@dataclass(frozen=True)
-class Regression:
-    depth: int
-    width: int
-    activation: str
+@dataclass(frozen=True, eq=False)
+class VariationalJob:
+    rounds: Rounds
     seed: int
 
-    @property
-    def model(self) -> Model:
-        architecture = Architecture((1, *[self.width] * self.depth, 1), self.activation)
-        scales = tuple(PRIOR_GAIN * scale for scale in prior_scales(architecture, "fan_in"))
-        return Model(architecture, "gaussian", scales, NOISE)
 
-    @property
-    def problem(self) -> Problem:
-        x, y = clusters(self.seed)
-        return Problem(self.model, x[:, None], y)
+def gap_problem(depth: int, width: int, activation: str, seed: int) -> Problem:
+    architecture, (x, y) = Architecture((1, *[width] * depth, 1), activation), clusters(seed)
+    prior = WeightPrior.by_layer(architecture, "fan_in", PRIOR_GAIN)
+    return Problem(Model(architecture, "gaussian", prior, NOISE), x[:, None], y)
 
 
-@dataclass(frozen=True)
-class Training:
-    regression: Regression
-    steps: int
-    repeats: int
-    device: str
-
-
-@dataclass(frozen=True)
-class Chain:
-    regression: Regression
-    draws: int
-    index: int
-
-    @property
-    def sampler(self) -> Sampler:
-        """A long chain is thinned, so that what it stores does not grow."""
-        thin = -(-self.draws // KEPT_DRAWS)
-        return Sampler("nuts", min(MOST_WARMUP, self.draws // 2), self.draws // thin, thin)
-
-
-def _functions(regression: Regression, weights: NDArray[np.floating]) -> NDArray[np.float32]:
-    """(..., weights) -> (..., points): on the grid, and then at the data."""
-    x = np.concatenate([GRID, clusters(regression.seed)[0]])
-    return predict(regression.model.architecture, weights, x[:, None])[..., 0]
-
-
-def summarise(functions: NDArray[np.floating], y: NDArray[np.floating]) -> dict[str, Any]:
-    """Of (fits, draws, grid and data points); every result starts with the axis of fits."""
-    mean, sd = functions.mean(axis=1, dtype=np.float64), functions.std(axis=1, dtype=np.float64)
-    (mean_on_grid, mean_on_data), (on_grid, on_data) = (np.hsplit(a, [len(GRID)]) for a in (mean, sd))
-    in_gap = on_grid[:, IN_GAP]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = in_gap.mean(axis=1) / on_data.mean(axis=1)
+def summarise(posterior: Posterior, problem: Problem) -> dict[str, Any]:
+    """The function's `mean` and `sd` on the grid, and how its spread in the gap compares with the data's."""
+    on_grid, on_data = predict(posterior, GRID[:, None]), predict(posterior, problem.x)
+    sd_gap, sd_data = on_grid["spread"][IN_GAP].mean(), on_data["spread"].mean()
     return {
-        "mean": mean_on_grid,
-        "sd": on_grid,
-        "sd_gap": in_gap.mean(axis=1),
-        "sd_data": on_data.mean(axis=1),
-        "sd_ratio": ratio,
-        "predictive_sd_ratio": np.hypot(in_gap, NOISE).mean(axis=1) / np.hypot(on_data, NOISE).mean(axis=1),
-        "rmse": np.sqrt(np.square(mean_on_data - y).mean(axis=1)),
+        "mean": on_grid["mean"][:, 0],
+        "sd": on_grid["spread"][:, 0],
+        "sd_gap": sd_gap,
+        "sd_data": sd_data,
+        "sd_ratio": sd_gap / sd_data if sd_data else np.nan,
+        "predictive_sd_ratio": on_grid["sd"][IN_GAP].mean() / on_data["sd"].mean(),
+        "rmse": np.sqrt(np.square(on_data["mean"][:, 0] - problem.y).mean()),
+        "converged": not posterior.reason,
+        "warnings": posterior.reason,
     }
 
 
-def _describe(regression: Regression, fit: Fit) -> dict[str, Any]:
-    return {
-        **summarise(_functions(regression, fit.sample(VI_DRAWS, seed=0).numpy()), fit.problem.y),
-        "elbo": fit.elbo(VI_DRAWS, seed=1),
-        "late_gain": fit.late_gain()[0],
-        "converged": fit.converged(CONVERGED_NATS),
-        "trace": fit.trace,
-        "weight_means": fit.mean.numpy(),
-    }
+def _stacked(posteriors: list[Posterior], problem: Problem) -> dict[str, Any]:
+    """Each array's first axis runs over the fits. Traces differ in length, so are joined end to end."""
+    fits = [
+        summarise(posterior, problem)
+        | {"elbo": posterior.diagnostics["elbo"], "late_gain": posterior.diagnostics["elbo_change"]}
+        for posterior in posteriors
+    ]
+    traces = [
+        (repeat, *point)
+        for repeat, posterior in enumerate(posteriors)
+        for point in zip(posterior.arrays["trace_steps"], posterior.arrays["trace"], strict=True)
+    ]
+    return {name: np.array([fit[name] for fit in fits]) for name in fits[0]} | {"traces": np.array(traces)}
 
 
-def fit_meanfield(job: Training) -> dict[str, Any]:
-    schedule = Schedule(EPOCHS, 2e-2, 0.0, passes=job.steps // EPOCHS, samples=8, mean_epochs=1, beta2=0.99)
-    seeds = [seed_from(job.regression, "meanfield", repeat) for repeat in range(job.repeats)]
-    fit = train(job.regression.problem, Family("meanfield", 1e-3), schedule, seeds, device=job.device)
-    return _describe(job.regression, fit)
+def fit_meanfield(job: VariationalJob) -> dict[str, Any]:
+    rounds = job.rounds
+    seeds = [seed_from(job.seed, "meanfield", repeat) for repeat in range(rounds.training.restarts)]
+    fits = rounds.fit_each(seeds, Start(rounds.fitted_means(seeds, rounds.first_steps // 5), START_SD))
+    starts = {f"weight_{name}s": np.stack([fit.arrays[name] for fit in fits]) for name in ("mean", "sd")}
+    return _stacked(fits, rounds.problem) | starts
 
 
-def fit_full(job: Training, meanfield: Arrays) -> dict[str, Any]:
-    """From the means of the best mean-field fit, so that the two differ by family and not by luck."""
-    best = np.nan_to_num(meanfield["elbo"], nan=-np.inf).argmax()
-    start = meanfield["weight_means"][best]
-    problem = job.regression.problem
-    # Adam shakes every entry of the factor alike, so a larger factor needs a lower rate.
-    share = min(1.0, 10 / problem.size)
-    schedule = Schedule(
-        EPOCHS, 1e-2, 0.0, passes=job.steps // EPOCHS, samples=32, beta2=0.99, correlation_rate=share
-    )
-    seeds = [seed_from(job.regression, "full")]
-    fit = train(problem, Family("full"), schedule, seeds, means=start, device=job.device)
-    described = _describe(job.regression, fit)
-    # This family contains the other, so a lower ELBO is an unfinished fit however flat its trace.
-    described["converged"] &= described["elbo"] >= meanfield["elbo"][best]
-    return described
+def fit_full(job: VariationalJob, meanfield: Arrays) -> dict[str, Any]:
+    """From the best mean-field fit, so that the two differ by family and not by luck."""
+    best = np.nan_to_num(meanfield["elbo"], nan=-np.inf).argmax(axis=0, keepdims=True)
+    start = Start(meanfield["weight_means"][best], meanfield["weight_sds"][best])
+    fits = job.rounds.fit_each([seed_from(job.seed, "full")], start, meanfield["elbo"][best].item())
+    return _stacked(fits, job.rounds.problem)
 
 
-def sample_chain(job: Chain) -> dict[str, Any]:
-    problem = job.regression.problem
-    seed = seed_from(job.regression, "chain", job.index)
-    trace = run_chain(problem.model, problem.x, problem.y, job.sampler, seed)
-    probes = np.concatenate([GRID[IN_GAP][5::8, None], problem.x[5::10]])
-    return {
-        "functions": _functions(job.regression, trace.draws),
-        "monitored": monitored(problem.model, trace, probes),
-        **asdict(trace.statistics),
-    }
-
-
-def pool_chains(regression: Regression, *chains: Arrays) -> dict[str, Any]:
-    """The summary of all draws together and how they mixed, with each chain's own ratio."""
-    functions, y = np.stack([chain["functions"] for chain in chains]), clusters(regression.seed)[1]
-    statistics = [Statistics(*(chain[field.name].item() for field in fields(Statistics))) for chain in chains]
-    diagnostics = diagnose(np.stack([chain["monitored"] for chain in chains]), statistics)
-    return {
-        **summarise(np.concatenate(functions)[None], y),
-        "converged": np.array([diagnostics.mixed]),
-        "rhat": diagnostics.rhat.max(),
-        "ess": diagnostics.ess.min(),
-        "warnings": " ".join(diagnostics.warnings),
-        "chain_sd_ratio": summarise(functions, y)["sd_ratio"],
-    }
+def assess_chains(problem: Problem, saved: Arrays) -> dict[str, Any]:
+    """The summary of all draws together, as that of one fit, and each chain's counts and own ratio."""
+    pooled = Posterior.load(problem.model, saved)
+    summary = summarise(pooled, problem) | {name: pooled.diagnostics[name] for name in ("rhat", "ess")}
+    each = [summarise(Posterior(problem.model, {"draws": draws}), problem) for draws in saved["draws"]]
+    chains = {name: array for name, array in pooled.arrays.items() if array.ndim == 1}
+    chains["sd_ratio"] = np.array([chain["sd_ratio"] for chain in each])
+    return {name: [value] for name, value in summary.items()} | {f"chain_{k}": v for k, v in chains.items()}

@@ -1,6 +1,5 @@
 """Long tables from the units."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,16 +8,23 @@ import pandas as pd
 from bnnexp.experiments.in_between import gap, targets
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
+from bnnexp.runner.tables import Piece, collect
 from bnnexp.runner.unit import Arrays, Results
 
 SUMMARY = ("sd_gap", "sd_data", "sd_ratio", "predictive_sd_ratio", "rmse", "converged")
 OF_ONE_METHOD = ("elbo", "late_gain", "rhat", "ess")
-OF_A_CHAIN = ("transitions", "acceptance", "divergences", "depth_limit_hits", "step_size", "gradients")
+OF_A_CHAIN = (
+    "sd_ratio",
+    "transitions",
+    "acceptance",
+    "divergences",
+    "depth_limit_hits",
+    "step_size",
+    "gradients",
+)
 
-Pieces = Iterator[tuple[str, pd.DataFrame]]
 
-
-def _construction(results: Results) -> Pieces:
+def _construction(results: Results) -> Iterator[Piece]:
     y = (EDGES[1:] + EDGES[:-1]) / 2
     for job, arrays in results.of(construct):
         controls = {name: arrays[name] for name in ("ks_floor", "ks_gaussian")}
@@ -33,40 +39,35 @@ def _construction(results: Results) -> Pieces:
                 )
 
 
-def _posterior(method: str, depth: int, arrays: Arrays) -> Pieces:
+def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[Piece]:
     labels = {"method": method, "depth": depth}
     measures = {name: arrays.get(name, np.nan) for name in SUMMARY + OF_ONE_METHOD}
     fits = pd.DataFrame({**labels, "repeat": range(len(arrays["mean"])), **measures})
-    yield "gap", fits.assign(warnings=str(arrays.get("warnings", "")) or None)
+    yield "gap", fits.assign(warnings=[reason or None for reason in arrays["warnings"].tolist()])
     best = int(fits["elbo"].fillna(-np.inf).argmax())
     band = {name: arrays[name][best].astype(np.float32) for name in ("mean", "sd")}
     yield "bands", pd.DataFrame({**labels, "repeat": best, "x": targets.GRID, **band})
 
 
-def _gap(results: Results) -> Pieces:
+def _gap(results: Results) -> Iterator[Piece]:
     for method, function in ("meanfield", gap.fit_meanfield), ("full", gap.fit_full):
         for job, arrays in results.of(function):
-            yield from _posterior(method, job.regression.depth, arrays)
-            steps = np.arange(1, gap.EPOCHS + 1) * (job.steps // gap.EPOCHS)
-            for repeat, trace in enumerate(arrays["trace"]):
-                labels = {"method": method, "depth": job.regression.depth, "repeat": repeat}
-                yield "traces", pd.DataFrame({**labels, "step": steps, "elbo": trace.astype(np.float32)})
-    ratios = {}
-    for regression, arrays in results.of(gap.pool_chains):
-        yield from _posterior("nuts", regression.depth, arrays)
-        ratios[regression] = arrays["chain_sd_ratio"]
-    for job, arrays in results.of(gap.sample_chain):
-        row = {
-            "depth": job.regression.depth,
-            "chain": job.index,
-            "sd_ratio": ratios[job.regression][job.index],
-        }
-        yield "chains", pd.DataFrame([row | {name: arrays[name].item() for name in OF_A_CHAIN}])
+            depth, (repeat, step, elbo) = job.rounds.problem.model.architecture.depth, arrays["traces"].T
+            yield from _posterior(method, depth, arrays)
+            labels = {"method": method, "depth": depth, "repeat": repeat.astype(int)}
+            yield (
+                "traces",
+                pd.DataFrame({**labels, "step": step.astype(int), "elbo": elbo.astype(np.float32)}),
+            )
+    for problem, arrays in results.of(gap.assess_chains):
+        depth, columns = (
+            problem.model.architecture.depth,
+            {name: arrays[f"chain_{name}"] for name in OF_A_CHAIN},
+        )
+        yield from _posterior("nuts", depth, arrays)
+        yield "chains", pd.DataFrame({"depth": depth, "chain": range(targets.CHAINS), **columns})
 
 
 def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
     x, y = targets.clusters(config.seed)
-    pieces = defaultdict(list, data=[pd.DataFrame({"x": x, "y": y})])
-    for name, piece in (*_construction(results), *_gap(results)):
-        pieces[name].append(piece)
-    return {name: pd.concat(frames, ignore_index=True) for name, frames in pieces.items()}
+    return collect([("data", pd.DataFrame({"x": x, "y": y}))], _construction(results), _gap(results))

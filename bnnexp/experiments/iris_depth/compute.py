@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_iris
 from sklearn.model_selection import train_test_split
 
-from bnnexp.numerics import mlp
-from bnnexp.numerics.model import Architecture, Model, prior_scales
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
+from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 from bnnexp.numerics.seeds import digest, seed_from
-from bnnexp.numerics.variational import Family, Problem, Schedule, train
-from bnnexp.numerics.variational.family import SCALE_FLOOR
-from bnnexp.numerics.variational.problem import as_tensor
+from bnnexp.numerics.variational.cholesky import SCALE_FLOOR
+from bnnexp.numerics.variational.schedule import Family, Schedule
+from bnnexp.numerics.variational.trainer import train
 from bnnexp.runner.unit import Arrays, Plan, Unit
 
 if TYPE_CHECKING:
@@ -64,34 +65,27 @@ def fit_batch(batch: Batch) -> Arrays:
     preset = PRESETS[batch.preset]
     x_train, x_test, y_train, y_test = iris_split(batch.split, preset.standardize)
     architecture = Architecture((x_train.shape[1], *[WIDTH] * batch.depth, 3))
-    problem = Problem(
-        Model(architecture, "categorical", prior_scales(architecture, "unit")), x_train, y_train
-    )
+    model = Model(architecture, "categorical", WeightPrior.by_layer(architecture, "unit"))
     if batch.posterior == "meanfield":
-        family = Family("meanfield", math.log1p(math.exp(-6)) + SCALE_FLOOR)
+        family, scale = Family("meanfield"), math.log1p(math.exp(-6)) + SCALE_FLOOR
     else:
-        family = Family("layerwise", 1e-3, preset.softplus)
+        family, scale = Family("layerwise", preset.softplus), 1e-3
     schedule = Schedule(batch.epochs, rate=1e-3, batch=BATCH, patience=preset.patience, amsgrad=True)
     # Both posteriors of an init share their first means, their minibatches and their noise.
     seeds = [seed_from(batch.seed, "iris", batch.split, batch.depth, init) for init in batch.inits]
-    fit = train(problem, family, schedule, seeds, device=batch.device)
+    fit = train(Problem(model, x_train, y_train), family, schedule, seeds, scales=scale, device=batch.device)
 
-    x, y = as_tensor(np.concatenate([x_train, x_test])), np.concatenate([y_train, y_test])
-    expected, predictive, correct = np.empty((3, len(seeds), len(y)))
-    for index, weights in enumerate(fit.sample(DRAWS, batch.seed)):
-        log_probabilities = mlp.forward(architecture, weights, x).mT.log_softmax(1)  # (draws, classes, rows)
-        pooled = log_probabilities.logsumexp(0).numpy() - math.log(DRAWS)
-        expected[index] = log_probabilities.mean(0).numpy()[y, np.arange(len(y))]
-        predictive[index] = pooled[y, np.arange(len(y))]
-        correct[index] = np.nan if fit.failed[index] else pooled.argmax(0) == y
+    x, y = np.concatenate([x_train, x_test]), np.concatenate([y_train, y_test])
+    found = [predict(Posterior(model, {"draws": draws}), x, y) for draws in fit.sample(DRAWS, batch.seed)]
+    nll, expected, mean = (np.stack([own[name] for own in found]) for name in ("nll", "expected_nll", "mean"))
     training, test = slice(len(y_train)), slice(len(y_train), None)
     return {
-        "test_cross_entropy": -predictive[:, test].mean(1),
-        "log_likelihood": expected[:, training].sum(1),
+        "test_cross_entropy": nll[:, test].mean(1),
+        "log_likelihood": -expected[:, training].sum(1),
         "kl_to_prior": fit.kl,
         "failed": fit.failed,
-        "expected_cross_entropy": -expected[:, test].mean(1),
-        "train_accuracy": correct[:, training].mean(1),
+        "expected_cross_entropy": expected[:, test].mean(1),
+        "train_accuracy": np.where(fit.failed, np.nan, (mean[:, training].argmax(2) == y_train).mean(1)),
         "epochs": fit.epochs,
     }
 

@@ -11,10 +11,11 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from bnnexp.experiments.iris_depth.claims import MARGIN, PRESETS, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
-from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
+from bnnexp.report.methods import look_of
+from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, panels
 from bnnexp.runner.claims import over_repeats
 
-POSTERIORS = {"meanfield": ("mean-field", BLUE, "o"), "full": ("full covariance", VERMILION, "s")}
+POSTERIORS = {name: look_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
 DIFFERENCE = "mean-field − full (nats)"
 CROSSOVER = (
@@ -25,6 +26,10 @@ CROSSOVER = (
 
 def _presets(config: Config) -> list[str]:
     return [preset for preset in PRESETS if preset in config.preset]
+
+
+def _caveat(config: Config) -> str:
+    return CROSSOVER if "crossover" in config.preset else ""
 
 
 def _title(preset: str) -> str:
@@ -88,8 +93,7 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         "networks mean-field matches it, and then exceeds it, which the paper puts down to optimisation.",
         f"Seeds: {config.inits} (the paper: 100); epochs: at most {config.epochs:,} (1,000); splits: "
         f"{config.splits} (one). ReLU, batches of 16 and standardised inputs are our choices."
-        + CROSSOVER
-        * ("crossover" in presets),
+        + _caveat(config),
     )
 
 
@@ -101,7 +105,9 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         for split, panel in enumerate(block[: config.splits]):
             _best_tenth(panel, summary, preset, split)
             _depth_axis(panel, config)
-            panel.set_title(f"split {split}, {preset}" + "\n(searched for)" * (preset == "crossover"))
+            panel.set_title(
+                f"split {split}, {preset}" + ("\n(searched for)" if preset == "crossover" else "")
+            )
         for panel in block[config.splits :]:
             panel.set_visible(False)
     for panel in axes[:, 0]:
@@ -115,7 +121,7 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         "posteriors within a panel.",
         ("summary",),
         "The paper uses one random split.",
-        CROSSOVER.strip() * ("crossover" in presets),
+        _caveat(config).strip(),
     )
 
 
@@ -160,7 +166,7 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Capt
         "ranking by the ELBO does not, but can prefer a collapsed fit for its small KL.",
         ("cross_entropy", "summary"),
         "The paper keeps the best 10 of 100 seeds because some fail to train, and names no ranking.",
-        CROSSOVER.strip() * ("crossover" in presets),
+        _caveat(config).strip(),
     )
 
 
@@ -193,7 +199,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
         ("elbo_gain",),
         "Correlations raise the KL to the prior, so any gain must come from the expected log-likelihood "
         "(section 2.1).",
-        CROSSOVER.strip() * ("crossover" in presets),
+        _caveat(config).strip(),
     )
 
 

@@ -1,12 +1,14 @@
 """One row for every seed, and the summaries that figures and claims read."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from bnnexp.experiments.iris_depth.compute import fit_batch
 from bnnexp.experiments.iris_depth.config import Config
+from bnnexp.runner.tables import Piece, collect
 from bnnexp.runner.unit import Results
 
 CELL = ["preset", "split", "depth"]
@@ -47,12 +49,14 @@ def elbo_gains(seeds: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*CELL, "pairs", "gain", "from_log_likelihood", "from_kl"])
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
-    frames = []
+def _seeds(results: Results) -> Iterator[Piece]:
     for batch, arrays in results.of(fit_batch):
         labels = {name: getattr(batch, name) for name in (*CELL, "posterior")}
-        frames.append(pd.DataFrame({**labels, "init": batch.inits, **arrays}))
-    seeds = pd.concat(frames, ignore_index=True)
+        yield "cross_entropy", pd.DataFrame({**labels, "init": batch.inits, **arrays})
+
+
+def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+    seeds = collect(_seeds(results))["cross_entropy"]
     seeds["elbo"] = seeds.log_likelihood - seeds.kl_to_prior
     seeds["collapsed"] = seeds.train_accuracy < COLLAPSED_BELOW
     seeds = seeds.astype(dict.fromkeys(seeds.select_dtypes(float), np.float32))

@@ -3,12 +3,13 @@
 import pandas as pd
 
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.verdicts import judged
+from bnnexp.experiments.meanfield_cost.verdicts import judged, subject_of
 from bnnexp.runner.claims import Claim
 
 
 def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
-    return [claim for _, fit, claim in judged(tables["summary"]) if fit["method"] == "meanfield"]
+    summary = tables["summary"]
+    return [claim for _, fit, claim in judged(summary) if fit["method"] == subject_of(summary)]
 
 
 def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:

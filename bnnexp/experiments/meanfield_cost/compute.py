@@ -1,13 +1,17 @@
-"""The plan: at each depth, the reference's chains and the two variational fits."""
+"""The plan: at each depth, the reference and each method, and the assessment of every one."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.errors import UserError
-from bnnexp.experiments.meanfield_cost.approximation import PREDICTIVE_DRAWS, Approximation, fit_approximation
-from bnnexp.experiments.meanfield_cost.dataset import Dataset, load_dataset
-from bnnexp.experiments.meanfield_cost.reference import ChainJob, Reference, pool_chains, sample_chain
-from bnnexp.numerics.model import Architecture, Likelihood, Model, prior_scales, width_for
+from bnnexp.experiments.meanfield_cost.assessment import Assessment, assess
+from bnnexp.experiments.meanfield_cost.inputs import read_inputs
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.methods.nuts import LEAST_DRAWS
+from bnnexp.inference.registry import Method
+from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.numerics.model import Architecture, Likelihood, Model, Problem, WeightPrior, width_for
+from bnnexp.runner.pool import with_needs
 from bnnexp.runner.unit import Plan, Unit
 
 if TYPE_CHECKING:
@@ -19,16 +23,13 @@ MIN_WIDTH = 4
 MAX_PARAMETERS = 5000
 # A fixed noise beyond these multiples of the scaled target overflows single precision.
 NOISE_RANGE = (1e-8, 1e9)
-
-# Rough costs on one core: a call's overhead, and then each parameter on each row.
-GRADIENT_SECONDS = (1e-6, 1.3e-10)
-STEP_SECONDS = (3e-4, 7e-10)
-# Chains and fits usually converge well within their budgets.
-USUAL_SHARE = {"linear": 0.05, "deep": 0.4}
+# An ESS is estimated well only from several times as many draws.
+DRAWS_PER_ESS = 4
 
 
-def model_for(config: "Config", data: Dataset, depth: int) -> Model:
-    inputs, outputs = data.x.shape[1], data.classes if data.classes > 2 else 1
+def model_for(config: "Config", inputs: int, target: ColumnCode, depth: int) -> Model:
+    classes = len(target.labels)
+    outputs = classes if classes > 2 else 1
     width = config.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))
     architecture = Architecture((inputs, *[width] * depth, outputs), config.activation)
     if architecture.size > MAX_PARAMETERS:
@@ -36,50 +37,15 @@ def model_for(config: "Config", data: Dataset, depth: int) -> Model:
             f"At depth {depth} the network has {architecture.size:,} parameters, over the limit of "
             f"{MAX_PARAMETERS:,}. Lower width or depth, or leave columns out with data.ignore."
         )
-    likelihood: Likelihood = (
-        "categorical" if data.classes > 2 else "bernoulli" if data.classes else "gaussian"
-    )
-    noise = None if config.noise is None else config.noise / data.scaling.scale
-    if noise is not None and data.classes:
+    likelihood: Likelihood = "categorical" if classes > 2 else "bernoulli" if classes else "gaussian"
+    noise = None if config.noise is None else config.noise / target.scaling.scale
+    if noise is not None and classes:
         raise UserError("noise is for a regression, and this is a classification. Drop it, or set data.task.")
     if noise is not None and not NOISE_RANGE[0] < noise < NOISE_RANGE[1]:
         raise UserError(
             f"noise={config.noise:g} is out of all proportion to the target. Give it in its units."
         )
-    return Model(architecture, likelihood, prior_scales(architecture, config.prior), noise)
-
-
-def _units(config: "Config", data: Dataset, depth: int, share: float) -> Iterator[Unit]:
-    """Their `seconds` suppose that each spends this share of its budget."""
-    model = model_for(config, data, depth)
-    reference = Reference(
-        data, model, config.seed, config.chains, config.warmup, config.ess, config.gradients
-    )
-    shared = 4 * data.x.nbytes + 2**27
-    seconds = (
-        share * config.gradients * (GRADIENT_SECONDS[0] + GRADIENT_SECONDS[1] * model.size * len(data.y))
-    )
-    draws = 16 * reference.sampler.draws * model.size
-    chains = tuple(
-        Unit(sample_chain, ChainJob(reference, n), f"chain {n} depth={depth}", seconds, shared + draws)
-        for n in range(config.chains)
-    )
-    yield from chains
-    yield Unit(
-        pool_chains, reference, f"reference depth={depth}", 1.0, shared + config.chains * draws, chains
-    )
-    needs: tuple[Unit, ...] = ()
-    for method in ("meanfield", "full"):
-        job = Approximation(data, model, method, config.seed, config.restarts, config.steps, config.device)
-        factor = model.size**2 * (method == "full")
-        step = STEP_SECONDS[0] + STEP_SECONDS[1] * (model.size * job.batch * job.samples + 10 * factor)
-        activations = (2 * config.restarts + job.samples) * job.batch * sum(model.architecture.sizes)
-        memory = shared + 16 * activations + 20 * config.restarts * (factor + PREDICTIVE_DRAWS * model.size)
-        unit = Unit(
-            fit_approximation, job, f"{method} depth={depth}", share * config.steps * step, memory, needs
-        )
-        needs = (unit,)
-        yield unit
+    return Model(architecture, likelihood, WeightPrior.by_layer(architecture, config.prior), noise)
 
 
 def _duration(seconds: float) -> str:
@@ -89,17 +55,27 @@ def _duration(seconds: float) -> str:
 
 
 def plan(config: "Config") -> Plan:
-    data = load_dataset(config.data, config.seed)
-    assert data.description is not None
-    units = [
-        unit
-        for depth in config.depth
-        for unit in _units(config, data, depth, USUAL_SHARE["deep" if depth else "linear"])
-    ]
-    most = sum(unit.seconds for depth in config.depth for unit in _units(config, data, depth, 1.0))
+    inputs = read_inputs(config.data, config.seed)
+    data, encoding = inputs.data, inputs.data.encoding
+    (x, y), (test_x, _) = data.encoded(data.train), data.encoded(data.test)
+    rows = test_x, data.test[:, -1], encoding.inputs(inputs.shifted), encoding.inputs(inputs.grid)
+    draws = max(LEAST_DRAWS, DRAWS_PER_ESS * config.ess // config.chains)
+    sampling = Sampling(config.chains, config.warmup, draws, test_x, config.ess, config.gradients)
+    effort = Effort(sampling, Training(config.steps, config.restarts, config.device))
+    units = []
+    for depth in config.depth:
+        model = model_for(config, x.shape[1], encoding.target, depth)
+        for method in map(Method, (REFERENCE, *config.methods)):
+            fit = method.unit(Problem(model, x, y), effort, config.seed)
+            job, label = (
+                Assessment(method, model, *rows, encoding.target.scaling),
+                f"assess {method.name} depth={depth}",
+            )
+            units.append(Unit(assess, job, label, 0.5, fit.memory + 2**27, (fit,), (method.module,)))
+    most = sum(unit.seconds for unit in with_needs(units).values())
+    notes = [] if config.data.path else ["No data.path was given, so this is a built-in example."]
     estimate = (
-        f"Estimated time on one core, which the workers share: {_duration(sum(u.seconds for u in units))}, "
-        f"or {_duration(most)} if nothing converges. To shorten it, give fewer depths (depth=1), "
-        "lower gradients and steps, or use a sample of the rows."
+        f"Estimated time on one core, which the workers share: {_duration(most)} if nothing converges. "
+        "To shorten it, give fewer depths (depth=1), lower gradients and steps, or use a sample of the rows."
     )
-    return Plan(units, data.description.checksums, [*data.description.notes, estimate])
+    return Plan(units, data.checksums, [*notes, *data.notes, estimate], inputs=inputs)

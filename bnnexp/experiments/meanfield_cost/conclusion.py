@@ -4,7 +4,16 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, PREDICTION, SHIFTED, SPREAD, TOO_NEAR, Aspect
+from bnnexp.experiments.meanfield_cost.verdicts import (
+    ASPECTS,
+    PREDICTION,
+    SHIFTED,
+    SPREAD,
+    TOO_NEAR,
+    Aspect,
+    subject_of,
+)
+from bnnexp.report.methods import look_of
 
 COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains", "failed_restarts")
 
@@ -14,9 +23,9 @@ def _depths(depths: Iterable[int]) -> str:
     return f"depths {', '.join(most)} and {last}" if most else f"depth {last}"
 
 
-def _having(verdicts: pd.DataFrame, verdict: str, *aspects: Aspect, method: str = "meanfield") -> set[int]:
-    """The depths at which each of the aspects has the verdict."""
-    rows = verdicts[(verdicts.method == method) & (verdicts.verdict == verdict)]
+def _having(verdicts: pd.DataFrame, verdict: str, *aspects: Aspect, method: str = "") -> set[int]:
+    """The depths at which a method, by default the subject, has the verdict on each of the aspects."""
+    rows = verdicts[(verdicts.method == (method or subject_of(verdicts))) & (verdicts.verdict == verdict)]
     return set.intersection(*(set(rows.depth[rows.aspect == aspect.name]) for aspect in aspects))
 
 
@@ -26,6 +35,14 @@ def _where(depths: set[int], verdicts: pd.DataFrame) -> str:
     if len(depths) > 1 and depths == {depth for depth in tried if depth >= min(depths)}:
         return f"from depth {min(depths)} to {max(depths)}, the deepest tried"
     return f"at {_depths(depths)}"
+
+
+def _name(verdicts: pd.DataFrame) -> str:
+    return look_of(subject_of(verdicts)).label
+
+
+def _capital(sentence: str) -> str:
+    return sentence[0].upper() + sentence[1:]
 
 
 def _span(values: pd.Series) -> str:
@@ -38,17 +55,17 @@ def _undecided(rows: pd.DataFrame) -> list[str]:
 
 
 def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
-    rows = verdicts[(verdicts.method == "meanfield") & (verdicts.aspect == aspect.name)]
-    parts = []
+    rows = verdicts[(verdicts.method == subject_of(verdicts)) & (verdicts.aspect == aspect.name)]
+    parts, name = [], _name(verdicts)
     if agreeing := _having(verdicts, "agrees", aspect):
-        parts.append(f"mean-field agrees with NUTS {_where(agreeing, verdicts)}")
+        parts.append(f"{name} agrees with NUTS {_where(agreeing, verdicts)}")
     if differing := _having(verdicts, "differs", aspect):
         wrong = rows[rows.verdict == "differs"]
         size = f"{_span(100 * wrong.distance)}% of the probability is misplaced"
         if aspect is not PREDICTION:
             size = f"its spread is {_span(wrong.ratio)} times NUTS's on average"
         parts.append(
-            f"{'it differs' if parts else 'mean-field differs from NUTS'} at {_depths(differing)} ({size})"
+            f"{'it differs' if parts else name + ' differs from NUTS'} at {_depths(differing)} ({size})"
         )
     if undecided := set(rows.depth[rows.verdict == "undecided"]):
         near = (rows.reason == TOO_NEAR).sum() == len(undecided)
@@ -57,16 +74,21 @@ def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
 
 
 def _instead(verdicts: pd.DataFrame, among: set[int], *aspects: Aspect) -> str:
-    """Full covariance is offered only at depths where mean-field needs replacing."""
-    depths = among & _having(verdicts, "agrees", *aspects, method="full")
-    return f"NUTS, or full covariance at {_depths(depths)}" if depths else "NUTS"
+    """Another method is offered only at depths where the subject needs replacing."""
+    offers = [
+        f"{look_of(method).label} at {_depths(depths)}"
+        for method in verdicts.method.unique()
+        if (depths := among & _having(verdicts, "agrees", *aspects, method=method))
+    ]
+    return ", or ".join(["NUTS", *offers])
 
 
 def _headline(verdicts: pd.DataFrame) -> str:
+    name = _name(verdicts)
     if depths := _having(verdicts, "agrees", *ASPECTS):
-        return f"Mean-field is good enough, in predictions and in uncertainty, {_where(depths, verdicts)}."
+        return f"{name} is good enough, in predictions and in uncertainty, {_where(depths, verdicts)}."
     if depths := _having(verdicts, "agrees", PREDICTION):
-        start = f"Mean-field predicts as NUTS does {_where(depths, verdicts)}"
+        start = f"{name} predicts as NUTS does {_where(depths, verdicts)}"
         kinds = {"held-out": SPREAD, "shifted": SHIFTED}
         if places := [
             f"on {rows} rows at {_depths(own)}"
@@ -82,11 +104,11 @@ def _headline(verdicts: pd.DataFrame) -> str:
     if depths := _having(verdicts, "differs", PREDICTION):
         which = "tried" if depths == set(verdicts.depth) else "with a verdict"
         instead = _instead(verdicts, depths, PREDICTION)
-        return f"Mean-field predicts as NUTS does at no depth {which} ({_depths(depths)}): use {instead}."
-    rows = verdicts[(verdicts.method == "meanfield") & (verdicts.aspect == PREDICTION.name)]
+        return f"{name} predicts as NUTS does at no depth {which} ({_depths(depths)}): use {instead}."
+    rows = verdicts[(verdicts.method == subject_of(verdicts)) & (verdicts.aspect == PREDICTION.name)]
     near = set(rows.depth[rows.reason == TOO_NEAR])
     why = f": at {_depths(near)} {TOO_NEAR}" if near else ""
-    return f"No conclusion on whether mean-field predicts as NUTS does{why}."
+    return f"No conclusion on whether {name} predicts as NUTS does{why}."
 
 
 def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
@@ -106,8 +128,8 @@ def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
 
 
 def _open_questions(verdicts: pd.DataFrame) -> str:
-    """Why mean-field has no verdict at some depths, beyond a distance near its tolerance."""
-    rows = verdicts[verdicts.method == "meanfield"].sort_values("depth", kind="stable")
+    """Why the subject has no verdict at some depths, beyond a distance near its tolerance."""
+    rows = verdicts[verdicts.method == subject_of(verdicts)].sort_values("depth", kind="stable")
     reasons = _undecided(rows[rows.reason != TOO_NEAR])
     return f" Not judged: {'; '.join(reasons)}." if reasons else ""
 
@@ -119,21 +141,27 @@ def _health(summary: pd.DataFrame) -> str:
         for stop, words in (("ess", "reached its target ESS"), ("budget", "spent its budget first"))
         if len(rows := reference[reference.stopped == stop])
     ]
-    total = summary[list(COUNTED)].sum().astype(int)
-    unconverged = fits[(fits.method == "full") & ~fits.converged.astype(bool)].depth
+    total = summary.reindex(columns=COUNTED).sum().astype(int)
+    unconverged = fits[(fits.method != subject_of(summary)) & ~fits.converged.astype(bool)]
+    others = [
+        f" {_capital(look_of(str(method)).label)} did not converge at {_depths(rows.depth)}."
+        for method, rows in unconverged.groupby("method", sort=False)
+    ]
     return (
         f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
         f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
         f"{total['stuck_chains']} chains stuck and {total['failed_restarts']} variational restarts failed."
-        + (f" Full covariance did not converge at {_depths(unconverged)}." if len(unconverged) else "")
+        + "".join(others)
     )
 
 
 def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
     sentences = {
-        "overall": _headline(verdicts) + _better_elsewhere(verdicts, summary) + _open_questions(verdicts)
+        "overall": _capital(_headline(verdicts))
+        + _better_elsewhere(verdicts, summary)
+        + _open_questions(verdicts)
     }
-    if (verdicts.verdict[verdicts.method == "meanfield"] != "undecided").any():
+    if (verdicts.verdict[verdicts.method == subject_of(verdicts)] != "undecided").any():
         sentences |= {aspect.name: _about(aspect, verdicts) for aspect in ASPECTS}
     sentences["convergence"] = _health(summary)
     return pd.DataFrame({"aspect": list(sentences), "sentence": list(sentences.values())})

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bnnexp.inference.methods import approximations
 from bnnexp.runner.settings import Many, Settings, Text
 from bnnexp.runner.table_keys import TableKeys
 
@@ -33,6 +34,7 @@ class Config(Settings):
 
     data: Data
     depth: Many[Annotated[int, Field(ge=0, le=20)]] = Field(description="hidden layers; 0 is a linear model")
+    method: Many[str] = Field(description=f"to compare with NUTS: {', '.join(approximations())}, or all")
     width: int | None = Field(
         ge=1, le=1000, description="units in each hidden layer; null gives each depth about 100 weights"
     )
@@ -50,8 +52,17 @@ class Config(Settings):
     restarts: int = Field(ge=1, le=64, description="of each variational fit; the best ELBO goes on")
     steps: int = Field(ge=300, le=10**7, description="each variational fit's budget, if it does not converge")
 
+    @property
+    def methods(self) -> list[str]:
+        """Mean-field first, and the others in an order that does not depend on the list's."""
+        names = approximations() if "all" in self.method else self.method
+        return sorted(names, key=lambda name: (name != "meanfield", name))
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        if unknown := [name for name in self.method if name not in (*approximations(), "all")]:
+            known = ", ".join(approximations())
+            raise ValueError(f"method={unknown[0]}: choose from {known} or all. NUTS always runs.")
         if self.chains % 2:
             raise ValueError("chains must be even, because two halves of them give the noise floor")
         if self.data.test_path is not None and self.data.path is None:

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, METHODS, PREDICTION, SHIFTED, Aspect
-from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
+from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
+from bnnexp.report.methods import look_of
+from bnnexp.report.style import GREY, CaptionedFigure, panels
 
-LOOKS = {"nuts": ("black", "^"), "meanfield": (VERMILION, "o"), "full": (BLUE, "s")}
 TITLES = ("Held-out predictions", "Uncertainty on held-out rows", "Uncertainty on shifted rows")
 MAX_PANELS_ACROSS = 4
 MIN_JOINED_ROWS = 10
@@ -22,16 +22,15 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
     floor = reference[f"{aspect.name}_floor"]
     axes.bar(reference.index, floor, width=0.6, color="0.82", label="noise floor")
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
-    for offset, method in ((-0.06, "meanfield"), (0.06, "full")):
+    methods = summary.method[summary.method != "nuts"].unique()
+    for index, method in enumerate(methods):
         fits = summary[summary.method == method].set_index("depth")
-        colour, marker = LOOKS[method]
-        x, name = fits.index + offset, f"{aspect.name}_distance"
+        label, colour, marker = look_of(method)
+        x, name = fits.index + 0.12 * (index - (len(methods) - 1) / 2), f"{aspect.name}_distance"
         axes.vlines(x, fits[f"{name}_low"], fits[f"{name}_high"], color=colour)
-        axes.plot(
-            x, fits[name], color=colour, marker=marker, markersize=5, linewidth=1, label=METHODS[method]
-        )
-        doubted = (unmixed | ~fits.converged.astype(bool)).to_numpy()
-        axes.scatter(x[doubted], fits[name][doubted], 25, "white", marker=marker, edgecolors=colour, zorder=3)
+        axes.plot(x, fits[name], color=colour, marker=marker, markersize=5, linewidth=1, label=label)
+        hollow = (unmixed | ~fits.converged.astype(bool)).to_numpy()
+        axes.scatter(x[hollow], fits[name][hollow], 25, "white", marker=marker, edgecolors=colour, zorder=3)
     axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
     label = "total variation from NUTS" if aspect is PREDICTION else "relative error of epistemic sd"
     axes.set(xlabel="depth (hidden layers)", ylabel=label, xticks=reference.index)
@@ -46,12 +45,12 @@ def _distances(summary: pd.DataFrame) -> CaptionedFigure:
     tops = [axes.get_ylim()[1] * 1.05 for axes in row]
     for axes, top in zip(row, (tops[0], max(tops[1:]), max(tops[1:])), strict=True):
         axes.set_ylim(0, top)
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=5)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
     return CaptionedFigure(
         "meanfield_cost_distance",
         figure,
         "The distance from the reference against depth",
-        "How far each variational fit is from NUTS on the same network, with 95% intervals over the test "
+        "How far each method is from NUTS on the same network, with 95% intervals over the test "
         "rows. Below the dashed line it agrees. The grey bars are the distance between two halves of the "
         "reference's chains. A hollow marker has no verdict: the fit or the reference did not converge.",
         ("summary", "verdicts"),
@@ -65,19 +64,22 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
     figure, grid = panels(-(-len(depths) // across), across, size=size, sharey=True)
     for axes, depth in zip(grid.flat, depths, strict=False):
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-        for method, (colour, marker) in LOOKS.items():
+        for method in table.method.unique():
+            label, colour, marker = look_of(method)
             points = table[(table.depth == depth) & (table.method == method)]
             area = 4 + 36 * points.rows / max(1, table.rows.max()) if classify else 14
             joined = points[points.rows >= MIN_JOINED_ROWS]
             axes.plot(joined.stated, joined.observed, color=colour, linewidth=1)
-            axes.scatter(points.stated, points.observed, area, colour, marker=marker, label=METHODS[method])
+            axes.scatter(points.stated, points.observed, area, colour, marker=marker, label=label)
         axes.set(title=f"depth {depth}", xlim=(0, 1.03), ylim=(-0.03, 1.03))
         axes.set_xlabel("stated top probability" if classify else "stated probability of interval")
     for axes in grid.flat[len(depths) :]:
         axes.set_axis_off()
     for axes in grid[:, 0]:
         axes.set_ylabel("share classified right" if classify else "share of targets inside")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    figure.legend(
+        *grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4 if across > 1 else 3
+    )
     see = (
         "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows, "
         f"and lines join those with {MIN_JOINED_ROWS} or more."

@@ -10,7 +10,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from bnnexp.experiments.meanfield_cost.verdicts import METHODS
+from bnnexp.report.methods import look_of
 from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, panels
 
 Tables = dict[str, pd.DataFrame]
@@ -43,12 +43,12 @@ def _name_axis(axis: Any, name: str, labels: list[str]) -> None:
 def _grid(tables: Tables) -> tuple[Figure, NDArray[Any], list[tuple[Axes, pd.DataFrame]]]:
     """A row of panels for each depth and a column for each method, each with its part of the table."""
     table = tables["surface"]
-    depths = table.depth.unique()
-    figure, grid = panels(len(depths), len(METHODS), (2.6, 2.0 + 0.6 / len(depths)), sharex=True, sharey=True)
+    depths, methods = table.depth.unique(), table.method.unique()
+    figure, grid = panels(len(depths), len(methods), (2.6, 2.0 + 0.6 / len(depths)), sharex=True, sharey=True)
     parts = []
     for row, depth in zip(grid, depths, strict=True):
-        for axes, (method, name) in zip(row, METHODS.items(), strict=True):
-            axes.set_title(f"{name}, depth {depth}")
+        for axes, method in zip(row, methods, strict=True):
+            axes.set_title(f"{look_of(method).label}, depth {depth}")
             parts.append((axes, table[(table.depth == depth) & (table.method == method)]))
     for axes in grid[-1]:
         _name_axis(axes.xaxis, *_axis(tables, "x1"))
@@ -72,7 +72,8 @@ def bands(tables: Tables) -> Iterator[CaptionedFigure]:
     for axes, part in parts:
         curves = [part[part.label.astype(str) == label] for label in labels] or [part]
         for curve, colour in zip(curves, _class_colours(range(len(curves))), strict=True):
-            for column, alpha in (("epistemic_sd", 0.35), ("sd", 0.15))[: 1 if labels else 2]:
+            shades = {"epistemic_sd": 0.35} if labels else {"epistemic_sd": 0.35, "sd": 0.15}
+            for column, alpha in shades.items():
                 low, high = curve["mean"] - 2 * curve[column], curve["mean"] + 2 * curve[column]
                 low, high = (low.clip(0, 1), high.clip(0, 1)) if labels else (low, high)
                 axes.fill_between(curve.x1, low, high, color=colour, alpha=alpha, linewidth=0)
@@ -86,10 +87,10 @@ def bands(tables: Tables) -> Iterator[CaptionedFigure]:
         axes.set_ylabel("probability ± 2 sd" if labels else target)
     _class_legend(figure, grid[0, 0], target, labels)
     if not labels:
-        shades = [
+        patches = [
             grid[0, 0].fill_between([], [], color=BLUE, alpha=alpha, linewidth=0) for alpha in (0.45, 0.15)
         ]
-        figure.legend(shades, ["function ± 2 sd", "with noise ± 2 sd"], loc="outside upper center", ncols=2)
+        figure.legend(patches, ["function ± 2 sd", "with noise ± 2 sd"], loc="outside upper center", ncols=2)
     yield CaptionedFigure(
         "meanfield_cost_bands",
         figure,

@@ -2,70 +2,31 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnnexp.experiments.meanfield_cost import measures
-from bnnexp.experiments.meanfield_cost.approximation import fit_approximation
+from bnnexp.data.dataset.holdout import duplicate_groups
+from bnnexp.data.dataset.loading import Dataset
+from bnnexp.experiments.meanfield_cost.assessment import assess
 from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.convergence import fit_doubt, reference_doubt
-from bnnexp.experiments.meanfield_cost.dataset import Dataset, Description
-from bnnexp.experiments.meanfield_cost.reference import pool_chains
+from bnnexp.experiments.meanfield_cost.inputs import Inputs
 from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, verdict_table
-from bnnexp.numerics.model import Model
+from bnnexp.inference import scores
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.scores import Predictions
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.unit import Arrays, Results
+from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.unit import Results
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-CHAIN_COLUMNS = (
-    "rhat", "ess", "shifted_rhat", "shifted_ess",
-    "gradients", "transitions", "divergences", "depth_limit_hits", "stuck_chains",
-)  # fmt: skip
-FIT_COLUMNS = ("elbo", "elbo_change", "steps", "failed_restarts")
 ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
 
 
-@dataclass(frozen=True)
-class Posterior:
-    """One method's result at one depth."""
-
-    method: str
-    model: Model
-    arrays: Arrays
-    reference: Arrays
-    health: dict[str, Any]
-
-    @property
-    def keys(self) -> dict[str, Any]:
-        return {"depth": len(self.model.architecture.sizes) - 2, "method": self.method}
-
-
-def _posteriors(results: Results) -> Iterator[Posterior]:
-    fits = {(job.model, job.method): (job, arrays) for job, arrays in results.of(fit_approximation)}
-    for reference, pooled in results.of(pool_chains):
-        doubt = reference_doubt(pooled)
-        health: dict[str, Any] = {"converged": not doubt}
-        health["stopped"] = "ess" if pooled["ess"] >= reference.ess else "budget"
-        health |= {name: pooled[name].item() for name in CHAIN_COLUMNS}
-        one_feature = len(reference.data.description.features) == 1
-        shifted_doubt = ONE_FEATURE if one_feature else reference_doubt(pooled, shifted=True)
-        health |= {"doubt": doubt, "shifted_doubt": shifted_doubt}
-        yield Posterior("nuts", reference.model, pooled, pooled, health)
-        bar = -math.inf
-        for method in ("meanfield", "full"):
-            job, fit = fits[reference.model, method]
-            doubt, bar = fit_doubt(fit, job.tolerance, bar), float(fit["elbo"])
-            health = {"converged": not doubt, "doubt": doubt} | {
-                name: fit[name].item() for name in FIT_COLUMNS
-            }
-            yield Posterior(method, reference.model, fit, pooled, health)
-
-
-def data_table(about: Description) -> pd.DataFrame:
+def data_table(data: Dataset) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "column": part.column.name,
@@ -76,104 +37,98 @@ def data_table(about: Description) -> pd.DataFrame:
             "mean": part.column.mean,
             "reason": part.reason,
         }
-        for part in about.roles
+        for part in data.roles
     )
 
 
-def _half(pooled: Arrays, prefix: str) -> Arrays:
+def _half(pooled: Predictions, prefix: str) -> Predictions:
     return {name.removeprefix(prefix): array for name, array in pooled.items() if name.startswith(prefix)}
 
 
-def _summary(
-    posterior: Posterior, data: Dataset, about: Description, rows: measures.Bootstrap
-) -> dict[str, Any]:
-    y = data.scaling.centre + data.scaling.scale * data.test_y
-    estimates = measures.held_out_scores(posterior.arrays, y, rows)
-    estimates |= measures.distances(posterior.arrays, posterior.reference, rows)
-    floors = measures.distances(
-        _half(posterior.reference, "first_"), _half(posterior.reference, "second_"), rows
-    )
-    row = posterior.keys
+def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.Bootstrap) -> dict[str, Any]:
+    estimates = scores.held_out_scores(own.arrays, data.test[:, -1], rows)
+    estimates |= scores.distances(own.arrays, reference.arrays, rows)
+    floors = scores.distances(_half(reference.arrays, "first_"), _half(reference.arrays, "second_"), rows)
+    row: dict[str, Any] = {}
     for name, estimate in estimates.items():
         row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
     row |= {f"{aspect.name}_floor": floors[f"{aspect.name}_distance"].value for aspect in ASPECTS}
-    hidden = posterior.model.architecture.sizes[1:-1]
-    row |= {"width": max(hidden, default=0), "parameters": posterior.model.size}
-    return row | {"distinct_test_rows": int(about.groups.max()) + 1} | posterior.health
+    row |= {"width": max(own.model.architecture.sizes[1:-1], default=0), "parameters": own.model.size}
+    row |= {"distinct_test_rows": rows.distinct, "converged": not own.reason, "doubt": own.reason}
+    row |= own.diagnostics
+    if own is reference and len(data.encoding.features) == 1:
+        row["shifted_doubt"] = ONE_FEATURE
+    return row
 
 
-def _predictions(posterior: Posterior, about: Description) -> pd.DataFrame:
-    arrays = posterior.arrays
-    if about.target.labels:
-        values = {f"p_{label}": p for label, p in zip(about.target.labels, arrays["mean"].T, strict=True)}
+def _predictions(own: Predictions, data: Dataset) -> dict[str, Any]:
+    if labels := data.encoding.target.labels:
+        values = {f"p_{label}": p for label, p in zip(labels, own["mean"].T, strict=True)}
     else:
-        values = {"mean": arrays["mean"][:, 0], "sd": arrays["sd"][:, 0]}
-    values["epistemic_sd"] = measures.epistemic_sd(arrays["spread"])
-    return pd.DataFrame(posterior.keys | {"row": about.lines} | values)
+        values = {"mean": own["mean"][:, 0], "sd": own["sd"][:, 0]}
+    return {"row": data.test_lines, **values, "epistemic_sd": scores.epistemic_sd(own["spread"])}
 
 
-def _calibration(posterior: Posterior, data: Dataset) -> pd.DataFrame:
-    if data.classes:
-        bins, confidence, right = measures.confidence_bins(posterior.arrays["mean"], data.test_y)
+def _calibration(own: Predictions, data: Dataset) -> dict[str, Any]:
+    if data.encoding.target.labels:
+        bins, confidence, right = scores.confidence_bins(own["mean"], data.test[:, -1])
         points = [(confidence[rows].mean(), right[rows].mean(), rows.sum()) for rows in bins.T if rows.any()]
     else:
-        quantiles = posterior.arrays["quantile"]
-        points = [(level, measures.covered(quantiles, level).mean(), len(quantiles)) for level in LEVELS]
+        points = [(level, scores.covered(own["quantile"], level).mean(), len(data.test)) for level in LEVELS]
     stated, observed, rows = zip(*points or [(math.nan, math.nan, 0)], strict=True)
-    return pd.DataFrame(posterior.keys | {"stated": stated, "observed": observed, "rows": rows})
+    return {"stated": stated, "observed": observed, "rows": rows}
 
 
-def _surface(posterior: Posterior, about: Description) -> pd.DataFrame:
+def _surface(own: Predictions, inputs: Inputs) -> dict[str, Any]:
     """Of several classes, each over one feature, and only the likeliest at each point over two."""
-    mean, spread = posterior.arrays["grid_mean"], posterior.arrays["grid_spread"]
-    labels = np.array(about.target.labels or [""])
+    mean, spread = own["grid_mean"], own["grid_spread"]
+    labels = np.array(inputs.data.encoding.target.labels or [""])
     points, outputs = np.indices(mean.shape).reshape(2, -1)
     if len(labels) == 2:
         points, outputs = points[1::2], outputs[1::2]
-    elif len(about.features) == 2:
+    elif inputs.grid.shape[1] == 2:
         points, outputs = np.arange(len(mean)), mean.argmax(axis=1)
-        spread = np.broadcast_to(measures.epistemic_sd(spread)[:, None], mean.shape)
-    columns = {f"x{n + 1}": axis[points] for n, axis in enumerate(about.grid.T)}
-    columns |= {
-        "label": labels[outputs],
-        "mean": mean[points, outputs],
-        "epistemic_sd": spread[points, outputs],
-    }
-    if "grid_sd" in posterior.arrays:
-        columns["sd"] = posterior.arrays["grid_sd"][:, 0]
-    return pd.DataFrame(posterior.keys | columns)
+        spread = np.broadcast_to(scores.epistemic_sd(spread)[:, None], mean.shape)
+    columns = {f"x{n + 1}": axis[points] for n, axis in enumerate(inputs.grid.T)}
+    columns |= {"label": labels[outputs], "mean": mean[points, outputs]}
+    columns["epistemic_sd"] = spread[points, outputs]
+    if "grid_sd" in own:
+        columns["sd"] = own["grid_sd"][:, 0]
+    return columns
 
 
-def _drawn_data(about: Description) -> dict[str, pd.DataFrame]:
-    """The training rows under the bands or surfaces, and the name of each category's code."""
-    names = [f"x{n + 1}" for n in range(len(about.features))] + ["y"]
-    axes = [
-        (name, column.name, code, label)
-        for name, column in zip(names, [*about.features, about.target], strict=True)
-        for code, label in list(enumerate(column.labels)) or [(-1, "")]
-    ]
-    return {
-        "points": pd.DataFrame(about.shown, columns=names),
-        "axes": pd.DataFrame(axes, columns=["axis", "column", "code", "label"]),
-    }
+def _methods(results: Results, seed: int) -> Iterator[Piece]:
+    inputs, data = results.plan.inputs, results.plan.inputs.data
+    rows = scores.Bootstrap.of(
+        duplicate_groups(data.test), np.random.default_rng(seed_from(seed, "bootstrap"))
+    )
+    for job, saved in results.of(assess):
+        own, keys = (
+            Posterior.load(job.model, saved),
+            {"depth": job.model.architecture.depth, "method": job.method.name},
+        )
+        if job.method.name == REFERENCE:  # the first at each depth
+            reference = own
+        yield "summary", keys | _summary(own, reference, data, rows)
+        yield "predictions", pd.DataFrame(keys | _predictions(own.arrays, data))
+        yield "calibration", pd.DataFrame(keys | _calibration(own.arrays, data))
+        if len(inputs.grid):
+            yield "surface", pd.DataFrame(keys | _surface(own.arrays, inputs))
+
+
+def _data(inputs: Inputs) -> Iterator[Piece]:
+    """Also the training rows under the bands or surfaces, and the name of each category's code."""
+    encoding = inputs.data.encoding
+    yield "data", data_table(inputs.data)
+    if len(inputs.grid):
+        names = [f"x{n + 1}" for n in range(len(encoding.features))] + ["y"]
+        yield "points", pd.DataFrame(inputs.shown, columns=names)
+        for name, column in zip(names, [*encoding.features, encoding.target], strict=True):
+            for code, label in list(enumerate(column.labels)) or [(-1, "")]:
+                yield "axes", {"axis": name, "column": column.name, "code": code, "label": label}
 
 
 def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
-    data = next(results.of(pool_chains))[0].data
-    about = data.description
-    posteriors = list(_posteriors(results))
-    rows = measures.Bootstrap.of(about.groups, np.random.default_rng(seed_from(config.seed, "bootstrap")))
-    summary = pd.DataFrame(_summary(posterior, data, about, rows) for posterior in posteriors)
-    verdicts = verdict_table(summary, config.budget)
-    tables = {
-        "conclusion": conclusion_table(verdicts, summary),
-        "verdicts": verdicts,
-        "summary": summary,
-        "data": data_table(about),
-        "predictions": pd.concat([_predictions(p, about) for p in posteriors], ignore_index=True),
-        "calibration": pd.concat([_calibration(p, data) for p in posteriors], ignore_index=True),
-    }
-    if len(about.grid):
-        tables["surface"] = pd.concat([_surface(p, about) for p in posteriors], ignore_index=True)
-        tables |= _drawn_data(about)
-    return tables
+    tables = collect(_methods(results, config.seed), _data(results.plan.inputs))
+    verdicts = verdict_table(tables["summary"], config.budget)
+    return {"conclusion": conclusion_table(verdicts, tables["summary"]), "verdicts": verdicts, **tables}

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnnexp.report.methods import look_of
 from bnnexp.runner.claims import Claim, Estimate, Rule
 
-METHODS = {"nuts": "NUTS", "meanfield": "mean-field", "full": "full covariance"}
 WORDS = {"supported": "agrees", "contradicted": "differs", "inconclusive": "undecided"}
 MIN_TEST_ROWS = 10
 TOO_NEAR = "the distance is too near the tolerance to tell"
@@ -52,7 +52,7 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
         estimate = estimate.with_reason(f"there are under {MIN_TEST_ROWS} distinct test rows")
     rule = Rule(
         f"{fit['method']}_{aspect.name}_depth_{fit['depth']}",
-        f"At depth {fit['depth']}, {METHODS[fit['method']]} agrees with NUTS in its {aspect.title}.",
+        f"At depth {fit['depth']}, {look_of(fit['method']).label} agrees with NUTS in its {aspect.title}.",
         aspect.statistic,
         below=aspect.tolerance,
         note="About this table, network and prior. The interval is over rows, widened by the noise floor.",
@@ -63,8 +63,13 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
     return claim
 
 
+def subject_of(table: pd.DataFrame) -> str:
+    """The method that the claims and the conclusion are about: the first, which is mean-field if that ran."""
+    return table.method[table.method != "nuts"].iloc[0]
+
+
 def judged(summary: pd.DataFrame) -> Iterator[tuple[Aspect, pd.Series, Claim]]:
-    """Each aspect of each variational fit."""
+    """Each aspect of each method."""
     references = summary[summary.method == "nuts"].set_index("depth")
     for aspect in ASPECTS:
         for _, fit in summary[summary.method != "nuts"].iterrows():

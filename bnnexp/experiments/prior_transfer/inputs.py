@@ -1,6 +1,5 @@
 """The priors and points that a config names, checked against each other before any work."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -8,45 +7,24 @@ import numpy as np
 from scipy import stats
 
 from bnnexp.data.prior_files import load_prior
-from bnnexp.data.table.reader import read_table
+from bnnexp.data.table.cells import fold, quoted
+from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.prior_transfer.config import MAX_POINTS, PriorName
-from bnnexp.experiments.prior_transfer.inference import linear_form
+from bnnexp.experiments.prior_transfer.fitting import Subject
 from bnnexp.experiments.prior_transfer.measures import target_sd
-from bnnexp.experiments.prior_transfer.points import Points, points_of
-from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import Architecture
-from bnnexp.numerics.priors.prior import Prior
+from bnnexp.experiments.prior_transfer.points import Points
+from bnnexp.numerics.priors.prior import as_weight_prior
 from bnnexp.numerics.targets import GaussianProcess
-from bnnexp.shared_units.rows import Row, paper_row
+from bnnexp.shared_units.rows import paper_row
 
 if TYPE_CHECKING:
     from bnnexp.experiments.prior_transfer.config import Config
 
-GRID_POINTS = 100
 DEFAULT_NOISE, LEAST_NOISE, MOST_NOISE = 0.1, 1e-3, 1e3  # in the target's standard deviations
 OVERHANG = 0.1  # of the interval: how far outside it a point may lie
 FULL_RANK = 64  # at most, of a row's full prior
 OWN_PRIOR = "fit one with experiment=warping and pass it as prior.path"
-
-
-@dataclass(frozen=True, eq=False)
-class Subject:
-    """One prior for a GP: saved, or still to be fitted with its row."""
-
-    source: Prior | Row
-    prior: str
-    target: GaussianProcess
-    architecture: Architecture
-    coordinates: int  # of z
-
-    @property
-    def row(self) -> str:
-        return f"{self.architecture.activation}_{self.target.name}"
-
-    @property
-    def grid(self) -> Floats:
-        return np.linspace(*self.source.interval, GRID_POINTS)
 
 
 def _saved(path: str) -> Subject:
@@ -61,7 +39,7 @@ def _saved(path: str) -> Subject:
             f"prior.path: {file} is a mixture, which is not of the form w = μ + Az. "
             "Give the low_rank or the full prior of its row."
         )
-    coordinates = linear_form(prior).factor.shape[-1]
+    coordinates = len(as_weight_prior(prior).sd)
     return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
 
 
@@ -93,11 +71,52 @@ def noise_for(subject: Subject, noise: float | None) -> float:
     return noise
 
 
+def _columns(table: Table, x: str | None, y: str | None) -> tuple[int, int]:
+    """As the keys say; or the columns named x and y; or, of just two, the first and the second."""
+    if len(table.columns) < 2:
+        raise UserError(
+            f"{table.file} has one column, and a point needs two. Give the input, then the value."
+        )
+    found = {key: table.find(name, f"data.{key}") for key, name in (("x", x), ("y", y)) if name is not None}
+    for column, name in enumerate(map(fold, table.names)):
+        if name in ("x", "y") and column not in found.values():
+            found.setdefault(name, column)
+    missing = [key for key in "xy" if key not in found]
+    rest = [column for column in range(len(table.columns)) if column not in found.values()]
+    if missing and len(rest) != len(missing):
+        keys = " and ".join(f"data.{key}" for key in missing)
+        raise UserError(
+            f"{table.file} has {len(table.columns)} columns. Choose with {keys}, by name or number."
+        )
+    found.update(zip(missing, rest, strict=False))
+    if found["x"] == found["y"]:
+        raise UserError(f"data.x and data.y are both {quoted(table.names[found['x']])}. Give two columns.")
+    return found["x"], found["y"]
+
+
+def _points_of(table: Table, x: str | None, y: str | None) -> tuple[Points, list[str]]:
+    """The complete rows, sorted so that their order in the file changes nothing, and what was read."""
+    columns = _columns(table, x, y)
+    values = table.matrix(columns, missing=True)
+    complete = values[~np.isnan(values).any(axis=1)]
+    x_name, y_name = (quoted(table.names[column]) for column in columns)
+    if not len(complete):
+        raise UserError(f"No row of {table.file} has both {x_name} and {y_name}. Fill them in.")
+    notes = [*table.notes, f"Points read: {len(complete):,}, with x from {x_name} and y from {y_name}."]
+    if dropped := len(values) - len(complete):
+        notes.append(f"Rows left out for a missing cell: {dropped:,}.")
+    increasing = (np.diff(complete, axis=0) > 0).all(axis=0)
+    if x is None and y is None and len(complete) > 4 and increasing.tolist() == [False, True]:
+        notes.append(f"Warning: the rows are in the order of {y_name}. If that is the input, set data.x.")
+    points = Points(complete[:, 0], complete[:, 1])
+    return points.take(np.lexsort((points.y, points.x))), [f"{table.file}: {note}" for note in notes]
+
+
 def users_points(config: "Config") -> tuple[Points, str, list[str]]:
     """The points of data.path, the file's checksum, and notes on what was read."""
     keys = config.data
     table = read_table(str(keys.path), keys.options("data"))
-    points, notes = points_of(table, keys.x, keys.y)
+    points, notes = _points_of(table, keys.x, keys.y)
     if len(points) > MAX_POINTS:
         raise UserError(
             f"{table.file} has {len(points):,} points, and prior_transfer takes at most {MAX_POINTS}: "

@@ -19,11 +19,6 @@ class Band:
     mean: Floats
     sd: Floats
 
-    @classmethod
-    def of(cls, functions: Floats) -> "Band":
-        """From (draws, points)."""
-        return cls(functions.mean(axis=0), functions.std(axis=0, ddof=1))
-
 
 def _rms(values: Floats) -> float:
     return float(np.sqrt(np.square(values).mean()))

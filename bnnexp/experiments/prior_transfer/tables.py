@@ -1,11 +1,14 @@
 """The measures of every fit, their summary, and the bands and points of the first repeat."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from bnnexp.experiments.prior_transfer.compute import transfer
 from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.experiments.prior_transfer.fitting import transfer
 from bnnexp.runner.claims import over_repeats
+from bnnexp.runner.tables import Piece, collect
 from bnnexp.runner.unit import Results
 
 PAIR = ["row", "prior", "inference"]
@@ -24,24 +27,29 @@ def summarize(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
-    frames, bands, points = [], [], {}
-    for task, arrays in results.of(transfer):
-        subject = task.subject
-        labels = {"row": subject.row, "prior": subject.prior, "inference": task.method.inference}
+def _pieces(results: Results) -> Iterator[Piece]:
+    rows = set()
+    for job, arrays in results.of(transfer):
+        subject = job.subject
+        labels = {"row": subject.row, "prior": subject.prior, "inference": job.inference}
         scalars = {name: values for name, values in arrays.items() if values.ndim == 1}
-        frames.append(pd.DataFrame({**labels, "repeat": task.repeats, **scalars}))
-        if task.repeats[0] == 0:
-            bands.append(
-                pd.DataFrame({**labels, "x": subject.grid, **{name: arrays[name][0] for name in BAND}})
+        failed = ~np.isfinite(arrays["rmse"])
+        yield "transfer", pd.DataFrame({**labels, "repeat": job.repeats, **scalars, "failed": failed})
+        if job.repeats[0] == 0:
+            yield (
+                "bands",
+                pd.DataFrame({**labels, "x": subject.grid, **{name: arrays[name][0] for name in BAND}}),
             )
-            first = {"x": arrays["x"][0], "y": arrays["y"][0], "noise": task.noise}
-            points[subject.row] = pd.DataFrame({"row": subject.row, **first})
-    fits = pd.concat(frames, ignore_index=True)
-    fits["failed"] = ~np.isfinite(fits.rmse)
-    return {
-        "transfer": fits,
-        "summary": summarize(fits),
-        "bands": pd.concat(bands, ignore_index=True),
-        "points": pd.concat(points.values(), ignore_index=True),
-    }
+        if subject.row not in rows:
+            rows.add(subject.row)
+            yield (
+                "points",
+                pd.DataFrame(
+                    {"row": subject.row, "x": arrays["x"][0], "y": arrays["y"][0], "noise": job.noise}
+                ),
+            )
+
+
+def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+    tables = collect(_pieces(results))
+    return tables | {"summary": summarize(tables["transfer"])}

@@ -1,6 +1,5 @@
 """Long tables from the units. A covariance is stored as its upper triangle."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ from bnnexp.experiments.product_matrix.sampling import NO_IMAGE, measure_product
 from bnnexp.experiments.product_matrix.structure import RELATIONS, Array, measures, relations
 from bnnexp.experiments.product_matrix.training import train_network
 from bnnexp.experiments.product_matrix.untrained import lemma_patterns, prior_product, random_product
+from bnnexp.runner.tables import Piece, collect
 from bnnexp.runner.unit import Results
 
 MEASURES = (
@@ -25,8 +25,6 @@ MEASURES = (
 )
 FIT = ("test_accuracy", "validation_accuracy", "elbo_per_image")
 
-Pieces = Iterator[tuple[str, pd.DataFrame]]
-
 
 def _triangle(labels: dict[str, Any], **matrices: Array) -> pd.DataFrame:
     first, second = np.triu_indices(len(next(iter(matrices.values()))))
@@ -34,28 +32,28 @@ def _triangle(labels: dict[str, Any], **matrices: Array) -> pd.DataFrame:
     return pd.DataFrame({**labels, "first": first, "second": second, **values})
 
 
-def _lemma(results: Results) -> Pieces:
+def _lemma(results: Results) -> Iterator[Piece]:
     for draw, arrays in results.of(lemma_patterns):
         for depth, exact in enumerate(arrays["exact"], start=1):
             counts = {"zero_entries": np.sum(exact == 0), "non_zero_fraction": np.mean(exact != 0)}
-            yield "lemma", pd.DataFrame([{"width": draw.width, "depth": depth, **counts}])
+            yield "lemma", {"width": draw.width, "depth": depth, **counts}
             yield "lemma_covariances", _triangle({"depth": depth}, exact=exact).query("exact != 0")
 
 
-def _random(results: Results) -> Pieces:
+def _random(results: Results) -> Iterator[Piece]:
     for draw, arrays in results.of(random_product):
         sampled, exact, relation = arrays["sampled"], arrays["exact"], relations(draw.width)
         off = relation > 0
         row = {"repeat": draw.repeat, **measures(sampled), "noise_floor": float(arrays["noise_floor"])}
         row["error_share"] = np.square(sampled - exact)[off].sum() / np.square(sampled)[off].sum()
-        yield "random_products", pd.DataFrame([row])
+        yield "random_products", row
         if draw.repeat == 0:
             levels = {name: exact[relation == index].mean() for index, name in enumerate(RELATIONS)}
-            yield "random_exact", pd.DataFrame([{**levels, **measures(exact)}])
+            yield "random_exact", {**levels, **measures(exact)}
             yield "random_covariances", _triangle({}, sampled=sampled, exact=exact)
 
 
-def _prior(results: Results) -> Pieces:
+def _prior(results: Results) -> Iterator[Piece]:
     for draw, arrays in results.of(prior_product):
         moments = {name: array for name, array in arrays.items() if array.ndim == 1}
         yield "prior_moments", pd.DataFrame({"width": draw.width, **moments})
@@ -64,7 +62,7 @@ def _prior(results: Results) -> Pieces:
             yield "prior_densities", pd.DataFrame({"width": draw.width, "depth": depth, **bars})
 
 
-def _trained(results: Results) -> Pieces:
+def _trained(results: Results) -> Iterator[Piece]:
     for (network, fit), (_, arrays) in zip(
         results.of(train_network), results.of(measure_products), strict=True
     ):
@@ -79,7 +77,7 @@ def _trained(results: Results) -> Pieces:
         quality = {name: float(fit[name]) for name in FIT}
         quality["weight_sd"] = float(np.median(fit["central"][1, ..., :-1]))
         means = images[list(MEASURES)].mean(skipna=False)
-        yield "networks", pd.DataFrame([{**labels, **origin, **quality, **means}])
+        yield "networks", {**labels, **origin, **quality, **means}
         if "sampled" in arrays:
             exact = arrays.get("exact", np.full_like(arrays["sampled"], np.nan))
             labels["dataset"] = network.dataset.name
@@ -87,16 +85,9 @@ def _trained(results: Results) -> Pieces:
             row, column = divmod(int(arrays["entry"]), network.width)
             entry = {"row": row, "column": column, "p_value": float(arrays["p_value"])}
             bars = {name: arrays[name].astype(np.float32) for name in ("value", "density")}
-            yield (
-                "entry_densities",
-                pd.DataFrame({**labels, **entry, **bars}),
-            )
+            yield "entry_densities", pd.DataFrame({**labels, **entry, **bars})
 
 
 def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
     """Without the data, the tables of trained networks are absent."""
-    pieces = defaultdict(list)
-    for part in (_trained, _lemma, _random, _prior):
-        for name, piece in part(results):
-            pieces[name].append(piece)
-    return {name: pd.concat(frames, ignore_index=True) for name, frames in pieces.items()}
+    return collect(_trained(results), _lemma(results), _random(results), _prior(results))

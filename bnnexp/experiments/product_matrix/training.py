@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from bnnexp.data.fashion import CLASSES, Labelled, Splits, load_digits, load_fashion
 from bnnexp.experiments.product_matrix.protocol import BATCH, INITIAL_RHO, PRIOR_SD, RATE, SLOPES
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
 from bnnexp.numerics import mlp
-from bnnexp.numerics.model import Architecture, Model
+from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.variational import Family, Problem, Schedule, train
+from bnnexp.numerics.variational.schedule import Family, Schedule
+from bnnexp.numerics.variational.trainer import train
 
 PREDICTIVE_DRAWS = 32
-ROWS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,13 @@ def initial_means(architecture: Architecture, seed: int) -> NDArray[np.float32]:
     return means.numpy()
 
 
-def _accuracy(architecture: Architecture, draws: Tensor, data: Labelled) -> float:
-    """Of the class probabilities averaged over draws (draws, size)."""
-    chunks = torch.from_numpy(data.images).split(ROWS_AT_ONCE)
-    probabilities = torch.cat([mlp.forward(architecture, draws, x).mT.softmax(1).mean(0).T for x in chunks])
-    if not probabilities.isfinite().all():
-        return math.nan
-    return float(np.mean(probabilities.argmax(1).numpy() == data.labels))
+def _accuracy(posterior: Posterior, data: Labelled) -> float:
+    probabilities = predict(posterior, data.images)["mean"]
+    return (
+        float(np.mean(probabilities.argmax(1) == data.labels))
+        if np.isfinite(probabilities).all()
+        else math.nan
+    )
 
 
 def train_network(network: Network) -> dict[str, Any]:
@@ -74,26 +75,27 @@ def train_network(network: Network) -> dict[str, Any]:
     data = network.dataset.load()
     sizes = (data.train.images.shape[1], *[network.width] * (network.depth + 1), CLASSES)
     architecture = Architecture(sizes, network.activation, SLOPES[network.activation])
-    model = Model(architecture, "categorical", (PRIOR_SD,) * len(architecture.shapes))
+    model = Model(architecture, "categorical", WeightPrior.by_layer(architecture, "unit", PRIOR_SD))
     fit = train(
         Problem(model, data.train.images, data.train.labels),
-        Family("meanfield", scale=math.log1p(math.exp(INITIAL_RHO))),
+        Family("meanfield"),
         Schedule(
             network.epochs - 1, RATE, batch=BATCH, samples=network.weight_samples, mean_epochs=1, amsgrad=True
         ),
         [network.seed_for("training")],
         means=initial_means(architecture, network.seed_for("start")),
+        scales=math.log1p(math.exp(INITIAL_RHO)),
         device=network.device,
     )
-    draws = fit.sample(PREDICTIVE_DRAWS, seed=0)[0]
+    posterior = Posterior(model, {"draws": fit.sample(PREDICTIVE_DRAWS, seed=0)[0]})
     first, *central, _ = (
         torch.cat([matrix, bias.unsqueeze(-1)], -1).numpy()
-        for matrix, bias in mlp.unflatten(architecture, torch.cat([fit.mean, fit.sd]))
+        for matrix, bias in mlp.unflatten(architecture, torch.tensor(np.vstack([fit.means, fit.scales])))
     )
     return {
         "first": first,
         "central": np.stack(central, axis=1),
-        "test_accuracy": _accuracy(architecture, draws, data.test),
-        "validation_accuracy": _accuracy(architecture, draws, data.validation),
+        "test_accuracy": _accuracy(posterior, data.test),
+        "validation_accuracy": _accuracy(posterior, data.validation),
         "elbo_per_image": fit.trace[0, -1] / len(data.train.labels),
     }

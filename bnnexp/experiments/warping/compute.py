@@ -9,9 +9,9 @@ from bnnexp.data.curves import LEAST_POINTS, read_curves
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.pairs import Comparison, compare_pairs
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.hypernet import Training
-from bnnexp.numerics.kernels import Kernel
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess, Target

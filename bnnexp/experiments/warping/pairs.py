@@ -14,8 +14,8 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 from scipy.stats import qmc
 
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.kernels import Kernel
 from bnnexp.numerics.mlp import ACTIVATIONS
 from bnnexp.numerics.priors.measures import covariance_error
 from bnnexp.numerics.seeds import seed_from

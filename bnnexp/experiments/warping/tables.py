@@ -1,6 +1,5 @@
 """Long tables of the measures and of all that is drawn, and the saved priors."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
@@ -14,10 +13,9 @@ from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
 from bnnexp.numerics.priors.measures import Distances, Shapes
 from bnnexp.numerics.targets import Curves
+from bnnexp.runner.tables import Piece, collect
 from bnnexp.runner.unit import Arrays, Results
 from bnnexp.shared_units.rows import Row, fit_row, priors_of
-
-Parts = Iterator[tuple[str, pd.DataFrame]]
 
 LINEAR_CHECK = "linear_check"
 HEATMAPS = ("target", "reconstruction", "diagonal", "standard")
@@ -35,7 +33,7 @@ def _labelled(frame: pd.DataFrame, **labels: Any) -> pd.DataFrame:
     return frame.assign(**labels)[[*labels, *frame.columns]]
 
 
-def _drawn(name: str, row: Row, arrays: Arrays) -> Parts:
+def _drawn(name: str, row: Row, arrays: Arrays) -> Iterator[Piece]:
     x = _long("x", row.x, point=range(len(row.x)))["x"].to_numpy()
     for n, source in enumerate(arrays["sources"].tolist()):
         functions, values = arrays["functions"][n], arrays["marginals"][n]
@@ -52,7 +50,7 @@ def _measures(arrays: Arrays) -> pd.DataFrame:
     return _labelled(frame, prior=arrays["sources"].tolist()).assign(period_correlation=arrays["periodic"])
 
 
-def _weights(row: Row, arrays: Arrays) -> Parts:
+def _weights(row: Row, arrays: Arrays) -> Iterator[Piece]:
     shapes = pd.DataFrame(arrays["shapes"].T.astype(np.float32), columns=[f.name for f in fields(Shapes)])
     layers = np.repeat(np.arange(len(row.architecture.shapes)) + 1, row.architecture.layer_sizes)
     yield "weights", _labelled(shapes, row=row.name, weight=shapes.index, layer=layers)
@@ -62,7 +60,7 @@ def _weights(row: Row, arrays: Arrays) -> Parts:
         yield "weight_draws", _labelled(draws, row=row.name, role=role, weight=weight)
 
 
-def _study(study: Study, arrays: Arrays) -> Parts:
+def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
     row, measures = study.row, _measures(arrays)
     if study.held_out or not isinstance(row.target, Curves):
         errors = pd.DataFrame([{name: float(arrays[name]) for name in ("mse", "relative_mse")}])
@@ -85,7 +83,7 @@ def _study(study: Study, arrays: Arrays) -> Parts:
         yield from _weights(row, arrays)
 
 
-def _linear(row: Row, arrays: Arrays) -> Parts:
+def _linear(row: Row, arrays: Arrays) -> Iterator[Piece]:
     names = ["slope_mean", "bias_mean", "slope_sd", "bias_sd"]
     line = pd.DataFrame([np.append(arrays["mean"], arrays["sd"])], columns=names)
     yield "linear_check", _labelled(line, repeat=row.repeat)
@@ -94,7 +92,7 @@ def _linear(row: Row, arrays: Arrays) -> Parts:
         yield from _drawn(LINEAR_CHECK, row, arrays)
 
 
-def _pairs(comparison: Comparison, arrays: Arrays) -> Parts:
+def _pairs(comparison: Comparison, arrays: Arrays) -> Iterator[Piece]:
     activations, kernels = [pair.activation for pair in PAIRS], [pair.kernel.name for pair in PAIRS]
     errors = _long("error", arrays["errors"], activation=activations, kernel=kernels)
     paired = np.eye(len(PAIRS), dtype=bool).ravel()
@@ -112,13 +110,8 @@ def _pairs(comparison: Comparison, arrays: Arrays) -> Parts:
 
 
 def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
-    parts = defaultdict(list)
     makers: dict[Any, Any] = {study_row: _study, check_linear: _linear, compare_pairs: _pairs}
-    for function, make in makers.items():
-        for params, arrays in results.of(function):
-            for name, part in make(params, arrays):
-                parts[name].append(part)
-    tables = {name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()}
+    tables = collect(*(make(*result) for function, make in makers.items() for result in results.of(function)))
     if "generalisation" in tables:
         tables["covariance_error"]["held_out_error"] = tables["generalisation"]["error"]
     return tables

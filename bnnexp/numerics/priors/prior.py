@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.distributions import LowRankMultivariateNormal
 
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import WeightPrior
 from bnnexp.numerics.priors.primary import Primary, PrimaryModule, warn_outside
 from bnnexp.numerics.targets import TargetRecord
 
@@ -115,3 +116,8 @@ class Prior:
     def network(self) -> PrimaryModule:
         """A torch module that starts at the mean weights."""
         return PrimaryModule(self.primary, self.mean, self.interval)
+
+
+def as_weight_prior(prior: Prior) -> WeightPrior:
+    """A Gaussian prior as a `Model` takes it."""
+    return WeightPrior.factored(prior.mean, prior.factor if prior.density.factors.size else prior.density.sd)

@@ -2,84 +2,54 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 from torch import Tensor
 
-from bnnexp.numerics.adam import Adam, cosine_decay
+from bnnexp.numerics import mlp
+from bnnexp.numerics.adam import Adam
+from bnnexp.numerics.model import Model, Problem
 from bnnexp.numerics.variational.batches import Batches
-from bnnexp.numerics.variational.family import Family, Gaussians
+from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.fit import Fit
-from bnnexp.numerics.variational.problem import Likelihood, Problem, as_tensor
+from bnnexp.numerics.variational.likelihood import as_tensor
+from bnnexp.numerics.variational.natural import FullGaussians
+from bnnexp.numerics.variational.schedule import Family, Schedule
+
+Gaussians = CholeskyGaussians | FullGaussians
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """The loss is the negative ELBO over the number of rows. The trace and stopping look once an epoch."""
+def initial_mean(model: Model, generator: torch.Generator) -> Tensor:
+    """He-uniform matrices and zero biases; under a factored prior, its mean."""
+    mean, architecture = as_tensor(model.prior_moments()[0]), model.architecture
+    if model.prior.factor is None:
+        for matrix, _ in mlp.unflatten(architecture, mean[: architecture.size]):
+            bound = math.sqrt(6 / matrix.shape[1])
+            matrix.uniform_(-bound, bound, generator=generator)
+    return mean
 
-    epochs: int  # on the ELBO, at most
-    rate: float = 1e-3
-    final_rate: float | None = None  # reached by cosine decay; None keeps the rate
-    batch: int | None = None  # rows a step; None takes them all
-    passes: int = 1  # over the data in an epoch
-    samples: int = 1  # of the weights, a step
-    patience: int | None = None  # a fit stops after this many epochs without a new best training ELBO
-    mean_epochs: int = (
-        0  # beforehand, on the likelihood of the means alone and with an optimiser of their own
+
+def _gaussians(model: Model, family: Family, schedule: Schedule, means: Tensor, scales: Tensor) -> Gaussians:
+    if family.covariance == "full":
+        return FullGaussians(model, means, scales)
+    return CholeskyGaussians(model, family, schedule, means, scales)
+
+
+def _fit_means(means: Tensor, schedule: Schedule, batches: Batches) -> None:
+    adam = Adam([means], schedule.amsgrad, schedule.beta2)
+    for _ in batches.passes(schedule.mean_epochs * schedule.passes, schedule.batch):
+        _, scores, rows = batches.log_likelihood(means[:, None])
+        adam.step([scores[:, 0] / -rows], schedule.rate)
+
+
+def _epoch(gaussians: Gaussians, schedule: Schedule, batches: Batches, rate: float) -> Tensor:
+    """The ELBO of each fit: the log-likelihood seen on the way, less the KL at the end."""
+    values = [gaussians.step(batches, rate) for _ in batches.passes(schedule.passes, schedule.batch)]
+    return (
+        torch.cat(values, 1).sum(1, dtype=torch.float64) / schedule.passes / schedule.samples - gaussians.kl()
     )
-    amsgrad: bool = False
-    beta2: float = 0.999
-    # The rate of a factor's off-diagonal entries, as a share. Adam shakes every entry alike, which costs the
-    # ELBO in proportion to their number: lower this for hundreds of weights.
-    correlation_rate: float = 1.0
-
-    def rate_at(self, epoch: int) -> float:
-        if self.final_rate is None:
-            return self.rate
-        return cosine_decay(self.rate, self.final_rate, epoch / self.epochs)
-
-
-class _Ascent:
-    """The fits that are still running."""
-
-    def __init__(
-        self, problem: Problem, family: Family, schedule: Schedule, batches: Batches, means: Tensor
-    ) -> None:
-        self.schedule, self.batches = schedule, batches
-        self.likelihood = Likelihood(problem, means.device)
-        self.gaussians = Gaussians(problem, family, means.device)
-        self.adam = Adam(self.gaussians.start(means), schedule.amsgrad, schedule.beta2)
-
-    def fit_means(self) -> None:
-        schedule, means = self.schedule, self.adam.parameters[0]
-        adam = Adam([means], schedule.amsgrad, schedule.beta2)
-        for _ in range(schedule.mean_epochs * schedule.passes):
-            for x, targets in self.batches.one_pass(schedule.batch, 1):
-                adam.step([self.likelihood(means, x, targets)[1] / -x.shape[-1]], schedule.rate)
-
-    def epoch(self, rate: float) -> NDArray[np.float64]:
-        """The ELBO of each fit: the log-likelihood seen on the way, less the KL at the end."""
-        schedule, parameters, samples = self.schedule, self.adam.parameters, self.schedule.samples
-        rates = [rate, rate, rate * schedule.correlation_rate][: len(parameters)]
-        total = parameters[0].new_zeros(len(parameters[0]) * samples, dtype=torch.float64)
-        for _ in range(schedule.passes):
-            for x, targets in self.batches.one_pass(schedule.batch, samples):
-                z, pull_back = self.gaussians.reparameterize(parameters, self.batches.noise(samples))
-                values, scores = self.likelihood(z.flatten(0, 1), x, targets)
-                weights = 1 / (samples * x.shape[-1]), 1 / self.batches.rows
-                self.adam.step(pull_back(scores.view_as(z), *weights), rates)
-                total += values
-        return (
-            (total.view(-1, samples).mean(1) / schedule.passes - self.gaussians.kl(parameters)).cpu().numpy()
-        )
-
-    def keep(self, members: Tensor) -> None:
-        self.adam.keep(members)
-        self.batches.keep(members)
 
 
 def train(
@@ -88,44 +58,48 @@ def train(
     schedule: Schedule,
     seeds: Sequence[int],
     *,
-    means: NDArray[Any] | None = None,
+    means: ArrayLike | None = None,
+    scales: ArrayLike = 1e-2,
     device: str = "cpu",
 ) -> Fit:
     """One fit for each seed, which is, up to rounding, what that seed gives when trained alone.
 
-    `means`, (problem.size,) or (fits, problem.size), replaces `Problem.initial_mean`.
+    They start from `means`, (size,) or (fits, size), or else from `initial_mean`; and from `scales`, which
+    are one standard deviation for all, or as in `Fit.scales`.
     """
-    count = len(seeds)
-    trace = np.full((count, schedule.epochs), np.nan)
+    model, count = problem.model, len(seeds)
+    if model.temperature != 1:
+        raise ValueError("variational inference needs a temperature of 1")
+    batches = Batches(problem, seeds, schedule.samples, device)
+    if means is None:
+        means = np.stack([initial_mean(model, generator) for generator in batches.generators])
+    first_means = as_tensor(np.broadcast_to(means, (count, model.size)), device).clone()
+    first_scales = as_tensor(np.full(first_means.shape, scales) if np.ndim(scales) == 0 else np.array(scales))
+    with torch.inference_mode():
+        _fit_means(first_means, schedule, batches)
+    final = _gaussians(model, family, schedule, first_means.to("cpu", copy=True), first_scales.clone())
+    gaussians = _gaussians(model, family, schedule, first_means, first_scales.to(device))
+
+    trace, running = np.full((count, schedule.epochs), np.nan), np.arange(count)
     epochs, best_epoch = np.zeros((2, count), dtype=np.int64)
     best, failed = np.full(count, -np.inf), np.zeros(count, dtype=bool)
-    running = np.arange(count)
-    batches = Batches(problem, seeds, device)
-    if means is None:
-        start = torch.stack([problem.initial_mean(generator) for generator in batches.generators])
-    else:
-        start = as_tensor(means).expand(count, problem.size).clone(memory_format=torch.contiguous_format)
-    ascent = _Ascent(problem, family, schedule, batches, start.to(device))
-    with torch.inference_mode():
-        ascent.fit_means()
-    final = [parameter.to("cpu", copy=True) for parameter in ascent.adam.parameters]
-
     with torch.inference_mode():
         for epoch in range(schedule.epochs):
-            trace[running, epoch] = elbo = ascent.epoch(schedule.rate_at(epoch))
-            epochs[running], failed[running] = epoch + 1, ~np.isfinite(elbo)
+            elbo = _epoch(gaussians, schedule, batches, schedule.rate_at(epoch)).cpu().numpy()
+            trace[running, epoch], epochs[running], failed[running] = elbo, epoch + 1, ~np.isfinite(elbo)
             improved = elbo > best[running]
             best[running[improved]], best_epoch[running[improved]] = elbo[improved], epoch
             stale = epoch - best_epoch[running] >= (schedule.patience or math.inf)
             done = failed[running] | stale | (epoch + 1 == schedule.epochs)
             if done.any():
-                for kept, parameter in zip(final, ascent.adam.parameters, strict=True):
+                for kept, parameter in zip(final.parameters, gaussians.parameters, strict=True):
                     kept[running[done]] = parameter[torch.from_numpy(done)].cpu()
-                running = running[~done]
+                running, members = running[~done], torch.from_numpy(np.flatnonzero(~done))
                 if not len(running):
                     break
-                ascent.keep(torch.from_numpy(np.flatnonzero(~done)))
+                gaussians.keep(members)
+                batches.keep(members)
 
-    for parameter in final:
+    for parameter in final.parameters:
         parameter[torch.from_numpy(failed)] = math.nan
-    return Fit(problem, family, tuple(seeds), final, trace, epochs, failed)
+    return Fit(problem, tuple(seeds), final, trace, epochs, failed)

@@ -12,7 +12,7 @@ from bnnexp.experiments.hmc_kl.figures import draw
 from bnnexp.experiments.hmc_kl.protocols import chains
 from bnnexp.experiments.hmc_kl.tables import make_tables
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl
-from bnnexp.numerics.hmc.settings import Statistics, Trace
+from bnnexp.numerics.mcmc.settings import Statistics, Trace
 from bnnexp.runner.unit import Results
 
 
@@ -44,7 +44,7 @@ def test_the_paper_budget_is_the_papers_protocol(configure):
     planned = list(chains(configure("hmc_kl", "budget=paper", "protocol=paper")))
     assert len({chain.seed_for("sampling") for chain in planned}) == 6 * 3 * 20
     assert {chain.model.architecture.sizes[1] for chain in planned} == {333, 30, 22, 18, 15, 14}
-    assert {scale for chain in planned for scale in chain.model.prior_scales} == {1.0}
+    assert {sd for chain in planned for sd in set(chain.model.prior.sd)} == {1.0}
     (sampler,) = {chain.sampler for chain in planned}
     assert (sampler.warmup, sampler.draws, sampler.steps, sampler.jitter) == (100, 1000, 100, 0)
 
@@ -78,13 +78,17 @@ def test_a_list_and_a_sweep_are_the_same_units(configure):
 
 
 def test_hamiltorch_runs_the_paper_protocol_only(configure, monkeypatch):
-    monkeypatch.setattr(compute, "require_hamiltorch", lambda: None)
+    monkeypatch.setattr(compute, "require_hamiltorch", lambda: "0.4.1")
     config = configure("hmc_kl", "sampler=hamiltorch")
     assert {(c.protocol, c.sampler.method) for c in chains(config)} == {
         ("paper", "hamiltorch"),
         ("controlled", "hmc"),
     }
-    assert "built-in" in plan(config).notes[0]
+    before = plan(config)
+    assert "built-in" in before.notes[0] and before.libraries == {"hamiltorch": "0.4.1"}
+    monkeypatch.setattr(compute, "require_hamiltorch", lambda: "0.5")
+    for old, new in zip(before.units[:-1], plan(config).units, strict=False):
+        assert (old.key != new.key) == (old.params.protocol == "paper")
     with pytest.raises(UserError, match="jittered"):
         plan(configure("hmc_kl", "sampler=hamiltorch", "protocol=controlled"))
 

@@ -5,8 +5,10 @@ import pytest
 from scipy.signal import lfilter
 
 from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, mode_evidence, single_kl
-from bnnexp.experiments.hmc_kl.gate import Evidence
+from bnnexp.experiments.hmc_kl.gate import objections
+from bnnexp.inference.convergence import Mixing, chain_fault
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
+from bnnexp.numerics.mcmc.settings import Statistics
 
 DRAWS, DIMS = 5000, 100
 
@@ -35,7 +37,7 @@ def estimates(covariance, autocorrelations, repeats):
 
 def passes(estimate):
     """The gate, had R-hat and ESS noticed nothing."""
-    return not Evidence(estimate.null / estimate.kl, DRAWS / DIMS, rhat=1.0, ess=DRAWS).objections
+    return not objections(estimate.null / estimate.kl, DRAWS / DIMS, "")
 
 
 @pytest.mark.parametrize("autocorrelation", [0.0, 0.5, 0.9, 0.95])
@@ -66,18 +68,19 @@ def test_the_gate_refuses_when_every_direction_is_slow(strength, autocorrelation
 @pytest.mark.parametrize(
     ("evidence", "objection"),
     [
-        (Evidence(0.251, 50, 1.0, 500), "null"),
-        (Evidence(np.nan, 50, 1.0, 500), "null"),
-        (Evidence(0.25, 49, 1.0, 500), "draws a weight"),
-        (Evidence(0.25, 50, 1.06, 500), "R-hat"),
-        (Evidence(0.25, 50, np.nan, 500), "R-hat"),
-        (Evidence(0.25, 50, 1.0, 99), "ESS"),
+        ((0.251, 50, 1.0, 500), "null"),
+        ((np.nan, 50, 1.0, 500), "null"),
+        ((0.25, 49, 1.0, 500), "draws a weight"),
+        ((0.25, 50, 1.06, 500), "R-hat"),
+        ((0.25, 50, np.nan, 500), "R-hat"),
+        ((0.25, 50, 1.0, 99), "ESS"),
     ],
 )
 def test_each_condition_alone_closes_the_gate(evidence, objection):
-    (only,) = evidence.objections
+    fault = chain_fault(Mixing(*evidence[2:]), [Statistics(100, 0.8, 80, 0, 0, 0.1, 1)])
+    (only,) = objections(*evidence[:2], fault)
     assert objection in only
-    assert evidence.mixed == (objection not in ("R-hat", "ESS"))
+    assert bool(fault) == (objection in ("R-hat", "ESS"))
 
 
 def test_a_kl_that_rounding_decides_is_nan():

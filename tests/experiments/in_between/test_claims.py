@@ -16,7 +16,7 @@ def made_up(ks=(0.02, 0.021, 0.022), sd_gap=(0.8, 0.81, 0.82), depth=4):
     ]
     fits = [("meanfield", depth, sd) for sd in sd_gap] + [("nuts", depth, 1.0), ("meanfield", 0, 0.01)]
     gap = pd.DataFrame(fits, columns=["method", "depth", "sd_gap"])
-    gap = gap.assign(sd_ratio=gap["sd_gap"] / 0.05, converged=True, rmse=0.05, rhat=1.01, ess=400)
+    gap = gap.assign(sd_ratio=gap["sd_gap"] / 0.05, converged=True, rmse=0.05, warnings="not mixed")
     return {"construction": pd.DataFrame(construction), "gap": gap}
 
 

@@ -1,12 +1,11 @@
-from functools import cache
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from models import model_of
 from scipy import integrate
 
-from bnnexp.experiments.in_between import claims, compute, figures, gap, targets
+from bnnexp.experiments.in_between import claims, figures, gap, targets
 from bnnexp.experiments.in_between.construction import (
     FIRST,
     MOST_STEPS,
@@ -15,9 +14,10 @@ from bnnexp.experiments.in_between.construction import (
     Construction,
     construct,
 )
-from bnnexp.experiments.in_between.tables import make_tables
+from bnnexp.inference.posterior import Posterior
+from bnnexp.numerics.model import Architecture, Problem
 from bnnexp.numerics.modes import unimodality_p_value
-from bnnexp.runner.unit import Results
+from bnnexp.runner.experiment import run
 
 
 @given(st.floats(0.001, 0.999), st.floats(-1, 1))
@@ -50,24 +50,20 @@ def test_the_data_leave_the_gap_empty():
 
 
 def test_the_summary_of_known_functions():
-    y = targets.clusters(0)[1]
-    mean = np.concatenate([np.zeros(len(targets.GRID)), y + 0.1])
-    sd = np.concatenate([np.where(targets.IN_GAP, 1.2, 9), np.full(len(y), 0.12)])
-    summary = gap.summarise(np.stack([mean - sd, mean + sd])[None], y)
-    assert (summary["sd_ratio"][0], summary["rmse"][0]) == pytest.approx((10, 0.1))
-    assert summary["predictive_sd_ratio"][0] == pytest.approx(np.hypot(1.2, 0.05) / 0.13)
+    # f = 0.5 ± x, whose spread is |x|.
+    model = model_of(Architecture((1, 1)), "gaussian", (1.0,), noise=0.05)
+    problem = Problem(model, np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]))
+    summary = gap.summarise(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), problem)
+    in_gap = np.abs(targets.GRID[targets.IN_GAP])
+    assert (summary["sd_ratio"], summary["rmse"]) == pytest.approx((in_gap.mean() / 2, 0.1))
+    expected = np.hypot(in_gap, 0.05).mean() / np.hypot([3, 1], 0.05).mean()
+    assert summary["predictive_sd_ratio"] == pytest.approx(expected)
 
 
-def test_fits_that_are_not_finite_and_short_chains_are_reported(configure):
-    @cache
-    def load(unit):
-        arrays = {k: np.asarray(v) for k, v in unit.function(unit.params, *map(load, unit.needs)).items()}
-        if unit.function is gap.fit_meanfield:
-            return {k: v & False if v.dtype == bool else v * np.nan for k, v in arrays.items()}
-        return arrays
-
+def test_fits_that_are_not_finite_and_short_chains_are_reported(configure, monkeypatch):
+    monkeypatch.setattr(gap, "START_SD", np.nan)
     config = configure("in_between", "budget=smoke", "depth=2")
-    tables = make_tables(config, Results(compute.plan(config), load))
+    tables = run(config)
     said = " ".join(claims.findings(config, tables))
     assert "Of 2 VI fits, 2 have not converged and 2 miss the data" in said
     assert "NUTS has not mixed at depth 2" in said

@@ -29,7 +29,9 @@ def test_an_init_scores_the_same_in_any_batch():
 
 def test_a_network_of_zeros_scores_as_guessing_with_the_kl_of_its_first_scales(monkeypatch):
     train = compute.train
-    monkeypatch.setattr(compute, "train", lambda *args, device: train(*args, means=np.zeros(35)))
+    monkeypatch.setattr(
+        compute, "train", lambda *args, **options: train(*args, **options, means=np.zeros(35))
+    )
     for posterior, sd in (("full", 1e-3), ("meanfield", np.log1p(np.exp(-6)) + 1e-6)):
         scores = fit_batch(replace(BATCH, posterior=posterior, epochs=0))
         assert scores["test_cross_entropy"] == pytest.approx(np.log(3), abs=1e-3)

@@ -2,27 +2,23 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from bnnexp.experiments.meanfield_cost.claims import check
 from bnnexp.experiments.meanfield_cost.conclusion import COUNTED, conclusion_table
-from bnnexp.experiments.meanfield_cost.convergence import fit_doubt, reference_doubt
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, METHODS, verdict_table
+from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, verdict_table
 
 NEAR, FAR = 0.2, 3.0  # distances, in tolerances
-MIXED = {"rhat": 1.01, "ess": 900, "shifted_rhat": 1.01, "shifted_ess": 900}
-HEALTHY = MIXED | {"stuck_chains": 0, "divergences": 0, "transitions": 1000}
+HEALTHY = {"ess": 900, "doubt": "", "shifted_doubt": ""}
 
 
 def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt="", nll=1.0):
-    for method, distances in zip(METHODS, [(0, 0, 0), meanfield, full], strict=True):
+    for method, distances in zip(("nuts", "meanfield", "full"), [(0, 0, 0), meanfield, full], strict=True):
         row = dict.fromkeys(COUNTED, 0) | {"depth": depth, "method": method, "distinct_test_rows": 100}
         row |= {"test_nll": nll, "test_nll_high": nll + 0.1}
         if method == "nuts":
-            row |= reference | {"stopped": "budget", "doubt": reference_doubt(reference)}
-            row["shifted_doubt"] = reference_doubt(reference, shifted=True)
+            row |= reference | {"stopped": "budget"}
         else:
             row["doubt"] = doubt if method == "meanfield" else ""
         for aspect, distance in zip(ASPECTS, distances, strict=True):
@@ -60,41 +56,31 @@ def test_each_rule_reaches_each_verdict_and_heeds_the_floor(distance, floor, ver
     assert verdicts(rows(1, [distance] * 3, floor=floor)) == [verdict] * 3
 
 
-@pytest.mark.parametrize(
-    ("fault", "fix"),
-    [
-        ({"rhat": 1.2}, "raise gradients"),
-        ({"ess": 40}, "raise gradients"),
-        ({"ess": 40, "sd": 1.0}, "or fix a larger noise"),
-        ({"rhat": math.nan}, "raise gradients"),
-        ({"stuck_chains": 1}, "raise warmup"),
-        ({"divergences": 100}, "raise warmup"),
-    ],
-)
-def test_nothing_rests_on_a_reference_that_has_not_converged(fault, fix):
-    assert verdicts(rows(1, [FAR, NEAR, FAR], reference=HEALTHY | fault)) == ["inconclusive"] * 3
-    sentence = headline(rows(1, [NEAR] * 3, reference=HEALTHY | fault))
-    assert sentence.startswith("No conclusion")
-    assert "the reference did not converge" in sentence
-    assert fix in sentence
+def test_nothing_rests_on_a_reference_that_has_not_converged():
+    reference = HEALTHY | dict.fromkeys(("doubt", "shifted_doubt"), "it has not mixed; raise gradients")
+    assert verdicts(rows(1, [FAR, NEAR, FAR], reference=reference)) == ["inconclusive"] * 3
+    sentence = headline(rows(1, [NEAR] * 3, reference=reference))
+    assert sentence.startswith("No conclusion") and "it has not mixed; raise gradients" in sentence
 
 
 def test_shifted_rows_have_a_gate_of_their_own():
-    found = verdicts(rows(1, [NEAR] * 3, reference=HEALTHY | {"shifted_rhat": 1.2}))
+    found = verdicts(rows(1, [NEAR] * 3, reference=HEALTHY | {"shifted_doubt": "not there"}))
     assert found == ["supported", "supported", "inconclusive"]
 
 
 def test_bad_optimisation_is_not_blamed_on_meanfield():
-    doubt = fit_doubt({"elbo": np.array(-50.0), "elbo_change": np.array(4.0)}, 1.0)
-    assert verdicts(rows(1, [FAR] * 3, doubt=doubt)) == ["inconclusive"] * 3
-    assert "raise steps" in headline(rows(1, [FAR] * 3, doubt=doubt))
+    assert verdicts(rows(1, [FAR] * 3, doubt="raise steps")) == ["inconclusive"] * 3
+    assert "raise steps" in headline(rows(1, [FAR] * 3, doubt="raise steps"))
 
 
-def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_meanfield():
-    still = {"elbo": np.array(-50.0), "elbo_change": np.array(0.3)}
-    assert not fit_doubt(still, 1.0, meanfield_elbo=-50.5)
-    assert "below mean-field" in fit_doubt(still, 1.0, meanfield_elbo=-40.0)
-    assert "not finite" in fit_doubt(still | {"elbo_change": np.array(math.nan)}, 1.0)
+def test_without_meanfield_the_conclusion_is_about_the_first_method():
+    table = summary(rows(1, [FAR] * 3)).query("method != 'meanfield'")
+    assert (
+        conclusion_table(verdict_table(table, "quick"), table)
+        .sentence[0]
+        .startswith("Full covariance is good")
+    )
+    assert check(None, {"summary": table})[0].id == "full_prediction_depth_1"
 
 
 @pytest.mark.parametrize(

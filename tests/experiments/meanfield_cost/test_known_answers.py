@@ -1,29 +1,18 @@
 """Whole plans against exact posteriors and a published reference."""
 
 import io
-from functools import cache
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
 
-from bnnexp.experiments.meanfield_cost import claims, compute, figures, predictive
-from bnnexp.experiments.meanfield_cost.reference import pool_chains
-from bnnexp.experiments.meanfield_cost.tables import make_tables
+from bnnexp.experiments.meanfield_cost import claims, figures
+from bnnexp.inference import posterior
 from bnnexp.report.style import STYLE
-from bnnexp.runner.unit import Results
+from bnnexp.runner.experiment import run
 
 NOISE = 0.5
-
-
-def results_of(config):
-    @cache
-    def load(unit):
-        arrays = unit.function(unit.params, *map(load, unit.needs))
-        return {name: np.asarray(value) for name, value in arrays.items()}
-
-    return Results(compute.plan(config), load)
 
 
 def linear_run(configure, folder, correlation):
@@ -34,7 +23,7 @@ def linear_run(configure, folder, correlation):
     pd.DataFrame(x, columns=list("abc")).assign(y=y).to_csv(folder / "linear.csv", index=False)
     keys = "depth=0", f"noise={NOISE}", "prior=unit", "data.standardize=false", "restarts=1", "chains=2"
     config = configure("meanfield_cost", f"data.path={folder / 'linear.csv'}", *keys)
-    tables = make_tables(config, results_of(config))
+    tables = run(config)
     test = tables["predictions"].row.unique() - 2
     design = np.column_stack([x, np.ones(1000)])
     train, y = np.delete(design, test, axis=0), np.delete(y, test)
@@ -68,17 +57,18 @@ def test_the_reference_matches_numpyro(configure, test_data):
     folder = test_data / "numpyro"
     files = f"data.path={folder / 'moons_train.csv'}", f"data.test_path={folder / 'moons_test.csv'}"
     network = "depth=2", "width=8", "prior=unit", "activation=relu", "data.standardize=false"
-    [(_, pooled)] = results_of(configure("meanfield_cost", *files, *network)).of(pool_chains)
+    tables = run(configure("meanfield_cost", *files, *network, "method=meanfield", "steps=300"))
     published = pd.read_csv(test_data / "numpyro" / "moons_predictive.csv")
-    assert pooled["ess"] >= 1000
-    np.testing.assert_allclose(pooled["mean"], published[["p_0", "p_1"]], atol=0.02)
-    np.testing.assert_allclose(pooled["spread"], published[["sd_0", "sd_1"]], atol=0.02)
+    found = tables["predictions"].query("method == 'nuts'")
+    assert tables["summary"].ess[0] >= 1000
+    np.testing.assert_allclose(found[["p_0", "p_1"]], published[["p_0", "p_1"]], atol=0.02)
+    np.testing.assert_allclose(found.epistemic_sd, published.sd_1, atol=0.02)
 
 
 def tiny_run(configure, folder, frame, *keys):
     frame.to_csv(folder / "t.csv", index=False)
     config = configure("meanfield_cost", "budget=smoke", "depth=1", f"data.path={folder / 't.csv'}", *keys)
-    return config, make_tables(config, results_of(config))
+    return config, run(config)
 
 
 def drawn(config, tables):
@@ -107,7 +97,7 @@ def test_a_spent_budget_is_stated_and_labels_stay_text(configure, tmp_path):
 
 def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        predictive, "predict", lambda _, weights, x: np.full((len(weights), len(x), 1), np.nan)
+        posterior, "predict", lambda _, weights, x: np.full((len(weights), len(x), 1), np.nan)
     )
     frame = pd.DataFrame(
         {"x": np.linspace(0, 1, 60), "kind": np.resize(list("abc"), 60), "y": np.arange(60) / 7}
@@ -123,7 +113,7 @@ def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
     pd.DataFrame({"x": x, "y": x + NOISE * noise}).to_csv(tmp_path / "line.csv", index=False)
     keys = f"data.path={tmp_path / 'line.csv'}", "depth=0", f"noise={NOISE}", "restarts=1", "chains=2"
     config = configure("meanfield_cost", *keys)
-    tables = make_tables(config, results_of(config))
+    tables = run(config)
     assert tables["verdicts"].query("method == 'meanfield'").verdict.tolist() == [
         "agrees",
         "agrees",

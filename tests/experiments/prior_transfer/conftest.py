@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bnnexp.data.prior_files import prior_bytes
-from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.priors.prior import Density, Prior

@@ -3,17 +3,12 @@ import pytest
 from scipy import stats
 
 from bnnexp.experiments.prior_transfer import measures
-from bnnexp.experiments.prior_transfer.compute import plan, transfer
+from bnnexp.experiments.prior_transfer.compute import plan
 from bnnexp.experiments.prior_transfer.measures import Band
 from bnnexp.experiments.prior_transfer.points import draw_points
-from bnnexp.experiments.prior_transfer.tables import make_tables
-from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.targets import GaussianProcess
-from bnnexp.runner.unit import Results
-
-
-def run(config):
-    return make_tables(config, Results(plan(config), lambda unit: transfer(unit.params)))
+from bnnexp.runner.experiment import run
 
 
 def test_every_inference_finds_the_closed_form_posterior_of_a_line(configure, saved, linear_prior):

@@ -1,16 +1,8 @@
-from functools import cache
-
-import numpy as np
 import pytest
 
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.tables import make_files, make_tables
-from bnnexp.runner.unit import Results
-
-
-@cache
-def _result(unit):
-    return {name: np.asarray(v) for name, v in unit.function(unit.params, *map(_result, unit.needs)).items()}
+from bnnexp.runner.unit import Results, computed_here
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +11,7 @@ def run(configure):
 
     def run(*overrides):
         config = configure("warping", "budget=smoke", *overrides)
-        results = Results(plan(config), _result)
+        results = Results(plan(config), computed_here())
         return config, make_tables(config, results), make_files(config, results)
 
     return run

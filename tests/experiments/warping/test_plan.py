@@ -2,7 +2,7 @@ import pytest
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.compute import plan
-from bnnexp.numerics.kernels import Kernel
+from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.targets import AbsoluteValues, GaussianProcess
 from bnnexp.shared_units.rows import PAPER_ROWS, fit_row, paper_row, row_unit
 

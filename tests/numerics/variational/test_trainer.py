@@ -3,10 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from models import model_of
 from scipy import stats
 
-from bnnexp.numerics.model import Architecture, Model
-from bnnexp.numerics.variational import Family, Problem, Schedule, train
+from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.numerics.variational.schedule import Family, Schedule
+from bnnexp.numerics.variational.trainer import train
 
 NOISE = 0.3
 THOROUGH = Schedule(100, rate=2e-2, final_rate=0.0, passes=30, samples=16, beta2=0.99)
@@ -26,7 +28,7 @@ def regression():
     rng = np.random.default_rng(0)
     x = rng.multivariate_normal(np.zeros(4), 0.99 + 0.01 * np.eye(4), 1000)
     y = x @ rng.normal(size=4) + NOISE * rng.normal(size=1000)
-    return Problem(Model(Architecture((4, 1)), "gaussian", (1.0,), NOISE), x, y)
+    return Problem(model_of(Architecture((4, 1)), "gaussian", (1.0,), NOISE), x, y)
 
 
 @pytest.fixture(scope="module")
@@ -34,14 +36,14 @@ def independent():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 2))
     y = x @ [1, -0.5] + 0.6 * rng.normal(size=200)
-    return Problem(Model(Architecture((2, 1)), "gaussian", (1.0,)), x, y)
+    return Problem(model_of(Architecture((2, 1)), "gaussian", (1.0,)), x, y)
 
 
 @pytest.fixture(scope="module")
 def classes():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(30, 2))
-    return Problem(Model(Architecture((2, 3, 3), "tanh"), "categorical", (1.0, 1.0)), x, (x > 0).sum(1))
+    return Problem(model_of(Architecture((2, 3, 3), "tanh"), "categorical", (1.0, 1.0)), x, (x > 0).sum(1))
 
 
 def with_bias(x):
@@ -51,33 +53,30 @@ def with_bias(x):
 def test_full_covariance_finds_the_exact_posterior_and_evidence(regression):
     mean, precision, evidence = exact_posterior(with_bias(regression.x), regression.y)
     fit = train(regression, Family("full"), THOROUGH, [0])
-    error = fit.mean[0].numpy() - mean
+    error = fit.means[0] - mean
     assert error @ precision @ error < 0.02
-    assert np.linalg.eigvals(fit.covariance[0].numpy() @ precision) ** 0.5 == pytest.approx(1, abs=0.06)
+    assert np.linalg.eigvals(fit.scales[0] @ fit.scales[0].T @ precision) ** 0.5 == pytest.approx(1, abs=0.06)
     assert fit.elbo(4000, 0)[0] == pytest.approx(evidence, abs=0.15)
     assert fit.trace[0, -5:].mean() == pytest.approx(evidence, abs=0.2)
-    assert fit.converged(2.0).all()
 
 
 def test_meanfield_finds_the_exact_mean_and_the_conditional_variances(regression):
     mean, precision, _ = exact_posterior(with_bias(regression.x), regression.y)
     fit = train(regression, Family("meanfield"), THOROUGH, [0])
-    error = fit.mean[0].numpy() - mean
+    error = fit.means[0] - mean
     assert error @ precision @ error < 0.05
-    assert fit.sd[0].numpy() == pytest.approx(np.diag(precision) ** -0.5, rel=0.04)
-
-
-def test_a_fit_that_is_still_climbing_has_not_converged(regression):
-    assert not train(regression, Family("full"), Schedule(50, rate=1e-3), [0]).converged(2.0).any()
+    assert fit.scales[0] == pytest.approx(np.diag(precision) ** -0.5, rel=0.04)
 
 
 def test_minibatches_under_a_factored_prior_find_each_data_sets_own_posterior():
     rng = np.random.default_rng(1)
     x, y = rng.normal(size=(2, 12, 3)), rng.normal(size=(2, 12))
     shift, factor = rng.normal(size=4), rng.normal(size=(4, 2)) / 2
-    problem = Problem(Model(Architecture((3, 1)), "gaussian", (1.0,), NOISE), x, y, shift, factor)
+    problem = Problem(
+        Model(Architecture((3, 1)), "gaussian", WeightPrior.factored(shift, factor), NOISE), x, y
+    )
     fit = train(problem, Family("full"), replace(THOROUGH, batch=6, passes=8), [0, 1])
-    for own_x, own_y, draws, elbo in zip(x, y, fit.sample(20_000, 0).numpy(), fit.elbo(4000, 0), strict=True):
+    for own_x, own_y, draws, elbo in zip(x, y, fit.sample(20_000, 0), fit.elbo(4000, 0), strict=True):
         mean, precision, evidence = exact_posterior(
             with_bias(own_x) @ factor, own_y - with_bias(own_x) @ shift
         )
@@ -90,19 +89,22 @@ def test_minibatches_under_a_factored_prior_find_each_data_sets_own_posterior():
 def test_noise_is_learned(independent):
     fit = train(independent, Family("meanfield"), replace(THOROUGH, passes=8, samples=4), [0])
     squares = np.linalg.lstsq(with_bias(independent.x), independent.y)[1]
-    assert fit.mean[0, -1].exp().item() == pytest.approx(np.sqrt(squares[0] / (200 - 3)), rel=0.02)
+    assert np.exp(fit.means[0, -1]) == pytest.approx(np.sqrt(squares[0] / (200 - 3)), rel=0.02)
 
 
 def test_epochs_on_the_means_alone_find_least_squares_and_leave_the_scales(independent):
-    fit = train(independent, Family("meanfield", 0.05), Schedule(0, rate=2e-2, mean_epochs=400), [0])
+    fit = train(independent, Family("meanfield"), Schedule(0, rate=2e-2, mean_epochs=400), [0], scales=0.05)
     solution = np.linalg.lstsq(with_bias(independent.x), independent.y)[0]
-    assert fit.mean[0, :-1].numpy() == pytest.approx(solution, abs=2e-3)
-    assert fit.sd.numpy() == pytest.approx(0.05)
+    assert fit.means[0, :-1] == pytest.approx(solution, abs=2e-3)
+    assert fit.scales == pytest.approx(0.05)
 
 
 @pytest.mark.parametrize("covariance", ["meanfield", "layerwise", "full"])
 def test_a_seed_in_a_batch_equals_that_seed_alone(classes, covariance):
-    family, schedule = Family(covariance), Schedule(200, rate=2e-2, batch=16, patience=5, amsgrad=True)
+    family, schedule = (
+        Family(covariance),
+        Schedule(600, rate=2e-2, batch=16, samples=2, patience=5, amsgrad=True),
+    )
     together = train(classes, family, schedule, [5, 6, 7, 8])
     assert len(set(together.epochs)) > 2
     for index, seed in enumerate(together.seeds):
@@ -112,19 +114,21 @@ def test_a_seed_in_a_batch_equals_that_seed_alone(classes, covariance):
         torch.testing.assert_close(alone.sample(3, 0)[0], together.sample(3, 0)[index], rtol=0, atol=1e-4)
 
 
-def test_a_nan_seed_is_a_failure_that_touches_no_other(classes):
-    means = np.random.default_rng(0).normal(size=(3, classes.size))
+@pytest.mark.parametrize("covariance", ["layerwise", "full"])
+def test_a_nan_seed_is_a_failure_that_touches_no_other(classes, covariance):
+    means = np.random.default_rng(0).normal(size=(3, classes.model.size))
     means[1, 0] = np.nan
-    family, schedule = Family("layerwise"), Schedule(10, batch=16)
+    family, schedule = Family(covariance), Schedule(10, batch=16, samples=2)
     fit = train(classes, family, schedule, [0, 1, 2], means=means)
     others = train(classes, family, schedule, [0, 2], means=means[::2])
     assert fit.failed.tolist() == np.isnan(fit.elbo(5, 0)).tolist() == [False, True, False]
-    assert not fit.converged(np.inf)[1]
-    torch.testing.assert_close(fit.mean[::2], others.mean)
+    torch.testing.assert_close(fit.means[::2], others.means)
 
 
 def test_training_leaves_the_global_generator_and_the_given_means_alone(classes):
-    state, means = torch.get_rng_state(), np.ones(classes.size, dtype=np.float32)
-    train(classes, Family("full"), Schedule(2, batch=16, mean_epochs=1), [0], means=means).sample(2, 0)
+    state, means = torch.get_rng_state(), np.ones(classes.model.size, dtype=np.float32)
+    train(classes, Family("full"), Schedule(2, batch=16, samples=2, mean_epochs=1), [0], means=means).sample(
+        2, 0
+    )
     assert torch.equal(state, torch.get_rng_state())
     assert (means == 1).all()

@@ -1,0 +1,123 @@
+"""The unit: a pair of a prior and an inference, conditioned on points and set against the exact GP."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnnexp.experiments.prior_transfer import measures
+from bnnexp.experiments.prior_transfer.measures import Band, exact_band
+from bnnexp.experiments.prior_transfer.points import Points, draw_points
+from bnnexp.inference.methods import nuts
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
+from bnnexp.inference.rounds import Rounds, Start
+from bnnexp.inference.settings import Sampling, Training
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import Architecture, Model, Problem
+from bnnexp.numerics.priors.primary import Primary
+from bnnexp.numerics.priors.prior import Prior, as_weight_prior
+from bnnexp.numerics.scaling import Scaling
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.targets import GaussianProcess
+from bnnexp.runner.unit import Arrays, computed_here
+from bnnexp.shared_units.rows import Row, priors_of
+
+GRID_POINTS, WATCHED_POINTS = 100, 12
+CHAINS = 2
+START_SD = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """One prior for a GP: saved, or still to be fitted with its row."""
+
+    source: Prior | Row
+    prior: str
+    target: GaussianProcess
+    architecture: Architecture
+    coordinates: int  # of z
+
+    @property
+    def row(self) -> str:
+        return f"{self.architecture.activation}_{self.target.name}"
+
+    @property
+    def grid(self) -> Floats:
+        return np.linspace(*self.source.interval, GRID_POINTS)
+
+
+@dataclass(frozen=True, eq=False)
+class Transfer:
+    subject: Subject
+    inference: str
+    effort: Training | int  # of VI, or the draws of a chain
+    data: Points | int  # the user's points, or how many to draw
+    noise: float
+    repeats: tuple[int, ...]
+    seed: int
+
+
+def _condition(job: Transfer, prior: Prior, data: Sequence[Points]) -> list[Posterior]:
+    """One posterior for each repeat's points."""
+    primary, subject = prior.primary, job.subject
+    model = Model(primary.architecture, "gaussian", as_weight_prior(prior), job.noise / primary.y_scale)
+    x, y = np.stack([points.x for points in data]), np.stack([points.y for points in data])
+    problem = Problem(model, primary.inputs(x), (y - primary.y_centre) / primary.y_scale)
+    seeds = [seed_from(job.seed, subject.row, subject.prior, repeat) for repeat in job.repeats]
+    if isinstance(job.effort, Training):
+        rounds = Rounds(problem, "meanfield" if job.inference == "meanfield" else "full", job.effort)
+        return rounds.fit_each(seeds, Start(None, START_SD))
+    watched = primary.inputs(np.linspace(*prior.interval, WATCHED_POINTS))
+    sampling = Sampling(CHAINS, max(20, job.effort // 2), job.effort, watched)
+    units = (nuts.staged(problem.of_fits(index), sampling, seed) for index, seed in enumerate(seeds))
+    return [Posterior.load(model, computed_here()(unit)) for unit in units]
+
+
+def _band(posterior: Posterior, primary: Primary, x: Floats) -> Band:
+    found = predict(posterior, primary.inputs(x), target=Scaling(primary.y_centre, primary.y_scale))
+    return Band(found["mean"][:, 0], found["spread"][:, 0])
+
+
+def _data(job: Transfer, repeat: int) -> tuple[Points, Points, Points]:
+    """The points to condition on; and, for the held-out measures, those to condition on and to predict."""
+    rng = np.random.default_rng(seed_from(job.seed, "points", repeat))
+    if isinstance(job.data, int):
+        given, unseen = draw_points(job.subject.target, job.data, job.subject.grid, job.noise, rng)
+        return given, given, unseen
+    return job.data, *job.data.split(rng)
+
+
+def transfer(job: Transfer, fit: Arrays | None = None) -> dict[str, Any]:
+    """Every array's first axis runs over the job's repeats."""
+    subject, noise = job.subject, job.noise
+    source, target, grid = subject.source, subject.target, subject.grid
+    prior = priors_of(source, fit or {})[subject.prior] if isinstance(source, Row) else source
+    whole, seen, unseen = zip(*(_data(job, repeat) for repeat in job.repeats), strict=True)
+    posteriors = partial = _condition(job, prior, whole)
+    if seen[0] is not whole[0] and len(seen[0]):
+        partial = _condition(job, prior, seen)
+
+    records = []
+    for index, posterior in enumerate(posteriors):
+        data, test, found = whole[index], unseen[index], posterior.diagnostics
+        band, exact = _band(posterior, prior.primary, grid), exact_band(target, data, noise, grid)
+        scores = exact_scores = (math.nan, math.nan)
+        if len(seen[index]):
+            predicted = band if test.x is grid else _band(partial[index], prior.primary, test.x)
+            scores = measures.held_out(predicted, test.y, noise)
+            exact_scores = measures.held_out(exact_band(target, seen[index], noise, test.x), test.y, noise)
+        names = "log_density", "coverage", "exact_log_density", "exact_coverage"
+        records.append(
+            measures.agreement(band, exact, measures.target_sd(target, grid))
+            | dict(zip(names, (*scores, *exact_scores), strict=True))
+            | {"converged": not (posterior.reason or partial[index].reason)}
+            | {"elbo": found.get("elbo", math.nan) - len(data) * math.log(prior.primary.y_scale)}
+            | {"late_gain": found.get("elbo_change", math.nan)}
+            | {name: found.get(name, math.nan) for name in ("rhat", "ess", "divergences")}
+            | {"mean": band.mean, "sd": band.sd, "exact_mean": exact.mean, "exact_sd": exact.sd}
+            | {"x": data.x, "y": data.y}
+        )
+    return {name: np.array([record[name] for record in records]) for name in records[0]}

@@ -1,0 +1,80 @@
+"""Whether a fit may be trusted: one rule for chains and one for VI. Each returns why not, or nothing."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.numerics.kernel.outputs import predict
+from bnnexp.numerics.mcmc.diagnostics import ess, mixing_warnings, rhat
+from bnnexp.numerics.mcmc.settings import Statistics
+from bnnexp.numerics.model import Model
+
+MAX_DIVERGENT_SHARE = 0.02
+# Mixing is judged on this many rows, or on fewer where each has many classes.
+WATCHED_ROWS, WATCHED_VALUES = 64, 256
+# A round of VI may still move the ELBO by this many nats a dimension, or by one nat in all.
+SETTLED_NATS = 0.02
+
+
+class Mixing(NamedTuple):
+    rhat: float  # the largest
+    ess: float  # the least
+
+
+def monitored(
+    model: Model, draws: NDArray[np.floating], log_density: NDArray[np.float64], x: NDArray[np.floating]
+) -> NDArray[np.float64]:
+    """What mixing is judged by, (..., draws, quantities): predictions at some of x, then the log density.
+
+    Swapping hidden units makes a weight's own mixing meaningless. Classes are predicted as log
+    probabilities, since a shift of all logits changes nothing.
+    """
+    count = min(len(x), WATCHED_ROWS, max(8, WATCHED_VALUES // model.architecture.sizes[-1]))
+    # Spread evenly, since x may be sorted.
+    values = predict(model.architecture, draws, x[np.linspace(0, len(x) - 1, count).astype(int)]).astype(
+        float
+    )
+    if model.likelihood == "categorical":
+        values -= np.logaddexp.reduce(values, axis=-1, keepdims=True)
+    return np.concatenate([values.reshape(*log_density.shape, -1), log_density[..., None]], axis=-1)
+
+
+def mixing(values: NDArray[np.floating]) -> Mixing:
+    """Of (chains, draws, quantities). A constant one, such as a probability that rounds to 1, is left out."""
+    varying = values[..., np.ptp(values, axis=(0, 1)) != 0]
+    if not varying.size:
+        return Mixing(math.nan, math.nan)
+    return Mixing(float(rhat(varying).max()), float(ess(varying).min()))
+
+
+def chain_fault(found: Mixing, chains: Sequence[Statistics], advice: str = "") -> str:
+    """`advice` is what would make the chains mix; a fault of their tuning has its own."""
+    if stuck := sum(chain.stuck for chain in chains):
+        return f"{stuck} stuck chains; raise warmup"
+    share = sum(chain.divergences for chain in chains) / sum(chain.transitions for chain in chains)
+    if share > MAX_DIVERGENT_SHARE:
+        return f"{share:.0%} of its transitions diverged; raise warmup"
+    if mixing_warnings(*found):
+        return "; ".join(filter(None, [f"R-hat {found.rhat:.3f}, ESS {found.ess:.0f}", advice]))
+    return ""
+
+
+def elbo_tolerance(model: Model) -> float:
+    return max(1.0, SETTLED_NATS * model.size)
+
+
+def elbo_fault(model: Model, elbo: float, change: float, nested_elbo: float = -math.inf) -> str:
+    """`change` is what a last round, as long as all before it or longer, did to the ELBO, up or down.
+
+    `nested_elbo` is that of a family which this one includes, so that a lower one is bad optimisation.
+    """
+    if not (math.isfinite(elbo) and math.isfinite(change)):
+        return "its ELBO is not finite; check the data's scale"
+    if abs(change) >= elbo_tolerance(model):
+        return f"ELBO still moving {change:+.1f} nats; raise steps"
+    if elbo < nested_elbo - elbo_tolerance(model):
+        return "its ELBO is below mean-field's; raise restarts"
+    return ""

@@ -1,0 +1,34 @@
+"""How much work a method may do. Each field is named as the config key that sets it, for advice to name."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    """With an `ess`, chains go on past their `draws` until together they have it, or spend `gradients`."""
+
+    chains: int
+    warmup: int
+    draws: int  # of each chain
+    watched: NDArray[np.floating]  # (rows, inputs) at which predictions are watched for mixing
+    ess: int = 0
+    gradients: float = math.inf  # of each chain, warm-up included
+
+
+@dataclass(frozen=True)
+class Training:
+    steps: int  # at most, over all rounds
+    restarts: int = 1
+    device: str = "cpu"
+
+
+@dataclass(frozen=True, eq=False)
+class Effort:
+    """A method reads the part that concerns it, so that a change to the other leaves it in the cache."""
+
+    sampling: Sampling
+    training: Training

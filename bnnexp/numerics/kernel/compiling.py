@@ -1,0 +1,43 @@
+"""Compiling once an install: numba's cache, made safe against changed sources, crowds and bad disks."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+from filelock import FileLock
+
+from bnnexp.numerics.kernel.vectors import OPTIONS
+
+_HERE = Path(__file__).parent
+# Every module from which compiled code takes a function, a constant or a type.
+SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "model.py", _HERE.parent / "mcmc" / "transitions.py"]
+# Taken on import, so that it describes the code that this process runs.
+_DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in SOURCES)).hexdigest()[:16]
+
+
+def compile_once(decorator: Callable[..., Any], function: Any, signature: Any) -> Any:
+    """Apply `numba.njit` or `numba.cfunc`, or load what another process has compiled or is compiling."""
+    # numba watches only the function's own file. Its name, which names the cache's files, covers the rest.
+    named = FunctionType(function.__code__, function.__globals__)
+    named.__qualname__ = f"{function.__name__}_{_DIGEST}"
+    # No folder may be writable, or the disk may be full: then each process compiles for itself.
+    with suppress(RuntimeError, OSError):
+        folder = Path(str(numba.njit(cache=True)(named).stats.cache_path))
+        with FileLock(folder / f"{function.__name__}.lock"):
+            try:
+                return decorator(signature, cache=True, **OPTIONS)(named)
+            except Exception:
+                # Unpickling a damaged file can raise nearly anything. Any other fault will recur.
+                for file in folder.glob(f"*{named.__qualname__}*"):
+                    file.unlink()
+                return decorator(signature, cache=True, **OPTIONS)(named)
+    return decorator(signature, **OPTIONS)(named)
+
+
+def compile_for(function: Any, *arguments: Any) -> Any:
+    """`function` compiled for arguments of the same types as these."""
+    return compile_once(numba.njit, function, tuple(map(numba.typeof, arguments)))

@@ -1,0 +1,90 @@
+"""The kernel's activations, each with its derivative, and its likelihoods."""
+
+from collections.abc import Callable
+
+from bnnexp.numerics.kernel import simd
+from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
+from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, fma, loop, where
+
+
+def sigmoid(z: Value) -> tuple[Value, Value]:
+    small = simd.exp_of_negative(0.0 - z.call("fabs"))
+    large = 1.0 / (small + 1.0)
+    return where(z > 0.0, large, small * large), small * large * large
+
+
+def tanh(z: Value) -> tuple[Value, Value]:
+    small = simd.exp_of_negative(z.call("fabs") * -2.0)
+    large = 1.0 / (small + 1.0)
+    return ((1.0 - small) * large).call("copysign", z), small * large * large * 4.0
+
+
+def rbf(z: Value) -> tuple[Value, Value]:
+    value = simd.exp_of_negative(0.0 - z * z)
+    return value, value * z * -2.0
+
+
+def activation(function: Callable[[Value], tuple[Value, Value]], memory: Memory, at: Instruction) -> None:
+    """Replace `blocks` units of `source` by a function's value, and put its derivative in `target`."""
+    with loop(0, at.blocks) as unit, loop(0, at.length, LANES) as row:
+        place = unit * STRIDE + row
+        memory[at.source + place], memory[at.target + place] = function(memory[at.source + place])
+
+
+def leaky(memory: Memory, at: Instruction) -> None:
+    """The leaky ReLU of any slope."""
+    slope = memory.broadcast(at.slope)
+
+    def function(z: Value) -> tuple[Value, Value]:
+        derivative = where(z > 0.0, z.like(1.0), slope)
+        return z * derivative, derivative
+
+    activation(function, memory, at)
+
+
+# A likelihood returns its logarithm, summed over the rows, and replaces the `blocks` outputs in `target` by
+# its gradient. `source` holds the observations, and `other` is 1 at a real row and 0 at padding.
+
+
+def bernoulli(memory: Memory, at: Instruction) -> Value:
+    # log p = y z − max(z, 0) − log(1 + exp(−|z|)). No factor in the last term exceeds 2, so a tile's product
+    # cannot overflow, and one logarithm serves it all.
+    total, normaliser = Variable(memory.zero), Variable(memory.zero.like(1.0))
+    with loop(0, at.length, LANES) as row:
+        z, y, real = (memory[start + row] for start in (at.target, at.source, at.other))
+        memory[at.target + row] = (y - sigmoid(z)[0]) * real
+        total.value = fma(y * z - at_least(z, 0.0), real, total.value)
+        odds = simd.exp_of_negative(0.0 - z.call("fabs")) * real
+        normaliser.value = fma(normaliser.value, odds, normaliser.value)
+    return (total.value - simd.log(normaliser.value)).total()
+
+
+def categorical(memory: Memory, at: Instruction) -> Value:
+    total = Variable(memory.zero)
+    with loop(0, at.length, LANES) as row:
+        logits, labels, real = at.target + row, at.source + row, memory[at.other + row]
+        largest, normaliser, chosen = Variable(memory[logits]), Variable(memory.zero), Variable(memory.zero)
+        with loop(1, at.blocks) as k:
+            largest.value = at_least(memory[logits + k * STRIDE], largest.value)
+        with loop(0, at.blocks) as k:
+            z = memory[logits + k * STRIDE] - largest.value
+            chosen.value = fma(z, memory[labels + k * STRIDE], chosen.value)
+            memory[logits + k * STRIDE] = weight = simd.exp_of_negative(z)
+            normaliser.value += weight
+        share = 1.0 / normaliser.value
+        with loop(0, at.blocks) as k:
+            probability = memory[logits + k * STRIDE] * share
+            memory[logits + k * STRIDE] = (memory[labels + k * STRIDE] - probability) * real
+        total.value = fma(chosen.value - simd.log(normaliser.value), real, total.value)
+    return total.value.total()
+
+
+def gaussian(memory: Memory, at: Instruction) -> Value:
+    """For unit noise, and without the constant."""
+    total = Variable(memory.zero)
+    with loop(0, at.blocks) as k, loop(0, at.length, LANES) as row:
+        place = k * STRIDE + row
+        residual = (memory[at.source + place] - memory[at.target + place]) * memory[at.other + row]
+        memory[at.target + place] = residual
+        total.value = fma(residual, residual * -0.5, total.value)
+    return total.value.total()

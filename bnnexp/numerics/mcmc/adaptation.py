@@ -1,0 +1,105 @@
+"""Warm-up, which wraps a chain's transitions: it tunes the step size, and measures the mass in windows."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.numerics.mcmc.chain import Chain
+from bnnexp.numerics.mcmc.settings import Trace
+from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move
+
+# Keeps the step a finite positive number on a density that accepts everything, or nothing.
+LOG_STEP_LIMIT = 100.0
+
+
+class DualAveraging:
+    """Steers the step size to a mean acceptance probability: Hoffman and Gelman (2014), algorithm 5."""
+
+    def __init__(self, step_size: float, target_acceptance: float) -> None:
+        self.step_size = step_size  # to try next
+        self.average = step_size  # to keep when warm-up ends
+        self._target = target_acceptance
+        self._centre = math.log(10 * step_size)
+        self._shortfall = 0.0
+        self._count = 0
+
+    def update(self, acceptance: float) -> None:
+        self._count += 1
+        self._shortfall += (self._target - acceptance - self._shortfall) / (self._count + 10)
+        log_step = self._centre - math.sqrt(self._count) / 0.05 * self._shortfall
+        self.step_size = math.exp(min(max(log_step, -LOG_STEP_LIMIT), LOG_STEP_LIMIT))
+        self.average *= (self.step_size / self.average) ** self._count**-0.75
+
+
+def mass_windows(warmup: int) -> list[range]:
+    """Stan's schedule: windows that double, between two stretches that tune the step size alone."""
+    if warmup < 20:
+        return []
+    if warmup < 150:
+        return [range(int(0.15 * warmup), warmup - max(warmup // 10, 10))]
+    windows, start, size, end = [], 75, 25, warmup - 50
+    while start + 3 * size <= end:
+        windows.append(range(start, start + size))
+        start, size = start + size, 2 * size
+    return [*windows, range(start, end)]
+
+
+class RunningVariance:
+    """Each coordinate's variance without keeping the draws (Welford, 1962)."""
+
+    def __init__(self, size: int) -> None:
+        self._count = 0
+        self._mean, self._squares = np.zeros(size), np.zeros(size)
+
+    def add(self, draw: NDArray[np.float64]) -> None:
+        self._count += 1
+        change = draw - self._mean
+        self._mean += change / self._count
+        self._squares += change * (draw - self._mean)
+
+    def regularised(self, previous: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Shrunk, with the weight of five draws, towards a thousandth of the previous window's estimate.
+
+        Stan shrinks towards 0.001 in every window, which swamps a coordinate whose variance is far smaller.
+        """
+        return (self._count * self._squares / (self._count - 1) + 5e-3 * previous) / (self._count + 5)
+
+
+def _reasonable_step(chain: Chain, step_size: float) -> float:
+    """Double or halve until one step's acceptance crosses a half (Hoffman and Gelman's algorithm 4)."""
+
+    def accepted() -> bool:
+        return chain.step(Move(Kind.HMC, step_size))[1].acceptance[0] > 0.5
+
+    grow = accepted()
+    for _ in range(50):
+        step_size *= 2.0 if grow else 0.5
+        if accepted() != grow:
+            break
+    return step_size
+
+
+def warm_up(chain: Chain) -> None:
+    """The sampler's `warmup` transitions, which leave the chain with its step size and mass."""
+    sampler, inverse_mass = chain.sampler, chain.state.inverse_mass
+    windows = mass_windows(sampler.warmup) if sampler.method == "nuts" or sampler.adapt_mass else []
+    first_step = _reasonable_step(chain, chain.move.step_size) if windows else chain.move.step_size
+    tuner = DualAveraging(first_step, sampler.target_acceptance)
+    variance = RunningVariance(len(inverse_mass))
+    for index in range(sampler.warmup):
+        tuner.update(float(chain.step(chain.move._replace(step_size=tuner.step_size))[1].acceptance[0]))
+        if windows and index in windows[0]:
+            variance.add(chain.state.point[POSITION])
+            if index == windows[0][-1]:
+                inverse_mass[:] = variance.regularised(inverse_mass)
+                windows, variance = windows[1:], RunningVariance(len(inverse_mass))
+                tuner = DualAveraging(_reasonable_step(chain, tuner.average), sampler.target_acceptance)
+    chain.move = chain.move._replace(step_size=tuner.average)
+
+
+def run(chain: Chain) -> Trace:
+    """Warm up, and take the sampler's draws."""
+    warm_up(chain)
+    chain.draw(chain.sampler.draws)
+    return chain.trace()

@@ -1,0 +1,124 @@
+"""A Markov chain on any density: its draws, their thinning, and the count of what happened."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
+from bnnexp.numerics.mcmc.transitions import GRADIENT, Kind, Move, Record, State
+
+# Transitions in one compiled call: few enough that Ctrl-C is heard soon.
+BATCH = 16
+KINDS = {"hmc": Kind.HMC, "nuts": Kind.NUTS}
+
+
+class Chain:
+    """`advance` is `transitions.advance`, compiled or not, and `density` is what it evaluates.
+
+    `adaptation` tunes `move` and the state's mass before any draw is taken.
+    """
+
+    def __init__(
+        self,
+        advance: Callable[..., None],
+        density: Any,
+        start: NDArray[np.floating],
+        sampler: Sampler,
+        rng: np.random.Generator,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        self._advance, self._density, self._rng, self.sampler = advance, density, rng, sampler
+        self.state = State.at(start, sampler.max_depth)
+        self.move = Move(
+            KINDS[sampler.method], float(sampler.step_size), sampler.steps, float(sampler.jitter)
+        )
+        self.gradients, self._seconds, self._transitions, self._thin = 1, 0.0, 0, sampler.thin
+        self._totals = np.zeros(len(Record._fields))
+        self._draws, self._log_density = np.empty((0, len(start)), dtype), np.empty(0)
+        self.step(self.move, 0)
+        if not (np.isfinite(self.state.log_density[0]) and np.isfinite(self.state.point[GRADIENT]).all()):
+            raise ValueError(
+                f"The log density ({self.state.log_density[0]}) and its gradient must be finite at the "
+                "starting point. Start elsewhere, or check the data for NaN."
+            )
+
+    def step(self, move: Move, count: int = 1) -> tuple[NDArray[np.float64], Record]:
+        """Positions (count, dimensions) and records of the next transitions, which are not kept."""
+        began = time.process_time()
+        mass = self.state.inverse_mass**-0.5
+        path = mass * self._rng.standard_normal((count, len(mass)))
+        table = np.zeros((count, len(Record._fields)))
+        self._advance(self._density, self.state, move, self._rng, path, table)
+        records = Record(*table.T)
+        self.gradients += int(records.gradients.sum())
+        self._seconds += time.process_time() - began
+        return path, records
+
+    def draw(self, count: int, gradients: float = np.inf) -> None:
+        """Keep `count` more draws, or fewer once the chain has spent `gradients` in all."""
+        kept, thin = len(self._draws), self._thin
+        draws = np.empty((kept + count, self._draws.shape[1]), self._draws.dtype)
+        log_density = np.empty(kept + count)
+        draws[:kept], log_density[:kept] = self._draws, self._log_density
+        done = 0
+        while done < count * thin and (done % thin or self.gradients < gradients):
+            # Under a budget a batch ends at a draw, where the chain can stop.
+            left = count * thin - done if np.isinf(gradients) else thin - done % thin
+            path, records = self.step(self.move, min(BATCH, left))
+            self._totals += np.sum(records, axis=1)
+            self._transitions += len(path)
+            chosen = slice((-done - 1) % thin, None, thin)
+            new = slice(kept, kept + len(path[chosen]))
+            draws[new], log_density[new] = path[chosen], records.log_density[chosen]
+            done, kept = done + len(path), new.stop
+        self._draws, self._log_density = draws[:kept], log_density[:kept]
+
+    def draw_until(self, enough: Callable[[Trace], bool], gradients: float) -> None:
+        """Take the sampler's draws, and go on until the trace is `enough`; or stop at `gradients` in all.
+
+        The chain thins itself as it grows, and so never holds more than twice those draws.
+        """
+        count = self.sampler.draws
+        self.draw(max(0, count - len(self._draws)), gradients)
+        while self.gradients < gradients and not enough(self.trace()):
+            if len(self._draws) == 2 * count:
+                self._draws, self._log_density = self._draws[1::2], self._log_density[1::2]
+                self._thin *= 2
+            self.draw(min((count + 1) // 2, 2 * count - len(self._draws)), gradients)
+
+    def trace(self) -> Trace:
+        """At most the sampler's number of draws, spread evenly over the chain so far."""
+        totals = Record(*self._totals)
+        statistics = Statistics(
+            transitions=self._transitions,
+            acceptance=float(totals.acceptance / self._transitions),
+            moves=int(totals.moved),
+            divergences=int(totals.diverged),
+            depth_limit_hits=int(totals.hit_limit),
+            step_size=self.move.step_size,
+            gradients=self.gradients,
+        )
+        return Trace(self._draws, self._log_density, statistics, self._seconds).thinned(self.sampler.draws)
+
+    def checkpoint(self) -> dict[str, Any]:
+        """Plain arrays from which `resume` goes on exactly as this chain would."""
+        counts = self.gradients, self._transitions, self._thin, self.move.step_size
+        return {
+            **{name: getattr(self.state, name) for name in ("point", "log_density", "inverse_mass")},
+            "counts": json.dumps([*counts, self._rng.bit_generator.state]),
+            "totals": self._totals,
+            "kept": self._draws,
+            "kept_log_density": self._log_density,
+        }
+
+    def resume(self, saved: Mapping[str, Any]) -> None:
+        for name in ("point", "log_density", "inverse_mass"):
+            getattr(self.state, name)[:] = saved[name]
+        self.gradients, self._transitions, self._thin, step_size, generator = json.loads(str(saved["counts"]))
+        self.move, self._rng.bit_generator.state = self.move._replace(step_size=step_size), generator
+        self._totals = saved["totals"].copy()
+        self._draws, self._log_density = saved["kept"], saved["kept_log_density"]

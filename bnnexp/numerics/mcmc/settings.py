@@ -1,0 +1,67 @@
+"""What a chain is asked for, and what it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Algorithm = Literal["hmc", "nuts", "hamiltorch"]
+# A chain that moves in fewer of its transitions than this is stuck.
+MIN_MOVING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """One chain: `warmup` transitions that tune it, then `draws * thin` of which every `thin`-th is kept."""
+
+    method: Algorithm
+    warmup: int
+    draws: int
+    thin: int = 1
+    step_size: float = 0.01  # where dual averaging starts
+    target_acceptance: float = 0.8
+    steps: int = 100  # hmc, hamiltorch: leapfrog steps a trajectory
+    jitter: float = 0.0  # hmc: each trajectory's step is scaled by a uniform draw from 1 ± jitter
+    adapt_mass: bool = False  # hmc: tune a diagonal mass too, as nuts always does
+    max_depth: int = 10  # nuts: a trajectory has fewer than 2**max_depth steps
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """How a chain ran. The first five count what followed warm-up, the transitions thinned away included."""
+
+    transitions: int
+    acceptance: float  # the mean acceptance probability
+    moves: int  # transitions that changed the position
+    divergences: int
+    depth_limit_hits: int  # nuts trajectories cut short by `max_depth`
+    step_size: float
+    gradients: int  # warm-up included
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Any]) -> "Statistics":
+        """From arrays of one number each, under the fields' names."""
+        return cls(*(np.asarray(arrays[field.name]).item() for field in fields(cls)))
+
+    @property
+    def stuck(self) -> bool:
+        return self.moves < MIN_MOVING_SHARE * self.transitions
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A chain's draws so far."""
+
+    draws: NDArray[np.floating]  # (draws, dimensions); float32 for a network
+    log_density: NDArray[np.float64]  # (draws,)
+    statistics: Statistics
+    seconds: float  # CPU time without compiling: the one field that differs between runs
+
+    def thinned(self, count: int) -> "Trace":
+        """At most `count` of the draws, evenly spaced."""
+        if len(self.draws) <= count:
+            return self
+        spaced = np.arange(1, count + 1) * len(self.draws) // count - 1
+        return replace(self, draws=self.draws[spaced], log_density=self.log_density[spaced])

@@ -1,0 +1,35 @@
+"""What is fitted, and for how long."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bnnexp.numerics.adam import cosine_decay
+
+
+@dataclass(frozen=True)
+class Family:
+    """`layerwise` has full covariance within each layer and none between layers."""
+
+    covariance: Literal["meanfield", "layerwise", "full"]
+    softplus: bool = True  # Adam's Cholesky diagonal is softplus(ρ) + 1e-6; otherwise it is ρ, of either sign
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The loss is the negative ELBO over the number of rows. The trace and stopping look once an epoch."""
+
+    epochs: int  # on the ELBO, at most
+    rate: float = 1e-3  # Adam's; for `full`, the share of the natural gradient that the means take
+    final_rate: float | None = None  # reached by cosine decay; None keeps the rate
+    batch: int | None = None  # rows a step; None takes them all
+    passes: int = 1  # over the data in an epoch
+    samples: int = 1  # of the weights, a step; `full` takes an even number
+    patience: int | None = None  # a fit stops after this many epochs without a new best training ELBO
+    mean_epochs: int = 0  # beforehand, on the likelihood of the means alone, with an Adam of their own
+    amsgrad: bool = False
+    beta2: float = 0.999
+
+    def rate_at(self, epoch: int) -> float:
+        if self.final_rate is None:
+            return self.rate
+        return cosine_decay(self.rate, self.final_rate, epoch / self.epochs)

@@ -1,0 +1,206 @@
+"""From files to arrays: roles, the split, scaling, and each mistake's message."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from bnnexp.errors import UserError
+from bnnexp.experiments.meanfield_cost.compute import plan
+from bnnexp.experiments.meanfield_cost.config import Data
+from bnnexp.experiments.meanfield_cost.inputs import read_inputs
+from bnnexp.experiments.meanfield_cost.tables import data_table
+
+DEFAULTS = dict.fromkeys(Data.model_fields) | {"standardize": True}
+
+
+def clean(rows=60):
+    rng = np.random.default_rng(0)
+    a = rng.normal(5, 2, rows).round(2)
+    towns = np.resize(["Oslo", "Rome", "Lima"], rows)
+    return pd.DataFrame(
+        {"a": a, "b": (2 * a).round(2), "town": towns, "y": np.resize(["no"] * 3 + ["yes"], rows)}
+    )
+
+
+def changed(frame, row, column, value):
+    frame = frame.astype({column: object})
+    frame.loc[row, column] = value
+    return frame
+
+
+def encoded(keys, seed):
+    """The dataset, and its rows as the network sees them."""
+    inputs = read_inputs(keys, seed)
+    data, target = inputs.data, inputs.data.encoding.target
+    rows = [*data.encoded(data.train), *data.encoded(data.test), data.encoding.inputs(inputs.shifted)]
+    arrays = dict(zip(("x", "y", "test_x", "test_y", "shifted_x"), rows, strict=True))
+    return SimpleNamespace(dataset=data, classes=len(target.labels), scaling=target.scaling, **arrays)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(frame, test=None, seed=0, **keys):
+        for key, table in (("path", frame), ("test_path", test)):
+            if table is not None:
+                table.to_csv(tmp_path / f"{key}.csv", index=False)
+                keys[key] = str(tmp_path / f"{key}.csv")
+        return encoded(Data(**DEFAULTS | keys), seed)
+
+    return load
+
+
+def notes(data):
+    return " ".join(data.dataset.notes)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "rows", "features", "classes", "missing"),
+    [
+        ("winequality-red.csv", "quality", 1599, 11, 6, 0),
+        ("yacht_hydrodynamics.data", "residuary_resistance", 308, 6, 0, 0),
+        ("banknote_authentication.csv", "5", 1372, 4, 2, 0),
+        ("breast-cancer-wisconsin.data", "11", 699, 10, 2, 16),
+    ],
+)
+def test_real_files_are_read_as_they_stand(test_data, load, file, target, rows, features, classes, missing):
+    data = load(None, path=str(test_data / "tables" / file), target=target)
+    table = data_table(data.dataset)
+    assert set(table["values"] + table.missing) == {rows} == {len(data.y) + len(data.test_y)}
+    assert (data.x.shape[1], data.classes, table.missing.sum()) == (features, classes, missing)
+    assert ("240 rows repeat" in notes(data)) == file.startswith("wine")
+    assert ("data.ignore=1" in notes(data)) == file.startswith("breast")
+
+
+def test_the_id_column_can_be_ignored_by_its_number(test_data, configure):
+    path = test_data / "tables" / "breast-cancer-wisconsin.data"
+    data = encoded(configure("meanfield_cost", f"data.path={path}", "data.ignore=1").data, 0)
+    assert list(data_table(data.dataset).role) == ["ignored", *["feature"] * 9, "target"]
+    assert data.dataset.encoding.target.labels == ("2", "4")
+
+
+def test_the_data_table_counts_cells_before_any_row_is_dropped(load):
+    frame = changed(changed(clean(), 0, "y", "?"), 1, "a", "NA").assign(batch=1)
+    data = load(frame, target="Y")
+    table = data_table(data.dataset).set_index("column")
+    assert table.role.tolist() == ["feature", "feature", "feature", "target", "ignored"]
+    assert table.kind.tolist() == ["number", "number", "category", "category", "number"]
+    assert (table["values"].tolist(), table.missing.tolist()) == ([59, 60, 60, 59, 60], [1, 0, 0, 1, 0])
+    assert table["mean"]["a"] == pytest.approx(clean().a.drop(1).mean())
+    assert len(data.y) + len(data.test_y) == 59
+    for said in ("dropped 1 of its rows", "filled 1 missing", "'batch' (constant)", "classification into 2"):
+        assert said in notes(data)
+
+
+def test_a_file_as_excel_saves_it_gives_the_clean_files_arrays(load, tmp_path):
+    messy = changed(clean(), 4, "y", " NO ").to_csv(sep=";", decimal=",", lineterminator="\r\n")
+    (tmp_path / "messy.txt").write_bytes(("Survey\r\n\r\n" + messy).encode("utf-16"))
+    one, other = load(clean()), load(None, path=str(tmp_path / "messy.txt"))
+    pd.testing.assert_frame_equal(data_table(one.dataset), data_table(other.dataset), check_exact=True)
+    np.testing.assert_array_equal(one.x, other.x)
+    np.testing.assert_array_equal(one.dataset.test_lines + 2, other.dataset.test_lines)
+
+
+def test_the_split_is_seeded_and_stratified_and_its_rows_lead_back_to_the_file(load):
+    frame = clean(200)
+    data = load(frame, standardize=False)
+    assert np.bincount(data.test_y.astype(int)).tolist() == [30, 10]
+    np.testing.assert_allclose(data.test_x[:, 0], frame.a[data.dataset.test_lines - 2], rtol=1e-6)
+    np.testing.assert_array_equal(data.dataset.test_lines, load(frame).dataset.test_lines)
+    assert set(data.dataset.test_lines) != set(load(frame, seed=1).dataset.test_lines)
+
+
+def test_duplicates_stay_on_one_side(load):
+    frame = changed(clean(), 0, "a", "")
+    data = load(pd.concat([frame, frame, frame]))
+    train, test = (
+        set(map(tuple, np.column_stack(part))) for part in ((data.x, data.y), (data.test_x, data.test_y))
+    )
+    assert len(test) == 12
+    assert not train & test
+
+
+def test_scaling_and_filling_are_fitted_on_the_training_rows_alone(load):
+    train = clean()[["a", "b"]]
+    data = load(train, pd.DataFrame({"B": [1.0, 2.0, 3.0], "a": [1000.0, None, 7.0]}))
+    expected = (np.array([1000, train.a.median(), 7]) - train.a.mean()) / train.a.std(ddof=0)
+    np.testing.assert_allclose(data.test_x[:, 0], expected, rtol=1e-5)
+    np.testing.assert_allclose(data.scaling.centre + data.scaling.scale * data.test_y, [1, 2, 3])
+    assert data.scaling.scale == pytest.approx(train.b.std(ddof=0))
+
+
+def test_shifted_rows_keep_each_column_and_lose_the_correlation(load):
+    data = load(clean(500))
+    np.testing.assert_array_equal(np.sort(data.shifted_x, axis=0), np.sort(data.test_x, axis=0))
+    assert abs(np.corrcoef(data.shifted_x[:, :2].T)[0, 1]) < 0.3
+    assert (data.shifted_x[:, 2:].sum(axis=1) == 1).all()
+
+
+def test_a_test_file_may_spell_the_classes_differently(load):
+    frame = clean().assign(y=np.resize([2, 4], 60))
+    assert load(frame, frame[1:5].astype({"y": float})).test_y.tolist() == [1, 0, 1, 0]
+    assert load(clean(), clean()[:4].assign(y=["YES", "No", "no", "yes "])).test_y.tolist() == [1, 0, 0, 1]
+
+
+def test_test_rows_that_were_trained_on_are_counted(load):
+    assert "20 of 30 test rows equal a training row" in notes(load(clean()[:50], clean()[30:]))
+    assert "equal a training row" not in notes(load(clean()[:50], clean()[50:]))
+
+
+def test_a_new_category_in_a_test_feature_is_reported(load):
+    assert "first on line 3" in notes(load(clean(), changed(clean()[:5], 1, "town", "Bern")))
+
+
+def test_keys_override_the_guesses(load):
+    frame = clean().assign(town=np.resize(["1", "2", "3+"], 60), y=np.resize([1, 2, 3], 60))
+    data = load(frame, task="regression", categorical=("town",))
+    assert (data.classes, data.x.shape[1]) == (0, 5)
+
+
+MISTAKES = {
+    "one class": (clean().assign(y="no"), None, {}, "'y' has one value only, 'no'"),
+    "a class with one row": (changed(clean(), 5, "y", "maybe"), None, {}, "line 7, 'y': 'maybe' is the only"),
+    "too few rows": (clean(10), None, {}, "too few rows: 10"),
+    "too many classes": (clean(200), None, {"target": "a", "task": "classification"}, "limit is 50"),
+    "words to regress on": (clean(), None, {"task": "regression"}, "line 2, 'y': 'no' is not a number"),
+    "an unknown target": (clean(), None, {"target": "z"}, "data.target.*no column 'z'"),
+    "an ignored target": (clean(), None, {"target": "y", "ignore": ("4",)}, "names the target"),
+    "no feature": (clean().assign(a=1)[["a", "y"]], None, {}, "no usable feature.*constant"),
+    "a huge value": (changed(clean(), 5, "a", 1e30), None, {"standardize": False}, "'a' holds 1e\\+30"),
+    "too many categories": (
+        pd.DataFrame({f"c{n}": [f"k{row % 90}" for row in range(200)] for n in range(6)}).join(clean(200)),
+        None,
+        {},
+        "545 inputs",
+    ),
+    "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks the column 'b'"),
+    "another test column": (clean(), clean().assign(c=1), {}, "has the column 'c'"),
+    "another test label": (clean(), changed(clean(), 2, "y", "maybe"), {}, "test_path.csv, line 4, 'y'"),
+    "too many inputs": (pd.DataFrame(np.ones((30, 502))).add_prefix("x"), None, {}, "limit is 500"),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_a_mistake_is_named(load, mistake):
+    frame, test, keys, message = MISTAKES[mistake]
+    with pytest.raises(UserError, match=message):
+        load(frame, test, **keys)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("noise=0.1", "for a regression"),
+        ("width=100", "limit of 5,000"),
+        ("chains=3", "even"),
+        ("method=ful", "choose from full"),
+    ],
+)
+def test_keys_that_do_not_suit_are_refused_before_any_work(configure, override, message):
+    with pytest.raises(UserError, match=message):
+        plan(configure("meanfield_cost", override))
+
+
+def test_the_plan_states_its_time_and_how_to_shorten_it(configure):
+    assert "To shorten it" in plan(configure("meanfield_cost")).notes[-1]

@@ -1,0 +1,128 @@
+"""The rule for chains and the rule for VI, alone and in the methods that apply them."""
+
+import math
+
+import numpy as np
+import pytest
+from models import model_of
+
+from bnnexp.inference import rounds
+from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
+from bnnexp.inference.methods import full, meanfield, nuts
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.numerics.mcmc.chain import Chain
+from bnnexp.numerics.mcmc.settings import Statistics
+from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.runner.unit import computed_here
+
+LINE = model_of(Architecture((2, 1)), "gaussian", (1.0,), noise=0.5)
+X = np.random.default_rng(0).normal(size=(40, 2))
+PROBLEM = Problem(LINE, X, X @ [1.0, -1.0] + np.random.default_rng(1).normal(0, 0.5, 40))
+HEALTHY = Statistics(1000, 0.8, 800, 0, 0, 0.1, 10_000)
+
+
+def effort(steps=3000, watched=X[:4], draws=40, **sampling):
+    return Effort(Sampling(2, 100, draws, watched, **sampling), Training(steps))
+
+
+@pytest.mark.parametrize(
+    ("found", "chain", "said"),
+    [
+        (Mixing(1.01, 900), HEALTHY, ""),
+        (Mixing(1.2, 900), HEALTHY, "R-hat 1.200, ESS 900; run on"),
+        (Mixing(1.01, 40), HEALTHY, "R-hat 1.010, ESS 40; run on"),
+        (Mixing(math.nan, 900), HEALTHY, "R-hat nan, ESS 900; run on"),
+        (Mixing(1.01, 900), Statistics(1000, 0.0, 3, 0, 0, 0.1, 1), "1 stuck chains; raise warmup"),
+        (
+            Mixing(1.01, 900),
+            Statistics(1000, 0.8, 800, 100, 0, 0.1, 1),
+            "5% of its transitions diverged; raise warmup",
+        ),
+    ],
+)
+def test_each_fault_of_chains_is_named_with_its_fix(found, chain, said):
+    assert chain_fault(found, [HEALTHY, chain], "run on") == said
+
+
+@pytest.mark.parametrize(
+    ("elbo", "change", "nested", "said"),
+    [
+        (-50, 0.3, -49.5, ""),
+        (-50, 4.0, -60, "moving +4.0 nats; raise steps"),
+        (-50, -4.0, -60, "moving -4.0 nats; raise steps"),
+        (-50, 0.3, -40, "below mean-field's"),
+        (math.nan, math.nan, -60, "not finite"),
+    ],
+)
+def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_a_family_within_it(
+    elbo, change, nested, said
+):
+    fault = elbo_fault(LINE, elbo, change, nested)
+    assert said in fault and bool(fault) == bool(said)
+
+
+def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):
+    monkeypatch.setattr(rounds, "RATE_DECAY", 1e4)
+    [fit] = rounds.Rounds(PROBLEM, "meanfield", Training(900)).fit_each([0], rounds.Start(None, 0.1))
+    assert fit.diagnostics["elbo_change"] < -10 and "raise steps" in fit.reason
+
+
+@pytest.mark.parametrize("steps", [300, 5000, 7999])
+def test_two_rounds_fit_any_budget(steps):
+    fit = meanfield.fit(PROBLEM, effort(steps), 0)
+    assert math.isfinite(fit.diagnostics["elbo_change"]) and fit.diagnostics["steps"] <= steps
+    assert "raise steps" in fit.reason if steps == 300 else not fit.reason
+
+
+@pytest.mark.parametrize(
+    ("keys", "stopped", "advice"),
+    [
+        ({"ess": 10, "gradients": 10**6, "draws": 20}, "ess", "raise ess"),
+        ({"ess": 1000, "gradients": 100, "draws": 20}, "budget", "raise gradients"),
+        ({"draws": 20}, "draws", "raise draws"),
+    ],
+)
+def test_advice_names_the_key_that_stopped_the_chains(keys, stopped, advice):
+    found = nuts.fit(PROBLEM, effort(**keys), 0)
+    assert found.diagnostics["stopped"] == stopped and advice in found.reason
+
+
+def test_chains_that_fall_short_together_go_on_and_every_gradient_counts(monkeypatch):
+    spent, step = [], Chain.step
+
+    def counted(self, move, count=1):
+        path, records = step(self, move, count)
+        spent.append(records.gradients.sum())
+        return path, records
+
+    monkeypatch.setattr(Chain, "step", counted)
+    monkeypatch.setattr(nuts, "STAGES", (0.001, 0.002, math.inf))
+    last, result = nuts.unit(PROBLEM, effort(ess=10**4, gradients=3000), 0), computed_here()
+    before, after = (Posterior.load(LINE, result(unit)).diagnostics for unit in (last.needs[0], last))
+    assert before["gradients"] < 6000 <= after["gradients"] == sum(spent) + 2
+    assert [unit.function for unit in last.needs[1:]] == [nuts.run_stage] * 2
+
+
+def test_a_constant_prediction_is_left_out_and_does_not_spend_the_budget():
+    values = np.random.default_rng(0).normal(size=(2, 200, 3))
+    assert mixing(np.dstack([values, np.ones((2, 200))])) == mixing(values)
+    assert np.isnan(mixing(np.ones((2, 200, 3)))).all()
+    # No bias, so the prediction at the origin is 0 in every draw.
+    model = Model(LINE.architecture, "gaussian", WeightPrior.factored(np.zeros(3), np.eye(3, 2)), 0.5)
+    watched = np.array([[0.0, 0.0], [1.0, 0.5]])
+    found = nuts.fit(
+        Problem(model, X, PROBLEM.y), effort(watched=watched, draws=400, ess=200, gradients=10**6), 0
+    )
+    assert not found.reason and found.diagnostics["gradients"] < 50_000
+
+
+def test_both_engines_agree_under_a_factored_prior_with_a_learned_noise():
+    prior = WeightPrior.factored(np.array([0.5, 0.0, 3.0]), np.array([[1.0, 0.0], [0.3, 1.0], [0.0, 0.0]]))
+    problem = Problem(Model(LINE.architecture, "gaussian", prior), X, PROBLEM.y + 3)
+    sampled, fitted = (
+        method.fit(problem, effort(draws=1000), 0).arrays["draws"].reshape(-1, 4) for method in (nuts, full)
+    )
+    np.testing.assert_allclose(fitted.mean(axis=0), sampled.mean(axis=0), atol=0.02)
+    np.testing.assert_allclose(fitted.std(axis=0), sampled.std(axis=0), rtol=0.12, atol=1e-4)
+    assert np.exp(fitted[:, -1].mean()) == pytest.approx(0.5, rel=0.2)

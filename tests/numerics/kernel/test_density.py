@@ -1,0 +1,138 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from torch.distributions import Bernoulli, Categorical, Normal
+
+from bnnexp.numerics.kernel.density import log_density
+from bnnexp.numerics.kernel.outputs import predict
+from bnnexp.numerics.mlp import ACTIVATIONS, forward
+from bnnexp.numerics.model import Architecture, Model, WeightPrior, width_for
+
+EVERY_ACTIVATION = [(name, 0.0) for name in ACTIVATIONS] + [("leaky", s) for s in (0, 0.5, 1, 1.5, -0.3)]
+EVERY_LIKELIHOOD = [("bernoulli", None), ("categorical", None), ("gaussian", 0.3), ("gaussian", None)]
+
+
+def by_autograd(model, x, y, position):
+    """The same density from torch's distributions, in float64."""
+    position = torch.tensor(position, requires_grad=True)
+    x, y = torch.tensor(x), torch.tensor(y, dtype=torch.float64)
+    mean, sd = map(torch.tensor, model.prior_moments())
+    count = len(position) - model.learns_noise
+    weights = position[:count]
+    if (prior := model.prior).factor is not None:
+        factor = torch.tensor(prior.factor)
+        weights = torch.tensor(prior.shift) + (factor.diag() if factor.ndim == 1 else factor) @ weights
+    outputs = forward(model.architecture, weights, x)
+    if model.likelihood == "gaussian":
+        likelihood = Normal(outputs, position[-1].exp() if model.learns_noise else model.noise)
+    else:
+        binary = model.likelihood == "bernoulli"
+        likelihood = Bernoulli(logits=outputs[:, 0]) if binary else Categorical(logits=outputs)
+    value = (likelihood.log_prob(y).sum() + Normal(mean, sd).log_prob(position).sum()) / model.temperature
+    return value.item(), torch.autograd.grad(value, position)[0].numpy()
+
+
+def problem(sizes, activation=("relu", 0.0), likelihood=("bernoulli", None), rows=50, temperature=1.0):
+    rng = np.random.default_rng(0)
+    name, noise = likelihood
+    architecture = Architecture((*sizes[:-1], 1 if name == "bernoulli" else sizes[-1]), *activation)
+    model = Model(architecture, name, WeightPrior.by_layer(architecture, "fan_in"), noise, temperature)
+    x = rng.normal(size=(rows, sizes[0]))
+    classes = 2 if name == "bernoulli" else sizes[-1]
+    y = rng.normal(size=(rows, sizes[-1])) if name == "gaussian" else rng.integers(classes, size=rows)
+    return model, x, y, rng.normal(*model.prior_moments())
+
+
+def assert_matches_autograd(*arguments):
+    value, gradient = log_density(*arguments)
+    expected_value, expected_gradient = by_autograd(*arguments)
+    assert value == pytest.approx(expected_value, rel=3e-6, abs=1e-5)
+    assert np.linalg.norm(gradient - expected_gradient) <= 3e-6 * np.linalg.norm(expected_gradient)
+
+
+@pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD, ids=str)
+@pytest.mark.parametrize("activation", EVERY_ACTIVATION, ids=str)
+@pytest.mark.parametrize("sizes", [(3, 7, 5, 3), (2, 11, 1)], ids=str)
+def test_gradient_matches_autograd(sizes, activation, likelihood):
+    assert_matches_autograd(*problem(sizes, activation, likelihood, temperature=2.5))
+
+
+@pytest.mark.parametrize("depth", [1, 2, 3, 5, 8])
+@pytest.mark.parametrize("slope", [0, 0.5, 1])
+def test_gradient_matches_autograd_on_the_papers_networks(depth, slope):
+    sizes = (2, *[width_for(1000, depth, 2, 1)] * depth, 1)
+    assert_matches_autograd(*problem(sizes, ("leaky", slope), rows=500))
+
+
+@settings(max_examples=150)
+@given(
+    sizes=st.lists(st.integers(1, 20), min_size=2, max_size=5),
+    activation=st.sampled_from(EVERY_ACTIVATION),
+    likelihood=st.sampled_from(EVERY_LIKELIHOOD),
+    rows=st.integers(1, 130) | st.integers(570, 1300),
+)
+def test_any_shape_matches_autograd(sizes, activation, likelihood, rows):
+    model, x, y, position = problem(sizes, activation, likelihood, rows)
+    assert_matches_autograd(model, x, y, position)
+    expected = forward(model.architecture, torch.tensor(position[: model.architecture.size]), torch.tensor(x))
+    np.testing.assert_allclose(predict(model.architecture, position, x), expected, atol=2e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("noise", [0.1, None])
+@pytest.mark.parametrize("rank", [None, 1, 16, 37])
+def test_gradient_under_a_linear_prior_matches_autograd(rank, noise):
+    model, x, y, _ = problem((1, 20, 20, 1), ("tanh", 0.0), ("gaussian", noise), rows=8)
+    rng, size = np.random.default_rng(1), model.architecture.size
+    prior = WeightPrior.factored(
+        rng.normal(0, 0.2, size), rng.normal(0, 0.05, (size, rank) if rank else size)
+    )
+    assert_matches_autograd(
+        replace(model, prior=prior), x, y, rng.normal(size=(rank or size) + model.learns_noise)
+    )
+
+
+@pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD[:2], ids=str)
+def test_saturated_logits_keep_their_exact_density(likelihood):
+    model, x, y, position = problem((2, 6, 3), likelihood=likelihood)
+    assert_matches_autograd(model, x, y, 40 * position)
+
+
+@pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD, ids=str)
+@pytest.mark.parametrize("activation", EVERY_ACTIVATION, ids=str)
+@pytest.mark.parametrize("sizes", [(2, 5, 4, 3), (2, 5, 1)], ids=str)
+@pytest.mark.parametrize("bad", [np.nan, -np.nan])
+def test_a_nan_in_one_row_reaches_the_density(bad, sizes, activation, likelihood):
+    model, x, y, position = problem(sizes, activation, likelihood)
+    x[17, 1] = bad
+    assert np.isnan(log_density(model, x, y, position)[0])
+
+
+def test_no_rows_leave_the_prior():
+    model, x, y, position = problem((2, 4, 1), rows=0)
+    np.testing.assert_allclose(
+        log_density(model, x, y, position)[1], -position / model.prior_moments()[1] ** 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"x": np.zeros((50, 3))}, "x must have shape"),
+        ({"y": np.zeros(49)}, "y must have 50 rows"),
+        ({"y": np.full(50, 2)}, "labels must be"),
+        ({"position": np.zeros(3)}, "position must have shape"),
+    ],
+)
+def test_wrong_shapes_never_reach_the_kernel(change, message):
+    arguments = dict(zip(("model", "x", "y", "position"), problem((2, 4, 1)), strict=True))
+    with pytest.raises(ValueError, match=message):
+        log_density(**arguments | change)
+
+
+def test_a_prior_of_the_wrong_size_is_refused():
+    with pytest.raises(ValueError, match="a row for each"):
+        Model(Architecture((2, 4, 1)), "bernoulli", WeightPrior.factored(np.zeros(3), np.ones(3)))

@@ -1,0 +1,46 @@
+import math
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bnnexp.numerics.mcmc.adaptation import DualAveraging, RunningVariance, mass_windows
+
+
+def test_the_windows_of_a_thousand_steps_are_stans():
+    assert [window.stop for window in mass_windows(1000)] == [100, 150, 250, 450, 950]
+
+
+@given(st.integers(20, 5000))
+def test_windows_touch_and_leave_time_to_tune_the_step(warmup):
+    windows = mass_windows(warmup)
+    assert all(a.stop == b.start for a, b in pairwise(windows))
+    assert windows[0].start > 0 and windows[-1].stop <= warmup - 10 and min(map(len, windows)) >= 5
+
+
+@pytest.mark.parametrize("start", [1e-4, 10.0])
+def test_dual_averaging_finds_the_step_of_the_target_acceptance(start):
+    tuner = DualAveraging(start, 0.8)
+    for _ in range(2000):
+        tuner.update(math.exp(-tuner.step_size))
+    assert tuner.average == pytest.approx(-math.log(0.8), rel=0.1)
+
+
+@pytest.mark.parametrize("acceptance", [0.0, 1.0])
+def test_the_step_stays_positive_and_finite(acceptance):
+    tuner = DualAveraging(1.0, 0.8)
+    for _ in range(50_000):
+        tuner.update(acceptance)
+    assert 0 < tuner.average < math.inf
+
+
+def test_running_variance_is_numpys_far_from_zero():
+    draws = np.random.default_rng(0).normal(1e6, [1, 30], (200, 2))
+    variance = RunningVariance(2)
+    for draw in draws:
+        variance.add(draw)
+    np.testing.assert_allclose(
+        variance.regularised(np.ones(2)), (200 * draws.var(axis=0, ddof=1) + 5e-3) / 205
+    )

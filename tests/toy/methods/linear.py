@@ -1,0 +1,25 @@
+"""A toy method with neither an ELBO nor draws of the weights: Bayesian linear regression on the inputs."""
+
+import numpy as np
+
+from bnnexp.inference.posterior import Posterior
+
+
+def _design(x):
+    return np.column_stack([x, np.ones(len(x))])
+
+
+class Lines(Posterior):
+    def outputs(self, x):
+        return (self.arrays["coefficients"] @ _design(x).T)[..., None]
+
+
+POSTERIOR = Lines
+
+
+def fit(problem, effort, seed):
+    design, variance = _design(problem.x), problem.model.noise**2
+    covariance = np.linalg.inv(design.T @ design / variance + np.eye(design.shape[1]))
+    mean = covariance @ design.T @ problem.y / variance
+    coefficients = np.random.default_rng(seed).multivariate_normal(mean, covariance, 4000)
+    return Lines(problem.model, {"coefficients": coefficients}, {"condition": np.linalg.cond(covariance)})
