@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.claims import CONFIDENCE, Estimate
 
-Vector = NDArray[np.float64]
-Predictions = Mapping[str, Vector]  # as `predictive.predict` gives them
+Predictions = Mapping[str, Floats]  # as `predictive.predict` gives them
 
 RESAMPLES = 500
 CALIBRATION_BINS = 10
@@ -22,7 +22,7 @@ _LEVELS = (np.arange(200) + 0.5) / 200
 class Bootstrap:
     """Rubin's Bayesian bootstrap of the rows. Equal rows share a weight, since they are one observation."""
 
-    weights: Vector  # (1 + resamples, rows), each summing to 1; the first weighs all rows alike
+    weights: Floats  # (1 + resamples, rows), each summing to 1; the first weighs all rows alike
     distinct: int  # rows
 
     @classmethod
@@ -31,18 +31,18 @@ class Bootstrap:
         weights = np.vstack([np.ones(len(groups)), drawn])
         return cls(weights / weights.sum(axis=1, keepdims=True), int(groups.max()) + 1)
 
-    def means(self, values: NDArray[np.generic]) -> Vector:
+    def means(self, values: NDArray[np.generic]) -> Floats:
         """(rows, ...) -> (1 + resamples, ...). BLAS would make the last digits depend on the threads."""
         return np.einsum("sr,r...->s...", self.weights, values.astype(np.float64))
 
 
-def interval(statistic: Vector) -> Estimate:
+def interval(statistic: Floats) -> Estimate:
     """From a statistic under each of a `Bootstrap`'s weightings."""
     low, high = np.quantile(statistic[1:], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return Estimate(float(statistic[0]), float(low), float(high))
 
 
-def total_variation(a: Predictions, b: Predictions) -> Vector:
+def total_variation(a: Predictions, b: Predictions) -> Floats:
     """The share of probability that two predictions of a row place differently, (rows,).
 
     A regression's predictions count as Gaussians. The distance is then E[tanh(|log p/q|/2)] under their even
@@ -55,7 +55,7 @@ def total_variation(a: Predictions, b: Predictions) -> Vector:
     return np.tanh(np.abs(log_ratio) / 2).mean(axis=1)
 
 
-def epistemic_sd(spread: Vector) -> Vector:
+def epistemic_sd(spread: Floats) -> Floats:
     """One number a row: the root mean square over the classes, (rows, classes or 1) -> (rows,)."""
     return np.sqrt(np.mean(spread**2, axis=1))
 
@@ -74,7 +74,7 @@ def distances(fit: Predictions, reference: Predictions, rows: Bootstrap) -> dict
     return found
 
 
-def confidence_bins(probabilities: Vector, y: Vector) -> tuple[NDArray[np.bool_], Vector, Vector]:
+def confidence_bins(probabilities: Floats, y: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:
     """Each row's bin by its top probability (rows, bins), that probability, and whether it was right."""
     confidence = probabilities.max(axis=1)
     right = np.where(np.isnan(confidence), np.nan, probabilities.argmax(axis=1) == y)
@@ -82,12 +82,12 @@ def confidence_bins(probabilities: Vector, y: Vector) -> tuple[NDArray[np.bool_]
     return bins[:, None] == np.arange(CALIBRATION_BINS), confidence, right
 
 
-def covered(quantiles: Vector, level: float) -> Vector:
+def covered(quantiles: Floats, level: float) -> Floats:
     """Whether each target lies in the central interval that holds `level` of its prediction."""
     return np.where(np.isnan(quantiles), np.nan, np.abs(quantiles - 0.5) <= level / 2)
 
 
-def held_out_scores(fit: Predictions, y: Vector, rows: Bootstrap) -> dict[str, Estimate]:
+def held_out_scores(fit: Predictions, y: Floats, rows: Bootstrap) -> dict[str, Estimate]:
     """`y` is each row's class, or its target in the file's units."""
     found = {"test_nll": rows.means(fit["nll"])}
     if "sd" in fit:

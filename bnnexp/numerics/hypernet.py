@@ -11,7 +11,7 @@ from torch import Tensor
 from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.mlp import activate, forward, linearize, unflatten
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model import Architecture, WeightPrior
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.targets import Curves, Target, gaussian_sampler
 
@@ -25,7 +25,7 @@ UNBOUNDED = ("relu", "leaky", "linear")
 
 
 @dataclass(frozen=True)
-class Training:
+class HyperTraining:
     steps: int
     penalty: float = 1e-3  # on ‖w - w̄‖², the spread of the weights; the paper has none
     inputs: Literal["grid", "random"] = "grid"  # "random" draws new inputs for every function
@@ -91,7 +91,7 @@ class Hypernetwork:
 
 def _fan_in(architecture: Architecture, rng: np.random.Generator) -> Tensor:
     """torch's default for `Linear` layers, from our generator."""
-    bounds = np.repeat([inputs**-0.5 for _, inputs in architecture.shapes], architecture.layer_sizes)
+    bounds = WeightPrior.by_layer(architecture, "fan_in").sd
     return torch.tensor(rng.uniform(-bounds, bounds)).float()
 
 
@@ -144,7 +144,9 @@ def loss_gradient(
     return to_parameters(gradient.T[None])[0]
 
 
-def train(functions: Functions, training: Training, rng: np.random.Generator, device: str) -> Hypernetwork:
+def train(
+    functions: Functions, training: HyperTraining, rng: np.random.Generator, device: str
+) -> Hypernetwork:
     """Lines 3 to 9 of Algorithm 1, on fresh functions at every step."""
     primary, hyper = functions.primary, hyper_architecture(functions)
     parameters = _fan_in(hyper, rng)

@@ -12,11 +12,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bnnexp.errors import UserError
 from bnnexp.runner.files import replacing
 
+Tables = dict[str, pd.DataFrame]
 Schema = list[dict[str, Any]]
 # Rows for the table of that name: a frame, or one row.
 Piece = tuple[str, pd.DataFrame | dict[str, Any]]
@@ -25,12 +27,17 @@ _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?")
 
 
-def collect(*sources: Iterable[Piece]) -> dict[str, pd.DataFrame]:
+def collect(*sources: Iterable[Piece]) -> Tables:
     """Each table from its pieces, in the order in which they come."""
     pieces = defaultdict(list)
     for name, piece in chain(*sources):
         pieces[name].append(pd.DataFrame([piece]) if isinstance(piece, dict) else piece)
     return {name: pd.concat(frames, ignore_index=True) for name, frames in pieces.items()}
+
+
+def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:
+    """The rows that have these values."""
+    return table[np.logical_and.reduce([table[column] == value for column, value in values.items()])]
 
 
 def guard(text: str) -> str:

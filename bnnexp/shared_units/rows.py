@@ -9,7 +9,7 @@ import torch
 
 from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.hypernet import Functions, Hypernetwork, Training, train
+from bnnexp.numerics.hypernet import Functions, Hypernetwork, HyperTraining, train
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors import fitting
 from bnnexp.numerics.priors.primary import Primary
@@ -36,7 +36,7 @@ class Row:
     architecture: Architecture
     target: Target
     x: Floats  # the grid, increasing
-    training: Training
+    training: HyperTraining
     seed: int
     device: str = "cpu"
     rank: int = 30
@@ -74,7 +74,7 @@ class Row:
 def paper_row(name: str, budget: str, seed: int, device: str) -> Row:
     """One of `PAPER_ROWS`, exactly as the experiment `warping` fits it by default."""
     architecture = Architecture(SIZES, name.split("_")[0])
-    training = Training(SMOKE_STEPS if budget == "smoke" else STEPS)
+    training = HyperTraining(SMOKE_STEPS if budget == "smoke" else STEPS)
     return Row(architecture, PAPER_ROWS[name], np.linspace(*INTERVAL, POINTS), training, seed, device)
 
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from bnnexp.numerics.covariance_functions import Kernel
-from bnnexp.numerics.hypernet import Functions, Training, hyper_architecture, loss_gradient, train
+from bnnexp.numerics.hypernet import Functions, HyperTraining, hyper_architecture, loss_gradient, train
 from bnnexp.numerics.mlp import forward
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.targets import AbsoluteValues, GaussianProcess
@@ -37,7 +37,7 @@ def test_random_inputs_come_with_their_own_values():
 def test_a_hypernetwork_for_lines_reads_off_their_slopes():
     functions = Functions(GaussianProcess(Kernel("linear", 100.0)), X, Architecture((1, 1)), random=False)
     rng, state = np.random.default_rng(0), torch.get_rng_state()
-    hypernetwork = train(functions, Training(200), rng, "cpu")
+    hypernetwork = train(functions, HyperTraining(200), rng, "cpu")
     lines = np.outer([-150.0, 30.0, 80.0], X)
     np.testing.assert_allclose(functions.primary(hypernetwork.fit(lines, rng), X), lines, atol=15)
     assert torch.equal(torch.get_rng_state(), state)

@@ -5,7 +5,7 @@ import pytest
 
 from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Gaussian
-from bnnexp.numerics.hypernet import Training
+from bnnexp.numerics.hypernet import HyperTraining
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.priors.measures import covariance_error
 from bnnexp.numerics.targets import GaussianProcess
@@ -15,14 +15,14 @@ SMALL = Row(
     Architecture((1, 10, 1), "tanh"),
     GaussianProcess(Kernel("rbf", 1, 4)),
     np.linspace(-10, 10, 16),
-    Training(20),
+    HyperTraining(20),
     0,
 )
 
 
 def test_correlated_priors_match_a_target_in_the_thousands_between_the_grids_points():
     target = GaussianProcess(Kernel("rbf", 3000.0, 8.0), 20_000.0)
-    row = replace(SMALL, target=target, x=np.linspace(100, 140, 16), training=Training(600))
+    row = replace(SMALL, target=target, x=np.linspace(100, 140, 16), training=HyperTraining(600))
     x = np.linspace(101, 139, 23)
     fits = {name: Gaussian.fit(p.functions(x, 4000)) for name, p in priors_of(row, fit_row(row)).items()}
     errors = {name: covariance_error(fit.covariance, target.kernel(x)) for name, fit in fits.items()}

@@ -1,16 +1,14 @@
 """The claims of the depth paper's section 5.2: two about its curve, and two about the posterior."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-import numpy as np
 import pandas as pd
 from scipy import stats
 
 from bnnexp.experiments.hmc_kl.config import PRIOR_NAMES, Config
 from bnnexp.runner.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
-
-Tables = Mapping[str, pd.DataFrame]
+from bnnexp.runner.tables import Tables, select
 
 # A narrower range of depths cannot refute a claim about this one.
 SHALLOW, DEEP = 1, 6
@@ -28,10 +26,6 @@ POSTERIOR_NOTE = (
 
 def _listed(values: Iterable[int]) -> str:
     return ", ".join(map(str, values)) or "none"
-
-
-def _rows(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    return table[np.all([table[column] == value for column, value in values.items()], axis=0)]
 
 
 def _ends(rows: pd.DataFrame, column: str) -> tuple[pd.Series, pd.Series]:
@@ -70,7 +64,7 @@ def _excess_fall(rows: pd.DataFrame) -> Estimate:
 
 
 def _curve_claims(kl: pd.DataFrame, slope: float) -> list[Claim]:
-    dominant, single = (_rows(kl, protocol="paper", slope=slope, fit=fit) for fit in ("dominant", "single"))
+    dominant, single = (select(kl, protocol="paper", slope=slope, fit=fit) for fit in ("dominant", "single"))
     halves = Rule(
         f"dominant_halves_slope_{slope:g}",
         f"The KL of the dominant mode more than halves with depth (slope {slope:g}).",
@@ -130,7 +124,7 @@ def _shape(passed: pd.DataFrame) -> str:
 
 def _posterior_claims(tables: Tables, prior: str) -> list[Claim]:
     kl, chains, gate = (
-        _rows(tables[t], protocol="controlled", prior=prior) for t in ("kl", "chains", "gate")
+        select(tables[t], protocol="controlled", prior=prior) for t in ("kl", "chains", "gate")
     )
     falls = Rule(
         f"corrected_falls_{prior}",
@@ -162,7 +156,7 @@ def _curve_finding(kl: pd.DataFrame, chains: pd.DataFrame) -> str:
     slope, depths = kl.slope.min(), sorted({kl.depth.min(), kl.depth.max()})
 
     def ends(fit: str, column: str) -> str:
-        means = _rows(kl, slope=slope, fit=fit).groupby("depth")[column].mean()
+        means = select(kl, slope=slope, fit=fit).groupby("depth")[column].mean()
         return " → ".join(f"{means[depth]:,.0f}" for depth in depths)
 
     return (
@@ -189,9 +183,9 @@ def findings(config: Config, tables: Tables) -> list[str]:
     kl, chains, gate = tables["kl"], tables["chains"], tables["gate"]
     lines = []
     if "paper" in config.protocol:
-        lines.append(_curve_finding(_rows(kl, protocol="paper"), _rows(chains, protocol="paper")))
-    lines += [_posterior_finding(*group) for group in _rows(gate, protocol="controlled").groupby("prior")]
-    single = _rows(kl, fit="single")
+        lines.append(_curve_finding(select(kl, protocol="paper"), select(chains, protocol="paper")))
+    lines += [_posterior_finding(*group) for group in select(gate, protocol="controlled").groupby("prior")]
+    single = select(kl, fit="single")
     missing = kl.kl.isna().sum() + single[["kl_null", "kl_corrected"]].isna().sum().sum()
     return [
         *lines,

@@ -15,7 +15,7 @@ from bnnexp.inference.convergence import chain_fault, mixing
 from bnnexp.numerics.mcmc.diagnostics import chain_warnings, mixing_warnings
 from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.runner.claims import over_repeats
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 
 Measured = list[tuple[ChainJob, Arrays]]
@@ -95,7 +95,7 @@ def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
             yield "kl_draws", _keys(chain) | {"draws": int(draws), "kl": kl, "kl_null": null}
 
 
-def _one_weight(measured: Measured) -> dict[str, pd.DataFrame]:
+def _one_weight(measured: Measured) -> Tables:
     """Of the first chain nearest to the paper's: its protocol, depth 3, ReLU, several components."""
 
     def distance(chain: ChainJob, result: Arrays) -> tuple[float, ...]:
@@ -115,7 +115,7 @@ def _one_weight(measured: Measured) -> dict[str, pd.DataFrame]:
     }
 
 
-def _two_weights(result: Arrays) -> dict[str, pd.DataFrame]:
+def _two_weights(result: Arrays) -> Tables:
     fits = [
         (fit, *result["mean"], *result[fit][np.triu_indices(2)], kl)
         for fit, kl in (("full", 0.0), ("meanfield", result["kl"].item()))
@@ -139,7 +139,7 @@ def _pieces(measured: Measured) -> Iterator[Piece]:
         yield "timing", _keys(chain) | _scalars(result, "gradients") | seconds
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     measured = list(results.of(measure_chain))
     ((_, two_weights),) = results.of(two_weight_posterior)
     return collect(_pieces(measured)) | _one_weight(measured) | _two_weights(two_weights)

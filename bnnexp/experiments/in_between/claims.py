@@ -7,6 +7,7 @@ import pandas as pd
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import TIGHT_SD, UNDERFIT_RMSE
 from bnnexp.runner.claims import MIN_REPEATS, Claim, Rule, over_repeats, unavailable
+from bnnexp.runner.tables import Tables
 
 EXISTENCE = (
     "The paper argues that such a posterior exists, not that training finds it, and gives no experiment. "
@@ -36,7 +37,7 @@ LIKE_POSTERIOR = Rule(
 )
 
 
-def _tight(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def _tight(tables: Tables) -> pd.DataFrame:
     """Each repeat's worst input."""
     rows = tables["construction"]
     return (
@@ -69,7 +70,7 @@ def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: s
     return rule.judge(estimate.with_reason(reason))
 
 
-def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
+def check(config: Config, tables: Tables) -> list[Claim]:
     fits, nuts = _deepest(tables["gap"], "meanfield"), _deepest(tables["gap"], "nuts").iloc[0]
     return [
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
@@ -89,7 +90,7 @@ def _ratio(fits: pd.DataFrame) -> str:
     return f"{sound.median():.1f}" if len(sound) else "unknown"
 
 
-def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:
+def findings(config: Config, tables: Tables) -> list[str]:
     tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
     ratios = [_ratio(_deepest(fits, method)) for method in ("meanfield", "full", "nuts")]
     nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]

@@ -1,12 +1,9 @@
 """The units: the construction's repeats, and at each depth two VI fits and four chains."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from bnnexp.experiments.in_between import gap
+from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import MOST_STEPS, Construction, construct
 from bnnexp.experiments.in_between.targets import CHAINS, GRID, IN_GAP
 from bnnexp.inference.methods import nuts
@@ -14,9 +11,6 @@ from bnnexp.inference.rounds import Rounds
 from bnnexp.inference.settings import Sampling, Training
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
-
-if TYPE_CHECKING:
-    from bnnexp.experiments.in_between.config import Config
 
 MOST_WARMUP = 500
 

@@ -9,10 +9,10 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import CHAINS, NOISE, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.report.axes import legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
-
-Tables = dict[str, pd.DataFrame]
+from bnnexp.runner.tables import Tables
 
 METHODS = ("meanfield", "full", "nuts")
 NO_FIGURE = "The paper has no experiment for this section."
@@ -39,7 +39,7 @@ def _construction(tables: Tables) -> CaptionedFigure:
         axes.plot(bars["y"], bars["target"], "k", lw=1, label="target")
         axes.set(title=f"x = {x:g}, KS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
     grid[0, 0].set(ylabel="predictive density", ylim=(0, None))
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    legend(grid[0, 0])
     return CaptionedFigure(
         "in_between_construction",
         figure,
@@ -67,7 +67,7 @@ def _price(tables: Tables) -> CaptionedFigure:
     distance.axhline(worst["ks_floor"].mean(), color=GREY, ls=":", label="draws of the target itself")
     distance.set(ylabel="largest KS distance over x", ylim=(0, None))
     kl.set(ylabel="KL to the N(0, 1) prior (nats)", ylim=(0, None))
-    figure.legend(*distance.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend(distance)
     return CaptionedFigure(
         "in_between_price",
         figure,
@@ -162,7 +162,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
             axes.set_ylim(low, high + (high - low) / 10)
         axes.set(title=_layers(depth), xlabel="step")
     grid[0, 0].set_ylabel("training ELBO (nats)")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    legend(grid[0, 0])
     return CaptionedFigure(
         "in_between_training",
         figure,

@@ -8,7 +8,7 @@ import pandas as pd
 from bnnexp.experiments.in_between import gap, targets
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 
 SUMMARY = ("sd_gap", "sd_data", "sd_ratio", "predictive_sd_ratio", "rmse", "converged")
@@ -68,6 +68,6 @@ def _gap(results: Results) -> Iterator[Piece]:
         yield "chains", pd.DataFrame({"depth": depth, "chain": range(targets.CHAINS), **columns})
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     x, y = targets.clusters(config.seed)
     return collect([("data", pd.DataFrame({"x": x, "y": y}))], _construction(results), _gap(results))

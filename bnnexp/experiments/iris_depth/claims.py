@@ -1,12 +1,12 @@
 """The depth paper's claims on Iris. A split is a repeat, and the posteriors are compared within it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
 
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.runner.tables import Tables
 
 # Nats a test row: 1% in the geometric mean of the probability given to the true class.
 MARGIN = 0.01
@@ -79,7 +79,7 @@ def _kl_saving(gains: pd.DataFrame) -> Estimate:
     return over_repeats(gained.groupby("split").from_kl.mean())
 
 
-def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
+def check(config: Config, tables: Tables) -> list[Claim]:
     if "standard" not in config.preset:
         rules = [*(_ranked(rule, ranking) for ranking in RANKINGS for rule in (SHALLOW, DEEP)), ELBO_GAIN]
         return [rule.judge(unavailable("no verdict rests on the crossover preset")) for rule in rules]
@@ -94,7 +94,7 @@ def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
     return [*claims, ELBO_GAIN.judge(_kl_saving(tables["elbo_gain"]))]
 
 
-def findings(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+def findings(config: Config, tables: Tables) -> list[str]:
     seeds, summary = tables["cross_entropy"], tables["summary"]
     lines = []
     for preset, rows in summary[summary.ranking == "test"].groupby("preset", sort=False):

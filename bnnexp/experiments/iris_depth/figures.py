@@ -1,19 +1,20 @@
 """Depth Figure 8, and what it leaves out: other splits, other rankings, all seeds and the ELBO's parts."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from bnnexp.experiments.iris_depth.claims import MARGIN, PRESETS, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
+from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, panels
 from bnnexp.runner.claims import over_repeats
+from bnnexp.runner.tables import Tables
 
 POSTERIORS = {name: look_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
@@ -34,16 +35,6 @@ def _caveat(config: Config) -> str:
 
 def _title(preset: str) -> str:
     return PRESETS[preset].replace(", ", ",\n")
-
-
-def _depth_axis(axes: Axes, config: Config) -> None:
-    axes.set(xticks=config.depth, xlim=(config.depth[0] - 0.5, config.depth[-1] + 0.5))
-    axes.set_xlabel("hidden layers")
-
-
-def _legend(figure: Figure, *axes: Axes, columns: int = 2) -> None:
-    entries = {label: h for ax in axes for h, label in zip(*ax.get_legend_handles_labels(), strict=True)}
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
@@ -78,10 +69,10 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         _zero(bottom)
         _over_splits(bottom, differences(summary, preset, "test"), "mean over splits, 95% interval", "black")
         for panel in (top, bottom):
-            _depth_axis(panel, config)
+            depth_axis(panel, config.depth)
     axes[0, 0].set_ylabel(f"{LOSS}\nsplit 0")
     axes[1, 0].set_ylabel(f"{DIFFERENCE}\nwithin each split")
-    _legend(figure, *axes[:, 0])
+    legend(*axes[:, 0], side="lower", ncols=2)
     return CaptionedFigure(
         "depth_fig08_iris",
         figure,
@@ -104,7 +95,7 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     for preset, block in zip(presets, axes.reshape(len(presets), -1), strict=True):
         for split, panel in enumerate(block[: config.splits]):
             _best_tenth(panel, summary, preset, split)
-            _depth_axis(panel, config)
+            depth_axis(panel, config.depth)
             panel.set_title(
                 f"split {split}, {preset}" + ("\n(searched for)" if preset == "crossover" else "")
             )
@@ -112,7 +103,7 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
             panel.set_visible(False)
     for panel in axes[:, 0]:
         panel.set_ylabel(LOSS)
-    _legend(figure, axes[0, 0])
+    legend(axes[0, 0], side="lower")
     return CaptionedFigure(
         "iris_depth_splits",
         figure,
@@ -155,8 +146,8 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Capt
             _over_splits(right, differences(summary, preset, ranking), label, colour, shift)
         right.set(title="mean over splits, 95% interval", ylabel=DIFFERENCE)
         for panel in (left, right):
-            _depth_axis(panel, config)
-    _legend(figure, *axes[0])
+            depth_axis(panel, config.depth)
+    legend(*axes[0], side="lower", ncols=2)
     return CaptionedFigure(
         "iris_depth_rankings",
         figure,
@@ -186,10 +177,10 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
         if not gains.pairs[gains.preset == preset].any():
             panel.set_ylim(-1, 1, auto=None)
             panel.text(0.5, 0.7, "every seed failed or collapsed", ha="center", transform=panel.transAxes)
-        _depth_axis(panel, config)
+        depth_axis(panel, config.depth)
         panel.set_title(_title(preset))
     axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")
-    _legend(figure, axes[0, 0], columns=3)
+    legend(axes[0, 0], side="lower")
     return CaptionedFigure(
         "iris_depth_elbo",
         figure,
@@ -203,7 +194,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
     )
 
 
-def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield figure_8(config, tables["summary"])
     yield splits(config, tables["summary"])
     yield rankings(config, tables["cross_entropy"], tables["summary"])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnnexp.experiments.iris_depth.compute import fit_batch
 from bnnexp.experiments.iris_depth.config import Config
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
 
 CELL = ["preset", "split", "depth"]
@@ -55,7 +55,7 @@ def _seeds(results: Results) -> Iterator[Piece]:
         yield "cross_entropy", pd.DataFrame({**labels, "init": batch.inits, **arrays})
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     seeds = collect(_seeds(results))["cross_entropy"]
     seeds["elbo"] = seeds.log_likelihood - seeds.kl_to_prior
     seeds["collapsed"] = seeds.train_accuracy < COLLAPSED_BELOW

@@ -1,10 +1,9 @@
 """The plan: at each depth, the reference and each method, and the assessment of every one."""
 
-from typing import TYPE_CHECKING
-
 from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.assessment import Assessment, assess
+from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import read_inputs
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.methods.nuts import LEAST_DRAWS
@@ -13,9 +12,6 @@ from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.model import Architecture, Likelihood, Model, Problem, WeightPrior, width_for
 from bnnexp.runner.pool import with_needs
 from bnnexp.runner.unit import Plan, Unit
-
-if TYPE_CHECKING:
-    from bnnexp.experiments.meanfield_cost.config import Config
 
 WEIGHTS = 100
 # A narrower layer is a bottleneck whose posterior has modes that no chain crosses.
@@ -27,7 +23,7 @@ NOISE_RANGE = (1e-8, 1e9)
 DRAWS_PER_ESS = 4
 
 
-def model_for(config: "Config", inputs: int, target: ColumnCode, depth: int) -> Model:
+def model_for(config: Config, inputs: int, target: ColumnCode, depth: int) -> Model:
     classes = len(target.labels)
     outputs = classes if classes > 2 else 1
     width = config.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))
@@ -54,7 +50,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"
 
 
-def plan(config: "Config") -> Plan:
+def plan(config: Config) -> Plan:
     inputs = read_inputs(config.data, config.seed)
     data, encoding = inputs.data, inputs.data.encoding
     (x, y), (test_x, _) = data.encoded(data.train), data.encoded(data.test)

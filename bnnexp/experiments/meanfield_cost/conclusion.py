@@ -14,6 +14,7 @@ from bnnexp.experiments.meanfield_cost.verdicts import (
     subject_of,
 )
 from bnnexp.report.methods import look_of
+from bnnexp.report.words import span
 
 COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains", "failed_restarts")
 
@@ -45,10 +46,6 @@ def _capital(sentence: str) -> str:
     return sentence[0].upper() + sentence[1:]
 
 
-def _span(values: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(f"{value:.2g}" for value in (values.min(), values.max())))
-
-
 def _undecided(rows: pd.DataFrame) -> list[str]:
     reasons = rows[rows.verdict == "undecided"].groupby("reason", sort=False)
     return [f"at {_depths(set(group.depth))} {reason}" for reason, group in reasons]
@@ -61,9 +58,9 @@ def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
         parts.append(f"{name} agrees with NUTS {_where(agreeing, verdicts)}")
     if differing := _having(verdicts, "differs", aspect):
         wrong = rows[rows.verdict == "differs"]
-        size = f"{_span(100 * wrong.distance)}% of the probability is misplaced"
+        size = f"{span(100 * wrong.distance)}% of the probability is misplaced"
         if aspect is not PREDICTION:
-            size = f"its spread is {_span(wrong.ratio)} times NUTS's on average"
+            size = f"its spread is {span(wrong.ratio)} times NUTS's on average"
         parts.append(
             f"{'it differs' if parts else name + ' differs from NUTS'} at {_depths(differing)} ({size})"
         )

@@ -8,8 +8,10 @@ from matplotlib.axes import Axes
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
 from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
+from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import GREY, CaptionedFigure, panels
+from bnnexp.runner.tables import Tables
 
 TITLES = ("Held-out predictions", "Uncertainty on held-out rows", "Uncertainty on shifted rows")
 MAX_PANELS_ACROSS = 4
@@ -33,8 +35,8 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
         axes.scatter(x[hollow], fits[name][hollow], 25, "white", marker=marker, edgecolors=colour, zorder=3)
     axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
     label = "total variation from NUTS" if aspect is PREDICTION else "relative error of epistemic sd"
-    axes.set(xlabel="depth (hidden layers)", ylabel=label, xticks=reference.index)
-    axes.set_xlim(reference.index.min() - 0.5, reference.index.max() + 0.5)
+    axes.set_ylabel(label)
+    depth_axis(axes, reference.index)
 
 
 def _distances(summary: pd.DataFrame) -> CaptionedFigure:
@@ -45,7 +47,7 @@ def _distances(summary: pd.DataFrame) -> CaptionedFigure:
     tops = [axes.get_ylim()[1] * 1.05 for axes in row]
     for axes, top in zip(row, (tops[0], max(tops[1:]), max(tops[1:])), strict=True):
         axes.set_ylim(0, top)
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    legend(row[0])
     return CaptionedFigure(
         "meanfield_cost_distance",
         figure,
@@ -77,9 +79,7 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
         axes.set_axis_off()
     for axes in grid[:, 0]:
         axes.set_ylabel("share classified right" if classify else "share of targets inside")
-    figure.legend(
-        *grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4 if across > 1 else 3
-    )
+    legend(grid[0, 0], ncols=4 if across > 1 else 2)
     see = (
         "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows, "
         f"and lines join those with {MIN_JOINED_ROWS} or more."
@@ -95,7 +95,7 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
     )
 
 
-def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield _distances(tables["summary"])
     yield _calibration(tables["calibration"], classify="accuracy" in tables["summary"])
     if "surface" in tables:

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, panels
-
-Tables = dict[str, pd.DataFrame]
+from bnnexp.runner.tables import Tables
 
 SOURCES = ("surface", "points", "axes")
 MAX_TICKS = 12

@@ -19,7 +19,7 @@ from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.scores import Predictions
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -128,7 +128,7 @@ def _data(inputs: Inputs) -> Iterator[Piece]:
                 yield "axes", {"axis": name, "column": column.name, "code": code, "label": label}
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     tables = collect(_methods(results, config.seed), _data(results.plan.inputs))
     verdicts = verdict_table(tables["summary"], config.budget)
     return {"conclusion": conclusion_table(verdicts, tables["summary"]), "verdicts": verdicts, **tables}

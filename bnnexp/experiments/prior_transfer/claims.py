@@ -1,12 +1,12 @@
 """Whether each row's prior reaches the posterior. A repeat is a draw of the data."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.runner.claims import Claim, Rule, over_repeats, unavailable
+from bnnexp.runner.tables import Tables, select
 
 # In the target's standard deviations. A posterior further than this from the exact one has lost the prior.
 NEAR = 0.3
@@ -74,9 +74,7 @@ def _judge(fits: pd.DataFrame, case: Check, scope: str) -> Claim:
     estimate = unavailable(f"needs the {' or '.join(case.priors)} prior with inference={case.inference}")
     notes = [case.rule.note, scope]
     for prior in case.priors:
-        chosen, sampled = (
-            fits[(fits.prior == prior) & (fits.inference == i)] for i in (case.inference, "nuts")
-        )
+        chosen, sampled = (select(fits, prior=prior, inference=name) for name in (case.inference, "nuts"))
         if chosen.empty:
             continue
         estimate = over_repeats(chosen[case.measure])
@@ -92,7 +90,7 @@ def _judge(fits: pd.DataFrame, case: Check, scope: str) -> Claim:
     return replace(rule, note=" ".join(notes)).judge(estimate)
 
 
-def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
+def check(config: Config, tables: Tables) -> list[Claim]:
     scope = "The interval is over draws of the data, for one fit of the prior."
     if config.data.path is not None:
         scope = "The interval is over seeds alone, so the verdict is about your points and no others."
@@ -100,7 +98,7 @@ def check(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[Claim]:
     return [_judge(fits, case, scope) for _, fits in rows for case in CHECKS]
 
 
-def findings(config: Config, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+def findings(config: Config, tables: Tables) -> list[str]:
     fits, lines = tables["transfer"], []
     for row, own in fits.groupby("row", sort=False):
         means = own.groupby(["prior", "inference"], sort=False)[["rmse", "sd_ratio"]].mean()

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING
 
+from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.experiments.prior_transfer.fitting import CHAINS, Subject, Transfer, transfer
 from bnnexp.experiments.prior_transfer.inputs import check_points, noise_for, subjects_of, users_points
 from bnnexp.experiments.prior_transfer.points import Points
@@ -12,9 +12,6 @@ from bnnexp.inference.settings import Training
 from bnnexp.numerics.seeds import digest
 from bnnexp.runner.unit import Plan, Unit
 from bnnexp.shared_units.rows import Row, row_unit
-
-if TYPE_CHECKING:
-    from bnnexp.experiments.prior_transfer.config import Config
 
 INFERENCES = ("meanfield", "whitened", "nuts")
 REPEATS_A_BATCH = 12
@@ -44,7 +41,7 @@ def _unit(job: Transfer) -> Unit:
     )
 
 
-def _jobs(config: "Config", subjects: list[Subject], points: Points | None) -> Iterator[Transfer]:
+def _jobs(config: Config, subjects: list[Subject], points: Points | None) -> Iterator[Transfer]:
     repeats = range(config.repeats)
     for subject, inference in product(subjects, (name for name in INFERENCES if name in config.inference)):
         # Each key reaches only the units that it changes, so the others stay in the cache.
@@ -58,7 +55,7 @@ def _jobs(config: "Config", subjects: list[Subject], points: Points | None) -> I
             yield Transfer(subject, inference, effort, points or config.points, noise, group, config.seed)
 
 
-def plan(config: "Config") -> Plan:
+def plan(config: Config) -> Plan:
     subjects, notes = subjects_of(config)
     checksums = {"prior": digest(subjects[0].source)} if config.prior.path is not None else {}
     points = None

@@ -1,13 +1,15 @@
 """The posteriors' bands over the exact GP's, and the measures of every pair."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.report.axes import legend
 from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
+from bnnexp.runner.tables import Tables, select
 
 COLOURS = {"diagonal": VERMILION, "direct": PURPLE, "low_rank": BLUE, "full": GREEN}
 MEASURES = {
@@ -30,15 +32,15 @@ def _band(axes: Axes, band: pd.DataFrame, points: pd.DataFrame, colour: str) -> 
     axes.plot(points.x, points.y, "o", color="black", markersize=3 if len(points) < 50 else 1.5, label="data")
 
 
-def bands(config: Config, row: str, tables: Mapping[str, pd.DataFrame]) -> CaptionedFigure:
-    curves, points, fits = (tables[name][tables[name].row == row] for name in ("bands", "points", "transfer"))
+def bands(config: Config, row: str, tables: Tables) -> CaptionedFigure:
+    curves, points, fits = (select(tables[name], row=row) for name in ("bands", "points", "transfer"))
     priors, inferences = curves.prior.unique(), curves.inference.unique()
     size = (2.7 if len(inferences) > 1 else 4.8, 2.2 if len(priors) > 1 else 2.9)
     figure, axes = panels(len(priors), len(inferences), size, sharex=True, sharey=True)
     for panel, (pair, band) in zip(
         axes.flat, curves.groupby(["prior", "inference"], sort=False), strict=True
     ):
-        fit = fits[(fits.prior == pair[0]) & (fits.inference == pair[1]) & (fits["repeat"] == 0)].iloc[0]
+        fit = select(fits, prior=pair[0], inference=pair[1], repeat=0).iloc[0]
         _band(panel, band, points, COLOURS.get(pair[0], BLUE))
         state = " (failed)" if fit.failed else "" if fit.converged else " (not converged)"
         panel.set_title(f"{', '.join(pair)}{state}\nrmse {fit.rmse:.3g}, sd ratio {fit.sd_ratio:.2f}")
@@ -47,8 +49,7 @@ def bands(config: Config, row: str, tables: Mapping[str, pd.DataFrame]) -> Capti
     axes[0, 0].fill_between(
         [], [], color=GREY, alpha=0.3, linewidth=0, label="network: mean ± 2 sd, in colour"
     )
-    handles = axes[0, 0].get_legend_handles_labels()
-    figure.legend(*handles, loc="outside lower center", ncols=4 if len(inferences) > 2 else 2)
+    legend(axes[0, 0], side="lower", ncols=4 if len(inferences) > 2 else 2)
     data = "your points" if config.data.path is not None else "the first draw of the data"
     return CaptionedFigure(
         f"prior_transfer_bands_{row}",
@@ -79,7 +80,7 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
     axes.set_xlim(-0.5, len(inferences) - 0.5)
 
 
-def comparison(tables: Mapping[str, pd.DataFrame]) -> CaptionedFigure:
+def comparison(tables: Tables) -> CaptionedFigure:
     fits, summary = tables["transfer"], tables["summary"]
     rows = fits.row.unique()
     size = (2.6 if len(rows) > 1 else 4.4, 1.8)
@@ -93,11 +94,7 @@ def comparison(tables: Mapping[str, pd.DataFrame]) -> CaptionedFigure:
     # An overconfident fit scores hundreds of nats below the rest.
     if fits.log_density.astype(float).min() < -10:
         axes[list(MEASURES).index("log_density"), 0].set_yscale("symlog", linthresh=1)
-    handles, labels = axes[0, 0].get_legend_handles_labels()
-    title = "prior: mean over repeats, 95% interval"
-    figure.legend(
-        handles, labels, loc="outside lower center", ncols=len(labels), title=title, title_fontsize=8
-    )
+    legend(axes[0, 0], side="lower", title="prior: mean over repeats, 95% interval")
     return CaptionedFigure(
         "prior_transfer_measures",
         figure,
@@ -109,7 +106,7 @@ def comparison(tables: Mapping[str, pd.DataFrame]) -> CaptionedFigure:
     )
 
 
-def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield comparison(tables)
     for row in tables["transfer"].row.unique():
         yield bands(config, row, tables)

@@ -8,7 +8,7 @@ import pandas as pd
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.experiments.prior_transfer.fitting import transfer
 from bnnexp.runner.claims import over_repeats
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
 
 PAIR = ["row", "prior", "inference"]
@@ -50,6 +50,6 @@ def _pieces(results: Results) -> Iterator[Piece]:
             )
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     tables = collect(_pieces(results))
     return tables | {"summary": summarize(tables["transfer"])}

@@ -7,6 +7,7 @@ import pandas as pd
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL, PRIOR_DEPTH, STEADY_WIDTH
 from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
+from bnnexp.runner.tables import Tables
 
 BLOCK_SHARE = 0.1
 MULTIMODAL_SHARE = 2 * MODE_LEVEL
@@ -28,7 +29,8 @@ BEYOND_NOISE = {
         f"Trained {activation} products have off-diagonal covariance beyond sampling noise.",
         "the part of the off-diagonal share above the noise floor, at the worst depth from 3 on,",
         above=0.5,
-        note=f"The paper shows heatmaps without a noise floor. {UNSTATED}" + MASK * (activation == "leaky"),
+        note=f"The paper shows heatmaps without a noise floor. {UNSTATED}"
+        + (MASK if activation == "leaky" else ""),
     )
     for activation in ("linear", "leaky")
 }
@@ -104,7 +106,7 @@ def _failed(networks: pd.DataFrame) -> pd.Series:
 
 
 def _over_networks(
-    tables: dict[str, pd.DataFrame],
+    tables: Tables,
     activations: tuple[str, ...],
     statistic: Callable[[pd.DataFrame], float],
     depths: int = 1,
@@ -140,7 +142,7 @@ def _prior_ratio(config: Config, moments: pd.DataFrame) -> float:
     return sd[PRIOR_DEPTH] / sd[1]
 
 
-def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
+def check(config: Config, tables: Tables) -> list[Claim]:
     linear, leaky = ("linear",), ("leaky",)
     return [
         LEMMA.judge(exact(tables["lemma"].set_index("depth")["zero_entries"][FULL_DEPTH])),
@@ -156,7 +158,7 @@ def check(config: Config, tables: dict[str, pd.DataFrame]) -> list[Claim]:
     ]
 
 
-def findings(config: Config, tables: dict[str, pd.DataFrame]) -> list[str]:
+def findings(config: Config, tables: Tables) -> list[str]:
     lines = []
     if "networks" in tables:
         networks = tables["networks"]

@@ -1,20 +1,16 @@
 """The units: three kinds of untrained product, and for each network its training and its products."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bnnexp.data.fashion_files import HOW_TO_GET, SHA256, Unavailable, locate
+from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import PRIOR_DEPTH, SLOPES, STEADY_WIDTH
 from bnnexp.experiments.product_matrix.sampling import Sampling, measure_products
 from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network
 from bnnexp.experiments.product_matrix.untrained import Draw, lemma_patterns, prior_product, random_product
 from bnnexp.runner.unit import Plan, Unit
-
-if TYPE_CHECKING:
-    from bnnexp.experiments.product_matrix.config import Config
 
 FASHION_BYTES = 300_000_000
 SECONDS_A_NORMAL = 1.5e-8

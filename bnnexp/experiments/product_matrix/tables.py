@@ -11,7 +11,7 @@ from bnnexp.experiments.product_matrix.sampling import NO_IMAGE, measure_product
 from bnnexp.experiments.product_matrix.structure import RELATIONS, Array, measures, relations
 from bnnexp.experiments.product_matrix.training import train_network
 from bnnexp.experiments.product_matrix.untrained import lemma_patterns, prior_product, random_product
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
 
 MEASURES = (
@@ -88,6 +88,6 @@ def _trained(results: Results) -> Iterator[Piece]:
             yield "entry_densities", pd.DataFrame({**labels, **entry, **bars})
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     """Without the data, the tables of trained networks are absent."""
     return collect(_trained(results), _lemma(results), _random(results), _prior(results))

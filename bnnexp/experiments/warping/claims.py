@@ -1,14 +1,13 @@
 """The warping paper's claims, each judged on the rows of this run."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
 
 from bnnexp.experiments.warping.config import Config
+from bnnexp.report.words import span
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
-
-Tables = Mapping[str, pd.DataFrame]
+from bnnexp.runner.tables import Tables
 
 # Beyond these a fit is reported as poor.
 POOR_MSE, POOR_ERROR = 0.05, 0.15
@@ -154,8 +153,10 @@ def _weight_claims(summary: pd.DataFrame) -> list[Claim]:
     by_source = summary.set_index(["source", "row", "repeat"]).sort_index()
     weights, control = by_source.loc["hypernetwork"], by_source.loc["gaussian"]
     draws = summary["draws"].min()
-    weak = f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}" * bool(
-        draws < LEAST_TESTED
+    weak = (
+        f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
+        if draws < LEAST_TESTED
+        else ""
     )
     return [
         *(rule.judge(_across_rows(weights[name], "mean").with_reason(weak)) for name, rule in SHAPES.items()),
@@ -185,13 +186,6 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     return [*_paper_checks(tables), FITS.judge(fits), *weights, *priors]
 
 
-def _span(values: pd.Series) -> str:
-    ends = (
-        f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:.2g}" for value in (values.min(), values.max())
-    )
-    return " to ".join(dict.fromkeys(ends))
-
-
 def _poor_fits(config: Config, tables: Tables, best: pd.Series) -> list[str]:
     """What to raise: the network where it misses the functions, else what summarises its weights."""
     if config.budget == "smoke":
@@ -202,13 +196,14 @@ def _poor_fits(config: Config, tables: Tables, best: pd.Series) -> list[str]:
     rebuilt = tables["covariance_error"].query("prior == 'reconstruction'").set_index("row")["error"]
     unfit = missed.index.union(rebuilt.index[~(rebuilt <= POOR_ERROR)])
     if len(unfit):
-        grid = "; inputs=grid also fits better" * (config.inputs == "random")
+        grid = "; inputs=grid also fits better" if config.inputs == "random" else ""
+        keys = "depth, width and steps" if config.depth < 2 else "width and steps"
         return [
-            f"The network cannot fit {', '.join(unfit)} well (held-out squared error {_span(mse[unfit])} of "
-            f"the variance): raise {'depth, ' * (config.depth < 2)}width and steps, or narrow interval{grid}."
+            f"The network cannot fit {', '.join(unfit)} well (held-out squared error {span(mse[unfit])} of "
+            f"the variance): raise {keys}, or narrow interval{grid}."
         ]
     poor = ", ".join(best.index[~(best <= POOR_ERROR)])
-    return [f"No prior is within {POOR_ERROR} for {poor}: raise components, rank or steps."] * bool(poor)
+    return [f"No prior is within {POOR_ERROR} for {poor}: raise components, rank or steps."] if poor else []
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
@@ -217,10 +212,9 @@ def findings(config: Config, tables: Tables) -> list[str]:
     best, names = better.min(axis=1), better.idxmin(axis=1)
     failed = int(tables["measures"]["error"].isna().sum())
     lines = [
-        f"Covariance error: the paper's diagonal prior {_span(errors['diagonal'])}, N(0, I) "
-        f"{_span(errors['standard'])}, N(0, I) rescaled {_span(errors['rescaled'])}."
-        + f" {failed} of the errors over all repeats are NaN."
-        * bool(failed),
+        f"Covariance error: the paper's diagonal prior {span(errors['diagonal'])}, N(0, I) "
+        f"{span(errors['standard'])}, N(0, I) rescaled {span(errors['rescaled'])}."
+        + (f" {failed} of the errors over all repeats are NaN." if failed else ""),
         "Best saved prior: " + ", ".join(f"{row}_{names[row]} ({best[row]:.2g})" for row in best.index) + ".",
     ]
     if "generalisation" in tables:
@@ -228,7 +222,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
         fitted, held_out, floor = (
             trial.loc["target", c] for c in ("fitted_curves", "held_out_curves", "error")
         )
-        advice = " More curves would narrow that gap." * bool(floor > POOR_ERROR)
+        advice = " More curves would narrow that gap." if floor > POOR_ERROR else ""
         lines.append(
             f"Those errors are against the curves that were fitted. Refitted to {fitted} of them, its error "
             f"on the other {held_out} is {trial.loc[names.iloc[0], 'error']:.2g}, where the {fitted} "

@@ -11,7 +11,7 @@ from bnnexp.experiments.warping.pairs import Comparison, compare_pairs
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
 from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.hypernet import Training
+from bnnexp.numerics.hypernet import HyperTraining
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess, Target
@@ -39,7 +39,7 @@ def _target(config: "Config", kind: str, x: Floats) -> Target:
 def _row(config: "Config", activation: str, target: Target, x: Floats) -> Row:
     slope = LEAKY_SLOPE if activation == "leaky" else 0.0
     architecture = Architecture((1, *[config.width] * config.depth, 1), activation, slope)
-    training = Training(config.steps, config.penalty, config.inputs)
+    training = HyperTraining(config.steps, config.penalty, config.inputs)
     return Row(architecture, target, x, training, config.seed, config.device, config.rank, config.components)
 
 

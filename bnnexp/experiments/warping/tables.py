@@ -13,7 +13,7 @@ from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
 from bnnexp.numerics.priors.measures import Distances, Shapes
 from bnnexp.numerics.targets import Curves
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 from bnnexp.shared_units.rows import Row, fit_row, priors_of
 
@@ -109,7 +109,7 @@ def _pairs(comparison: Comparison, arrays: Arrays) -> Iterator[Piece]:
         yield "pair_functions", _long("y", arrays["functions"], activation=activations, **axes)
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     makers: dict[Any, Any] = {study_row: _study, check_linear: _linear, compare_pairs: _pairs}
     tables = collect(*(make(*result) for function, make in makers.items() for result in results.of(function)))
     if "generalisation" in tables:

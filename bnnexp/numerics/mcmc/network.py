@@ -14,7 +14,7 @@ from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mcmc.transitions import Kind, Move, State
-from bnnexp.numerics.model import Model
+from bnnexp.numerics.model import Model, WeightPrior
 
 compiled_form_of(transitions.evaluate)(density.evaluate)
 
@@ -28,10 +28,9 @@ def compiled_advance() -> Callable[..., None]:
 
 def _random_start(model: Model, rng: np.random.Generator) -> NDArray[np.float64]:
     """As torch starts a `Linear` layer: a draw of a deep unit prior would saturate every logit."""
-    architecture, (start, _) = model.architecture, model.prior_moments()
-    bounds = model.prior.sd
+    start, bounds = model.prior_moments()[0], model.prior.sd
     if model.prior.factor is None:
-        bounds = np.repeat([inputs**-0.5 for _, inputs in architecture.shapes], architecture.layer_sizes)
+        bounds = WeightPrior.by_layer(model.architecture, "fan_in").sd
     start[: len(bounds)] = bounds * rng.uniform(-1, 1, bounds.shape)
     return start
 

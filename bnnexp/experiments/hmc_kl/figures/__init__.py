@@ -1,15 +1,14 @@
 """Depth Figures 2, 6 and 7, and the figures of their controls."""
 
-from collections.abc import Iterator, Mapping
-
-import pandas as pd
+from collections.abc import Iterator
 
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures import curves, fits
 from bnnexp.report.style import CaptionedFigure
+from bnnexp.runner.tables import Tables
 
 
-def draw(config: Config, tables: Mapping[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     if "paper" in config.protocol:
         yield curves.kl_against_depth(config, tables["kl"], tables["chains"])
     if "controlled" in config.protocol:

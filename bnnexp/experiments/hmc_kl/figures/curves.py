@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator
 
 from bnnexp.experiments.hmc_kl.config import PRIOR_NAMES, Config
 from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE
+from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.style import BLUE, COLOURS, GREY, VERMILION, CaptionedFigure, panels
 
 KL_LABEL = "KL(mean-field ‖ full), nats"
@@ -26,10 +27,6 @@ def _mean_and_error(axes: Axes, rows: pd.DataFrame, column: str, colour: str, **
         axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
     else:
         axes.errorbar(mean.index, mean, error, color=colour, fmt="none")
-
-
-def _depth_axis(axes: Axes, depths: pd.Series) -> None:
-    axes.set(xlabel="Hidden layers", xticks=depths.unique(), xlim=(depths.min() - 0.3, depths.max() + 0.3))
 
 
 def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> CaptionedFigure:
@@ -50,7 +47,7 @@ def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> 
     )
     right.set_title("One Gaussian on all draws")
     for axes in (left, right):
-        _depth_axis(axes, kl.depth)
+        depth_axis(axes, kl.depth)
     null = Line2D(
         [], [], color=GREY, linestyle="--", marker="o", mfc="white", ms=4, label="null: correlations removed"
     )
@@ -75,9 +72,7 @@ def kl_against_depth(config: Config, kl: pd.DataFrame, chains: pd.DataFrame) -> 
 def corrected_against_depth(gate: pd.DataFrame) -> CaptionedFigure:
     gate = gate[gate.protocol == "controlled"]
     repeats = gate.repeats.max()
-    figure, grid = panels(
-        1, gate.prior.nunique(), size=(7.0 if gate.prior.nunique() == 1 else 3.5, 3.3), sharey=True
-    )
+    figure, grid = panels(1, gate.prior.nunique(), size=(7.0 / gate.prior.nunique(), 3.3), sharey=True)
     interval = f", 95% interval over {repeats} chains" if repeats > 1 else ""
     for axes, (prior, rows) in zip(grid[0], gate.groupby("prior"), strict=True):
         axes.plot(rows.depth, rows.kl, "-", color=GREY, linewidth=1, marker="_", label="KL, uncorrected")
@@ -87,27 +82,12 @@ def corrected_against_depth(gate: pd.DataFrame) -> CaptionedFigure:
             (rows[~rows.passed], VERMILION, "white", "corrected KL, refused by the gate"),
         ):
             if len(part):
-                error = part.high - part.kl_corrected
-                axes.errorbar(
-                    part.depth,
-                    part.kl_corrected,
-                    error,
-                    fmt="o",
-                    color=colour,
-                    mfc=face,
-                    ms=4,
-                    capsize=5,
-                    label=label,
-                )
+                style = {"color": colour, "mfc": face, "ms": 4, "capsize": 5, "label": label}
+                axes.errorbar(part.depth, part.kl_corrected, part.high - part.kl_corrected, fmt="o", **style)
         axes.set_title(f"ReLU, about 100 weights, {PRIOR_NAMES[prior]} prior")
-        _depth_axis(axes, rows.depth)
+        depth_axis(axes, rows.depth)
     grid[0, 0].set(ylabel=KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_corrected.min()), None))
-    legend = {
-        label: handle
-        for axes in grid[0]
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=2)
+    legend(*grid[0], side="lower", ncols=2)
     return CaptionedFigure(
         "hmc_kl_controlled",
         figure,

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from bnnexp.numerics.gaussian import square_root
+from bnnexp.report.axes import legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION, CaptionedFigure, panels
 
@@ -104,16 +105,8 @@ def component_counts(chains: pd.DataFrame) -> CaptionedFigure:
         row[0].set_ylabel("Count")
         row[0].locator_params(axis="y", integer=True, nbins=4)
     for axes in grid[-1]:
-        axes.set_xlabel("Hidden layers")
-    handles, labels = grid[0, 0].get_legend_handles_labels()
-    figure.legend(
-        handles,
-        labels,
-        loc="outside lower center",
-        ncols=4,
-        title="Components chosen by BIC",
-        title_fontsize=8,
-    )
+        axes.set_xlabel("hidden layers")
+    legend(grid[0, 0], side="lower", title="Components chosen by BIC")
     return CaptionedFigure(
         "hmc_kl_components",
         figure,

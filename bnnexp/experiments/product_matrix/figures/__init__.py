@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures import trained, untrained
 from bnnexp.report.style import CaptionedFigure
+from bnnexp.runner.tables import Tables
 
 
-def draw(config: Config, tables: dict[str, pd.DataFrame]) -> Iterator[CaptionedFigure]:
+def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield untrained.lemma(config, tables)
     if "covariances" in tables:
         for activation in tables["covariances"]["activation"].unique():

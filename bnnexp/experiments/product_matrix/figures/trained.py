@@ -10,14 +10,16 @@ from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps, label_figure, square
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
 from bnnexp.experiments.product_matrix.structure import correlation
+from bnnexp.report.axes import legend
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
+from bnnexp.runner.tables import Tables
 
 COLOURS = {"linear": BLUE, "leaky": VERMILION}
 MARKERS = {"linear": "s", "leaky": "o"}
 DEPTH_LABEL = "multiplied matrices L"
 
 
-def _name_data(figure: Figure, tables: dict[str, pd.DataFrame]) -> None:
+def _name_data(figure: Figure, tables: Tables) -> None:
     dataset = tables["networks"]["dataset"].iloc[0]
     name = "scikit-learn's digits, not FashionMNIST" if dataset == "digits" else dataset
     figure.suptitle(f"Trained on {name}", size="medium")
@@ -34,7 +36,7 @@ def _settings(config: Config) -> str:
     return f"Differs in {'; '.join(changed)}." if changed else "Training and sampling follow appendix B.1."
 
 
-def covariances(config: Config, tables: dict[str, pd.DataFrame], activation: str) -> CaptionedFigure:
+def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFigure:
     linear, width = activation == "linear", config.width
     pairs = tables["covariances"]
     triangles = dict(list(pairs[pairs["activation"] == activation].groupby("depth")))
@@ -55,20 +57,14 @@ def covariances(config: Config, tables: dict[str, pd.DataFrame], activation: str
     clipped_heatmaps(list(grid[-1]), correlations, "correlation", width)
     label_figure(grid[0, 0])
     _name_data(figure, tables)
+    name = "depth_fig03_linear" if linear else "depth_fig04_leaky"
+    title = f"Depth Figure {3 if linear else 4}: the product's covariance in trained {activation} networks"
     if linear:
-        name, title = (
-            "depth_fig03_linear",
-            "Depth Figure 3: the product's covariance in trained linear networks",
-        )
         see = "What differs between the first two rows is sampling noise."
         paper = (
             "One matrix has a diagonal covariance; deeper products have full ones, with a block structure."
         )
     else:
-        name, title = (
-            "depth_fig04_leaky",
-            "Depth Figure 4: the product's covariance in trained leaky networks",
-        )
         see = "Each network is linearized at one test image, the same for every depth."
         paper = (
             "Depth allows stronger correlations, and activations add some between weights that share a row."
@@ -87,7 +83,7 @@ def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "",
     axes.set(xlabel=DEPTH_LABEL, xticks=rows["depth"].unique())
 
 
-def modes(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
+def modes(config: Config, tables: Tables) -> CaptionedFigure:
     bars = tables["entry_densities"]
     depths = sorted(bars["depth"].unique())
     depth = next((depth for depth in depths if depth >= FULL_DEPTH), depths[-1])
@@ -125,7 +121,7 @@ def modes(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     )
 
 
-def structure(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
+def structure(config: Config, tables: Tables) -> CaptionedFigure:
     networks = tables["networks"]
     figure, grid = panels(1, 3, (3.2, 3.0))
     share, overall, rows = grid[0]
@@ -138,7 +134,7 @@ def structure(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigur
     rows.set(title="pairs that share a row", ylabel="mean |correlation|")
     overall.sharey(rows)
     rows.autoscale()
-    figure.legend(*share.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    legend(share, side="lower")
     _name_data(figure, tables)
     return CaptionedFigure(
         "product_matrix_structure",

@@ -1,7 +1,6 @@
 """Figures 1, 9 and 10, which need no data."""
 
 import numpy as np
-import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
@@ -17,6 +16,7 @@ from bnnexp.experiments.product_matrix.figures.matrices import (
 )
 from bnnexp.experiments.product_matrix.structure import relations
 from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, CaptionedFigure, panels
+from bnnexp.runner.tables import Tables
 
 PATTERN_COLOURS = {
     "zero": "white",
@@ -27,7 +27,7 @@ PATTERN_COLOURS = {
 }
 
 
-def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
+def lemma(config: Config, tables: Tables) -> CaptionedFigure:
     width, pairs = config.width, tables["lemma_covariances"]
     figure, grid = panels(1, protocol.FULL_DEPTH, (3.0, 3.4), sharey=True)
     colours = ListedColormap(list(PATTERN_COLOURS.values()))
@@ -53,7 +53,7 @@ def lemma(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
     )
 
 
-def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
+def random_product(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = panels(1, 2, (4.2, 3.4), sharey=True)
     titles = {"sampled": f"{config.samples:,} samples", "exact": "exact (note the scale)"}
     for axes, (column, title) in zip(grid[0], titles.items(), strict=True):
@@ -76,7 +76,7 @@ def random_product(config: Config, tables: dict[str, pd.DataFrame]) -> Captioned
     )
 
 
-def prior(tables: dict[str, pd.DataFrame]) -> CaptionedFigure:
+def prior(tables: Tables) -> CaptionedFigure:
     densities, moments = tables["prior_densities"], tables["prior_moments"]
     figure, grid = panels(1, densities["width"].nunique(), (4.2, 3.0), sharey=True)
     colours = colormaps["viridis"](np.linspace(0, 0.9, protocol.PRIOR_DEPTH))

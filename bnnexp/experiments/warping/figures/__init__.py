@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import comparison, functions, pairs, weights
-from bnnexp.experiments.warping.figures.parts import Tables
 from bnnexp.report.style import CaptionedFigure
+from bnnexp.runner.tables import Tables
 
 
 def _settings(config: Config) -> str:

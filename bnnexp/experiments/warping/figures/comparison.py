@@ -3,8 +3,10 @@
 import numpy as np
 from matplotlib.ticker import LogLocator, NullLocator
 
-from bnnexp.experiments.warping.figures.parts import Tables, curves, rows_of, select, share_y, tick
+from bnnexp.experiments.warping.figures.parts import curves, rows_of, share_y, tick
+from bnnexp.report.axes import legend
 from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
+from bnnexp.runner.tables import Tables, select
 
 MEASURES = {
     "error": "covariance error",
@@ -45,7 +47,7 @@ def measures(tables: Tables) -> CaptionedFigure:
         panel.xaxis.set_major_formatter(tick)
     axes[0, 0].set_yticks(range(len(LABELS)), LABELS.values())
     axes[0, 0].set_ylim(len(LABELS) - 0.5, -0.5)
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=len(rows))
+    legend(axes[0, 0])
     return CaptionedFigure(
         "warping_priors_measures",
         figure,

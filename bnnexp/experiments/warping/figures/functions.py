@@ -5,20 +5,18 @@ from matplotlib.axes import Axes
 
 from bnnexp.experiments.warping.figures.parts import (
     TITLES,
-    Tables,
     colour,
     covariances,
     curves,
     histogram,
     normal_curve,
     rows_of,
-    select,
     share_y,
     tick,
 )
+from bnnexp.report.axes import legend
 from bnnexp.report.style import CaptionedFigure, panels
-
-ABOVE = {"loc": "outside upper center", "ncols": 3}
+from bnnexp.runner.tables import Tables, select
 
 
 def _marginal(axes: Axes, table: pd.DataFrame) -> None:
@@ -45,7 +43,7 @@ def fits(tables: Tables, settings: str) -> CaptionedFigure:
         line[2].set_title("hypernetwork")
     for panel in axes[-1]:
         panel.set_xlabel("x")
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), **ABOVE)
+    legend(axes[0, 0])
     return CaptionedFigure(
         "warping_fig02_hypernetwork",
         figure,
@@ -74,7 +72,7 @@ def linear(tables: Tables) -> CaptionedFigure:
         square.set(xlabel="x", ylabel="x′", title=lines.get_title())
     share_y(axes[:, 1])
     covariances(axes[:, 2], heat, ("diagonal", "target"))
-    figure.legend(*axes[1, 0].get_legend_handles_labels(), **ABOVE)
+    legend(axes[1, 0])
     return CaptionedFigure(
         "warping_fig03_linear",
         figure,
@@ -130,7 +128,7 @@ def marginals(tables: Tables, settings: str) -> CaptionedFigure:
         _marginal(panel, select(tables["marginals"], row=row))
         panel.set_title(row)
     axes[0, 0].set_ylabel("density")
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), **ABOVE)
+    legend(axes[0, 0])
     return CaptionedFigure(
         "warping_fig07_marginals",
         figure,

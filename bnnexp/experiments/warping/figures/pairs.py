@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from bnnexp.experiments.warping.figures.parts import Panels, Tables, curves, select
+from bnnexp.experiments.warping.figures.parts import Panels, curves
 from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.runner.tables import Tables, select
 
 
 def _settings(tables: Tables) -> str:

@@ -1,6 +1,6 @@
 """The kinds of panel that the figures share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from bnnexp.report.style import BLUE, GREEN, VERMILION, heatmap
+from bnnexp.runner.tables import Tables, select
 
-Tables = Mapping[str, pd.DataFrame]
 Panels = NDArray[Any]  # of Axes
 
 # The paper's colours: targets are green, N(0, I) is blue, and what is learned is red.
@@ -25,10 +25,6 @@ def colour(source: str) -> str:
 
 def rows_of(tables: Tables) -> list[str]:
     return list(tables["covariance_error"]["row"].unique())
-
-
-def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:
-    return table[np.logical_and.reduce([table[column] == value for column, value in values.items()])]
 
 
 def tick(value: float, _: object = None) -> str:

@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from bnnexp.experiments.warping.figures.parts import (
-    Tables,
-    few_ticks,
-    histogram,
-    normal_curve,
-    rows_of,
-    select,
-)
+from bnnexp.experiments.warping.figures.parts import few_ticks, histogram, normal_curve, rows_of
 from bnnexp.report.style import BLUE, CaptionedFigure, panels
+from bnnexp.runner.tables import Tables, select
 
 
 def histograms(tables: Tables, settings: str) -> CaptionedFigure:
@@ -56,7 +50,7 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
             first["value"], second["value"], gridsize=22, mincnt=1, cmap="viridis", linewidths=0
         )
         figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
-        title = row + f": correlation {r:.2f}" * bool(np.isfinite(r))
+        title = f"{row}: correlation {r:.2f}" if np.isfinite(r) else row
         points.set(title=title, xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
         cells.set_xlabel(f"weight {weight}")
         few_ticks(points)
