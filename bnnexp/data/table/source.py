@@ -1,24 +1,20 @@
 """From a path to the file's bytes, and from bytes to lines of text."""
 
-import codecs
 import gzip
 import io
+import math
 import os
 import re
 import zlib
 from pathlib import Path
 
+from charset_normalizer import from_bytes
+
 from bnnexp.data.table.options import MAX_BYTES, Options
 from bnnexp.errors import UserError
 
-# UTF-32's little-endian mark begins with UTF-16's, so it comes first.
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+# Without a byte-order mark, UTF-16 is no candidate: short UTF-8 and Windows-1252 tables would pass for it.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
     b"\x93NUMPY": "a NumPy array",
@@ -60,20 +56,24 @@ def unpack(file: str, content: bytes) -> bytes:
         raise UserError(f"{file} is a damaged or incomplete gzip file. Copy or compress it again.") from None
 
 
-def _encoding_of(content: bytes) -> str:
-    for mark, encoding in MARKS:
-        if content.startswith(mark):
-            return encoding
-    # Digits and separators have a zero byte in UTF-16, which gives away the byte order.
-    head = content[:4000]
-    for encoding, half in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-        if half.count(0) > len(half) / 2:
-            return encoding
-    try:
-        content.decode("utf-8")
-    except UnicodeDecodeError:
-        return "cp1252"
-    return "utf-8"
+def _text(file: str, content: bytes, options: Options, notes: list[str]) -> str:
+    key = f"{options.group}.encoding"
+    if options.encoding:
+        try:
+            return content.decode(options.encoding)
+        except LookupError:
+            raise UserError(f"{key}={options.encoding} is no known encoding. Try cp1250 or utf-8.") from None
+        except UnicodeError:
+            raise UserError(f"{file} is not {options.encoding} text. Change {key}. {SAVE_AS}") from None
+    # A table is not prose, so it is not scored as prose: what counts is that all of it decodes.
+    match = from_bytes(
+        content, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise UserError(f"{file} is not UTF-8 or Windows-1252. If it is a text file, set {key}. {SAVE_AS}")
+    if match.encoding == "cp1252":
+        notes.append(f"It is not UTF-8, so it was read as Windows-1252; if names look wrong, set {key}.")
+    return str(match)
 
 
 def decode(file: str, content: bytes, options: Options, notes: list[str]) -> list[str]:
@@ -81,22 +81,11 @@ def decode(file: str, content: bytes, options: Options, notes: list[str]) -> lis
     for start, kind in OTHER_FORMATS.items():
         if content.startswith(start):
             raise UserError(f"{file} is {kind}. {SAVE_AS}")
-    key = f"{options.group}.encoding"
-    encoding = options.encoding or _encoding_of(content)
-    try:
-        text = content.decode(encoding)
-    except LookupError:
-        raise UserError(f"{key}={encoding} is no known encoding. Try utf-8, cp1250 or shift_jis.") from None
-    except UnicodeError:
-        raise UserError(
-            f"{file} is not {encoding} text. If it is a text file, set {key}. {SAVE_AS}"
-        ) from None
-    if encoding == "cp1252" and not options.encoding:
-        notes.append(f"It is not UTF-8, so it was read as Windows-1252; if names look wrong, set {key}.")
-    text = text.replace("\ufeff", "").rstrip("\x00\x1a")
+    text = _text(file, content, options, notes).replace("\ufeff", "").rstrip("\x00\x1a")
     if "\x00" in text:
         line = text.count("\n", 0, text.index("\x00")) + 1
-        raise UserError(f"{file}, line {line}: a NUL byte, as in a binary file. {SAVE_AS}")
+        fix = f"If it is UTF-16 with no byte-order mark, set {options.group}.encoding=utf-16-le or utf-16-be."
+        raise UserError(f"{file}, line {line}: a NUL byte, as in a binary file. {SAVE_AS} {fix}")
     if MARKUP.match(text):
         raise UserError(f"{file} is JSON or markup, and not a table of rows. {SAVE_AS}")
     # str.splitlines would also split at form feeds and other marks that a cell may hold.
