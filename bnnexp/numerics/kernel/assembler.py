@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
 from bnnexp.numerics.kernel.machine import CODES
-from bnnexp.numerics.kernel.products import OUTER_WIDTHS, PRODUCT_LENGTHS, slots_for
+from bnnexp.numerics.kernel.products import OUTER_WIDTHS, PRODUCT_LENGTHS, USUAL_UNITS, slots_for
 from bnnexp.numerics.kernel.simd import LANES
 
 _CACHE_LINE = 16  # in elements
@@ -62,7 +62,7 @@ class Assembler:
         self.table.append(Instruction(CODES[name], self.length, **fields))
 
     def product(self, units: int, *, target: int, other: int, weights: int, **fields: int) -> None:
-        for first, size, number in _blocks(units, units if units in PRODUCT_LENGTHS else 4):
+        for first, size, number in _blocks(units, units if units in PRODUCT_LENGTHS else USUAL_UNITS):
             self.add(
                 ("product", size),
                 blocks=number,

@@ -10,13 +10,15 @@ from typing import Any
 import numba
 from filelock import FileLock
 
+from bnnexp.numerics.kernel.processor import REGISTERS
 from bnnexp.numerics.kernel.vectors import OPTIONS
 
 _HERE = Path(__file__).parent
 # Every module from which compiled code takes a function, a constant or a type.
 SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "model.py", _HERE.parent / "mcmc" / "transitions.py"]
 # Taken on import, so that it describes the code that this process runs.
-_DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in SOURCES)).hexdigest()[:16]
+_HASH = hashlib.sha256(b"".join([repr(REGISTERS).encode(), *map(Path.read_bytes, SOURCES)]))
+_DIGEST = _HASH.hexdigest()[:16]
 
 
 def compile_once(decorator: Callable[..., Any], function: Any, signature: Any) -> Any:

@@ -1,6 +1,6 @@
 """The format of the kernel's instructions, which are steps over one float32 array.
 
-A matrix is stored units by rows, so that a vector holds one unit at eight rows. `program` turns a network
+A matrix is stored units by rows, so that a vector holds one unit at LANES rows. `program` turns a network
 into a table of instructions and `machine` runs a table, so one compiled kernel serves every architecture.
 """
 
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bnnexp.numerics.kernel.simd import LANES
 
 # The most rows in a tile. `bernoulli` relies on its having fewer than 128 vectors.
-MAX_LENGTH = 72 * LANES
+MAX_LENGTH = min(576, 72 * LANES)
 # From one unit to the next. As a constant it costs no arithmetic on addresses, and as an odd number of cache
 # lines it spreads the units over all of the cache's sets.
 STRIDE = MAX_LENGTH + 16

@@ -1,15 +1,24 @@
 """The kernel's matrix products, in blocks whose sums stay in registers."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 from bnnexp.numerics.kernel.instructions import STRIDE, Finish, Instruction
+from bnnexp.numerics.kernel.processor import REGISTERS
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, cases, fma, loop, where
 
-# AVX2 has 16 registers, which leaves 12 for sums. For each number of units in a product's block: its
-# lengths in vectors, the later ones for what is left of a row.
-PRODUCT_LENGTHS = {6: (2, 1), 5: (2, 1), 4: (3, 1), 3: (3, 1), 2: (3, 1), 1: (9, 3, 1)}
-# For each height of a block of the weights' gradient, its greatest width.
-OUTER_WIDTHS = {6: 2, 5: 2, 4: 3, 3: 4, 2: 6, 1: 8}
+# Three quarters of the registers hold sums. PRODUCT_LENGTHS has, for each number of units in a product's
+# block, its lengths in vectors, the later ones for what is left of a row. OUTER_WIDTHS has, for each height
+# of a block of the weights' gradient, its greatest width.
+PRODUCT_LENGTHS: dict[int, tuple[int, ...]]
+if REGISTERS.number == 32:
+    PRODUCT_LENGTHS = {6: (4, 3, 1), 5: (4, 3, 1), 4: (4, 3, 1), 3: (4, 3, 1), 2: (4, 1), 1: (8, 3, 1)}
+    OUTER_WIDTHS = {6: 4, 5: 5, 4: 5, 3: 5, 2: 6, 1: 8}
+    USUAL_UNITS = 6
+else:
+    PRODUCT_LENGTHS = {6: (2, 1), 5: (2, 1), 4: (3, 1), 3: (3, 1), 2: (3, 1), 1: (9, 3, 1)}
+    OUTER_WIDTHS = {6: 2, 5: 2, 4: 3, 3: 4, 2: 6, 1: 8}
+    USUAL_UNITS = 4
 SHALLOW_INPUTS = (1, 2, 3)
 
 
@@ -63,16 +72,29 @@ def slots_for(count: int) -> int:
     return -(-count // 4) * 4
 
 
+def _fold(x: Value, y: Value, first: list[int], apart: int) -> Value:
+    """The `first` lanes of x and y laid end to end, plus the lanes that are `apart` from those."""
+    return x.shuffle(y, first) + x.shuffle(y, [lane + apart for lane in first])
+
+
 def _add_totals(memory: Memory, place: Value, vectors: list[Value]) -> None:
-    """Add the sum of each vector's lanes to consecutive elements."""
-    vectors = vectors + [memory.zero] * (-len(vectors) % 4)
-    for k in range(0, len(vectors), 4):
-        ab, cd = (
-            x.shuffle(y, [0, 8, 1, 9, 4, 12, 5, 13]) + x.shuffle(y, [2, 10, 3, 11, 6, 14, 7, 15])
-            for x, y in (vectors[k : k + 2], vectors[k + 2 : k + 4])
-        )
-        halves = ab.shuffle(cd, [0, 1, 8, 9, 4, 5, 12, 13]) + ab.shuffle(cd, [2, 3, 10, 11, 6, 7, 14, 15])
-        memory.add_to(place + k, halves.shuffle(halves, range(4)) + halves.shuffle(halves, range(4, 8)))
+    """Add the sum of each vector's lanes to consecutive elements.
+
+    Each fold halves the number of vectors. Shuffles are cheapest within a group of four lanes, so the two
+    folds that have most to do stay inside those groups.
+    """
+    groups = range(0, LANES, 4)
+    interleaved = [group + lane for group in groups for lane in (0, LANES, 1, LANES + 1)]
+    paired = [group + lane for group in groups for lane in (0, 1, LANES, LANES + 1)]
+    even_groups = [2 * group + lane for group in groups for lane in range(4)]
+    folds = [(interleaved, 2), (paired, 2), *[(even_groups, 4)] * (len(groups).bit_length() - 1)]
+    for first in range(0, len(vectors), LANES):
+        parts = vectors[first : first + LANES]
+        count = slots_for(len(parts))
+        for lanes, apart in folds:
+            pairs = zip_longest(parts[::2], parts[1::2], fillvalue=memory.zero)
+            parts = [_fold(x, y, lanes, apart) for x, y in pairs]
+        memory.add_to(place + first, parts[0].shuffle(parts[0], range(count)))
 
 
 def outer(height: int, width: int, memory: Memory, at: Instruction) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bnnexp.numerics.kernel.assembler import Assembler
 from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE, Finish
 from bnnexp.numerics.kernel.machine import interpret, interpreter
-from bnnexp.numerics.kernel.products import SHALLOW_INPUTS, slots_for
+from bnnexp.numerics.kernel.products import PRODUCT_LENGTHS, SHALLOW_INPUTS, USUAL_UNITS, slots_for
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.vectors import copy, jitable
 from bnnexp.numerics.model import Architecture, WeightPrior
@@ -53,8 +53,9 @@ def _tile_vectors(rows: int, units: int) -> int:
     longest = int(np.clip(TILE_BYTES // (4 * LANES * units), *TILE_VECTORS))
     if vectors <= longest:
         return vectors
-    # Products work on three vectors at a time. Padding is wasted work, and a tile costs a few vectors more.
-    return min(range(3, longest + 1, 3), key=lambda length: ceil(vectors / length) * (length + 3))
+    # Products take a run of vectors at a time. Padding is wasted work, and a tile costs a few vectors more.
+    run = PRODUCT_LENGTHS[USUAL_UNITS][0]
+    return min(range(run, longest + 1, run), key=lambda length: ceil(vectors / length) * (length + 3))
 
 
 def _slope(architecture: Architecture) -> float | None:

@@ -12,7 +12,9 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils
 
-LANES = 8
+from bnnexp.numerics.kernel.processor import REGISTERS
+
+LANES = REGISTERS.lanes
 INDEX = ir.IntType(64)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _BITS = ir.VectorType(ir.IntType(32), LANES)
@@ -205,11 +207,21 @@ def _reduce(x: Value, period: float) -> tuple[Value, Value]:
     return shifted.cast("bitcast", _BITS) - magic.cast("bitcast", _BITS), remainder
 
 
-def exp_of_negative(x: Value) -> Value:
-    """exp(x) for x <= 0. It stops falling at exp(−30), so that no slow denormal number follows from it."""
-    k, r = _reduce(at_least(x, -30.0), math.log(2))
+def _exp_in_range(x: Value) -> Value:
+    """exp(x) for x from −87 to 89; it is infinite from 88.4 on."""
+    k, r = _reduce(x, math.log(2))
     power_of_two = (k + 127).apply("shl", 23).cast("bitcast", VECTOR)
     return _polynomial(r, [1 / math.factorial(n) for n in range(7)]) * power_of_two
+
+
+def exp(x: Value) -> Value:
+    """exp(x) over single precision's range: infinite above it, and about its least number below."""
+    return _exp_in_range(at_least(where(x > 89.0, x.like(89.0), x), -87.0))
+
+
+def exp_of_negative(x: Value) -> Value:
+    """exp(x) for x <= 0. It stops falling at exp(−30), so that no slow denormal number follows from it."""
+    return _exp_in_range(at_least(x, -30.0))
 
 
 def log(x: Value) -> Value:
