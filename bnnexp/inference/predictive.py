@@ -8,6 +8,7 @@ from scipy import special
 
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import LOG_NOISE_MEAN
 from bnnexp.numerics.scaling import Scaling
 
 Prediction = dict[str, Floats]
@@ -55,6 +56,9 @@ def _of_rows(posterior: Posterior, x: NDArray[np.floating], y: Floats | None, ta
             )
             values = target.centre + target.scale * outputs[..., 0]
             return dict(_of_values(values, target.scale * noise[:, None], y))
+        case "varying":
+            values = target.centre + target.scale * outputs[..., 0]
+            return dict(_of_values(values, target.scale * np.exp(LOG_NOISE_MEAN + outputs[..., 1]), y))
 
 
 def predict(

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Likelihood = Literal["bernoulli", "categorical", "gaussian"]
+Likelihood = Literal["bernoulli", "categorical", "gaussian", "varying"]
 
 # The prior on the logarithm of a learned noise, for a target of about unit variance.
 LOG_NOISE_MEAN = -1.0
@@ -77,7 +77,8 @@ class Model:
     """A network, a likelihood and a prior; the posterior density is raised to 1/temperature.
 
     A position is the prior's coordinates. A Gaussian likelihood with `noise=None` learns its noise, whose
-    logarithm follows them as one more.
+    logarithm follows them as one more. A `varying` one is Gaussian with a noise of its own at each row: the
+    network's two outputs are the mean, and the log noise less LOG_NOISE_MEAN.
     """
 
     architecture: Architecture
@@ -90,6 +91,8 @@ class Model:
         prior, size = self.prior, self.architecture.size
         if len(prior.sd if prior.factor is None else prior.factor) != size:
             raise ValueError(f"the prior must have a row for each of the {size} weights")
+        if self.likelihood == "varying" and (self.architecture.sizes[-1] != 2 or self.noise is not None):
+            raise ValueError("a varying noise takes a network with two outputs, and no fixed noise")
 
     @property
     def learns_noise(self) -> bool:

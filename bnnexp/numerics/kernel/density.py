@@ -34,7 +34,7 @@ def _targets(model: Model, y: NDArray[np.number], rows: int) -> NDArray[np.numbe
     if y.shape != (rows, columns) and not (columns == 1 and y.shape == (rows,)):
         raise ValueError(f"y must have {rows} rows of {columns} value(s), not shape {y.shape}")
     y = y.reshape(rows, columns)
-    if model.likelihood == "gaussian":
+    if model.likelihood in ("gaussian", "varying"):
         return y
     if model.likelihood == "bernoulli" and outputs != 1:
         raise ValueError(f"a Bernoulli likelihood takes one logit, not {outputs}")
@@ -51,7 +51,7 @@ def density_of(model: Model, x: NDArray[np.floating], y: NDArray[np.number]) -> 
     # A dense factor is a part of the program.
     if prior.factor is not None and prior.factor.ndim == 1:
         shift, scale = shift + prior.shift, scale * prior.factor
-    observations = targets.size if model.likelihood == "gaussian" else 0
+    observations = targets.size if model.likelihood in ("gaussian", "varying") else 0
     noise = model.noise if observations and model.noise is not None else 1.0
     log_sds = np.log(model.prior_moments()[1]).sum() + observations * math.log(noise)
     return Density(

@@ -33,6 +33,7 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     "bernoulli": pointwise.bernoulli,
     "categorical": pointwise.categorical,
     "gaussian": pointwise.gaussian,
+    "varying": pointwise.varying,
 }
 CODES = {name: code for code, name in enumerate(_OPERATIONS)}
 _FIELDS = len(Instruction._fields)

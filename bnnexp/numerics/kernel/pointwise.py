@@ -5,6 +5,7 @@ from collections.abc import Callable
 from bnnexp.numerics.kernel import simd
 from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, fma, loop, where
+from bnnexp.numerics.model import LOG_NOISE_MEAN
 
 
 def sigmoid(z: Value) -> tuple[Value, Value]:
@@ -87,4 +88,18 @@ def gaussian(memory: Memory, at: Instruction) -> Value:
         residual = (memory[at.source + place] - memory[at.target + place]) * memory[at.other + row]
         memory[at.target + place] = residual
         total.value = fma(residual, residual * -0.5, total.value)
+    return total.value.total()
+
+
+def varying(memory: Memory, at: Instruction) -> Value:
+    """A Gaussian whose mean and log noise are the two outputs, without the constant."""
+    total = Variable(memory.zero)
+    with loop(0, at.length, LANES) as row:
+        place, real = at.target + row, memory[at.other + row]
+        # Masked first, since a padding row's outputs may be large enough to overflow.
+        log_noise = (memory[place + STRIDE] + LOG_NOISE_MEAN) * real
+        inverse_noise = simd.exp(0.0 - log_noise)
+        z = (memory[at.source + row] - memory[place]) * real * inverse_noise
+        memory[place], memory[place + STRIDE] = z * inverse_noise, z * z - real
+        total.value -= fma(z, z * 0.5, log_noise)
     return total.value.total()

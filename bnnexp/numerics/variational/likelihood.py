@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from bnnexp.numerics import mlp
-from bnnexp.numerics.model import Model
+from bnnexp.numerics.model import LOG_NOISE_MEAN, Model
 
 
 class LogLikelihood:
@@ -53,8 +53,16 @@ def encode(model: Model, y: NDArray[Any]) -> NDArray[Any]:
     return y[..., None]
 
 
+def _varying(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    mean, log_noise = outputs[..., :1, :], outputs[..., 1:, :] + LOG_NOISE_MEAN
+    inverse_noise = (-log_noise).exp()
+    z = (targets - mean) * inverse_noise
+    terms = -z.square() / 2 - log_noise - math.log(2 * math.pi) / 2
+    return terms, torch.cat([z * inverse_noise, z.square() - 1], -2)
+
+
 def _density(model: Model, weights: Tensor, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """The log density's terms, and its derivatives by the outputs; all are (..., outputs, rows)."""
+    """The log density's terms, and its derivatives by the outputs; rows are the last axis."""
     if model.likelihood == "categorical":
         log_probabilities = outputs.log_softmax(-2)
         return targets * log_probabilities, targets - log_probabilities.exp()
@@ -64,6 +72,8 @@ def _density(model: Model, weights: Tensor, outputs: Tensor, targets: Tensor) ->
         return targets * outputs - outputs.relu() - functional.softplus(
             -bounded.abs()
         ), targets - bounded.sigmoid()
+    if model.likelihood == "varying":
+        return _varying(outputs, targets)
     residuals = targets - outputs
     log_noise: Tensor | float
     if model.noise is None:

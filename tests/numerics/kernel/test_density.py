@@ -14,6 +14,7 @@ from bnnexp.numerics.model import Architecture, Model, WeightPrior, width_for
 
 EVERY_ACTIVATION = [(name, 0.0) for name in ACTIVATIONS] + [("leaky", s) for s in (0, 0.5, 1, 1.5, -0.3)]
 EVERY_LIKELIHOOD = [("bernoulli", None), ("categorical", None), ("gaussian", 0.3), ("gaussian", None)]
+EVERY_LIKELIHOOD += [("varying", None)]
 
 
 def by_autograd(model, x, y, position):
@@ -29,6 +30,8 @@ def by_autograd(model, x, y, position):
     outputs = forward(model.architecture, weights, x)
     if model.likelihood == "gaussian":
         likelihood = Normal(outputs, position[-1].exp() if model.learns_noise else model.noise)
+    elif model.likelihood == "varying":
+        likelihood = Normal(outputs[:, 0], (outputs[:, 1] - 1).exp())
     else:
         binary = model.likelihood == "bernoulli"
         likelihood = Bernoulli(logits=outputs[:, 0]) if binary else Categorical(logits=outputs)
@@ -39,12 +42,18 @@ def by_autograd(model, x, y, position):
 def problem(sizes, activation=("relu", 0.0), likelihood=("bernoulli", None), rows=50, temperature=1.0):
     rng = np.random.default_rng(0)
     name, noise = likelihood
-    architecture = Architecture((*sizes[:-1], 1 if name == "bernoulli" else sizes[-1]), *activation)
+    architecture = Architecture(
+        (*sizes[:-1], {"bernoulli": 1, "varying": 2}.get(name, sizes[-1])), *activation
+    )
     model = Model(architecture, name, WeightPrior.by_layer(architecture, "fan_in"), noise, temperature)
     x = rng.normal(size=(rows, sizes[0]))
     classes = 2 if name == "bernoulli" else sizes[-1]
     y = rng.normal(size=(rows, sizes[-1])) if name == "gaussian" else rng.integers(classes, size=rows)
-    return model, x, y, rng.normal(*model.prior_moments())
+    position = rng.normal(*model.prior_moments())
+    if name == "varying":
+        # The outputs' rounding grows by exp(−2 log noise), so they are kept moderate.
+        y, position = rng.normal(size=rows), position / 2
+    return model, x, y, position
 
 
 def assert_matches_autograd(*arguments):
@@ -99,6 +108,32 @@ def test_gradient_under_a_linear_prior_matches_autograd(rank, noise):
 def test_saturated_logits_keep_their_exact_density(likelihood):
     model, x, y, position = problem((2, 6, 3), likelihood=likelihood)
     assert_matches_autograd(model, x, y, 40 * position)
+
+
+def line_with_noise(log_noise, slope=0.0):
+    """Three rows at x = 1, where the mean is 0.5 and the log noise is as given."""
+    model, *_ = problem((1, 2), likelihood=("varying", None))
+    position = np.array([0.25, slope, 0.25, log_noise + 1 - slope])
+    return model, np.ones((3, 1)), np.array([0.0, 1.0, 3.0]), position
+
+
+@pytest.mark.parametrize("log_noise", [-40, -31, -8, 0, 8, 31, 80, 200])
+def test_a_varying_noise_is_exact_far_from_one(log_noise):
+    assert_matches_autograd(*line_with_noise(log_noise))
+
+
+@pytest.mark.parametrize("log_noise", [-50, -88, -89, -200, -1e9])
+def test_a_noise_too_small_for_single_precision_has_no_density(log_noise):
+    assert log_density(*line_with_noise(log_noise))[0] == -np.inf
+
+
+def test_a_tiny_noise_where_there_is_no_row_does_no_harm():
+    assert_matches_autograd(*line_with_noise(0, slope=500))
+
+
+def test_a_varying_noise_needs_two_outputs():
+    with pytest.raises(ValueError, match="two outputs"):
+        Model(Architecture((1, 1)), "varying", WeightPrior(np.ones(2)))
 
 
 @pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD, ids=str)

@@ -16,6 +16,7 @@ MODELS = {
     "categorical": model_of(Architecture((2, 3, 4)), "categorical", (1.0, 1.0)),
     "fixed noise": model_of(Architecture((2, 3, 1), "sigmoid"), "gaussian", (1.0, 1.0), noise=0.7),
     "learned noise": model_of(Architecture((2, 1)), "gaussian", (1.0,)),
+    "varying noise": model_of(Architecture((2, 3, 2), "tanh"), "varying", (1.0, 1.0)),
 }
 
 
@@ -25,6 +26,8 @@ def by_distributions(model, weights, x, y):
         return Categorical(logits=outputs).log_prob(y)
     if model.likelihood == "bernoulli":
         return Bernoulli(logits=outputs[..., 0]).log_prob(y)
+    if model.likelihood == "varying":
+        return Normal(outputs[..., 0], (outputs[..., 1] - 1).exp()).log_prob(y)
     return Normal(outputs[..., 0], model.noise or weights[:, -1:].exp()).log_prob(y)
 
 
