@@ -13,6 +13,8 @@ from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.numerics.model import Model
 
 MAX_DIVERGENT_SHARE = 0.02
+# Of the log density's standard deviation within a chain.
+MAX_DRIFT = 0.5
 # Mixing is judged on this many rows, or on fewer where each has many classes.
 WATCHED_ROWS, WATCHED_VALUES = 64, 256
 # A round of VI may still move the ELBO by this many nats a dimension, or by one nat in all.
@@ -50,16 +52,29 @@ def mixing(values: NDArray[np.floating]) -> Mixing:
     return Mixing(float(rhat(varying).max()), float(ess(varying).min()))
 
 
+def tuning_fault(chains: Sequence[Statistics]) -> str:
+    if stuck := sum(chain.stuck for chain in chains):
+        return f"{stuck} stuck chains"
+    share = sum(chain.divergences for chain in chains) / sum(chain.transitions for chain in chains)
+    return f"{share:.0%} of its transitions diverged" if share > MAX_DIVERGENT_SHARE else ""
+
+
 def chain_fault(found: Mixing, chains: Sequence[Statistics], advice: str = "") -> str:
     """`advice` is what would make the chains mix; a fault of their tuning has its own."""
-    if stuck := sum(chain.stuck for chain in chains):
-        return f"{stuck} stuck chains; raise warmup"
-    share = sum(chain.divergences for chain in chains) / sum(chain.transitions for chain in chains)
-    if share > MAX_DIVERGENT_SHARE:
-        return f"{share:.0%} of its transitions diverged; raise warmup"
+    if fault := tuning_fault(chains):
+        return f"{fault}; raise warmup"
     if mixing_warnings(*found):
         return "; ".join(filter(None, [f"R-hat {found.rhat:.3f}, ESS {found.ess:.0f}", advice]))
     return ""
+
+
+def drift_fault(log_density: NDArray[np.float64]) -> str:
+    """Whether chains (chains, draws) are still on their way, from their early draws to their late ones."""
+    early, late = np.array_split(log_density, 2, axis=1)
+    gain, spread = late.mean() - early.mean(), np.sqrt(late.var(axis=1).mean())
+    if abs(gain) <= MAX_DRIFT * spread:
+        return ""
+    return f"the log density still moves {gain:+.0f} nats from early to late draws"
 
 
 def elbo_tolerance(model: Model) -> float:

@@ -15,6 +15,8 @@ Predictions = Mapping[str, Floats]  # as `predictive.predict` gives them
 RESAMPLES = 500
 CALIBRATION_BINS = 10
 COVERAGE = 0.9
+# Two posteriors agree within these distances.
+TOLERANCES = {"prediction": 0.05, "spread": 0.2}
 _LEVELS = (np.arange(200) + 0.5) / 200
 
 
@@ -72,6 +74,13 @@ def distances(fit: Predictions, reference: Predictions, rows: Bootstrap) -> dict
         found[f"{name}_distance"] = interval(rows.means(np.abs(own - true)) / total)
         found[f"{name}_ratio"] = interval(rows.means(own) / total)
     return found
+
+
+def plain_distances(fit: Predictions, reference: Predictions) -> dict[str, float]:
+    """The distances of `TOLERANCES`, with no interval."""
+    own, true = epistemic_sd(fit["spread"]), epistemic_sd(reference["spread"])
+    spread = np.abs(own - true).mean() / np.maximum(true.mean(), np.finfo(np.float32).tiny)
+    return {"prediction": float(total_variation(fit, reference).mean()), "spread": float(spread)}
 
 
 def confidence_bins(probabilities: Floats, y: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:

@@ -17,6 +17,7 @@ class Sampling:
     watched: NDArray[np.floating]  # (rows, inputs) at which predictions are watched for mixing
     ess: int = 0
     gradients: float = math.inf  # of each chain, warm-up included
+    acceptance: float = 0.7  # that the step is tuned to
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bnnexp.report.style import BLUE, GREY, VERMILION
+from bnnexp.report.style import BLUE, GREEN, GREY, VERMILION
 
 
 class Look(NamedTuple):
@@ -15,6 +15,7 @@ LOOKS = {
     "nuts": Look("NUTS", "black", "^"),
     "meanfield": Look("mean-field", VERMILION, "o"),
     "full": Look("full covariance", BLUE, "s"),
+    "langevin": Look("Langevin", GREEN, "D"),
 }
 
 

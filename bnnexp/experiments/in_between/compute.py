@@ -13,6 +13,8 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
 
 MOST_WARMUP = 500
+# A deep network's stiffness varies with its layers' norms, and longer steps than these then diverge.
+ACCEPTANCE = 0.85
 
 
 def _gap_units(config: Config, depth: int) -> list[Unit]:
@@ -31,7 +33,9 @@ def _gap_units(config: Config, depth: int) -> list[Unit]:
     )
     watched = np.concatenate([GRID[IN_GAP][5::8, None], problem.x[5::10]])
     chains = nuts.staged(
-        problem, Sampling(CHAINS, min(MOST_WARMUP, config.draws // 2), config.draws, watched), seed
+        problem,
+        Sampling(CHAINS, min(MOST_WARMUP, config.draws // 2), config.draws, watched, acceptance=ACCEPTANCE),
+        seed,
     )
     return [
         meanfield,

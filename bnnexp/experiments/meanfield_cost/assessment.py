@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.inference.chains import statistics_of
 from bnnexp.inference.convergence import chain_fault, mixing, monitored
 from bnnexp.inference.methods import REFERENCE, nuts
+from bnnexp.inference.pooling import instability
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
@@ -46,9 +48,14 @@ def _of_chains(job: Assessment, reference: Posterior) -> tuple[Arrays, dict[str,
     first, second = (_compared(job, Posterior(job.model, {"draws": half})) for half in np.split(draws, 2))
     halves = _prefixed("first_", first) | _prefixed("second_", second)
     found = mixing(monitored(job.model, draws, reference.arrays["log_density"], job.shifted_x))
-    reason = reference.reason
-    if not reason and (fault := chain_fault(found, nuts.chain_statistics(reference), nuts.advice(reference))):
+    if reference.diagnostics["reference"] == "pooled":
+        fault = instability(reference, job.shifted_x, ("spread",))
+        reason = f"the chains cannot be pooled on shifted rows ({fault})"
+    else:
+        advice = nuts.ADVICE.get(reference.diagnostics["stopped"], "")
+        fault = chain_fault(found, statistics_of(reference.arrays), advice)
         reason = f"the reference did not converge on shifted rows ({fault})"
+    reason = reference.reason or (reason if fault else "")
     return halves, {"shifted_rhat": found.rhat, "shifted_ess": found.ess, "shifted_doubt": reason}
 
 

@@ -23,23 +23,33 @@ NOISE_RANGE = (1e-8, 1e9)
 DRAWS_PER_ESS = 4
 
 
+def _likelihood(config: Config, target: ColumnCode) -> tuple[Likelihood, int, float | None]:
+    """With the network's outputs, and any fixed noise of the scaled target."""
+    if classes := len(target.labels):
+        if config.noise is not None:
+            raise UserError(
+                "noise is for a regression, and this is a classification. Drop it, or set data.task."
+            )
+        return ("categorical", classes, None) if classes > 2 else ("bernoulli", 1, None)
+    if config.noise is None:
+        return "gaussian", 1, None
+    if config.noise == "varying":
+        return "varying", 2, None
+    if not NOISE_RANGE[0] < (noise := config.noise / target.scaling.scale) < NOISE_RANGE[1]:
+        raise UserError(
+            f"noise={config.noise:g} is out of all proportion to the target. Give it in its units."
+        )
+    return "gaussian", 1, noise
+
+
 def model_for(config: Config, inputs: int, target: ColumnCode, depth: int) -> Model:
-    classes = len(target.labels)
-    outputs = classes if classes > 2 else 1
+    likelihood, outputs, noise = _likelihood(config, target)
     width = config.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))
     architecture = Architecture((inputs, *[width] * depth, outputs), config.activation)
     if architecture.size > MAX_PARAMETERS:
         raise UserError(
             f"At depth {depth} the network has {architecture.size:,} parameters, over the limit of "
             f"{MAX_PARAMETERS:,}. Lower width or depth, or leave columns out with data.ignore."
-        )
-    likelihood: Likelihood = "categorical" if classes > 2 else "bernoulli" if classes else "gaussian"
-    noise = None if config.noise is None else config.noise / target.scaling.scale
-    if noise is not None and classes:
-        raise UserError("noise is for a regression, and this is a classification. Drop it, or set data.task.")
-    if noise is not None and not NOISE_RANGE[0] < noise < NOISE_RANGE[1]:
-        raise UserError(
-            f"noise={config.noise:g} is out of all proportion to the target. Give it in its units."
         )
     return Model(architecture, likelihood, WeightPrior.by_layer(architecture, config.prior), noise)
 
@@ -71,7 +81,8 @@ def plan(config: Config) -> Plan:
     most = sum(unit.seconds for unit in with_needs(units).values())
     notes = [] if config.data.path else ["No data.path was given, so this is a built-in example."]
     estimate = (
-        f"Estimated time on one core, which the workers share: {_duration(most)} if nothing converges. "
+        f"Estimated time on one core, which the workers share: {_duration(most)} if nothing converges, and "
+        "usually a fraction of that. "
         "To shorten it, give fewer depths (depth=1), lower gradients and steps, or use a sample of the rows."
     )
     return Plan(units, data.checksums, [*notes, *data.notes, estimate], inputs=inputs)

@@ -6,17 +6,19 @@ import pandas as pd
 
 from bnnexp.experiments.meanfield_cost.verdicts import (
     ASPECTS,
+    POOLED,
     PREDICTION,
     SHIFTED,
     SPREAD,
     TOO_NEAR,
     Aspect,
+    pooled_depths,
     subject_of,
 )
 from bnnexp.report.methods import look_of
 from bnnexp.report.words import span
 
-COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains", "failed_restarts")
+COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains")
 
 
 def _depths(depths: Iterable[int]) -> str:
@@ -135,10 +137,15 @@ def _health(summary: pd.DataFrame) -> str:
     reference, fits = summary[summary.method == "nuts"], summary[summary.method != "nuts"]
     stops = [
         f"{words} at {_depths(rows.depth)} (ESS {', '.join(f'{ess:,.0f}' for ess in rows.ess)})"
-        for stop, words in (("ess", "reached its target ESS"), ("budget", "spent its budget first"))
+        for stop, words in (
+            ("ess", "reached its target ESS"),
+            ("budget", "spent its budget first"),
+            ("unmixed", "was too far from mixing to go on"),
+        )
         if len(rows := reference[reference.stopped == stop])
     ]
-    total = summary.reindex(columns=COUNTED).sum().astype(int)
+    total = reference.reindex(columns=COUNTED).sum().astype(int)
+    failed = fits["failed_restarts"].sum() if "failed_restarts" in fits else 0
     unconverged = fits[(fits.method != subject_of(summary)) & ~fits.converged.astype(bool)]
     others = [
         f" {_capital(look_of(str(method)).label)} did not converge at {_depths(rows.depth)}."
@@ -147,7 +154,7 @@ def _health(summary: pd.DataFrame) -> str:
     return (
         f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
         f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
-        f"{total['stuck_chains']} chains stuck and {total['failed_restarts']} variational restarts failed."
+        f"{total['stuck_chains']} chains stuck and {failed:.0f} variational restarts failed."
         + "".join(others)
     )
 
@@ -160,5 +167,13 @@ def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFr
     }
     if (verdicts.verdict[verdicts.method == subject_of(verdicts)] != "undecided").any():
         sentences |= {aspect.name: _about(aspect, verdicts) for aspect in ASPECTS}
+    if pooled := pooled_depths(summary):
+        caveat = f" At {_depths(pooled)} the reference is pooled"
+        sentences = {
+            aspect: f"{sentence}{caveat}: many {POOLED}."
+            if aspect == "overall"
+            else f"{sentence}{caveat}, not exact."
+            for aspect, sentence in sentences.items()
+        }
     sentences["convergence"] = _health(summary)
     return pd.DataFrame({"aspect": list(sentences), "sentence": list(sentences.values())})

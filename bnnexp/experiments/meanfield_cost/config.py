@@ -42,8 +42,9 @@ class Config(Settings):
         description="each weight's variance: unit, or fan_in for 1/fan-in"
     )
     activation: Literal["relu", "tanh", "sigmoid"] = Field(description="relu, tanh or sigmoid")
-    noise: float | None = Field(
-        gt=0, description="a regression's noise standard deviation, in the target's units; null learns it"
+    noise: Annotated[float, Field(gt=0)] | Literal["varying"] | None = Field(
+        description="a regression's noise standard deviation, in the target's units; null learns one, and "
+        "varying one for each row"
     )
     chains: int = Field(ge=2, le=64, description="of the NUTS reference; an even number")
     warmup: int = Field(ge=20, le=100_000, description="transitions that tune each chain")

@@ -1,13 +1,21 @@
 """The distance from the reference against depth, and calibration."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 from matplotlib.axes import Axes
 
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
+from bnnexp.experiments.meanfield_cost.verdicts import (
+    ASPECTS,
+    POOLED,
+    PREDICTION,
+    SHIFTED,
+    Aspect,
+    pooled_depths,
+)
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import GREY, CaptionedFigure, panels
@@ -37,6 +45,8 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
     label = "total variation from NUTS" if aspect is PREDICTION else "relative error of epistemic sd"
     axes.set_ylabel(label)
     depth_axis(axes, reference.index)
+    if pooled := pooled_depths(summary):
+        axes.set_xticks(reference.index, [f"{d}\npooled" if d in pooled else str(d) for d in reference.index])
 
 
 def _distances(summary: pd.DataFrame) -> CaptionedFigure:
@@ -96,7 +106,10 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
-    yield _distances(tables["summary"])
-    yield _calibration(tables["calibration"], classify="accuracy" in tables["summary"])
+    summary = tables["summary"]
+    drawn = [_distances(summary), _calibration(tables["calibration"], classify="accuracy" in summary)]
     if "surface" in tables:
-        yield from (surfaces if "x2" in tables["surface"] else bands)(tables)
+        drawn += (surfaces if "x2" in tables["surface"] else bands)(tables)
+    depths = ", ".join(map(str, sorted(pooled_depths(summary))))
+    caveat = f" At depth {depths}, NUTS is pooled: many {POOLED}." if depths else ""
+    return (replace(captioned, see=captioned.see + caveat) for captioned in drawn)

@@ -56,6 +56,8 @@ def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.B
     row |= {"width": max(own.model.architecture.sizes[1:-1], default=0), "parameters": own.model.size}
     row |= {"distinct_test_rows": rows.distinct, "converged": not own.reason, "doubt": own.reason}
     row |= own.diagnostics
+    if row.get("reference") == "pooled":  # it gives verdicts, but its chains have not mixed
+        row["converged"] = False
     if own is reference and len(data.encoding.features) == 1:
         row["shifted_doubt"] = ONE_FEATURE
     return row

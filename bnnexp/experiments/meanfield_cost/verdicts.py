@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnnexp.inference.scores import TOLERANCES
 from bnnexp.report.methods import look_of
 from bnnexp.runner.claims import Claim, Estimate, Rule
 
 WORDS = {"supported": "agrees", "contradicted": "differs", "inconclusive": "undecided"}
 MIN_TEST_ROWS = 10
+POOLED = "chains that did not mix, weighed by where they start and not by mass, so not the exact posterior"
 TOO_NEAR = "the distance is too near the tolerance to tell"
 
 
@@ -24,10 +26,18 @@ class Aspect:
 
 
 PREDICTION, SPREAD, SHIFTED = ASPECTS = (
-    Aspect("prediction", "held-out predictions", "the mean total variation", 0.05),
-    Aspect("spread", "epistemic uncertainty on held-out rows", "the relative error of the spread", 0.2),
+    Aspect("prediction", "held-out predictions", "the mean total variation", TOLERANCES["prediction"]),
     Aspect(
-        "shifted_spread", "epistemic uncertainty on shifted rows", "the relative error of the spread", 0.2
+        "spread",
+        "epistemic uncertainty on held-out rows",
+        "the relative error of the spread",
+        TOLERANCES["spread"],
+    ),
+    Aspect(
+        "shifted_spread",
+        "epistemic uncertainty on shifted rows",
+        "the relative error of the spread",
+        TOLERANCES["spread"],
     ),
 )
 
@@ -40,7 +50,7 @@ def _text(value: Any) -> str:
 def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
     """Whether a fit agrees with the reference, from their rows of summary.csv.
 
-    The pooled reference errs by about half the distance between its halves. So much is taken off before a
+    The reference errs by about half the distance between its halves. So much is taken off before a
     fit is said to differ, and no fit agrees more closely than the halves do.
     """
     value, low, high = (fit[f"{aspect.name}_distance{end}"] for end in ("", "_low", "_high"))
@@ -50,17 +60,25 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
     estimate = estimate.with_reason(_text(fit["doubt"]))
     if fit["distinct_test_rows"] < MIN_TEST_ROWS:
         estimate = estimate.with_reason(f"there are under {MIN_TEST_ROWS} distinct test rows")
+    pooled = reference.get("reference") == "pooled"
+    against = "a pooled NUTS reference (not the exact posterior)" if pooled else "NUTS"
+    note = "About this table, network and prior. The interval is over rows, widened by the noise floor."
     rule = Rule(
         f"{fit['method']}_{aspect.name}_depth_{fit['depth']}",
-        f"At depth {fit['depth']}, {look_of(fit['method']).label} agrees with NUTS in its {aspect.title}.",
+        f"At depth {fit['depth']}, {look_of(fit['method']).label} agrees with {against} in its {aspect.title}.",
         aspect.statistic,
         below=aspect.tolerance,
-        note="About this table, network and prior. The interval is over rows, widened by the noise floor.",
+        note=f"{note} A pooled reference is many {POOLED}." if pooled else note,
     )
     claim = rule.judge(estimate)
     if claim.verdict == "inconclusive" and not estimate.reason and np.isfinite(estimate.high):
         return replace(claim, reason=TOO_NEAR)
     return claim
+
+
+def pooled_depths(summary: pd.DataFrame) -> set[int]:
+    """A run from before references were pooled has no such column."""
+    return set(summary.depth[summary.reference == "pooled"]) if "reference" in summary else set()
 
 
 def subject_of(table: pd.DataFrame) -> str:

@@ -1,28 +1,37 @@
-"""The reference: chains of NUTS, each a unit of its own, which go on in stages until they have mixed."""
+"""The reference: chains of NUTS, each a unit of its own, which go on in stages until they have mixed.
+
+After each stage their pooled draws say how far the next is to go. Where they will not mix, `pooling` takes
+over. The units of a stage that is not needed return at once.
+"""
 
 import math
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bnnexp.inference.convergence import chain_fault, mixing, monitored
+from bnnexp.inference import chains, pooling
+from bnnexp.inference.convergence import Mixing, chain_fault
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Effort, Sampling
 from bnnexp.numerics.mcmc.adaptation import warm_up
 from bnnexp.numerics.mcmc.chain import Chain
+from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
 from bnnexp.numerics.mcmc.network import in_weights, new_chain
-from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
+from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Arrays, Unit, computed_here
 
-# The ESS that a chain runs to in each stage, as a multiple of its share: chains that each have their share
-# can fall short together.
-STAGES = (1.0, 2.0, math.inf)
+STAGES = 4
+FIRST_SHARE = 1 / 6  # of the budget, for the first stage
+MARGIN = 1.2  # on the gradients that the ESS so far says are needed
 LEAST_DRAWS = 40  # which a chain takes even past its budget
 MOST_KEPT = 1000  # of a fixed number of draws; more are thinned
-COUNTS = ("gradients", "transitions", "divergences", "depth_limit_hits")
+# A trajectory may double so often, but no more than lets the budget hold so many of the longest.
+MAX_DEPTH, LEAST_TRAJECTORIES = 13, 250
+LANGEVIN_A_WARMUP = 50  # gradients of Langevin for each transition of the warm-up
+ADVICE = {"ess": "raise ess", "draws": "raise draws", "budget": "raise gradients"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +44,19 @@ class ChainJob:
 
     @property
     def sampler(self) -> Sampler:
-        thin = 1 if self.sampling.ess else math.ceil(self.sampling.draws / MOST_KEPT)
-        return Sampler("nuts", self.sampling.warmup, self.sampling.draws // thin, thin)
+        """A linear model's posterior is nowhere as wide as its prior, so its mass is measured."""
+        sampling, hidden = self.sampling, self.problem.model.architecture.depth > 0
+        thin = 1 if sampling.ess else math.ceil(sampling.draws / MOST_KEPT)
+        return Sampler(
+            "nuts",
+            sampling.warmup,
+            sampling.draws // thin,
+            thin,
+            target_acceptance=sampling.acceptance,
+            prior_mass=hidden,
+            langevin_start=LANGEVIN_A_WARMUP * sampling.warmup if hidden else 0,
+            max_depth=int(np.clip(math.log2(sampling.gradients / LEAST_TRAJECTORIES), 6, MAX_DEPTH)),
+        )
 
     def chain(self, checkpoint: Arrays | None) -> Chain:
         problem = self.problem
@@ -46,103 +66,110 @@ class ChainJob:
         return chain
 
 
-def _finished(job: ChainJob, pooled: Arrays | None) -> bool:
-    return pooled is not None and Posterior.load(job.problem.model, pooled).diagnostics["stopped"] != "stage"
-
-
-def run_stage(
-    job: ChainJob, pooled: Arrays | None = None, checkpoint: Arrays | None = None
-) -> dict[str, Any]:
-    """One chain through one stage: its checkpoint, or nothing if the stage before was the last."""
-    if _finished(job, pooled):
-        return {}
-    model, sampling, chain = job.problem.model, job.sampling, job.chain(checkpoint)
-    if checkpoint is None:
-        warm_up(chain)
-        chain.draw(min(LEAST_DRAWS, chain.sampler.draws))
-
-    def enough(trace: Trace) -> bool:
-        if not sampling.ess:
-            return True
-        values = monitored(model, model.weights(trace.draws), trace.log_density, sampling.watched)
-        return mixing(values[None]).ess >= STAGES[job.stage] * sampling.ess / sampling.chains
-
-    chain.draw_until(enough, sampling.gradients)
+def first_stage(job: ChainJob) -> dict[str, Any]:
+    chain = job.chain(None)
+    warm_up(chain)
+    least = min(LEAST_DRAWS, chain.sampler.draws)
+    chain.draw(least)
+    chain.draw(chain.sampler.draws - least, FIRST_SHARE * job.sampling.gradients)
     return chain.checkpoint()
 
 
-def chain_statistics(posterior: Posterior) -> list[Statistics]:
-    return list(map(Statistics, *(posterior.arrays[field.name].tolist() for field in fields(Statistics))))
+def next_stage(job: ChainJob, review: Arrays, checkpoint: Arrays) -> dict[str, Any]:
+    if "goal" not in review:
+        return {}
+    chain = job.chain(checkpoint)
+    chain.draw_until(float(review["goal"]))
+    return chain.checkpoint()
 
 
-def advice(posterior: Posterior) -> str:
-    """Names the key that stopped the chains."""
-    key = {"budget": "gradients"}.get(stopped := posterior.diagnostics["stopped"], stopped)
-    # A nearly noise-free target makes a posterior too narrow for any likely budget.
-    if key == "gradients" and posterior.model.likelihood == "gaussian":
-        return "raise gradients, or fix a larger noise"
-    return f"raise {key}"
+def _stopped(sampling: Sampling, found: Mixing, spent: np.ndarray) -> str:
+    """Why the chains stop here, or nothing if they go on."""
+    if not sampling.ess:
+        return "draws"
+    if found.ess >= sampling.ess:
+        return "ess"
+    if spent.min() >= sampling.gradients:
+        return "budget"
+    # At best, R-hat² − 1 falls in proportion to the chains' length.
+    hopeless = (found.rhat**2 - 1) * spent.mean() / sampling.gradients > MAX_RHAT**2 - 1
+    return "unmixed" if hopeless else ""
 
 
-def pool_chains(job: ChainJob, *results: Arrays) -> dict[str, Any]:
-    """The posterior of the chains' checkpoints, which follow the stage before's posterior if there is one."""
-    if job.stage and _finished(job, results[0]):
+def review_stage(job: ChainJob, *results: Arrays) -> dict[str, Any]:
+    """The posterior of a stage's checkpoints, or else the next stage's `goal` in gradients a chain.
+
+    After the first stage, the results start with the review of the stage before.
+    """
+    if job.stage and "goal" not in results[0]:
         return results[0]
     model, sampling = job.problem.model, job.sampling
-    traces = [in_weights(model, job.chain(saved).trace()) for saved in results[-sampling.chains :]]
-    traces = [trace.thinned(min(len(other.draws) for other in traces)) for trace in traces]
-    ran = [asdict(trace.statistics) for trace in traces]
-    arrays = {name: np.stack([getattr(trace, name) for trace in traces]) for name in ("draws", "log_density")}
-    found = mixing(monitored(model, arrays["draws"], arrays["log_density"], sampling.watched))
-    arrays |= {name: np.array([chain[name] for chain in ran]) for name in ran[0]}
-    if not sampling.ess:
-        stopped = "draws"
-    elif found.ess >= sampling.ess:
-        stopped = "ess"
-    else:
-        stopped = "budget" if (arrays["gradients"] >= sampling.gradients).all() else "stage"
-    diagnostics = {
-        "stopped": stopped,
-        **found._asdict(),
-        **{name: int(arrays[name].sum()) for name in COUNTS},
-    }
-    diagnostics["stuck_chains"] = sum(trace.statistics.stuck for trace in traces)
-    posterior = Posterior(model, arrays, diagnostics)
-    if fault := chain_fault(found, chain_statistics(posterior), advice(posterior)):
-        posterior = replace(posterior, reason=f"the reference did not converge ({fault})")
-    return posterior.saved()
+    arrays = chains.stacked(
+        [in_weights(model, job.chain(own).trace()) for own in results[-sampling.chains :]]
+    )
+    posterior = chains.diagnosed(model, arrays, sampling.watched)
+    found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
+    if not (stopped := _stopped(sampling, found, arrays["gradients"])):
+        needed = MARGIN * arrays["gradients"].mean() * sampling.ess / found.ess
+        return {
+            "goal": sampling.gradients if job.stage == STAGES - 2 else np.fmin(needed, sampling.gradients)
+        }
+    fault = chain_fault(found, chains.statistics_of(arrays), ADVICE.get(stopped, ""))
+    diagnostics = {"reference": "none" if fault else "mixed", "stopped": stopped, **posterior.diagnostics}
+    return Posterior(
+        model, arrays, diagnostics, f"the reference did not converge ({fault})" if fault else ""
+    ).saved()
+
+
+def _needs_pooling(long: Posterior) -> bool:
+    return bool(long.reason) and long.diagnostics["stopped"] != "ess"
+
+
+def short_chains(job: ChainJob, review: Arrays) -> dict[str, Any]:
+    if not _needs_pooling(Posterior.load(job.problem.model, review)):
+        return {}
+    gradients = int(job.sampling.gradients) // pooling.SHORT_CHAINS
+    seeds = [seed_from(job.seed, job.index, "short", number) for number in range(pooling.SHORT_CHAINS)]
+    return pooling.run_short_chains(
+        job.problem, pooling.short_sampler(job.sampler, gradients), gradients, seeds
+    )
+
+
+def conclude(job: ChainJob, review: Arrays, *groups: Arrays) -> dict[str, Any]:
+    """The long chains' posterior, or that of the short ones; the counts are of all that ran."""
+    long = Posterior.load(job.problem.model, review)
+    if not _needs_pooling(long):
+        return review
+    arrays = {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
+    short = pooling.pooled(long.model, arrays, job.sampling.watched)
+    counts = {name: long.diagnostics[name] + short.diagnostics[name] for name in chains.COUNTS}
+    return replace(short, diagnostics={**long.diagnostics, **short.diagnostics, **counts}).saved()
 
 
 def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
-    job, model = ChainJob(problem, sampling, seed), problem.model
-    gradients = min(sampling.gradients, (sampling.warmup + sampling.draws) * 2**job.sampler.max_depth)
-    seconds = gradients * (1e-6 + 1.3e-10 * model.architecture.size * problem.rows)
-    memory = 4 * problem.x.nbytes + 24 * job.sampler.draws * model.architecture.size
-    where = f"depth={model.architecture.depth}"
-    earlier: list[tuple[Unit, ...]] = [()] * sampling.chains
-    for stage in range(len(STAGES) if sampling.ess else 1):
-        chains = [
-            Unit(
-                run_stage,
-                replace(job, index=n, stage=stage),
-                f"chain {n} {where} stage={stage}",
-                0.1 if stage else seconds,
-                memory,
-                needs,
-            )
-            for n, needs in enumerate(earlier)
+    """Each unit's `seconds` is the most that it adds, if nothing converges."""
+    job, where = ChainJob(problem, sampling, seed), f"depth={problem.model.architecture.depth}"
+    sampler, indices = job.sampler, range(sampling.chains)
+    draws = LEAST_DRAWS if sampling.ess else sampling.draws
+    least = sampler.langevin_start + (sampler.warmup + draws) * 2**sampler.max_depth
+
+    def unit(function: Any, label: str, gradients: float, *needs: Unit, **place: int) -> Unit:
+        seconds, memory = chains.cost(problem, gradients, sampling.chains * max(sampler.draws, 1000))
+        return Unit(function, replace(job, **place), f"{label} {where}", seconds + 0.1, memory, needs)
+
+    first = max(least, FIRST_SHARE * sampling.gradients) if sampling.ess else least
+    long = [unit(first_stage, f"chain {n} stage=0", first, index=n) for n in indices]
+    review = unit(review_stage, "review stage=0", 0, *long)
+    if not sampling.ess:
+        return review
+    later = max(0, sampling.gradients - first) / (STAGES - 1)
+    for stage in range(1, STAGES):
+        long = [
+            unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n) for n in indices
         ]
-        needs = (*earlier[0][:1], *chains)
-        pooled = Unit(
-            pool_chains,
-            replace(job, stage=stage),
-            f"reference {where} stage={stage}",
-            0.3,
-            sampling.chains * memory,
-            needs,
-        )
-        earlier = [(pooled, chain) for chain in chains]
-    return pooled
+        review = unit(review_stage, f"review stage={stage}", 0, review, *long, stage=stage)
+    groups = [unit(short_chains, f"short chains {n}", sampling.gradients, review, index=n) for n in indices]
+    return unit(conclude, "reference", 0, review, *groups)
 
 
 def unit(problem: Problem, effort: Effort, seed: int) -> Unit:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.settings import Trace
-from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move
+from bnnexp.numerics.mcmc.settings import Sampler, Trace
+from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move, langevin_move
 
 # Keeps the step a finite positive number on a density that accepts everything, or nothing.
 LOG_STEP_LIMIT = 100.0
@@ -80,15 +80,24 @@ def _reasonable_step(chain: Chain, step_size: float) -> float:
     return step_size
 
 
-def warm_up(chain: Chain) -> None:
+def _doublings(sampler: Sampler, index: int) -> int:
+    """Short trajectories find the step's size cheaply; the last see what long ones do to the acceptance."""
+    done = index / sampler.warmup
+    return min(sampler.max_depth, 6 if done < 0.6 else 9 if done < 0.85 else sampler.max_depth)
+
+
+def tune_hamiltonian(chain: Chain) -> None:
     """The sampler's `warmup` transitions, which leave the chain with its step size and mass."""
-    sampler, inverse_mass = chain.sampler, chain.state.inverse_mass
-    windows = mass_windows(sampler.warmup) if sampler.method == "nuts" or sampler.adapt_mass else []
-    first_step = _reasonable_step(chain, chain.move.step_size) if windows else chain.move.step_size
+    sampler, inverse_mass, move = chain.sampler, chain.state.inverse_mass, chain.move
+    measures_mass = (sampler.method == "nuts" or sampler.adapt_mass) and not sampler.prior_mass
+    windows = mass_windows(sampler.warmup) if measures_mass else []
+    first_step = _reasonable_step(chain, move.step_size) if windows or sampler.prior_mass else move.step_size
     tuner = DualAveraging(first_step, sampler.target_acceptance)
     variance = RunningVariance(len(inverse_mass))
     for index in range(sampler.warmup):
-        tuner.update(float(chain.step(chain.move._replace(step_size=tuner.step_size))[1].acceptance[0]))
+        if sampler.prior_mass and move.kind is Kind.NUTS:
+            move = move._replace(steps=_doublings(sampler, index))
+        tuner.update(float(chain.step(move._replace(step_size=tuner.step_size))[1].acceptance[0]))
         if windows and index in windows[0]:
             variance.add(chain.state.point[POSITION])
             if index == windows[0][-1]:
@@ -96,6 +105,31 @@ def warm_up(chain: Chain) -> None:
                 windows, variance = windows[1:], RunningVariance(len(inverse_mass))
                 tuner = DualAveraging(_reasonable_step(chain, tuner.average), sampler.target_acceptance)
     chain.move = chain.move._replace(step_size=tuner.average)
+
+
+def tune_langevin(chain: Chain) -> Move:
+    """Run Langevin for the sampler's `langevin_start`, steering its step to a mean squared energy error.
+
+    The target starts ten times as high, to reach the typical set sooner. It is for the mean, since errors
+    are heavy-tailed: a step that suits the typical one is too long, and inflates a learned noise.
+    """
+    sampler, size, step_size = chain.sampler, len(chain.state.inverse_mass), chain.move.step_size
+    end = chain.gradients + sampler.langevin_start
+    while chain.gradients < end:
+        left = (end - chain.gradients) / sampler.langevin_start
+        target, gain = sampler.energy_variance * 10**left, 0.003 * 20**left
+        excess = chain.step(langevin_move(step_size, size, target))[1].energy_variance[0] / target - 1
+        step_size *= math.exp(-min(gain * excess, 0.2))
+    return langevin_move(step_size, size, sampler.energy_variance)
+
+
+def warm_up(chain: Chain) -> None:
+    """Langevin first, if the sampler asks for it: it finds the typical set sooner than exact moves do."""
+    langevin = tune_langevin(chain)
+    if chain.move.kind is Kind.LANGEVIN:
+        chain.move = langevin
+    else:
+        tune_hamiltonian(chain)
 
 
 def run(chain: Chain) -> Trace:

@@ -9,11 +9,23 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
-from bnnexp.numerics.mcmc.transitions import GRADIENT, Kind, Move, Record, State
+from bnnexp.numerics.mcmc.transitions import GRADIENT, Kind, Move, Record, State, langevin_move
 
 # Transitions in one compiled call: few enough that Ctrl-C is heard soon.
 BATCH = 16
-KINDS = {"hmc": Kind.HMC, "nuts": Kind.NUTS}
+
+
+def _first_move(sampler: Sampler, size: int) -> Move:
+    step_size = float(sampler.step_size)
+    match sampler.method:
+        case "hmc":
+            return Move(Kind.HMC, step_size, sampler.steps, float(sampler.jitter))
+        case "nuts":
+            return Move(Kind.NUTS, step_size, sampler.max_depth)
+        case "langevin":
+            return langevin_move(step_size, size, sampler.energy_variance)
+        case "hamiltorch":
+            raise ValueError("hamiltorch runs its own chains")
 
 
 class Chain:
@@ -33,9 +45,7 @@ class Chain:
     ) -> None:
         self._advance, self._density, self._rng, self.sampler = advance, density, rng, sampler
         self.state = State.at(start, sampler.max_depth)
-        self.move = Move(
-            KINDS[sampler.method], float(sampler.step_size), sampler.steps, float(sampler.jitter)
-        )
+        self.move = _first_move(sampler, len(start))
         self.gradients, self._seconds, self._transitions, self._thin = 1, 0.0, 0, sampler.thin
         self._totals = np.zeros(len(Record._fields))
         self._draws, self._log_density = np.empty((0, len(start)), dtype), np.empty(0)
@@ -77,18 +87,14 @@ class Chain:
             done, kept = done + len(path), new.stop
         self._draws, self._log_density = draws[:kept], log_density[:kept]
 
-    def draw_until(self, enough: Callable[[Trace], bool], gradients: float) -> None:
-        """Take the sampler's draws, and go on until the trace is `enough`; or stop at `gradients` in all.
-
-        The chain thins itself as it grows, and so never holds more than twice those draws.
-        """
-        count = self.sampler.draws
-        self.draw(max(0, count - len(self._draws)), gradients)
-        while self.gradients < gradients and not enough(self.trace()):
-            if len(self._draws) == 2 * count:
+    def draw_until(self, gradients: float) -> None:
+        """Go on to so many gradients in all. It thins itself, to hold at most twice the sampler's draws."""
+        most = 2 * self.sampler.draws
+        while self.gradients < gradients:
+            if len(self._draws) == most:
                 self._draws, self._log_density = self._draws[1::2], self._log_density[1::2]
                 self._thin *= 2
-            self.draw(min((count + 1) // 2, 2 * count - len(self._draws)), gradients)
+            self.draw(most - len(self._draws), gradients)
 
     def trace(self) -> Trace:
         """At most the sampler's number of draws, spread evenly over the chain so far."""

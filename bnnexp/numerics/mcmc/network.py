@@ -35,6 +35,23 @@ def _random_start(model: Model, rng: np.random.Generator) -> NDArray[np.float64]
     return start
 
 
+def _prior_widths(model: Model, x: NDArray[np.floating]) -> NDArray[np.float64]:
+    """A network's posterior is about as wide as its prior in most directions, and stiff in a few that turn.
+
+    Those are no coordinates, so a measured diagonal mass does worse. But an unscaled input narrows its own
+    weights, and the rows pin down a learned noise.
+    """
+    widths = model.prior_moments()[1].copy()
+    if model.prior.factor is None and len(x):
+        units, inputs = model.architecture.shapes[0]
+        widths[: units * inputs] /= np.tile(
+            np.sqrt(np.square(x, dtype=float).mean(axis=0)).clip(min=1), units
+        )
+    if model.learns_noise:
+        widths[-1] = max(0.05, (1 + len(x)) ** -0.5)
+    return widths
+
+
 def new_chain(
     model: Model, x: ArrayLike, y: ArrayLike, sampler: Sampler, seed: int, start: ArrayLike | None = None
 ) -> Chain:
@@ -42,7 +59,10 @@ def new_chain(
     rng = np.random.default_rng(seed)
     position = density.checked_position(model, _random_start(model, rng) if start is None else start)
     posterior = density.density_of(model, np.asarray(x), np.asarray(y))
-    return Chain(compiled_advance(), posterior, position, sampler, rng)
+    chain = Chain(compiled_advance(), posterior, position, sampler, rng)
+    if sampler.prior_mass:
+        chain.state.inverse_mass[:] = _prior_widths(model, np.asarray(x)) ** 2
+    return chain
 
 
 def in_weights(model: Model, trace: Trace) -> Trace:

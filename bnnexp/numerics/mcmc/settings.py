@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Algorithm = Literal["hmc", "nuts", "hamiltorch"]
+Algorithm = Literal["hmc", "nuts", "langevin", "hamiltorch"]
 # A chain that moves in fewer of its transitions than this is stuck.
 MIN_MOVING_SHARE = 0.05
 
@@ -24,8 +24,11 @@ class Sampler:
     target_acceptance: float = 0.8
     steps: int = 100  # hmc, hamiltorch: leapfrog steps a trajectory
     jitter: float = 0.0  # hmc: each trajectory's step is scaled by a uniform draw from 1 ± jitter
-    adapt_mass: bool = False  # hmc: tune a diagonal mass too, as nuts always does
+    adapt_mass: bool = False  # hmc: tune a diagonal mass too, as nuts does unless it keeps the prior's
+    prior_mass: bool = False  # of a network: keep the prior's variances as the inverse mass
+    langevin_start: int = 0  # gradients of Langevin before the warm-up; they tune langevin's own step
     max_depth: int = 10  # nuts: a trajectory has fewer than 2**max_depth steps
+    energy_variance: float = 0.01  # langevin: the mean square of a step's energy error, over the dimensions
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
-"""One transition of HMC or of NUTS, written once: compiled around the kernel, plain Python around torch.
+"""One transition of each sampler, written once: compiled around the kernel, plain Python around torch.
 
 HMC follows Neal (2011). NUTS is the multinomial form of Betancourt (2017), with Stan's checks for a U-turn
-across the join of two subtrees.
+across the join of two subtrees. Microcanonical Langevin follows Robnik, De Luca, Silverstein and Seljak.
 """
 
 import math
@@ -16,6 +16,9 @@ from bnnexp.numerics.kernel.vectors import Vector, accumulate, accumulate_produc
 
 # An energy error above this, or one that is not a number, is a divergence.
 MAX_ENERGY_ERROR = 1000.0
+# Times that a Langevin transition which blows up is tried again, each at half the step.
+RETRIES = 10
+LANGEVIN_STEPS = 8  # between two refreshments of the direction
 
 # A point in phase space is (3, dimensions).
 POSITION, GRADIENT, MOMENTUM = range(3)
@@ -46,6 +49,7 @@ class State(NamedTuple):
 class Kind(IntEnum):
     HMC = 0
     NUTS = 1
+    LANGEVIN = 2
 
 
 class Move(NamedTuple):
@@ -53,8 +57,16 @@ class Move(NamedTuple):
 
     kind: Kind
     step_size: float
-    steps: int = 1  # of HMC
+    steps: int = 1  # of HMC and Langevin; of NUTS, the most doublings
     jitter: float = 0.0  # of HMC's step
+    decoherence: float = 0.0  # the distance over which Langevin forgets its direction
+    energy_limit: float = MAX_ENERGY_ERROR  # a Langevin step with a larger error has blown up
+
+
+def langevin_move(step_size: float, size: int, energy_variance: float) -> Move:
+    """For a chain whose mass makes the posterior about 1 wide; an error 30 times the usual is a blow-up."""
+    decoherence, limit = 0.7 * math.sqrt(size), 30 * math.sqrt(energy_variance * size)
+    return Move(Kind.LANGEVIN, step_size, LANGEVIN_STEPS, 0.0, decoherence, limit)
 
 
 class Record(NamedTuple):
@@ -66,6 +78,7 @@ class Record(NamedTuple):
     diverged: Any
     hit_limit: Any
     gradients: Any
+    energy_variance: Any  # of Langevin: the mean square of a step's energy error, over the dimensions
 
 
 def evaluate(density: Any, position: Vector, gradient: Vector) -> float:
@@ -108,12 +121,12 @@ def _hmc(density: Any, state: State, move: Move, energy: float, rng: Generator) 
         steps += 1.0
     error = _energy(state, point, log_density) - energy
     if _diverged(error):
-        return Record(state.log_density[0], 0.0, 0.0, 1.0, 0.0, steps)
+        return Record(state.log_density[0], 0.0, 0.0, 1.0, 0.0, steps, 0.0)
     acceptance, moved = math.exp(min(-error, 0.0)), 0.0
     if rng.random() < acceptance:
         _copy_place(state.point, point)
         state.log_density[0], moved = log_density, 1.0
-    return Record(state.log_density[0], acceptance, moved, 0.0, 0.0, steps)
+    return Record(state.log_density[0], acceptance, moved, 0.0, 0.0, steps, 0.0)
 
 
 @jitable
@@ -163,7 +176,7 @@ def _subtree(
         log_density = _leapfrog(density, state, point, step)
         error = _energy(state, point, log_density) - energy
         if _diverged(error):
-            return -math.inf, Record(chosen, accepted, 0.0, 1.0, 0.0, float(count))
+            return -math.inf, Record(chosen, accepted, 0.0, 1.0, 0.0, float(count), 0.0)
         accepted += math.exp(min(-error, 0.0))
         log_weight = _log_add(log_weight, -error)
         if rng.random() < math.exp(-error - log_weight):
@@ -177,9 +190,9 @@ def _subtree(
         while count & (size - 1) == 0:
             level -= 1
             if _join(state, level, size == 2):
-                return -math.inf, Record(chosen, accepted, 0.0, 0.0, 0.0, float(count))
+                return -math.inf, Record(chosen, accepted, 0.0, 0.0, 0.0, float(count), 0.0)
             size *= 2
-    return log_weight, Record(chosen, accepted, 0.0, 0.0, 0.0, float(1 << depth))
+    return log_weight, Record(chosen, accepted, 0.0, 0.0, 0.0, float(1 << depth), 0.0)
 
 
 @jitable
@@ -189,7 +202,7 @@ def _nuts(density: Any, state: State, move: Move, energy: float, rng: Generator)
     copy(whole[TOTAL], state.ends[0, MOMENTUM])
     for part in range(3):
         copy(state.ends[1, part], state.ends[0, part])
-    for depth in range(len(state.spans) - 1):
+    for depth in range(min(move.steps, len(state.spans) - 1)):
         forward = int(rng.random() < 0.5)
         copy(whole[FIRST], state.ends[1 - forward, MOMENTUM])
         copy(whole[LAST], state.ends[forward, MOMENTUM])
@@ -206,21 +219,78 @@ def _nuts(density: Any, state: State, move: Move, energy: float, rng: Generator)
             break
     else:
         hit_limit = 1.0
-    return Record(state.log_density[0], accepted / steps, moved, diverged, hit_limit, steps)
+    return Record(state.log_density[0], accepted / steps, moved, diverged, hit_limit, steps, 0.0)
+
+
+@jitable
+def _turn(state: State, point: NDArray[np.float64], distance: float) -> float:
+    """Turn a unit velocity towards the gradient, exactly as over that distance. Returns the kinetic gain."""
+    momentum, gradient, freedom = point[MOMENTUM], point[GRADIENT], len(point[MOMENTUM]) - 1.0
+    slope = math.sqrt(dot(state.inverse_mass, gradient, gradient))
+    if slope == 0.0:
+        return 0.0
+    cosine = min(max(dot(state.inverse_mass, gradient, momentum) / slope, -1.0), 1.0)
+    rapidity = distance * slope / freedom
+    decay = math.exp(-rapidity)
+    length = max(1.0 + cosine + (1.0 - cosine) * decay * decay, 1e-300)
+    accumulate(momentum, 2.0 * decay / length - 1.0, momentum)
+    accumulate(momentum, (1.0 - decay) * (1.0 + decay + cosine * (1.0 - decay)) / (length * slope), gradient)
+    return freedom * (rapidity + math.log(0.5 * length))
+
+
+@jitable
+def _langevin(density: Any, state: State, move: Move, noise: Vector) -> Record:
+    """Refresh the direction a little, and take the steps at unit speed. Nothing is accepted or rejected.
+
+    The recorded variance is of the first try, which alone is at the move's step.
+    """
+    point, direction, size = state.ends[0], state.point[MOMENTUM], len(noise)
+    kept = math.exp(-move.steps * move.step_size / move.decoherence)
+    accumulate(direction, kept - 1.0, direction)
+    accumulate(direction, math.sqrt((1.0 - kept * kept) / size), noise)
+    accumulate(direction, dot(state.inverse_mass, direction, direction) ** -0.5 - 1.0, direction)
+    step, gradients, variance = move.step_size, 0.0, move.energy_limit**2 / size
+    for attempt in range(RETRIES + 1):
+        _copy_place(point, state.point)
+        copy(point[MOMENTUM], direction)
+        log_density, squares, error, taken = state.log_density[0], 0.0, 0.0, 0
+        while taken < move.steps and abs(error) < move.energy_limit:
+            error = log_density + _turn(state, point, 0.5 * step)
+            accumulate_product(point[POSITION], step, state.inverse_mass, point[MOMENTUM])
+            log_density = evaluate(density, point[POSITION], point[GRADIENT])
+            error += _turn(state, point, 0.5 * step) - log_density
+            squares, taken = squares + error * error, taken + 1
+        gradients += taken
+        if abs(error) < move.energy_limit:
+            _copy_place(state.point, point)
+            copy(direction, point[MOMENTUM])
+            state.log_density[0] = log_density
+            variance = variance if attempt else squares / (taken * size)
+            return Record(log_density, 1.0, 1.0, 1.0 if attempt else 0.0, 0.0, gradients, variance)
+        step *= 0.5
+    accumulate(direction, -2.0, direction)
+    return Record(state.log_density[0], 0.0, 0.0, 1.0, 0.0, gradients, variance)
+
+
+@jitable
+def _launch(state: State, momentum: Vector) -> float:
+    """Start a trajectory at the current point. Returns its energy."""
+    start = state.ends[0]
+    _copy_place(start, state.point)
+    copy(start[MOMENTUM], momentum)
+    return _energy(state, start, state.log_density[0])
 
 
 @jitable
 def transition(density: Any, state: State, move: Move, momentum: Vector, rng: Generator) -> Record:
     """Move the state to the next point, in place since compiled code allocates nothing."""
-    start = state.ends[0]
-    _copy_place(start, state.point)
-    copy(start[MOMENTUM], momentum)
-    energy = _energy(state, start, state.log_density[0])
     match move.kind:
         case Kind.HMC:
-            return _hmc(density, state, move, energy, rng)
+            return _hmc(density, state, move, _launch(state, momentum), rng)
         case Kind.NUTS:
-            return _nuts(density, state, move, energy, rng)
+            return _nuts(density, state, move, _launch(state, momentum), rng)
+        case Kind.LANGEVIN:
+            return _langevin(density, state, move, momentum)
     raise ValueError("unknown kind of transition")
 
 

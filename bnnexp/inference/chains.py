@@ -1,0 +1,46 @@
+"""Chains as a `Posterior`: its arrays are each chain's draws, log densities and `Statistics`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.inference.convergence import mixing, monitored
+from bnnexp.inference.posterior import Posterior
+from bnnexp.numerics.mcmc.settings import Statistics, Trace
+from bnnexp.numerics.model import Model, Problem
+from bnnexp.runner.unit import Arrays
+
+COUNTS = ("gradients", "transitions", "divergences", "depth_limit_hits")
+
+
+def stacked(traces: Sequence[Trace], count: int | None = None) -> Arrays:
+    """Each chain keeps `count` draws, or as many as the shortest has."""
+    count = count or min(len(trace.draws) for trace in traces)
+    chains = [
+        {"draws": short.draws, "log_density": short.log_density, **asdict(short.statistics)}
+        for short in (trace.thinned(count) for trace in traces)
+    ]
+    return {name: np.array([chain[name] for chain in chains]) for name in chains[0]}
+
+
+def statistics_of(arrays: Mapping[str, NDArray[Any]]) -> list[Statistics]:
+    return list(map(Statistics, *(arrays[field.name].tolist() for field in fields(Statistics))))
+
+
+def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Posterior:
+    """With the chains' mixing and counts, and no judgement of them."""
+    found = mixing(monitored(model, arrays["draws"], arrays["log_density"], watched))
+    counts = {name: int(arrays[name].sum()) for name in COUNTS}
+    stuck = sum(chain.stuck for chain in statistics_of(arrays))
+    return Posterior(
+        model, arrays, {"chains": len(arrays["draws"]), **found._asdict(), **counts, "stuck_chains": stuck}
+    )
+
+
+def cost(problem: Problem, gradients: float, draws: int) -> tuple[float, int]:
+    """Rough CPU seconds and peak bytes of a chain."""
+    size = problem.model.architecture.size
+    return gradients * (1e-6 + 1.3e-10 * size * (problem.rows + 30)), 4 * problem.x.nbytes + 24 * draws * size

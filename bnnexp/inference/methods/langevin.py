@@ -1,0 +1,62 @@
+"""Short chains of microcanonical Langevin from several starts. With no accept step, they are biased."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bnnexp.inference import chains
+from bnnexp.inference.convergence import drift_fault, tuning_fault
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.settings import Effort, Sampling
+from bnnexp.numerics.mcmc.network import run_chain
+from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS
+from bnnexp.numerics.model import Problem
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.runner.unit import Arrays, Unit, computed_here
+
+# Twice the reference's chains, each with this share of the budget of one of those.
+BUDGET_SHARE = 1 / 30
+LEAST_GRADIENTS = 400
+DRAWS = 250  # of each chain, at most
+
+
+def sampler_for(gradients: int) -> Sampler:
+    """The first half tunes the step."""
+    transitions = gradients // 2 // LANGEVIN_STEPS
+    draws = min(DRAWS, transitions)
+    return Sampler("langevin", 0, draws, transitions // draws, prior_mass=True, langevin_start=gradients // 2)
+
+
+def _run(params: tuple[Problem, Sampler, int]) -> Arrays:
+    problem, sampler, seed = params
+    return chains.stacked([run_chain(problem.model, problem.x, problem.y, sampler, seed)])
+
+
+def _join(params: tuple[Problem, Sampling], *each: Arrays) -> dict[str, Any]:
+    """They need not mix, as the reference's must: how far that leaves them from it is measured."""
+    problem, sampling = params
+    arrays = {name: np.concatenate([chain[name] for chain in each]) for name in each[0]}
+    posterior = chains.diagnosed(problem.model, arrays, sampling.watched)
+    fault = tuning_fault(chains.statistics_of(arrays)) or drift_fault(arrays["log_density"])
+    return replace(
+        posterior, reason=f"Langevin has not settled ({fault}; raise gradients)" if fault else ""
+    ).saved()
+
+
+def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
+    sampling, where = effort.sampling, f"depth={problem.model.architecture.depth}"
+    gradients = max(LEAST_GRADIENTS, int(BUDGET_SHARE * sampling.gradients))
+    sampler, (seconds, memory) = sampler_for(gradients), chains.cost(problem, gradients, DRAWS)
+    each = tuple(
+        Unit(
+            _run, (problem, sampler, seed_from(seed, "langevin", n)), f"langevin {n} {where}", seconds, memory
+        )
+        for n in range(2 * sampling.chains)
+    )
+    return Unit(_join, (problem, sampling), f"langevin {where}", 0.3, len(each) * memory, each)
+
+
+def fit(problem: Problem, effort: Effort, seed: int) -> Posterior:
+    return Posterior.load(problem.model, computed_here()(unit(problem, effort, seed)))
