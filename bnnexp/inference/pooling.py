@@ -56,7 +56,7 @@ def instability(
         found = plain_distances(*(predict(Posterior(posterior.model, {"draws": half}), x) for half in halves))
         for aspect in aspects:
             if not found[aspect] < TOLERANCES[aspect]:
-                return f"their {aspect} distance between {parts} is {found[aspect]:.2g}, over {TOLERANCES[aspect]}"
+                return f"{parts} differ in {aspect} by {found[aspect]:.2g}, over {TOLERANCES[aspect]}"
     return ""
 
 

@@ -60,12 +60,12 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
     estimate = estimate.with_reason(_text(fit["doubt"]))
     if fit["distinct_test_rows"] < MIN_TEST_ROWS:
         estimate = estimate.with_reason(f"there are under {MIN_TEST_ROWS} distinct test rows")
-    pooled = reference.get("reference") == "pooled"
+    label, pooled = look_of(fit["method"]).label, reference.get("reference") == "pooled"
     against = "a pooled NUTS reference (not the exact posterior)" if pooled else "NUTS"
     note = "About this table, network and prior. The interval is over rows, widened by the noise floor."
     rule = Rule(
         f"{fit['method']}_{aspect.name}_depth_{fit['depth']}",
-        f"At depth {fit['depth']}, {look_of(fit['method']).label} agrees with {against} in its {aspect.title}.",
+        f"At depth {fit['depth']}, {label} agrees with {against} in its {aspect.title}.",
         aspect.statistic,
         below=aspect.tolerance,
         note=f"{note} A pooled reference is many {POOLED}." if pooled else note,

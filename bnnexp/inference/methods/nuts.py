@@ -153,9 +153,13 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
     draws = LEAST_DRAWS if sampling.ess else sampling.draws
     least = sampler.langevin_start + (sampler.warmup + draws) * 2**sampler.max_depth
 
-    def unit(function: Any, label: str, gradients: float, *needs: Unit, **place: int) -> Unit:
+    def unit(
+        function: Any, label: str, gradients: float, *needs: Unit, index: int = 0, stage: int = 0
+    ) -> Unit:
         seconds, memory = chains.cost(problem, gradients, sampling.chains * max(sampler.draws, 1000))
-        return Unit(function, replace(job, **place), f"{label} {where}", seconds + 0.1, memory, needs)
+        return Unit(
+            function, replace(job, index=index, stage=stage), f"{label} {where}", seconds + 0.1, memory, needs
+        )
 
     first = max(least, FIRST_SHARE * sampling.gradients) if sampling.ess else least
     long = [unit(first_stage, f"chain {n} stage=0", first, index=n) for n in indices]
