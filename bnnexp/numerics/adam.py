@@ -5,30 +5,33 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 
 class Adam:
     """The state for torch's fused Adam, which updates `parameters` in place.
 
     `torch.optim.Adam` takes the same steps, but making one imports torch's compiler: seconds a process.
+    Its functional form spends longer sorting the tensors than a small step takes.
     """
 
     def __init__(self, parameters: Sequence[Tensor], amsgrad: bool = False, beta2: float = 0.999) -> None:
         self.parameters = list(parameters)
         self.amsgrad, self.beta2 = amsgrad, beta2
         self.first, self.second, self.largest = ([torch.zeros_like(p) for p in parameters] for _ in range(3))
-        self.steps = [torch.zeros((), dtype=torch.float32, device=p.device) for p in parameters]
+        self.count = torch.zeros((), dtype=torch.float32, device=parameters[0].device)
+        self._steps = 0
 
     def step(self, gradients: Sequence[Tensor], rate: float) -> None:
         """One step of descent."""
         # The fused kernel walks memory in order, whatever the strides are.
         dense = [gradient.contiguous() for gradient in gradients]
+        self._steps += 1
+        counts = [self.count.fill_(self._steps)] * len(dense)
         with torch.no_grad():
-            adam(
-                self.parameters, dense, self.first, self.second, self.largest if self.amsgrad else [],
-                self.steps, fused=True, amsgrad=self.amsgrad, beta1=0.9, beta2=self.beta2, lr=rate,
-                weight_decay=0.0, eps=1e-8, maximize=False,
+            torch._fused_adam_(
+                self.parameters, dense, self.first, self.second, self.largest if self.amsgrad else [], counts,
+                lr=rate, beta1=0.9, beta2=self.beta2, weight_decay=0.0, eps=1e-8, amsgrad=self.amsgrad,
+                maximize=False,
             )  # fmt: skip
 
     def keep(self, members: Tensor) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL, SLOPES
 from bnnexp.experiments.product_matrix.structure import Array, histogram, measures, sampled_covariance
 from bnnexp.experiments.product_matrix.training import Network
+from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.modes import unimodality_p_value, valley_score
 from bnnexp.numerics.product import linearized_products, off_diagonal_share, product_covariance
 from bnnexp.numerics.seeds import seed_from
@@ -28,7 +29,7 @@ class Sampling:
 
 def _normal(mean: Array, sd: Array, samples: int, rng: np.random.Generator) -> NDArray[np.float32]:
     """(L, ...) moments -> (L, samples, ...) draws."""
-    draws = rng.standard_normal((len(mean), samples, *mean.shape[1:]), dtype=np.float32)
+    draws = normals(rng, len(mean), samples, *mean.shape[1:])
     draws *= sd[:, None]
     draws += mean[:, None]
     return draws

@@ -12,7 +12,7 @@ from bnnexp.numerics.kernel.machine import CODES
 from bnnexp.numerics.kernel.products import OUTER_WIDTHS, PRODUCT_LENGTHS, USUAL_UNITS, slots_for
 from bnnexp.numerics.kernel.simd import LANES
 
-_CACHE_LINE = 16  # in elements
+CACHE_LINE = 16  # in elements
 
 
 def _blocks(count: int, largest: int) -> Iterator[tuple[int, int, int]]:
@@ -45,7 +45,7 @@ class Assembler:
 
     def reserve(self, count: int) -> int:
         start = self.size
-        self.size += ceil(count / _CACHE_LINE) * _CACHE_LINE
+        self.size += ceil(count / CACHE_LINE) * CACHE_LINE
         return start
 
     def constant(self, values: NDArray[Any]) -> int:
@@ -98,8 +98,8 @@ class Assembler:
         return target
 
     def memory(self) -> NDArray[np.float32]:
-        spacious = np.zeros(self.size + _CACHE_LINE, dtype=np.float32)
-        skip = -spacious.ctypes.data // 4 % _CACHE_LINE
+        spacious = np.zeros(self.size + CACHE_LINE, dtype=np.float32)
+        skip = -spacious.ctypes.data // 4 % CACHE_LINE
         memory = spacious[skip : skip + self.size]
         for start, values in self.constants:
             memory[start : start + len(values)] = values

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bnnexp.numerics.kernel.compiling import compile_for
-from bnnexp.numerics.kernel.program import Program, assemble, run_steps, run_tile
-from bnnexp.numerics.kernel.vectors import Vector, dot
+from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
+from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
 from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Architecture, Model, WeightPrior
 
 
@@ -23,11 +23,12 @@ class Density(NamedTuple):
     precision: Vector  # of the position's zero-mean prior
     noise_precision: float  # 1 unless the likelihood is Gaussian with a fixed noise
     observations: int
-    constant: float  # the normalising terms
+    likelihood_constant: float  # the normalising terms
+    prior_constant: float
     inverse_temperature: float
 
 
-def _targets(model: Model, y: NDArray[np.number], rows: int) -> NDArray[np.number]:
+def targets_of(model: Model, y: NDArray[np.number], rows: int) -> NDArray[np.number]:
     """Labels or values as (rows, outputs), one-hot for a categorical likelihood."""
     outputs = model.architecture.sizes[-1]
     columns = outputs if model.likelihood == "gaussian" else 1
@@ -46,14 +47,14 @@ def _targets(model: Model, y: NDArray[np.number], rows: int) -> NDArray[np.numbe
 
 def density_of(model: Model, x: NDArray[np.floating], y: NDArray[np.number]) -> Density:
     """The posterior of the model's positions."""
-    prior, targets = model.prior, _targets(model, y, len(x))
+    prior, targets = model.prior, targets_of(model, y, len(x))
     shift, scale = np.zeros(len(prior.sd)), np.ones(len(prior.sd))
     # A dense factor is a part of the program.
     if prior.factor is not None and prior.factor.ndim == 1:
         shift, scale = shift + prior.shift, scale * prior.factor
     observations = targets.size if model.likelihood in ("gaussian", "varying") else 0
     noise = model.noise if observations and model.noise is not None else 1.0
-    log_sds = np.log(model.prior_moments()[1]).sum() + observations * math.log(noise)
+    root_two_pi = math.sqrt(2 * math.pi)
     return Density(
         program=assemble(model.architecture, x, (model.likelihood, targets), prior),
         shift=shift,
@@ -61,13 +62,15 @@ def density_of(model: Model, x: NDArray[np.floating], y: NDArray[np.number]) -> 
         precision=prior.sd**-2.0,
         noise_precision=float(noise) ** -2,
         observations=observations,
-        constant=float(-log_sds - 0.5 * (model.size + observations) * math.log(2 * math.pi)),
+        likelihood_constant=-observations * math.log(root_two_pi * noise),
+        prior_constant=-float(np.log(root_two_pi * model.prior_moments()[1]).sum()),
         inverse_temperature=1 / float(model.temperature),
     )
 
 
-def evaluate(density: Density, position: Vector, gradient: Vector) -> float:
-    """The log density, whose gradient is written in place. It runs only compiled."""
+@jitable
+def log_likelihood(density: Density, position: NDArray[np.floating], gradient: NDArray[np.floating]) -> float:
+    """Untempered, with its gradient written in place. It runs only compiled."""
     program, size = density.program, len(density.shift)
     memory, sums = program.memory, program.memory[program.sums[0] : program.sums[1]]
     for i in range(size):
@@ -76,24 +79,35 @@ def evaluate(density: Density, position: Vector, gradient: Vector) -> float:
         sums[i] = 0.0
     fit = run_steps(program, 0, program.tile_steps[0])
     for tile in range(len(program.tiles)):
-        fit += run_tile(program, tile)
+        load_tile(program, tile)
+        fit += run_steps(program, program.tile_steps[0], program.tile_steps[1])
     fit += run_steps(program, program.tile_steps[1], len(program.table))
 
-    value = density.constant - 0.5 * dot(density.precision, position, position)
-    weight, tempering = density.noise_precision, density.inverse_temperature
+    value, weight = density.likelihood_constant, density.noise_precision
     if len(position) > size:
         log_noise = position[size]
         weight = math.exp(-2.0 * log_noise)
-        deviation = (log_noise - LOG_NOISE_MEAN) / LOG_NOISE_SD
-        value -= density.observations * log_noise + 0.5 * deviation * deviation
-        gradient[size] = tempering * (-2.0 * weight * fit - density.observations - deviation / LOG_NOISE_SD)
+        value -= density.observations * log_noise
+        gradient[size] = -2.0 * weight * fit - density.observations
     for i in range(size):
         gradient[i] = memory[program.slots[i]]
     for i in range(size):
-        gradient[i] = tempering * (
-            weight * density.scale[i] * gradient[i] - density.precision[i] * position[i]
-        )
-    return tempering * (value + weight * fit)
+        gradient[i] *= weight * density.scale[i]
+    return value + weight * fit
+
+
+def evaluate(density: Density, position: Vector, gradient: Vector) -> float:
+    """The log density, whose gradient is written in place. It runs only compiled."""
+    size, tempering = len(density.shift), density.inverse_temperature
+    value = log_likelihood(density, position, gradient) + density.prior_constant
+    value -= 0.5 * dot(density.precision, position, position)
+    if len(position) > size:
+        deviation = (position[size] - LOG_NOISE_MEAN) / LOG_NOISE_SD
+        value -= 0.5 * deviation * deviation
+        gradient[size] = tempering * (gradient[size] - deviation / LOG_NOISE_SD)
+    for i in range(size):
+        gradient[i] = tempering * (gradient[i] - density.precision[i] * position[i])
+    return tempering * value
 
 
 def example() -> Density:

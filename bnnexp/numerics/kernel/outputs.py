@@ -9,23 +9,22 @@ from numpy.typing import ArrayLike, NDArray
 from bnnexp.numerics.kernel.compiling import compile_for
 from bnnexp.numerics.kernel.density import example
 from bnnexp.numerics.kernel.instructions import STRIDE
-from bnnexp.numerics.kernel.program import Program, assemble, run_tile
+from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
 from bnnexp.numerics.kernel.vectors import copy
 from bnnexp.numerics.model import Architecture
 
 
 def _outputs(program: Program, weights: NDArray[np.float32], result: NDArray[np.float32]) -> None:
-    """Write the outputs (draws, rows, outputs) of weights (draws, size)."""
-    length = program.tiles.shape[2]
-    for draw in range(len(weights)):
-        copy(program.memory, weights[draw])
-        for tile in range(len(program.tiles)):
-            run_tile(program, tile)
-            rows = result[draw, tile * length : (tile + 1) * length]
-            for unit in range(rows.shape[1]):
-                values = program.memory[program.outputs + unit * STRIDE :]
-                for row in range(len(rows)):
-                    rows[row, unit] = values[row]
+    """Write the outputs (draws, outputs, rows) of weights (draws, size)."""
+    for tile in range(len(program.tiles)):
+        load_tile(program, tile)
+        for draw in range(len(weights)):
+            copy(program.memory, weights[draw])
+            run_steps(program, program.tile_steps[0], program.tile_steps[1])
+            for unit in range(result.shape[1]):
+                rows = result[draw, unit, tile * program.length : (tile + 1) * program.length]
+                start = program.outputs + unit * STRIDE
+                copy(rows, program.memory[start : start + len(rows)])
 
 
 @cache
@@ -43,6 +42,7 @@ def predict(architecture: Architecture, draws: ArrayLike, x: ArrayLike) -> NDArr
     if draws.shape[-1] - size not in (0, 1):
         raise ValueError(f"a draw must have {size} weights, not {draws.shape[-1]}")
     weights = np.require(draws[..., :size], np.float32, ["C", "W"]).reshape(-1, size)
-    result = np.empty((len(weights), len(x), architecture.sizes[-1]), dtype=np.float32)
+    # Rows stay adjacent in memory, since numpy is slow to reduce over a few adjacent classes.
+    result = np.empty((len(weights), architecture.sizes[-1], len(x)), dtype=np.float32)
     compiled_outputs()(assemble(architecture, x), weights, result)
-    return result.reshape(*draws.shape[:-1], *result.shape[1:])
+    return result.reshape(*draws.shape[:-1], *result.shape[1:]).swapaxes(-1, -2)

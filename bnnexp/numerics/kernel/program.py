@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.assembler import Assembler
+from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler
 from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE, Finish
 from bnnexp.numerics.kernel.machine import interpret, interpreter
 from bnnexp.numerics.kernel.products import PRODUCT_LENGTHS, SHALLOW_INPUTS, USUAL_UNITS, slots_for
@@ -28,7 +28,9 @@ class Program(NamedTuple):
     memory: NDArray[np.float32]
     table: NDArray[np.int64]  # (instructions, fields)
     tile_steps: tuple[int, int]  # the part of the table that runs for each tile; the rest runs once
-    tiles: NDArray[np.float32]  # (tiles, columns, rows in a tile): the data, to be copied to `data`
+    # (tiles, columns, at least `length`): the data, each copied to `data` in turn. A lone tile is there.
+    tiles: NDArray[np.float32]
+    length: int  # rows in a tile
     data: int
     outputs: int
     sums: tuple[int, int]  # the part of memory where the gradient adds up
@@ -42,10 +44,35 @@ def run_steps(program: Program, first: int, stop: int) -> float:
 
 
 @jitable
-def run_tile(program: Program, tile: int) -> float:
-    for column in range(program.tiles.shape[1]):
-        copy(program.memory[program.data + column * STRIDE :], program.tiles[tile, column])
-    return run_steps(program, program.tile_steps[0], program.tile_steps[1])
+def load_tile(program: Program, tile: int) -> None:
+    if len(program.tiles) > 1:
+        for column in range(program.tiles.shape[1]):
+            copy(program.memory[program.data + column * STRIDE :], program.tiles[tile, column])
+
+
+@jitable
+def load_rows(
+    program: Program, x: NDArray[np.float32], targets: NDArray[np.float32], chosen: NDArray[np.int64]
+) -> None:
+    """Replace the program's data by as many chosen rows."""
+    for row in chosen:
+        if not 0 <= row < len(x):
+            raise IndexError("no such row")
+    for tile in range(len(program.tiles)):
+        rows = chosen[tile * program.length : (tile + 1) * program.length]
+        _transpose(program.tiles[tile], x, rows)
+        _transpose(program.tiles[tile, x.shape[1] + 1 :], targets, rows)
+
+
+@jitable
+def _transpose(columns: NDArray[np.float32], source: NDArray[np.float32], rows: NDArray[np.int64]) -> None:
+    # A cache line of rows at a time, so that each line of `columns` is fetched once.
+    for first in range(0, len(rows), CACHE_LINE):
+        some = rows[first : first + CACHE_LINE]
+        for j in range(source.shape[1]):
+            line = columns[j, first:]
+            for k in range(len(some)):
+                line[k] = source[np.uint64(some[k]), j]  # unsigned spares the test for a negative index
 
 
 def _tile_vectors(rows: int, units: int) -> int:
@@ -213,12 +240,18 @@ def assemble(
         by_slot = np.zeros((code.size - first_sum, parameters), dtype=np.float32)
         by_slot[slots - first_sum] = dense
         slots = code.combine(first_sum, by_slot) + np.arange(parameters)
+    memory, tiles = code.memory(), _tiles(columns, code.length)
+    if len(tiles) == 1:
+        in_place = memory[data : data + columns.shape[1] * STRIDE].reshape(1, -1, STRIDE)
+        in_place[..., : code.length] = tiles
+        tiles = in_place
     return Program(
         interpreter=interpreter().address,
-        memory=code.memory(),
+        memory=memory,
         table=np.array(code.table, dtype=np.int64),
         tile_steps=tile_steps,
-        tiles=_tiles(columns, code.length),
+        tiles=tiles,
+        length=code.length,
         data=data,
         outputs=network.outputs,
         sums=sums,

@@ -17,7 +17,7 @@ from bnnexp.numerics.kernel.processor import REGISTERS
 LANES = REGISTERS.lanes
 INDEX = ir.IntType(64)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_BITS = ir.VectorType(ir.IntType(32), LANES)
+BITS = ir.VectorType(ir.IntType(32), LANES)
 # numba's annotations keep an intrinsic's typing context among the arguments that its callers pass.
 intrinsic: Any = extending.intrinsic
 
@@ -67,9 +67,7 @@ class Value:
 
     def negative(self) -> "Value":
         """Whether the sign bit is set, which is cheaper to test than `< 0`."""
-        return Value(
-            self.builder, self.builder.icmp_signed("<", self.cast("bitcast", _BITS).raw, _BITS(None))
-        )
+        return Value(self.builder, self.builder.icmp_signed("<", self.cast("bitcast", BITS).raw, BITS(None)))
 
     def call(self, intrinsic: str, *others: "Operand") -> "Value":
         kind = self.raw.type
@@ -204,7 +202,7 @@ def _reduce(x: Value, period: float) -> tuple[Value, Value]:
     whole = shifted - magic
     coarse = round(period * 256) / 256
     remainder = fma(whole, coarse - period, fma(whole, -coarse, x))
-    return shifted.cast("bitcast", _BITS) - magic.cast("bitcast", _BITS), remainder
+    return shifted.cast("bitcast", BITS) - magic.cast("bitcast", BITS), remainder
 
 
 def _exp_in_range(x: Value) -> Value:
@@ -226,8 +224,8 @@ def exp_of_negative(x: Value) -> Value:
 
 def log(x: Value) -> Value:
     """log(x) for a positive finite x, from x = 2^k m and log m = 2 artanh((m − 1)/(m + 1))."""
-    bits = x.cast("bitcast", _BITS)
-    k = (bits - x.like(math.sqrt(0.5)).cast("bitcast", _BITS)).apply("ashr", 23)
+    bits = x.cast("bitcast", BITS)
+    k = (bits - x.like(math.sqrt(0.5)).cast("bitcast", BITS)).apply("ashr", 23)
     m = (bits - k.apply("shl", 23)).cast("bitcast", VECTOR)
     s = (m - 1.0) / (m + 1.0)
     return fma(k.cast("sitofp", VECTOR), math.log(2), s * _polynomial(s * s, [2 / n for n in (1, 3, 5, 7)]))
@@ -235,6 +233,6 @@ def log(x: Value) -> Value:
 
 def sin_and_cos(x: Value) -> tuple[Value, Value]:
     k, r = _reduce(x, math.pi)
-    sign = x.like(1.0).cast("bitcast", _BITS).apply("xor", k.apply("shl", 31)).cast("bitcast", VECTOR)
+    sign = x.like(1.0).cast("bitcast", BITS).apply("xor", k.apply("shl", 31)).cast("bitcast", VECTOR)
     odd, even = ([(-1) ** (n // 2) / math.factorial(n) for n in range(first, 13, 2)] for first in (1, 0))
     return sign * r * _polynomial(r * r, odd), sign * _polynomial(r * r, even)

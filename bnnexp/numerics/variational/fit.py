@@ -6,14 +6,13 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from bnnexp.numerics.kernel.minibatches import Minibatches
+from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.variational.batches import row_numbers
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
-from bnnexp.numerics.variational.likelihood import log_likelihood
 from bnnexp.numerics.variational.natural import FullGaussians
-
-# Activations that one pass over many sampled networks may hold.
-CHUNK_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +41,17 @@ class Fit:
         """KL(q ‖ prior) in nats, (fits,)."""
         return self.gaussians.kl().double().numpy()
 
+    def _positions(self, count: int, seed: int) -> NDArray[np.float32]:
+        generators = (np.random.default_rng(seed_from(own, seed)) for own in self.seeds)
+        noise = np.stack([normals(rng, count, self.problem.model.size) for rng in generators])
+        return self.gaussians.draw(torch.from_numpy(noise)).numpy()
+
     def sample(self, count: int, seed: int) -> NDArray[np.floating]:
         """Draws of the weights and any log noise, (fits, count, ...); each fit has its own stream."""
-        model = self.problem.model
-        generators = (torch.Generator().manual_seed(seed_from(own, seed)) for own in self.seeds)
-        noise = torch.stack([torch.randn(count, model.size, generator=g) for g in generators])
-        return model.weights(self.gaussians.draw(noise).numpy())
+        return self.problem.model.weights(self._positions(count, seed))
 
     def elbo(self, count: int, seed: int) -> NDArray[np.float64]:
         """In nats, from `count` draws: (fits,)."""
-        model = self.problem.model
-        chunk = max(1, CHUNK_VALUES // (self.problem.rows * max(model.architecture.sizes)))
-        totals = np.zeros(len(self.seeds))
-        for index, draws in enumerate(self.sample(count, seed)):
-            own = self.problem.of_fits(index)
-            for weights in torch.from_numpy(draws).split(chunk):
-                totals[index] += log_likelihood(model, weights, own.x, own.y).sum(dtype=torch.float64).item()
-        return totals / count - self.kl
+        rows = row_numbers(self.problem, len(self.seeds))
+        values, _ = Minibatches(self.problem).log_likelihood(self._positions(count, seed), rows)
+        return values.mean(1) - self.kl

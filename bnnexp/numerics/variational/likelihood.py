@@ -1,4 +1,8 @@
-"""A model's log-likelihood and its gradient in torch, for batches of networks."""
+"""A problem's log-likelihood and its gradient: from the kernel on the CPU, and from torch on other devices.
+
+Both take positions z (fits, samples, size) and each fit's row numbers (fits, rows). They give the sums over
+those rows (fits, samples), and their gradients, shaped like z.
+"""
 
 import math
 from typing import Any
@@ -10,26 +14,38 @@ from torch import Tensor
 from torch.nn import functional
 
 from bnnexp.numerics import mlp
-from bnnexp.numerics.model import LOG_NOISE_MEAN, Model
+from bnnexp.numerics.kernel.density import targets_of
+from bnnexp.numerics.kernel.minibatches import Minibatches
+from bnnexp.numerics.model import LOG_NOISE_MEAN, Model, Problem
 
 
-class LogLikelihood:
-    """On a device, as a function of the model's positions."""
+class KernelLikelihood:
+    def __init__(self, problem: Problem) -> None:
+        self._minibatches = Minibatches(problem)
 
-    def __init__(self, model: Model, device: torch.device | str = "cpu") -> None:
-        self.model, factor = model, model.prior.factor
-        self.shift = as_tensor(np.atleast_1d(model.prior.shift), device)
-        self.factor = None if factor is None else as_tensor(factor, device)
+    def __call__(self, z: Tensor, chosen: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
+        values, gradients = self._minibatches.log_likelihood(z.numpy(), chosen)
+        return torch.from_numpy(values), torch.from_numpy(gradients)
 
-    def __call__(self, positions: Tensor, x: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """The sum over rows (networks,) and its gradient, shaped like the positions (networks, size).
 
-        x is (networks, inputs, rows) and targets (networks, outputs, rows).
-        """
-        model, factor = self.model, self.factor
+class TorchLikelihood:
+    def __init__(self, problem: Problem, device: str = "cpu") -> None:
+        self._model, prior = problem.model, problem.model.prior
+        self._shift = as_tensor(np.atleast_1d(prior.shift), device)
+        self._factor = None if prior.factor is None else as_tensor(prior.factor, device)
+        targets = targets_of(problem.model, problem.y.ravel(), problem.y.size)
+        self._data = [as_tensor(array, device).flatten(0, -2) for array in (problem.x, targets)]
+
+    def __call__(self, z: Tensor, chosen: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
+        model, factor, positions = self._model, self._factor, z.flatten(0, 1)
+        rows = torch.from_numpy(chosen).to(z.device)
+        # Each is (fits × samples, inputs or outputs, rows).
+        x, targets = (
+            data[rows][:, None].expand(-1, z.shape[1], -1, -1).flatten(0, 1).mT for data in self._data
+        )
         weights = positions[:, :-1] if model.learns_noise else positions
         if factor is not None:
-            weights = self.shift + (weights * factor if factor.ndim == 1 else weights @ factor.T)
+            weights = self._shift + (weights * factor if factor.ndim == 1 else weights @ factor.T)
         outputs, pull_back = mlp.linearize(model.architecture, weights, x)
         values, scores = _density(model, positions, outputs, targets)
         gradient = pull_back(scores)
@@ -38,19 +54,16 @@ class LogLikelihood:
         if model.learns_noise:
             of_log_noise = (scores * (targets - outputs)).sum(-1) - x.shape[-1]
             gradient = torch.cat([gradient, of_log_noise], 1)
-        return values.sum((1, 2)), gradient
+        return values.sum((1, 2)).view(z.shape[:2]), gradient.view_as(z)
+
+
+def likelihood_on(device: str, problem: Problem) -> KernelLikelihood | TorchLikelihood:
+    return KernelLikelihood(problem) if device == "cpu" else TorchLikelihood(problem, device)
 
 
 def as_tensor(array: NDArray[Any], device: torch.device | str = "cpu") -> Tensor:
     """In single precision; copied only if it has to be."""
     return torch.from_numpy(np.require(array, np.float32, ["C", "W"])).to(device)
-
-
-def encode(model: Model, y: NDArray[Any]) -> NDArray[Any]:
-    """(..., rows) -> (..., rows, outputs): classes become one-hot."""
-    if model.likelihood == "categorical":
-        return np.eye(model.architecture.sizes[-1], dtype=np.float32)[y.astype(np.intp)]
-    return y[..., None]
 
 
 def _varying(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
@@ -69,9 +82,8 @@ def _density(model: Model, weights: Tensor, outputs: Tensor, targets: Tensor) ->
     if model.likelihood == "bernoulli":
         # Beyond 30 the sigmoid makes denormals, which are slow.
         bounded = outputs.clamp(-30, 30)
-        return targets * outputs - outputs.relu() - functional.softplus(
-            -bounded.abs()
-        ), targets - bounded.sigmoid()
+        terms = targets * outputs - outputs.relu() - functional.softplus(-bounded.abs())
+        return terms, targets - bounded.sigmoid()
     if model.likelihood == "varying":
         return _varying(outputs, targets)
     residuals = targets - outputs
@@ -82,10 +94,3 @@ def _density(model: Model, weights: Tensor, outputs: Tensor, targets: Tensor) ->
     else:
         log_noise, scores = math.log(model.noise), residuals / model.noise**2
     return (scores * residuals).mul_(-0.5).sub_(log_noise + math.log(2 * math.pi) / 2), scores
-
-
-def log_likelihood(model: Model, weights: Tensor, x: NDArray[Any], y: NDArray[Any]) -> Tensor:
-    """log p(y | x, w) of each row: weights (..., model.size), x (rows, inputs), y (rows,) -> (..., rows)."""
-    inputs, targets = (as_tensor(array).to(weights) for array in (x, encode(model, y)))
-    outputs = mlp.forward(model.architecture, weights[..., : model.architecture.size], inputs)
-    return _density(model, weights, outputs.mT, targets.mT)[0].sum(-2)

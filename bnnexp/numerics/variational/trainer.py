@@ -72,7 +72,7 @@ def train(
         raise ValueError("variational inference needs a temperature of 1")
     batches = Batches(problem, seeds, schedule.samples, device)
     if means is None:
-        means = np.stack([initial_mean(model, generator) for generator in batches.generators])
+        means = np.stack([initial_mean(model, torch.Generator().manual_seed(seed)) for seed in seeds])
     first_means = as_tensor(np.broadcast_to(means, (count, model.size)), device).clone()
     first_scales = as_tensor(np.full(first_means.shape, scales) if np.ndim(scales) == 0 else np.array(scales))
     with torch.inference_mode():
@@ -94,10 +94,10 @@ def train(
             if done.any():
                 for kept, parameter in zip(final.parameters, gaussians.parameters, strict=True):
                     kept[running[done]] = parameter[torch.from_numpy(done)].cpu()
-                running, members = running[~done], torch.from_numpy(np.flatnonzero(~done))
+                running, members = running[~done], np.flatnonzero(~done)
                 if not len(running):
                     break
-                gaussians.keep(members)
+                gaussians.keep(torch.from_numpy(members))
                 batches.keep(members)
 
     for parameter in final.parameters:

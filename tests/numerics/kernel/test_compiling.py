@@ -76,7 +76,7 @@ def test_a_change_in_another_source_file_compiles_again(compile_toy, monkeypatch
 
 
 def test_the_digest_covers_all_that_is_compiled():
-    entries = "kernel.density", "kernel.outputs", "mcmc.transitions"
+    entries = "kernel.density", "kernel.minibatches", "kernel.normals", "kernel.outputs", "mcmc.transitions"
     reached = {file for entry in entries for file in source_files(f"bnnexp.numerics.{entry}")}
     assert reached <= set(compiling.SOURCES)
 

@@ -15,7 +15,7 @@ from bnnexp.numerics.kernel import processor
 processor.REGISTERS = getattr(processor, sys.argv[1])
 from bnnexp.numerics.kernel.simd import LANES
 assert LANES == processor.REGISTERS.lanes
-sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", sys.argv[2]]))
+sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", *sys.argv[2:]]))
 """
 FOREIGN = [name for name in ("NEON", "AVX2", "AVX512") if getattr(processor, name) != processor.REGISTERS]
 
@@ -23,7 +23,8 @@ FOREIGN = [name for name in ("NEON", "AVX2", "AVX512") if getattr(processor, nam
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FOREIGN)
 def test_gradients_match_autograd_at_the_widths_of_other_processors(name):
-    command = [sys.executable, "-c", WITH_REGISTERS, name, Path(__file__).with_name("test_density.py")]
+    files = [Path(__file__).with_name(file) for file in ("test_density.py", "test_normals.py")]
+    command = [sys.executable, "-c", WITH_REGISTERS, name, *files]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

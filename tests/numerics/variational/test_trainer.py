@@ -7,6 +7,8 @@ from models import model_of
 from scipy import stats
 
 from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.numerics.variational import likelihood
+from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 
@@ -112,6 +114,37 @@ def test_a_seed_in_a_batch_equals_that_seed_alone(classes, covariance):
         assert alone.epochs[0] == together.epochs[index] == np.nanargmax(alone.trace[0]) + 1 + 5
         np.testing.assert_allclose(alone.trace[0], together.trace[index], rtol=1e-4)
         torch.testing.assert_close(alone.sample(3, 0)[0], together.sample(3, 0)[index], rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("covariance", ["meanfield", "layerwise", "full"])
+@pytest.mark.parametrize("name", ["classes", "independent"])
+def test_the_path_that_a_gpu_takes_gives_the_kernels_fit(request, monkeypatch, name, covariance):
+    schedule = Schedule(10, rate=1e-2, batch=16, samples=2, mean_epochs=2)
+    arguments = request.getfixturevalue(name), Family(covariance), schedule, [0, 1]
+    by_kernel = train(*arguments)
+    monkeypatch.setattr(likelihood, "KernelLikelihood", likelihood.TorchLikelihood)
+    by_torch = train(*arguments)
+    assert not np.array_equal(by_torch.trace, by_kernel.trace)
+    np.testing.assert_allclose(by_torch.trace, by_kernel.trace, rtol=1e-4)
+    np.testing.assert_allclose(by_torch.sample(3, 0), by_kernel.sample(3, 0), atol=1e-4)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("covariance", ["meanfield", "layerwise", "full"])
+def test_a_gpu_gives_the_kernels_fit(classes, covariance):
+    schedule = Schedule(40, rate=1e-2, batch=16, samples=2, patience=3, mean_epochs=2, amsgrad=True)
+    on_cpu, on_gpu = (train(classes, Family(covariance), schedule, [0, 1], device=d) for d in ("cpu", "cuda"))
+    np.testing.assert_allclose(on_gpu.trace, on_cpu.trace, rtol=1e-4)
+
+
+def test_every_pass_holds_each_of_a_fits_rows_once(independent):
+    x, y = np.stack([independent.x, -independent.x]), np.stack([independent.y] * 2)
+    batches = Batches(Problem(independent.model, x, y), [0, 1], 1, "cpu")
+    z = torch.ones(2, 1, independent.model.size)
+    whole = batches.log_likelihood(z)[0]
+    seen = torch.stack([batches.log_likelihood(z)[0] for _ in batches.passes(100, 64)]).view(100, 4, 2)
+    torch.testing.assert_close(seen.sum(1), whole.T.expand(100, 2), rtol=1e-6, atol=0)
+    assert len(seen[:, 0].unique()) == 200
 
 
 @pytest.mark.parametrize("covariance", ["layerwise", "full"])

@@ -1,0 +1,64 @@
+"""The log-likelihood and its gradient for many draws of the weights, each fit on rows of its own."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.numerics.kernel.compiling import compile_for
+from bnnexp.numerics.kernel.density import Density, density_of, example, log_likelihood, targets_of
+from bnnexp.numerics.kernel.program import load_rows
+from bnnexp.numerics.model import Problem
+
+Singles = NDArray[np.float32]
+
+
+def _scores(
+    density: Density,
+    x: Singles,
+    targets: Singles,
+    chosen: NDArray[np.int64],
+    z: Singles,
+    values: NDArray[np.float64],
+    gradients: Singles,
+) -> None:
+    for fit in range(len(z)):
+        load_rows(density.program, x, targets, chosen[fit])
+        for draw in range(z.shape[1]):
+            values[fit, draw] = log_likelihood(density, z[fit, draw], gradients[fit, draw])
+
+
+@cache
+def _compiled_scores() -> Callable[..., None]:
+    matrix, z = np.zeros((2, 2), np.float32), np.zeros((2, 2, 2), np.float32)
+    return compile_for(_scores, example(), matrix, matrix, matrix.astype(np.int64), z, np.zeros((2, 2)), z)
+
+
+class Minibatches:
+    """A problem's rows, numbered through all of its data sets."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._model, self._y = problem.model, problem.y.ravel()
+        self._x = _dense(problem.x.reshape(-1, problem.x.shape[-1]), np.float32)
+        self._targets = _dense(targets_of(self._model, self._y, len(self._y)), np.float32)
+        self._densities: dict[int, Density] = {}  # by the size of a minibatch
+
+    def log_likelihood(self, z: Singles, chosen: NDArray[np.int64]) -> tuple[NDArray[np.float64], Singles]:
+        """Positions z (fits, draws, size) and row numbers (fits, rows) -> (fits, draws) and its gradient."""
+        (fits, rows), z = chosen.shape, _dense(z, np.float32)
+        # The kernel checks no bounds.
+        if z.ndim != 3 or (len(z), z.shape[2]) != (fits, self._model.size):
+            raise ValueError(f"z must have shape ({fits}, draws, {self._model.size}), not {z.shape}")
+        if rows not in self._densities:
+            self._densities[rows] = density_of(self._model, self._x[:rows], self._y[:rows])
+        values, gradients = np.empty(z.shape[:2]), np.empty_like(z)
+        data = self._x, self._targets, _dense(chosen, np.int64)
+        _compiled_scores()(self._densities[rows], *data, z, values, gradients)
+        return values, gradients
+
+
+def _dense(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    """As the kernel was compiled to take it; copied only if it has to be."""
+    return np.asarray(array, dtype, order="C") if array.flags.writeable else np.array(array, dtype, order="C")
