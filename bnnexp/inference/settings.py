@@ -17,7 +17,9 @@ class Sampling:
     watched: NDArray[np.floating]  # (rows, inputs) at which predictions are watched for mixing
     ess: int = 0
     gradients: float = math.inf  # of each chain, warm-up included
-    acceptance: float = 0.7  # that the step is tuned to
+    # Of a network with hidden layers. At a ReLU's kinks the energy error falls slowly with the step, so the
+    # usual 0.8 is dear.
+    acceptance: float = 0.7
 
 
 @dataclass(frozen=True)

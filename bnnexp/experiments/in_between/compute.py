@@ -13,7 +13,7 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
 
 MOST_WARMUP = 500
-# A deep network's stiffness varies with its layers' norms, and longer steps than these then diverge.
+# Small noise makes the stiffness vary with the layers' norms, and longer steps than these then diverge.
 ACCEPTANCE = 0.85
 
 
@@ -32,11 +32,8 @@ def _gap_units(config: Config, depth: int) -> list[Unit]:
         gap.fit_full, gap.VariationalJob(dense, seed), f"full depth={depth}", *dense.cost(1), (meanfield,)
     )
     watched = np.concatenate([GRID[IN_GAP][5::8, None], problem.x[5::10]])
-    chains = nuts.staged(
-        problem,
-        Sampling(CHAINS, min(MOST_WARMUP, config.draws // 2), config.draws, watched, acceptance=ACCEPTANCE),
-        seed,
-    )
+    sampling = Sampling(CHAINS, min(MOST_WARMUP, config.draws), config.draws, watched, acceptance=ACCEPTANCE)
+    chains = nuts.staged(problem, sampling, seed)
     return [
         meanfield,
         full,

@@ -23,9 +23,11 @@ from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Arrays, Unit, computed_here
 
-STAGES = 4
+STAGES = 5
 FIRST_SHARE = 1 / 6  # of the budget, for the first stage
-MARGIN = 1.2  # on the gradients that the ESS so far says are needed
+# A stage goes to the gradients that the ESS so far says are needed, and a little further; but short chains
+# understate their ESS, so it adds at most a share of what they have spent.
+MARGIN, MOST_GROWTH = 1.1, 2.0
 LEAST_DRAWS = 40  # which a chain takes even past its budget
 MOST_KEPT = 1000  # of a fixed number of draws; more are thinned
 # A trajectory may double so often, but no more than lets the budget hold so many of the longest.
@@ -52,7 +54,7 @@ class ChainJob:
             sampling.warmup,
             sampling.draws // thin,
             thin,
-            target_acceptance=sampling.acceptance,
+            target_acceptance=sampling.acceptance if hidden else 0.8,
             prior_mass=hidden,
             langevin_start=LANGEVIN_A_WARMUP * sampling.warmup if hidden else 0,
             max_depth=int(np.clip(math.log2(sampling.gradients / LEAST_TRAJECTORIES), 6, MAX_DEPTH)),
@@ -110,7 +112,7 @@ def review_stage(job: ChainJob, *results: Arrays) -> dict[str, Any]:
     posterior = chains.diagnosed(model, arrays, sampling.watched)
     found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
     if not (stopped := _stopped(sampling, found, arrays["gradients"])):
-        needed = MARGIN * arrays["gradients"].mean() * sampling.ess / found.ess
+        needed = arrays["gradients"].mean() * np.fmin(MARGIN * sampling.ess / found.ess, MOST_GROWTH)
         return {
             "goal": sampling.gradients if job.stage == STAGES - 2 else np.fmin(needed, sampling.gradients)
         }
@@ -151,7 +153,7 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
     job, where = ChainJob(problem, sampling, seed), f"depth={problem.model.architecture.depth}"
     sampler, indices = job.sampler, range(sampling.chains)
     draws = LEAST_DRAWS if sampling.ess else sampling.draws
-    least = sampler.langevin_start + (sampler.warmup + draws) * 2**sampler.max_depth
+    least = sampler.langevin_start + (2 * sampler.warmup + draws) * 2**sampler.max_depth
 
     def unit(
         function: Any, label: str, gradients: float, *needs: Unit, index: int = 0, stage: int = 0

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.settings import Sampler, Trace
+from bnnexp.numerics.mcmc.settings import Trace
 from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move, langevin_move
 
 # Keeps the step a finite positive number on a density that accepts everything, or nothing.
 LOG_STEP_LIMIT = 100.0
+SAFE_SHARE = 0.6  # of the least step that diverged
 
 
 class DualAveraging:
@@ -80,24 +81,15 @@ def _reasonable_step(chain: Chain, step_size: float) -> float:
     return step_size
 
 
-def _doublings(sampler: Sampler, index: int) -> int:
-    """Short trajectories find the step's size cheaply; the last see what long ones do to the acceptance."""
-    done = index / sampler.warmup
-    return min(sampler.max_depth, 6 if done < 0.6 else 9 if done < 0.85 else sampler.max_depth)
-
-
-def tune_hamiltonian(chain: Chain) -> None:
-    """The sampler's `warmup` transitions, which leave the chain with its step size and mass."""
-    sampler, inverse_mass, move = chain.sampler, chain.state.inverse_mass, chain.move
-    measures_mass = (sampler.method == "nuts" or sampler.adapt_mass) and not sampler.prior_mass
-    windows = mass_windows(sampler.warmup) if measures_mass else []
-    first_step = _reasonable_step(chain, move.step_size) if windows or sampler.prior_mass else move.step_size
+def tune_with_mass(chain: Chain) -> None:
+    """Stan's warm-up: the step by dual averaging and, if the sampler asks for it, the mass in windows."""
+    sampler, inverse_mass = chain.sampler, chain.state.inverse_mass
+    windows = mass_windows(sampler.warmup) if sampler.method == "nuts" or sampler.adapt_mass else []
+    first_step = _reasonable_step(chain, chain.move.step_size) if windows else chain.move.step_size
     tuner = DualAveraging(first_step, sampler.target_acceptance)
     variance = RunningVariance(len(inverse_mass))
     for index in range(sampler.warmup):
-        if sampler.prior_mass and move.kind is Kind.NUTS:
-            move = move._replace(steps=_doublings(sampler, index))
-        tuner.update(float(chain.step(move._replace(step_size=tuner.step_size))[1].acceptance[0]))
+        tuner.update(float(chain.step(chain.move._replace(step_size=tuner.step_size))[1].acceptance[0]))
         if windows and index in windows[0]:
             variance.add(chain.state.point[POSITION])
             if index == windows[0][-1]:
@@ -105,6 +97,34 @@ def tune_hamiltonian(chain: Chain) -> None:
                 windows, variance = windows[1:], RunningVariance(len(inverse_mass))
                 tuner = DualAveraging(_reasonable_step(chain, tuner.average), sampler.target_acceptance)
     chain.move = chain.move._replace(step_size=tuner.average)
+
+
+def tune_step(chain: Chain) -> None:
+    """Tune the step alone, and keep it well below any that diverged: a network's stiffness varies.
+
+    NUTS finds the step on short trajectories, which are cheap. Whole ones then carry the chain to stiffer
+    places, and it goes on until a run of them has not diverged.
+    """
+    sampler, whole, diverged = chain.sampler, chain.move, math.inf
+    tuner = DualAveraging(_reasonable_step(chain, whole.step_size), sampler.target_acceptance)
+    calm = sampler.warmup // 6
+    for index in range(sampler.warmup - calm):
+        done, move = index / sampler.warmup, whole._replace(step_size=tuner.step_size)
+        if move.kind is Kind.NUTS:
+            move = move._replace(steps=6 if done < 0.5 else 9)
+        _, record = chain.step(move)
+        tuner.update(float(record.acceptance[0]))
+        # The first transitions may still be far from the typical set.
+        if record.diverged[0] and done > 0.3:
+            diverged = min(diverged, move.step_size)
+    step_size, run = min(tuner.average, SAFE_SHARE * diverged), 0
+    for _ in range(sampler.warmup):
+        if run == calm:
+            break
+        run += 1
+        if chain.step(whole._replace(step_size=step_size))[1].diverged[0]:
+            step_size, run = SAFE_SHARE * step_size, 0
+    chain.move = whole._replace(step_size=step_size)
 
 
 def tune_langevin(chain: Chain) -> Move:
@@ -128,8 +148,10 @@ def warm_up(chain: Chain) -> None:
     langevin = tune_langevin(chain)
     if chain.move.kind is Kind.LANGEVIN:
         chain.move = langevin
+    elif chain.sampler.prior_mass:
+        tune_step(chain)
     else:
-        tune_hamiltonian(chain)
+        tune_with_mass(chain)
 
 
 def run(chain: Chain) -> Trace:
