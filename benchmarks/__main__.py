@@ -8,7 +8,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-SECTIONS = ("gradient", "breakdown", "efficiency", "scaling", "agreement")
+SECTIONS = ("gradient", "shapes", "breakdown", "efficiency", "scaling", "agreement")
 
 
 def use_one_core() -> None:
@@ -17,17 +17,34 @@ def use_one_core() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"))
     os.environ.update(JAX_PLATFORMS="cpu", XLA_FLAGS="--xla_cpu_multi_thread_eigen=false")
+    # It can hold numpy to a narrower core than this one, which would understate the limit.
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+
+
+def limit_to_avx2() -> None:
+    """Forbids both compilers every later instruction set. Call before numba or JAX is imported."""
+    from llvmlite.binding import get_host_cpu_features
+
+    features = get_host_cpu_features()
+    if not features.get("avx2"):
+        raise SystemExit("--avx2 needs a processor that has AVX2.")
+    features.update({name: False for name in features if name.startswith(("avx512", "avx10", "evex", "amx"))})
+    os.environ["NUMBA_CPU_FEATURES"] = features.flatten()
+    os.environ["XLA_FLAGS"] += " --xla_cpu_max_isa=AVX2"
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
 
 
 def machine() -> str:
     from llvmlite.binding import get_host_cpu_name
+
+    from bnnexp.numerics.kernel.simd import LANES
 
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     packages = [name for name in ("numba", "torch", "jax", "blackjax", "numpyro") if find_spec(name)]
     return (
-        f"One core of {next(names, platform.machine())} ({get_host_cpu_name()}), "
+        f"One core of {next(names, platform.machine())} ({get_host_cpu_name()}) at {LANES} lanes, "
         f"Python {platform.python_version()}, {', '.join(f'{name} {version(name)}' for name in packages)}."
     )
 
@@ -37,10 +54,14 @@ def main() -> None:
     parser.add_argument(
         "sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default all"
     )
-    sections = parser.parse_args().sections or SECTIONS
+    parser.add_argument("--avx2", action="store_true", help="keep the kernel and JAX from using AVX-512")
+    arguments = parser.parse_args()
+    sections = arguments.sections or SECTIONS
     if unknown := set(sections) - set(SECTIONS):
         parser.error(f"no section {', '.join(sorted(unknown))}; choose from {', '.join(SECTIONS)}")
     use_one_core()
+    if arguments.avx2:
+        limit_to_avx2()
     print(machine())
     for section in sections:
         print("\n" + import_module(f"benchmarks.{section}").report(), flush=True)

@@ -13,6 +13,7 @@ from numpyro.infer.hmc import hmc as numpyro_kernels
 
 from benchmarks.workload import STEP_SIZE, STEPS, Job, Workload, fastest
 from bnnexp.numerics.kernel.density import log_density
+from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD
 
 TRANSITIONS = 5
 
@@ -31,12 +32,13 @@ class Form(NamedTuple):
 FORMS = [Form(True, True), Form(True, False), Form(False, True)]
 
 
-def _layers(sizes: tuple[int, ...], flat: Any) -> list[tuple[Any, Any]]:
+def _layers(work: Workload, flat: Any) -> list[Any]:
+    """Each layer's weights and biases, and then any log noise."""
     layers = []
-    for inputs, outputs in pairwise(sizes):
+    for inputs, outputs in pairwise(work.sizes):
         weights, bias, flat = jnp.split(flat, [outputs * inputs, outputs * (inputs + 1)])
         layers.append((weights.reshape(outputs, inputs), bias))
-    return layers
+    return [*layers, flat[0]] if work.model.learns_noise else layers
 
 
 def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
@@ -44,16 +46,19 @@ def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
     x = jnp.asarray(work.x.T.copy() if form.units_by_rows else work.x)
 
     def log_prob(position: Any) -> Any:
-        h = x
-        for k, (weights, bias) in enumerate(_layers(work.sizes, position) if form.flat else position):
+        h, parts = x, _layers(work, position) if form.flat else position
+        for k, (weights, bias) in enumerate(parts[: len(work.sizes) - 1]):
             h = jax.nn.relu(h) if k else h
             h = weights @ h + bias[:, None] if form.units_by_rows else h @ weights.T + bias
         squares = sum(jnp.square(leaf).sum() for leaf in jax.tree.leaves(position))
-        return (work.y * h.ravel() - jax.nn.softplus(h.ravel())).sum() - 0.5 * squares
+        if work.likelihood == "bernoulli":
+            return (work.y * h.ravel() - jax.nn.softplus(h.ravel())).sum() - 0.5 * squares
+        log_noise = parts[-1]
+        squares += ((log_noise - LOG_NOISE_MEAN) / LOG_NOISE_SD) ** 2 - log_noise**2
+        misfit = jnp.square(work.y - h.ravel()).sum() * jnp.exp(-2 * log_noise)
+        return -0.5 * (misfit + squares) - len(work.y) * log_noise
 
-    return log_prob, jnp.asarray(work.start) if form.flat else jax.jit(
-        lambda: _layers(work.sizes, work.start)
-    )()
+    return log_prob, jnp.asarray(work.start) if form.flat else jax.jit(lambda: _layers(work, work.start))()
 
 
 def _check_same_posterior(work: Workload, form: Form) -> None:
@@ -84,7 +89,7 @@ def blackjax_job(work: Workload, form: Form) -> Job:
 
 def fastest_blackjax(work: Workload) -> tuple[Form, Job]:
     jobs = {form: blackjax_job(work, form) for form in FORMS}
-    seconds = fastest(jobs, rounds=2)
+    seconds = fastest(jobs, rounds=3)
     form = min(FORMS, key=seconds.__getitem__)
     _check_same_posterior(work, form)
     return form, jobs[form]

@@ -13,12 +13,12 @@ from sklearn.datasets import make_moons
 
 from bnnexp.numerics.mcmc.network import new_chain
 from bnnexp.numerics.mcmc.settings import Sampler
-from bnnexp.numerics.model import Architecture, Model, WeightPrior, width_for
+from bnnexp.numerics.model import Architecture, Likelihood, Model, WeightPrior, width_for
 
 DEPTHS = (1, 2, 3, 5, 8)
 STEPS = 100
 # Small enough that no sampler saves time by abandoning a divergent trajectory.
-STEP_SIZE = 1e-3
+STEP_SIZE = 1e-4
 
 # Does some work, and returns how many gradients, or other units of work, that was.
 Job = Callable[[], float]
@@ -26,16 +26,17 @@ Job = Callable[[], float]
 
 @dataclass(frozen=True)
 class Workload:
-    """A ReLU network with one logit and a unit prior."""
+    """A ReLU network with one output and a unit prior. A Gaussian likelihood learns its noise."""
 
     sizes: tuple[int, ...]
     x: NDArray[np.float32]
     y: NDArray[np.float32]
+    likelihood: Likelihood = "bernoulli"
 
     @property
     def model(self) -> Model:
         architecture = Architecture(self.sizes)
-        return Model(architecture, "bernoulli", WeightPrior.by_layer(architecture, "unit"))
+        return Model(architecture, self.likelihood, WeightPrior.by_layer(architecture, "unit"))
 
     @property
     def start(self) -> NDArray[np.float32]:
@@ -51,6 +52,23 @@ class Workload:
 def figure_6(depth: int, weights: int = 1000, rows: int = 500) -> Workload:
     x, y = make_moons(rows, noise=0.1, random_state=0)
     return Workload((2, *[width_for(weights, depth, 2, 1)] * depth, 1), x.astype("f"), y.astype("f"))
+
+
+def concrete() -> tuple[NDArray[np.float32], NDArray[np.float32], str]:
+    """824 standardised rows, as many as a run trains on, and where they came from."""
+    rng = np.random.default_rng(0)
+    if folder := os.environ.get("BNNEXP_TEST_DATA"):
+        rows, source = rng.permutation(np.loadtxt(Path(folder, "uci", "concrete", "data.txt"))), "concrete"
+    else:
+        rows, source = rng.normal(size=(1030, 9)), "generated rows of concrete's shape"
+    rows = ((rows - rows.mean(0)) / rows.std(0)).astype("f")[:824]
+    return rows[:, :-1], rows[:, -1], source
+
+
+def curve() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """As many rows of one input as `in_between` has."""
+    x = np.linspace(-2, 2, 40, dtype=np.float32)
+    return x[:, None], np.sin(2 * x) + np.random.default_rng(0).normal(0, 0.1, 40).astype("f")
 
 
 def small_moons(sizes: tuple[int, ...]) -> tuple[Workload, NDArray[np.float32], str]:
@@ -84,7 +102,7 @@ def chain_job(work: Workload, method: str, transitions: int) -> Job:
     return job
 
 
-def fastest(jobs: Mapping[Hashable, Job], rounds: int = 5) -> dict[Hashable, float]:
+def fastest(jobs: Mapping[Hashable, Job], rounds: int = 9) -> dict[Hashable, float]:
     """CPU seconds a unit of work in each job's best round. Jobs take turns, so that they share any noise."""
     for job in jobs.values():
         job()  # compiles
