@@ -5,5 +5,5 @@ depth: ${by_budget:[1, 2], [1, 2, 4], [1, 2, 4]}
 width: ${by_budget:4, 12, 12}
 activation: relu
 repeats: ${by_budget:1, 3, 6}
-steps: ${by_budget:200, 6000, 30000}
+steps: ${by_budget:200, 6000, 254000}
 draws: ${by_budget:20, 200, 600}

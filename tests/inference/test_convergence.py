@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from models import model_of
+from scipy import stats
 
 from bnnexp.inference import rounds
 from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
@@ -84,7 +85,9 @@ def test_two_rounds_fit_any_budget(steps):
     ],
 )
 def test_advice_names_the_key_that_stopped_the_chains(keys, stopped, advice):
-    found = nuts.fit(PROBLEM, effort(**keys), 0)
+    unit = nuts.unit(PROBLEM, effort(**keys), 0)
+    # The long chains' review comes before any pooling.
+    found = Posterior.load(LINE, computed_here()(unit.needs[0] if "ess" in keys else unit))
     assert found.diagnostics["stopped"] == stopped and advice in found.reason
 
 
@@ -97,11 +100,11 @@ def test_chains_that_fall_short_together_go_on_and_every_gradient_counts(monkeyp
         return path, records
 
     monkeypatch.setattr(Chain, "step", counted)
-    monkeypatch.setattr(nuts, "STAGES", (0.001, 0.002, math.inf))
-    last, result = nuts.unit(PROBLEM, effort(ess=10**4, gradients=3000), 0), computed_here()
-    before, after = (Posterior.load(LINE, result(unit)).diagnostics for unit in (last.needs[0], last))
-    assert before["gradients"] < 6000 <= after["gradients"] == sum(spent) + 2
-    assert [unit.function for unit in last.needs[1:]] == [nuts.run_stage] * 2
+    unit, result = nuts.unit(PROBLEM, effort(ess=10**4, gradients=12_000), 0), computed_here()
+    last = unit.needs[0]
+    assert [need.function for need in last.needs[1:]] == [nuts.next_stage] * 2
+    assert Posterior.load(LINE, result(last)).diagnostics["gradients"] == sum(spent) + 2 >= 24_000
+    assert Posterior.load(LINE, result(unit)).diagnostics["gradients"] >= sum(spent)
 
 
 def test_a_constant_prediction_is_left_out_and_does_not_spend_the_budget():
@@ -126,3 +129,15 @@ def test_both_engines_agree_under_a_factored_prior_with_a_learned_noise():
     np.testing.assert_allclose(fitted.mean(axis=0), sampled.mean(axis=0), atol=0.02)
     np.testing.assert_allclose(fitted.std(axis=0), sampled.std(axis=0), rtol=0.12, atol=1e-4)
     assert np.exp(fitted[:, -1].mean()) == pytest.approx(0.5, rel=0.2)
+
+
+@pytest.mark.slow
+def test_a_full_covariance_converges_to_the_exact_posterior_at_500_weights():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 499)) + rng.normal(size=(300, 1))
+    y, design = x[:, 0] + rng.normal(0, 0.5, 300), np.column_stack([x, np.ones(300)])
+    problem = Problem(model_of(Architecture((499, 1)), "gaussian", (0.1,), noise=0.5), x, y)
+    [fit] = rounds.Rounds(problem, "full", Training(7000)).fit_each([0], rounds.Start(np.zeros(500), 1e-2))
+    evidence = stats.multivariate_normal.logpdf(y, cov=0.01 * design @ design.T + 0.25 * np.eye(300))
+    # The ELBO falls short of the evidence by the KL to the exact posterior.
+    assert not fit.reason and fit.diagnostics["elbo"] == pytest.approx(evidence, abs=2)

@@ -14,7 +14,7 @@ from bnnexp.runner.unit import Plan, Unit
 
 MOST_WARMUP = 500
 # Small noise makes the stiffness vary with the layers' norms, and longer steps than these then diverge.
-ACCEPTANCE = 0.85
+ACCEPTANCE = 0.9
 
 
 def _gap_units(config: Config, depth: int) -> list[Unit]:

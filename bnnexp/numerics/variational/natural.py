@@ -29,7 +29,7 @@ class FullGaussians:
         self.prior_mean, self.prior_sd = (as_tensor(array, means.device) for array in model.prior_moments())
         self.precision = self.prior_sd**-2
         self.parameters = [means, scales.diag_embed() if scales.ndim == 2 else scales]
-        self.misfit = means.new_ones(len(means), 1, 1)  # the running mean square of the residuals
+        self.misfit = means.new_ones(len(means), 1, 1)  # the squared error of curvature, weighted by itself
 
     def scales(self) -> Tensor:
         return self.parameters[1]
@@ -62,10 +62,14 @@ class FullGaussians:
         )
         whitened = torch.cat([ahead - behind, (ahead + behind).mean(1, keepdim=True)], 1).div_(2) @ factor
         residuals, shift = whitened.split([pairs, 1], 1)
-        lengths = residuals.add_(noise).norm(dim=2, keepdim=True)
-        self.misfit.lerp_(lengths.square().mean(1, keepdim=True) / size, 0.1)
+        products = residuals.add_(noise) @ residuals.mT
+        squares = products.diagonal(dim1=1, dim2=2)[..., None]
+        # A draw's noise widens a stiff direction faster than its signal narrows it, unless the rate falls
+        # with that direction's own curvature. Residuals that line up show it, however many others are right.
+        aligned = products.triu(1).square().sum((1, 2), keepdim=True) / max(1, math.comb(pairs, 2))
+        self.misfit.lerp_(aligned / (1 + squares.mean(1, keepdim=True)), 0.1)
         stretch = (FACTOR_RATE * pairs / size * (1 + self.misfit).rsqrt()).clamp_(max=1) * (rate / 2 / pairs)
-        residuals *= torch.minimum(stretch, MOST_STRETCH / math.sqrt(size) / lengths)
+        residuals *= torch.minimum(stretch, MOST_STRETCH / math.sqrt(size) * squares.rsqrt())
         shift *= (MOST_SHIFT / shift.norm(dim=2, keepdim=True)).clamp_(max=rate)
         moves = whitened @ factor.mT
         mean += moves[:, -1]

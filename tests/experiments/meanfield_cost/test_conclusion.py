@@ -122,3 +122,12 @@ def test_agreement_on_a_worse_model_is_no_recommendation(nll, warned):
 
 def test_smoke_concludes_nothing():
     assert headline(rows(0, [NEAR] * 3), budget="smoke").startswith("No conclusion")
+
+
+def test_every_sentence_and_claim_on_a_pooled_reference_says_so():
+    table = summary(rows(0, [NEAR] * 3), rows(2, [FAR] * 3, reference=HEALTHY | {"reference": "pooled"}))
+    sentences = conclusion_table(verdict_table(table, "quick"), table).set_index("aspect").sentence
+    assert all("At depth 2 the reference is pooled" in sentence for sentence in sentences.drop("convergence"))
+    assert "not the exact posterior" in sentences["overall"]
+    for claim in check(None, {"summary": table}):
+        assert ("pooled" in claim.statement and "exact posterior" in claim.note) == claim.id.endswith("2")

@@ -120,3 +120,15 @@ def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
         "undecided",
     ]
     assert "one feature gives no shifted rows" in claims.findings(config, tables)[0]
+
+
+@pytest.mark.slow
+def test_a_varying_noise_is_recovered_by_every_method(configure, tmp_path):
+    x, z = np.random.default_rng(0).normal(size=(2, 1500))
+    pd.DataFrame({"x": x, "y": 50 + 10 * x + 5 * np.exp(x / 2) * z}).to_csv(tmp_path / "t.csv", index=False)
+    keys = "depth=0", "noise=varying", "method=all", "restarts=1", "chains=2", "ess=200", "gradients=120000"
+    tables = run(configure("meanfield_cost", f"data.path={tmp_path / 't.csv'}", *keys))
+    assert tables["summary"].converged.all() and len(tables["summary"]) == 4
+    found = tables["predictions"]
+    np.testing.assert_allclose(found.sd, 5 * np.exp(x[found.row - 2] / 2), rtol=0.15)
+    np.testing.assert_allclose(tables["summary"].coverage, 0.9, atol=0.04)

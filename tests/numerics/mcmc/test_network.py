@@ -12,14 +12,20 @@ from bnnexp.numerics.kernel.density import log_density
 from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.diagnostics import chain_warnings, diagnose, ess
+from bnnexp.numerics.mcmc.diagnostics import chain_warnings, diagnose
 from bnnexp.numerics.mcmc.network import new_chain, run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Architecture, WeightPrior
 
 NUTS = Sampler("nuts", warmup=300, draws=4000)
 JITTERED = Sampler("hmc", warmup=300, draws=4000, steps=20, jitter=0.5)
-SAMPLERS = {"nuts": NUTS, "hmc": JITTERED, "hmc_mass": dataclasses.replace(JITTERED, adapt_mass=True)}
+FROM_LANGEVIN = dataclasses.replace(NUTS, prior_mass=True, langevin_start=2000, target_acceptance=0.7)
+SAMPLERS = {
+    "nuts": NUTS,
+    "from_langevin": FROM_LANGEVIN,
+    "hmc": JITTERED,
+    "hmc_mass": dataclasses.replace(JITTERED, adapt_mass=True),
+}
 LINE = model_of(Architecture((3, 1)), "gaussian", (2.0,), noise=0.5)
 SMALL = model_of(Architecture((2, 4, 1), "tanh"), "bernoulli", (1.0, 1.0))
 
@@ -81,8 +87,12 @@ def test_a_linear_prior_gives_the_exact_posterior_in_weights(shape):
 
 @pytest.mark.parametrize(
     "sampler",
-    [Sampler("nuts", 500, 2000, thin=2), Sampler("hmc", 500, 2000, thin=2, jitter=0.5)],
-    ids=["nuts", "hmc"],
+    [
+        Sampler("nuts", 500, 2000, thin=2),
+        Sampler("hmc", 500, 2000, thin=2, jitter=0.5),
+        dataclasses.replace(FROM_LANGEVIN, draws=2000, thin=3),
+    ],
+    ids=["nuts", "hmc", "from_langevin"],
 )
 def test_predictions_match_numpyro(test_data, sampler):
     train, test, reference = (
@@ -130,10 +140,10 @@ def test_calibration_catches_a_wrong_temperature():
     assert calibration_p_values(Sampler("nuts", 100, 49, thin=8), 1.5, simulations=150).min() < 1e-6
 
 
-@pytest.mark.parametrize("name", SAMPLERS)
-def test_compiled_and_plain_python_take_the_same_steps(name):
+@pytest.mark.parametrize("method", ["nuts", "hmc", "langevin"])
+def test_compiled_and_plain_python_take_the_same_steps(method):
     x, y = classes()
-    sampler = dataclasses.replace(SAMPLERS[name], warmup=0, draws=6, steps=5, step_size=0.1)
+    sampler = Sampler(method, warmup=0, draws=6, steps=5, step_size=0.1, jitter=0.5)
     start = np.linspace(-1, 1, SMALL.size)
 
     def density(position, gradient):
@@ -191,35 +201,32 @@ def warm_chain(sampler):
     return chain
 
 
-def least_ess(trace):
-    return ess(predict(SMALL.architecture, trace.draws, classes()[0][:5])[None]).min()
-
-
-def test_a_chain_goes_on_until_it_has_mixed():
-    sampler = Sampler("hmc", 100, 400, steps=2, jitter=0.5)
-    short, chain = run_chain(SMALL, *classes(), sampler, 0), warm_chain(sampler)
-    chain.draw_until(lambda trace: least_ess(trace) >= 200, 10**7)
-    long = chain.trace()
-    assert least_ess(short) < 200 <= least_ess(long)
-    assert long.draws.shape == short.draws.shape and 800 < long.statistics.transitions < 20_000
-    expected = [log_density(SMALL, *classes(), draw)[0] for draw in long.draws[::40]]
-    np.testing.assert_allclose(long.log_density[::40], expected, rtol=1e-5)
+def test_a_chain_that_goes_on_thins_itself():
+    chain = warm_chain(Sampler("hmc", 100, 50, steps=2, jitter=0.5))
+    chain.draw_until(chain.gradients + 4000)
+    trace = chain.trace()
+    assert (
+        trace.statistics.transitions >= 2000
+        and len(trace.draws) == 50 < len(chain.checkpoint()["kept"]) <= 100
+    )
+    expected = [log_density(SMALL, *classes(), draw)[0] for draw in trace.draws[::10]]
+    np.testing.assert_allclose(trace.log_density[::10], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("gradients", "draws"), [(7000, 50), (400, 30)])
 def test_a_chain_stops_when_its_budget_is_spent(gradients, draws):
     chain = warm_chain(Sampler("hmc", 10, 50, steps=10))
-    chain.draw_until(lambda trace: False, gradients)
+    chain.draw_until(gradients)
     assert gradients <= chain.gradients < gradients + 200 and len(chain.trace().draws) == draws
 
 
 def test_a_chain_resumed_from_its_checkpoint_is_the_chain_that_went_on():
     sampler = Sampler("nuts", 50, 20)
     chain, resumed = warm_chain(sampler), new_chain(SMALL, *classes(), sampler, 99)
-    chain.draw_until(lambda trace: False, chain.gradients + 1500)
+    chain.draw_until(chain.gradients + 1500)
     resumed.resume({name: np.array(value) for name, value in chain.checkpoint().items()})
     for own in (chain, resumed):
-        own.draw_until(lambda trace: False, 10_000)
+        own.draw_until(10_000)
     np.testing.assert_array_equal(resumed.trace().draws, chain.trace().draws)
     assert resumed.trace().statistics == chain.trace().statistics
 
@@ -243,3 +250,11 @@ def test_memory_is_the_stored_draws_plus_a_constant():
     assert peak_bytes(rows=500, draws=10_000, thin=2) < base + 400_000
     # Rows cost copies of their data, and no activations, which would be 240 bytes each.
     assert peak_bytes(rows=50_000, draws=50, thin=1) < base + 100 * 50_000
+
+
+def test_the_priors_mass_serves_inputs_of_any_scale():
+    x, y = classes()
+    sampler = dataclasses.replace(FROM_LANGEVIN, draws=1)
+    mass = new_chain(SMALL, x * [1, 1e4], y, sampler, 0).state.inverse_mass
+    np.testing.assert_allclose(mass[1:8:2], 1e-8 / np.mean(x[:, 1] ** 2))
+    assert set(mass[8:]) == {1.0}
