@@ -1,0 +1,96 @@
+"""The pooled reference, on posteriors whose right answer is known."""
+
+import numpy as np
+import pytest
+from models import model_of
+from scipy.special import softmax
+
+from bnnexp.inference import pooling
+from bnnexp.inference.methods import langevin, nuts
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
+from bnnexp.inference.scores import plain_distances
+from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.numerics.kernel.outputs import predict as outputs
+from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(60, 2))
+EASY = Problem(model_of(Architecture((2, 4, 1), "tanh"), "bernoulli", (1.0, 1.0)), X, X[:, 0] * X[:, 1] > 0)
+
+
+def effort(watched, gradients):
+    return Effort(Sampling(4, 100, 400, watched, ess=400, gradients=gradients), Training(300))
+
+
+def halves(posterior, x):
+    parts = np.array_split(posterior.arrays["draws"], 2)
+    return plain_distances(*(predict(Posterior(posterior.model, {"draws": part}), x) for part in parts))
+
+
+@pytest.mark.slow
+def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(monkeypatch):
+    mixed = nuts.fit(EASY, Effort(Sampling(4, 200, 1000, X), Training(300)), 0)
+    monkeypatch.setattr(nuts, "_needs_pooling", lambda long: True)
+    pooled = nuts.fit(EASY, effort(X, 120_000), 1)
+    assert (mixed.diagnostics["reference"], pooled.diagnostics["reference"]) == ("mixed", "pooled")
+    assert not pooled.reason and pooled.diagnostics["chains"] == 48
+    found, floor = plain_distances(predict(pooled, X), predict(mixed, X)), halves(pooled, X)
+    assert all(found[aspect] < floor[aspect] for aspect in found)
+
+
+@pytest.mark.slow
+def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called_mixed():
+    # f(x) = sin(w x + b), with w and b alone inferred. The data fit w = 0.5 and w = −0.5 alike, across a
+    # barrier that no chain passes, and the prior's mean is far nearer to one. Starts fall on both sides.
+    prior = WeightPrior.factored(
+        np.array([0.4, np.pi / 2, 1.0, 0.0]), np.array([[1.0, 0], [0, 1e-3], [0, 0], [0, 0]])
+    )
+    prior = WeightPrior(prior.sd * [0.5, 1], prior.factor * [2, 1], prior.shift)
+    x = np.linspace(-3, 3, 40)[:, None]
+    problem = Problem(
+        Model(Architecture((1, 1, 1), "sin"), "gaussian", prior, 0.02), x, np.cos(0.5 * x[:, 0])
+    )
+    grid = np.array([[0.5, np.pi / 2, 1, 0], [-0.5, np.pi / 2, 1, 0]])
+    np.testing.assert_allclose(*outputs(problem.model.architecture, grid, x), atol=1e-5)
+    mass = softmax(-((grid[:, 0] - 0.4) ** 2) / 2)[1]
+    found = nuts.fit(problem, effort(x, 24_000), 0)
+    print(found.diagnostics, mass, (found.arrays["draws"][..., 0] < 0).mean())
+    assert found.diagnostics["reference"] != "mixed"
+
+
+def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):
+    """Chains of a line's slope and bias, with a noise of 1."""
+    rng, chains = np.random.default_rng(0), 48
+    draws = rng.normal(0, 0.1, (chains, 64, 2)) + rng.normal(0, spread_of_chains, (chains, 1, 2))
+    draws[:, 32:] += late_shift
+    counts = {"transitions": 64, "acceptance": 0.8, "moves": 60, "divergences": 0, "depth_limit_hits": 0}
+    arrays = {
+        name: np.full(chains, value) for name, value in (counts | {"step_size": 1, "gradients": 1}).items()
+    }
+    arrays |= {"draws": draws, "log_density": rng.normal(size=(chains, 64)) + np.linspace(0, drift, 64)}
+    return pooling.pooled(model_of(Architecture((1, 1)), "gaussian", (1.0,), noise=1.0), arrays, X[:, :1])
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({}, ""),
+        ({"spread_of_chains": 0.1}, ""),
+        ({"drift": 2.0}, "the log density still moves +1 nats"),
+        ({"spread_of_chains": 3.0}, "halves of the chains differ in prediction"),
+        ({"late_shift": 0.2}, "early and late draws differ in prediction"),
+    ],
+)
+def test_chains_that_drift_or_disagree_are_no_reference(change, said):
+    found = made_up(**change)
+    assert found.diagnostics["reference"] == ("none" if said else "pooled")
+    assert said in found.reason and bool(found.reason) == bool(said)
+
+
+def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_settled():
+    found, reference = langevin.fit(EASY, effort(X, 240_000), 0), nuts.fit(EASY, effort(X, 240_000), 0)
+    assert not found.reason and found.diagnostics["chains"] == 8
+    assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
+    sharp = Problem(model_of(Architecture((2, 8, 1)), "gaussian", (1.0, 1.0), noise=1e-3), X, X[:, 0] ** 2)
+    assert "has not settled" in langevin.fit(sharp, effort(X, 1000), 0).reason
