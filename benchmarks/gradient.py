@@ -16,7 +16,7 @@ def _matrix_products() -> dict[str, Job]:
     """Square single-precision products, counted in floating-point operations."""
 
     def job(multiply, a, b, out) -> Job:
-        repeats = max(1, 2**28 // len(a) ** 3)
+        repeats = max(1, 2**27 // len(a) ** 3)
 
         def run() -> int:
             for _ in range(repeats):
@@ -35,7 +35,7 @@ def _matrix_products() -> dict[str, Job]:
 
 def _contenders(work: Workload) -> tuple[dict[str, Job], str | None]:
     """Every sampler that is installed, and the form in which JAX is fastest."""
-    jobs, form = {OURS: chain_job(work, "hmc", 20), "bnnexp NUTS": chain_job(work, "nuts", 16)}, None
+    jobs, form = {OURS: chain_job(work, "hmc", 10), "bnnexp NUTS": chain_job(work, "nuts", 8)}, None
     if has_jax():
         from benchmarks import jax_peers
 
@@ -52,7 +52,7 @@ def report() -> str:
     operation = np.inf
     for work in works:
         jobs, form = _contenders(work)
-        seconds = fastest(jobs | products)
+        seconds = fastest(jobs | products, rounds=7)
         operation = min(operation, *(seconds.pop(name) for name in products))
         columns.append(seconds)
         forms.append(form)

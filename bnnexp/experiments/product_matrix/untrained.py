@@ -9,6 +9,7 @@ from scipy import stats
 
 from bnnexp.experiments.product_matrix import protocol
 from bnnexp.experiments.product_matrix.structure import histogram, sampled_covariance
+from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.product import centred_entry_moments, product_covariance
 from bnnexp.numerics.seeds import seed_from
 
@@ -27,7 +28,7 @@ class Draw:
         return np.random.default_rng(seed_from(self.seed, purpose, self.width, self.repeat))
 
     def noise(self, rng: np.random.Generator) -> np.ndarray:
-        return rng.standard_normal((self.samples, self.width, self.width), dtype=np.float32)
+        return normals(rng, self.samples, self.width, self.width)
 
 
 def lemma_patterns(draw: Draw) -> dict[str, Any]:

@@ -48,6 +48,10 @@ class Assembler:
         self.size += ceil(count / CACHE_LINE) * CACHE_LINE
         return start
 
+    def totals(self, count: int) -> int:
+        """Room for sums that are stored four at a time, from any of them on."""
+        return self.reserve(count + 3)
+
     def constant(self, values: NDArray[Any]) -> int:
         self.constants.append((self.reserve(values.size), values.ravel()))
         return self.constants[-1][0]
@@ -95,6 +99,13 @@ class Assembler:
         source, target, zero = self.constant(padded), self.reserve(length), self.reserve(1)
         step = Instruction(CODES["product", 1], length, source, target, zero)
         self.table.append(step._replace(inner=inner, weights=coefficients, source_stride=length))
+        return target
+
+    def affine(self, source: int, scale: NDArray[Any], shift: NDArray[Any] | float) -> int:
+        """shift + scale × memory[source:], element by element. Returns its place."""
+        length, target = len(scale) + -len(scale) % LANES, self.reserve(len(scale))
+        shifts, scales = self.constant(np.broadcast_to(shift, len(scale))), self.constant(scale)
+        self.table.append(Instruction(CODES["affine"], length, source, target, shifts, weights=scales))
         return target
 
     def memory(self) -> NDArray[np.float32]:

@@ -15,11 +15,9 @@ from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Architecture, Mo
 
 
 class Density(NamedTuple):
-    """A posterior over positions, of which the program sees `shift + scale × position`."""
+    """A posterior over positions."""
 
     program: Program
-    shift: Vector
-    scale: Vector
     precision: Vector  # of the position's zero-mean prior
     noise_precision: float  # 1 unless the likelihood is Gaussian with a fixed noise
     observations: int
@@ -48,17 +46,11 @@ def targets_of(model: Model, y: NDArray[np.number], rows: int) -> NDArray[np.num
 def density_of(model: Model, x: NDArray[np.floating], y: NDArray[np.number]) -> Density:
     """The posterior of the model's positions."""
     prior, targets = model.prior, targets_of(model, y, len(x))
-    shift, scale = np.zeros(len(prior.sd)), np.ones(len(prior.sd))
-    # A dense factor is a part of the program.
-    if prior.factor is not None and prior.factor.ndim == 1:
-        shift, scale = shift + prior.shift, scale * prior.factor
     observations = targets.size if model.likelihood in ("gaussian", "varying") else 0
     noise = model.noise if observations and model.noise is not None else 1.0
     root_two_pi = math.sqrt(2 * math.pi)
     return Density(
         program=assemble(model.architecture, x, (model.likelihood, targets), prior),
-        shift=shift,
-        scale=scale,
         precision=prior.sd**-2.0,
         noise_precision=float(noise) ** -2,
         observations=observations,
@@ -71,10 +63,10 @@ def density_of(model: Model, x: NDArray[np.floating], y: NDArray[np.number]) -> 
 @jitable
 def log_likelihood(density: Density, position: NDArray[np.floating], gradient: NDArray[np.floating]) -> float:
     """Untempered, with its gradient written in place. It runs only compiled."""
-    program, size = density.program, len(density.shift)
+    program, size = density.program, len(density.precision)
     memory, sums = program.memory, program.memory[program.sums[0] : program.sums[1]]
     for i in range(size):
-        memory[i] = density.shift[i] + density.scale[i] * position[i]
+        memory[i] = position[i]
     for i in range(len(sums)):
         sums[i] = 0.0
     fit = run_steps(program, 0, program.tile_steps[0])
@@ -90,15 +82,13 @@ def log_likelihood(density: Density, position: NDArray[np.floating], gradient: N
         value -= density.observations * log_noise
         gradient[size] = -2.0 * weight * fit - density.observations
     for i in range(size):
-        gradient[i] = memory[program.slots[i]]
-    for i in range(size):
-        gradient[i] *= weight * density.scale[i]
+        gradient[i] = weight * memory[program.slots[i]]
     return value + weight * fit
 
 
 def evaluate(density: Density, position: Vector, gradient: Vector) -> float:
     """The log density, whose gradient is written in place. It runs only compiled."""
-    size, tempering = len(density.shift), density.inverse_temperature
+    size, tempering = len(density.precision), density.inverse_temperature
     value = log_likelihood(density, position, gradient) + density.prior_constant
     value -= 0.5 * dot(density.precision, position, position)
     if len(position) > size:

@@ -8,7 +8,7 @@ import numba
 from llvmlite import ir
 from numba import types
 
-from bnnexp.numerics.kernel import pointwise, products
+from bnnexp.numerics.kernel import pointwise, products, shallow
 from bnnexp.numerics.kernel.compiling import compile_once
 from bnnexp.numerics.kernel.instructions import Instruction
 from bnnexp.numerics.kernel.simd import INDEX, Memory, Value, Variable, cases, intrinsic, loop, sin_and_cos
@@ -22,9 +22,11 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     },
     **{
         (step.__name__, inputs): partial(step, inputs)
-        for step in (products.shallow_forward, products.shallow_backward)
-        for inputs in products.SHALLOW_INPUTS
+        for step in (shallow.shallow_forward, shallow.shallow_backward)
+        for inputs in shallow.SHALLOW_INPUTS
     },
+    "last_backward": products.last_backward,
+    "affine": pointwise.affine,
     "leaky": pointwise.leaky,
     "sigmoid": partial(pointwise.activation, pointwise.sigmoid),
     "tanh": partial(pointwise.activation, pointwise.tanh),

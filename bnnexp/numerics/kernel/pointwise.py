@@ -43,6 +43,12 @@ def leaky(memory: Memory, at: Instruction) -> None:
     activation(function, memory, at)
 
 
+def affine(memory: Memory, at: Instruction) -> None:
+    """target = other + weights × source, element by element."""
+    with loop(0, at.length, LANES) as i:
+        memory[at.target + i] = fma(memory[at.weights + i], memory[at.source + i], memory[at.other + i])
+
+
 # A likelihood returns its logarithm, summed over the rows, and replaces the `blocks` outputs in `target` by
 # its gradient. `source` holds the observations, and `other` is 1 at a real row and 0 at padding.
 

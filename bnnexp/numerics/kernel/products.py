@@ -12,17 +12,16 @@ from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least
 # of a block of the weights' gradient, its greatest width.
 PRODUCT_LENGTHS: dict[int, tuple[int, ...]]
 if REGISTERS.number == 32:
-    PRODUCT_LENGTHS = {6: (4, 3, 1), 5: (4, 3, 1), 4: (4, 3, 1), 3: (4, 3, 1), 2: (4, 1), 1: (8, 3, 1)}
+    PRODUCT_LENGTHS = {**dict.fromkeys((6, 5, 4, 3, 2), (4, 3, 2, 1)), 1: (8, 3, 1)}
     OUTER_WIDTHS = {6: 4, 5: 5, 4: 5, 3: 5, 2: 6, 1: 8}
     USUAL_UNITS = 6
 else:
     PRODUCT_LENGTHS = {6: (2, 1), 5: (2, 1), 4: (3, 1), 3: (3, 1), 2: (3, 1), 1: (9, 3, 1)}
     OUTER_WIDTHS = {6: 2, 5: 2, 4: 3, 3: 4, 2: 6, 1: 8}
     USUAL_UNITS = 4
-SHALLOW_INPUTS = (1, 2, 3)
 
 
-def _runs(length: Value, choices: Sequence[int], unit: int = LANES) -> Iterator[tuple[Value, int]]:
+def runs(length: Value, choices: Sequence[int], unit: int = LANES) -> Iterator[tuple[Value, int]]:
     """(start, size in `unit`s) of runs that cover a length. The code written for each is a loop's body."""
     done = Variable(length.like(0))
     for size in choices:
@@ -39,9 +38,9 @@ def _finished(finish: int, total: Value, old: Value, slope: Value) -> Value:
         case Finish.LEAKY:
             return at_least(total, total * slope)
         case Finish.BEHIND_RELU:
-            return where(old > 0.0, total, 0.0)
+            return where(old.positive(), total, 0.0)
         case Finish.BEHIND_LEAKY:
-            return where(old > 0.0, total, total * slope)
+            return where(old.positive(), total, total * slope)
         case Finish.TIMES:
             return total * old
     return total
@@ -49,7 +48,7 @@ def _finished(finish: int, total: Value, old: Value, slope: Value) -> Value:
 
 def product(units: int, memory: Memory, at: Instruction) -> None:
     """target[j] = finish(other[j] + Σᵢ weights[j, i] source[i]), for `blocks` blocks of `units` units."""
-    for row, vectors in _runs(at.length, PRODUCT_LENGTHS[units]):
+    for row, vectors in runs(at.length, PRODUCT_LENGTHS[units]):
         with loop(0, at.blocks * units, units) as first:
             biases = [memory.broadcast(at.other + first + j) for j in range(units)]
             sums = [[Variable(bias) for _ in range(vectors)] for bias in biases]
@@ -77,7 +76,7 @@ def _fold(x: Value, y: Value, first: list[int], apart: int) -> Value:
     return x.shuffle(y, first) + x.shuffle(y, [lane + apart for lane in first])
 
 
-def _add_totals(memory: Memory, place: Value, vectors: list[Value]) -> None:
+def add_totals(memory: Memory, place: Value, vectors: list[Value]) -> None:
     """Add the sum of each vector's lanes to consecutive elements.
 
     Each fold halves the number of vectors. Shuffles are cheapest within a group of four lanes, so the two
@@ -111,70 +110,23 @@ def outer(height: int, width: int, memory: Memory, at: Instruction) -> None:
                 delta, x = memory[deltas + row + j * STRIDE], memory[inputs + row + i * STRIDE]
                 sums[j, i].value = fma(delta, x, sums[j, i].value)
         place = at.target + (down * at.inner + across) * slots_for(len(sums))
-        _add_totals(memory, place, [total.value for total in sums.values()])
+        add_totals(memory, place, [total.value for total in sums.values()])
 
 
-# With one hidden layer, few inputs and one output, storing a unit costs more than computing it twice. The
-# next two steps keep that layer, of `blocks` leaky ReLU units, in registers. `weights` is the whole network.
+def last_backward(memory: Memory, at: Instruction) -> None:
+    """`outer` and the backward `product` of a layer with one output, in one pass over its `blocks` inputs.
 
-
-def _hidden_unit(inputs: int, memory: Memory, at: Instruction, j: Value) -> tuple[list[Value], Value, Value]:
-    """A unit's incoming weights, its bias and its outgoing weight."""
-    incoming = [memory.broadcast(at.weights + j * inputs + i) for i in range(inputs)]
-    bias, outgoing = (memory.broadcast(at.weights + at.blocks * (inputs + k) + j) for k in range(2))
-    return incoming, bias, outgoing
-
-
-def _affine(weights: list[Value], x: list[Value], bias: Value) -> Value:
-    for weight, value in zip(weights, x, strict=True):
-        bias = fma(weight, value, bias)
-    return bias
-
-
-def shallow_forward(inputs: int, memory: Memory, at: Instruction) -> None:
-    """target = the network's output at `source`.
-
-    leaky(z) = (z + bend |z|)(1 + slope)/2 spares the multipliers, which on many cores also compute a maximum.
+    Each makes one multiplication a vector, and so waits for memory. `other` holds the output's gradient.
     """
     slope = memory.broadcast(at.slope)
-    bend = (1.0 - slope) / (slope + 1.0)
-    for finish in cases(at.finish, [Finish.RELU, Finish.LEAKY]):
-        for row, vectors in _runs(at.length, (7, 3, 1)):
-            sums = [Variable(memory.zero) for _ in range(vectors)]
-            with loop(0, at.blocks) as j:
-                incoming, bias, outgoing = _hidden_unit(inputs, memory, at, j)
-                for v, total in enumerate(sums):
-                    x = [memory[at.source + row + (i * STRIDE + v * LANES)] for i in range(inputs)]
-                    z = _affine(incoming, x, bias)
-                    bent = z + z.call("fabs") if finish == Finish.RELU else fma(bend, z.call("fabs"), z)
-                    total.value = fma(outgoing, bent, total.value)
-            last_bias = memory.broadcast(at.weights + at.blocks * (inputs + 2))
-            for v, total in enumerate(sums):
-                memory[at.target + row + v * LANES] = fma(total.value, (slope + 1.0) * 0.5, last_bias)
-
-
-def shallow_backward(inputs: int, memory: Memory, at: Instruction) -> None:
-    """Add each unit's gradients, in the order of `_hidden_unit`, to `target`.
-
-    `other` holds the gradient at the output, and the unit after it is overwritten.
-    """
-    with loop(0, at.length, LANES) as row:
-        memory[at.other + row + STRIDE] = memory[at.other + row] * memory.broadcast(at.slope)
-    for finish in cases(at.finish, [Finish.RELU, Finish.LEAKY]):
-        for first, count in _runs(at.blocks, (2, 1), 1):
-            units = [_hidden_unit(inputs, memory, at, first + k) for k in range(count)]
-            sums = [[Variable(memory.zero) for _ in range(inputs + 1)] for _ in units]
+    for finish in cases(at.finish, [Finish.BEHIND_RELU, Finish.BEHIND_LEAKY]):
+        for first, count in runs(at.blocks, (4, 1), 1):
+            weights = [memory.broadcast(at.weights + first + k) for k in range(count)]
+            sums = [Variable(memory.zero) for _ in range(count)]
             with loop(0, at.length, LANES) as row:
-                x = [memory[at.source + row + i * STRIDE] for i in range(inputs)]
-                below = memory.zero if finish == Finish.RELU else memory[at.other + row + STRIDE]
-                for (incoming, bias, _), (*weighted, plain) in zip(units, sums, strict=True):
-                    delta = where(_affine(incoming, x, bias).negative(), below, memory[at.other + row])
-                    plain.value += delta
-                    for total, value in zip(weighted, x, strict=True):
-                        total.value = fma(delta, value, total.value)
-            for k, (incoming, bias, outgoing) in enumerate(units):
-                totals = [total.value for total in sums[k]]
-                # An activation is its derivative times z, so the same sums serve the outgoing weight.
-                through = _affine(incoming, totals[:-1], bias * totals[-1])
-                place = at.target + (first + k) * slots_for(inputs + 2)
-                _add_totals(memory, place, [*(total * outgoing for total in totals), through])
+                delta = memory[at.other + row]
+                for k, (weight, total) in enumerate(zip(weights, sums, strict=True)):
+                    place = at.source + first * STRIDE + row + k * STRIDE
+                    total.value = fma(delta, memory[place], total.value)
+                    memory[place] = _finished(finish, weight * delta, memory[place], slope)
+            add_totals(memory, at.target + first, [total.value for total in sums])

@@ -1,6 +1,5 @@
-"""Lays a network out in the kernel's memory, and lists the instructions that compute it."""
+"""Lays a model and its data out in the kernel's memory, with the instructions that compute it."""
 
-from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -8,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler
-from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE, Finish
+from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE
 from bnnexp.numerics.kernel.machine import interpret, interpreter
-from bnnexp.numerics.kernel.products import PRODUCT_LENGTHS, SHALLOW_INPUTS, USUAL_UNITS, slots_for
+from bnnexp.numerics.kernel.networks import Layers, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.vectors import copy, jitable
 from bnnexp.numerics.model import Architecture, WeightPrior
@@ -78,27 +77,7 @@ def _transpose(columns: NDArray[np.float32], source: NDArray[np.float32], rows: 
 def _tile_vectors(rows: int, units: int) -> int:
     vectors = max(ceil(rows / LANES), 1)
     longest = int(np.clip(TILE_BYTES // (4 * LANES * units), *TILE_VECTORS))
-    if vectors <= longest:
-        return vectors
-    # Products take a run of vectors at a time. Padding is wasted work, and a tile costs a few vectors more.
-    run = PRODUCT_LENGTHS[USUAL_UNITS][0]
-    return min(range(run, longest + 1, run), key=lambda length: ceil(vectors / length) * (length + 3))
-
-
-def _slope(architecture: Architecture) -> float | None:
-    """The activation's slope below zero, if it is a leaky ReLU that a product can finish with."""
-    slope = {"relu": 0.0, "linear": 1.0, "leaky": architecture.slope}.get(architecture.activation)
-    return slope if slope is not None and 0 <= slope <= 1 else None
-
-
-def _activation(architecture: Architecture) -> tuple[Finish, Finish]:
-    """How forward and backward products finish. With TIMES, the activation is a step of its own."""
-    slope = _slope(architecture)
-    if slope is None:
-        return Finish.KEEP, Finish.TIMES
-    if slope == 1:
-        return Finish.KEEP, Finish.KEEP
-    return (Finish.LEAKY, Finish.BEHIND_LEAKY) if slope else (Finish.RELU, Finish.BEHIND_RELU)
+    return ceil(vectors / ceil(vectors / longest))
 
 
 def _tiles(columns: NDArray[Any], length: int) -> NDArray[np.float32]:
@@ -107,94 +86,27 @@ def _tiles(columns: NDArray[Any], length: int) -> NDArray[np.float32]:
     return np.ascontiguousarray(padded.reshape(-1, length, columns.shape[1]).transpose(0, 2, 1))
 
 
-class _Layers:
-    """Any network, a layer at a time."""
-
-    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
-        self._code, self._architecture = code, architecture
-        self._forward, self._backward = _activation(architecture)
-        self._matrices = weights + np.cumsum([0, *architecture.layer_sizes])
-        self._slope = code.constant(np.array(architecture.slope))
-        self._zeros = code.reserve(max(architecture.sizes))
-        self._values = [inputs, *map(code.layer, architecture.sizes[1:])]
-        # Gradients overwrite the activations, or their derivatives where those are stored.
-        self._deltas = list(self._values)
-        if self._backward == Finish.TIMES:
-            self._deltas[1:-1] = map(code.layer, architecture.sizes[1:-1])
-        self.outputs = self._values[-1]
-
-    def forward(self) -> None:
-        shapes = self._architecture.shapes
-        for k, (outputs, inputs) in enumerate(shapes):
-            hidden, target = k + 1 < len(shapes), self._values[k + 1]
-            self._code.product(
-                outputs,
-                source=self._values[k],
-                target=target,
-                other=self._matrices[k] + outputs * inputs,
-                inner=inputs,
-                weights=self._matrices[k],
-                unit_step=inputs,
-                finish=self._forward if hidden else Finish.KEEP,
-                slope=self._slope,
-            )
-            if hidden and self._backward == Finish.TIMES:
-                name, derivatives = self._architecture.activation, self._deltas[k + 1]
-                self._code.add(name, source=target, target=derivatives, blocks=outputs, slope=self._slope)
-
-    def backward(self) -> NDArray[np.int64]:
-        """Returns the slots of the gradient."""
-        slots = []
-        for k, (outputs, inputs) in reversed(list(enumerate(self._architecture.shapes))):
-            slots.append(self._code.outer((outputs, inputs), self._deltas[k + 1], self._values[k]))
-            if k:
-                self._code.product(
-                    inputs,
-                    source=self._deltas[k + 1],
-                    target=self._deltas[k],
-                    other=self._zeros,
-                    inner=outputs,
-                    weights=self._matrices[k],
-                    unit_step=1,
-                    inner_step=inputs,
-                    finish=self._backward,
-                    slope=self._slope,
-                )
-        return np.concatenate(slots[::-1])
+def _weights(code: Assembler, prior: WeightPrior) -> int:
+    """Makes the weights from the parameters z. Returns their place."""
+    factor = prior.factor
+    if factor is None:
+        return 0
+    if factor.ndim == 1:
+        return code.affine(0, factor, prior.shift)
+    # The mean is one more direction, whose coefficient after z is always 1.
+    code.constants.append((factor.shape[1], np.ones(1)))
+    return code.combine(0, np.vstack([factor.T, np.broadcast_to(prior.shift, len(factor))]))
 
 
-class _Shallow:
-    """A network whose one hidden layer is never stored."""
-
-    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
-        self._code, self._source = code, inputs
-        self._inputs, self._units, _ = architecture.sizes
-        slope = _slope(architecture)
-        self._add = partial(
-            code.add,
-            source=inputs,
-            blocks=self._units,
-            weights=weights,
-            finish=Finish.LEAKY if slope else Finish.RELU,
-            slope=code.constant(np.array(slope)),
-        )
-        self.outputs = code.reserve(2 * STRIDE)
-
-    @staticmethod
-    def fits(architecture: Architecture) -> bool:
-        inputs, *hidden, outputs = architecture.sizes
-        return len(hidden) == outputs == 1 and inputs in SHALLOW_INPUTS and _slope(architecture) is not None
-
-    def forward(self) -> None:
-        self._add(("shallow_forward", self._inputs), target=self.outputs)
-
-    def backward(self) -> NDArray[np.int64]:
-        inputs, size = self._inputs, slots_for(self._inputs + 2)
-        target = self._code.reserve(self._units * size)
-        self._add(("shallow_backward", inputs), target=target, other=self.outputs)
-        slots = target + np.arange(self._units * size).reshape(-1, size)
-        last_bias = self._code.outer((1, 0), self.outputs, self._source + inputs * STRIDE)
-        return np.concatenate([slots[:, :inputs].ravel(), slots[:, inputs], slots[:, inputs + 1], last_bias])
+def _pulled_back(
+    code: Assembler, factor: NDArray[Any], slots: NDArray[np.int64], first: int
+) -> NDArray[np.int64]:
+    """The slots of z's gradient, from those of the weights', which lie from `first` to the memory's end."""
+    by_slot = np.zeros((code.size - first, *factor.shape[1:]), dtype=np.float32)
+    by_slot[slots - first] = factor
+    if factor.ndim == 1:
+        return code.affine(first, by_slot, 0.0) + slots - first
+    return code.combine(first, by_slot) + np.arange(factor.shape[1])
 
 
 def assemble(
@@ -206,28 +118,24 @@ def assemble(
     """The program for a network's outputs at x (rows, inputs).
 
     With `observed`, a likelihood's name and its (rows, outputs) targets, it goes on to the log likelihood
-    and its gradient. With a `prior` whose factor is dense, the parameters are its z.
+    and its gradient. With a `prior` that has a factor, the parameters are its z.
     """
-    sizes, shallow = architecture.sizes, _Shallow.fits(architecture)
+    sizes, shallow = architecture.sizes, Shallow.fits(architecture)
     # The kernel checks no bounds, so every shape is checked before it runs.
     if x.ndim != 2 or x.shape[1] != sizes[0]:
         raise ValueError(f"x must have shape (rows, {sizes[0]}), not {x.shape}")
-    stored = 1 if shallow else sum(sizes) * (2 if _slope(architecture) is None else 1)
-    dense = prior.factor if prior and prior.factor is not None and prior.factor.ndim == 2 else None
-    parameters = architecture.size if dense is None else dense.shape[1]
+    stored = 1 if shallow else sum(sizes) * (2 if fused_slope(architecture) is None else 1)
+    factor = None if prior is None else prior.factor
+    parameters = architecture.size if factor is None else factor.shape[-1]
     code = Assembler(parameters, LANES * _tile_vectors(len(x), stored))
-    weights = 0
-    if prior and dense is not None:
-        # The mean is one more direction, whose coefficient after z is always 1.
-        code.constants.append((parameters, np.ones(1)))
-        weights = code.combine(0, np.vstack([dense.T, np.broadcast_to(prior.shift, len(dense))]))
+    weights = 0 if prior is None else _weights(code, prior)
 
     # After the inputs come the ones, which are 0 at padding and so serve as the mask, and then the targets.
     columns = np.column_stack([x, np.ones(len(x), dtype=np.float32)])
     if observed:
         columns = np.column_stack([columns, observed[1]])
     data = code.reserve(columns.shape[1] * STRIDE)
-    network = (_Shallow if shallow else _Layers)(code, architecture, weights, data)
+    network = (Shallow if shallow else Layers)(code, architecture, weights, data)
     first_step, first_sum, slots = len(code.table), code.size, np.empty(0, dtype=np.int64)
     network.forward()
     if observed:
@@ -236,10 +144,8 @@ def assemble(
         slots = network.backward()
     tile_steps, sums = (first_step, len(code.table)), (first_sum, code.size)
 
-    if dense is not None:
-        by_slot = np.zeros((code.size - first_sum, parameters), dtype=np.float32)
-        by_slot[slots - first_sum] = dense
-        slots = code.combine(first_sum, by_slot) + np.arange(parameters)
+    if factor is not None:
+        slots = _pulled_back(code, factor, slots, first_sum)
     memory, tiles = code.memory(), _tiles(columns, code.length)
     if len(tiles) == 1:
         in_place = memory[data : data + columns.shape[1] * STRIDE].reshape(1, -1, STRIDE)

@@ -65,9 +65,9 @@ class Value:
     def __lt__(self, other: "Operand") -> "Value":
         return self.like(other) > self
 
-    def negative(self) -> "Value":
-        """Whether the sign bit is set, which is cheaper to test than `< 0`."""
-        return Value(self.builder, self.builder.icmp_signed("<", self.cast("bitcast", BITS).raw, BITS(None)))
+    def positive(self) -> "Value":
+        """`> 0` by the bits, which spares the multipliers. A NaN may count as either."""
+        return Value(self.builder, self.builder.icmp_signed(">", self.cast("bitcast", BITS).raw, BITS(None)))
 
     def call(self, intrinsic: str, *others: "Operand") -> "Value":
         kind = self.raw.type

@@ -18,7 +18,6 @@ Vector = NDArray[np.float64]
 OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
 # Marks a function that runs as plain Python when Python calls it, and is compiled into compiled callers.
 jitable = register_jitable(**OPTIONS)
-_DOT_LANES = 8
 
 
 def compiled_form_of(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -61,28 +60,37 @@ def dot(a: Vector, b: Vector, c: Vector) -> float:
     return float((a * b * c).sum())
 
 
-@intrinsic
-def _dot_of_first(typing_context: Any, count: Any, a: Any, b: Any, c: Any) -> Any:
-    """LLVM vectorises a sum only under fastmath, which would let its order differ between compiles."""
+def _vector_dot(lanes: int) -> Any:
+    """Σ a b c from `start` to `stop`, which are a multiple of `lanes` apart.
+
+    LLVM vectorises a sum only under fastmath, which would let its order differ between compiles.
+    """
 
     def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(ir.DoubleType(), _DOT_LANES)
+        vector = ir.VectorType(ir.DoubleType(), lanes)
         a, b, c = (
-            Memory(builder, context.make_array(kind)(context, builder, argument).data, lanes)
-            for kind, argument in zip(signature.args[1:], arguments[1:], strict=True)
+            Memory(builder, context.make_array(kind)(context, builder, argument).data, vector)
+            for kind, argument in zip(signature.args[2:], arguments[2:], strict=True)
         )
         total = Variable(a.zero)
-        with loop(0, Value(builder, arguments[0]), _DOT_LANES) as i:
+        with loop(Value(builder, arguments[0]), Value(builder, arguments[1]), lanes) as i:
             total.value = fma(a[i] * b[i], c[i], total.value)
         return total.value.total().raw
 
-    return types.float64(types.int64, a, b, c), write
+    def typed(typing_context: Any, start: Any, stop: Any, a: Any, b: Any, c: Any) -> Any:
+        return types.float64(types.int64, types.int64, a, b, c), write
+
+    return intrinsic(typed)
+
+
+# Several registers of sums, so that none waits for its own last addition.
+_dot_by_32, _dot_by_4 = _vector_dot(32), _vector_dot(4)
 
 
 @compiled_form_of(dot)
 def _dot(a: Vector, b: Vector, c: Vector) -> float:
-    whole = len(a) - len(a) % _DOT_LANES
-    total = _dot_of_first(whole, a, b, c)
-    for i in range(whole, len(a)):
+    wide, narrow = len(a) - len(a) % 32, len(a) - len(a) % 4
+    total = _dot_by_32(0, wide, a, b, c) + _dot_by_4(wide, narrow, a, b, c)
+    for i in range(narrow, len(a)):
         total += a[i] * b[i] * c[i]
     return total

@@ -92,9 +92,12 @@ def test_any_shape_matches_autograd(sizes, activation, likelihood, rows):
 
 
 @pytest.mark.parametrize("noise", [0.1, None])
-@pytest.mark.parametrize("rank", [None, 1, 16, 37])
-def test_gradient_under_a_linear_prior_matches_autograd(rank, noise):
-    model, x, y, _ = problem((1, 20, 20, 1), ("tanh", 0.0), ("gaussian", noise), rows=8)
+@pytest.mark.parametrize(("rank", "rows"), [(None, 8), (1, 8), (16, 8), (37, 8), (None, 700), (16, 700)])
+@pytest.mark.parametrize(
+    ("sizes", "activation"), [((1, 20, 20, 1), "tanh"), ((1, 7, 1), "relu"), ((5, 7, 1), "relu")]
+)
+def test_gradient_under_a_linear_prior_matches_autograd(sizes, activation, rank, rows, noise):
+    model, x, y, _ = problem(sizes, (activation, 0.0), ("gaussian", noise), rows)
     rng, size = np.random.default_rng(1), model.architecture.size
     prior = WeightPrior.factored(
         rng.normal(0, 0.2, size), rng.normal(0, 0.05, (size, rank) if rank else size)

@@ -1,0 +1,130 @@
+"""The instructions of a network's forward and backward passes."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.numerics.kernel.assembler import Assembler
+from bnnexp.numerics.kernel.instructions import STRIDE, Finish
+from bnnexp.numerics.kernel.shallow import SHALLOW_INPUTS
+from bnnexp.numerics.model import Architecture
+
+
+def fused_slope(architecture: Architecture) -> float | None:
+    """The activation's slope below zero, if it is a leaky ReLU that a product can finish with."""
+    slope = {"relu": 0.0, "linear": 1.0, "leaky": architecture.slope}.get(architecture.activation)
+    return slope if slope is not None and 0 <= slope <= 1 else None
+
+
+def _activation(architecture: Architecture) -> tuple[Finish, Finish]:
+    """How forward and backward products finish. With TIMES, the activation is a step of its own."""
+    slope = fused_slope(architecture)
+    if slope is None:
+        return Finish.KEEP, Finish.TIMES
+    if slope == 1:
+        return Finish.KEEP, Finish.KEEP
+    return (Finish.LEAKY, Finish.BEHIND_LEAKY) if slope else (Finish.RELU, Finish.BEHIND_RELU)
+
+
+class Layers:
+    """Any network, a layer at a time."""
+
+    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
+        self._code, self._architecture = code, architecture
+        self._forward, self._backward = _activation(architecture)
+        self._matrices = weights + np.cumsum([0, *architecture.layer_sizes])
+        self._slope = code.constant(np.array(architecture.slope))
+        self._zeros = code.reserve(max(architecture.sizes))
+        self._values = [inputs, *map(code.layer, architecture.sizes[1:])]
+        # Gradients overwrite the activations, or their derivatives where those are stored.
+        self._deltas = list(self._values)
+        if self._backward == Finish.TIMES:
+            self._deltas[1:-1] = map(code.layer, architecture.sizes[1:-1])
+        self.outputs = self._values[-1]
+
+    def forward(self) -> None:
+        shapes = self._architecture.shapes
+        for k, (outputs, inputs) in enumerate(shapes):
+            hidden, target = k + 1 < len(shapes), self._values[k + 1]
+            self._code.product(
+                outputs,
+                source=self._values[k],
+                target=target,
+                other=self._matrices[k] + outputs * inputs,
+                inner=inputs,
+                weights=self._matrices[k],
+                unit_step=inputs,
+                finish=self._forward if hidden else Finish.KEEP,
+                slope=self._slope,
+            )
+            if hidden and self._backward == Finish.TIMES:
+                name, derivatives = self._architecture.activation, self._deltas[k + 1]
+                self._code.add(name, source=target, target=derivatives, blocks=outputs, slope=self._slope)
+
+    def _last_backward(self) -> NDArray[np.int64]:
+        code, units, delta = self._code, self._architecture.sizes[-2], self.outputs
+        source, target = self._values[-2], code.totals(units)
+        fields = {"weights": self._matrices[-2], "finish": self._backward, "slope": self._slope}
+        code.add("last_backward", source=source, target=target, other=delta, blocks=units, **fields)
+        return np.append(target + np.arange(units), code.outer((1, 0), delta, source + units * STRIDE))
+
+    def backward(self) -> NDArray[np.int64]:
+        """Returns the slots of the gradient."""
+        slots, layers = [], list(enumerate(self._architecture.shapes))
+        one_output = self._architecture.depth > 0 and self._architecture.sizes[-1] == 1
+        if one_output and self._backward in (Finish.BEHIND_RELU, Finish.BEHIND_LEAKY):
+            slots.append(self._last_backward())
+            layers.pop()
+        for k, (outputs, inputs) in reversed(layers):
+            slots.append(self._code.outer((outputs, inputs), self._deltas[k + 1], self._values[k]))
+            if k:
+                self._code.product(
+                    inputs,
+                    source=self._deltas[k + 1],
+                    target=self._deltas[k],
+                    other=self._zeros,
+                    inner=outputs,
+                    weights=self._matrices[k],
+                    unit_step=1,
+                    inner_step=inputs,
+                    finish=self._backward,
+                    slope=self._slope,
+                )
+        return np.concatenate(slots[::-1])
+
+
+class Shallow:
+    """A network whose one hidden layer is never stored."""
+
+    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
+        self._code, self._source = code, inputs
+        self._inputs, self._units, _ = architecture.sizes
+        slope = fused_slope(architecture)
+        self._add = partial(
+            code.add,
+            source=inputs,
+            blocks=self._units,
+            weights=weights,
+            finish=Finish.LEAKY if slope else Finish.RELU,
+            slope=code.constant(np.array(slope)),
+        )
+        self.outputs = code.reserve((1 + self._inputs) * STRIDE)
+
+    @staticmethod
+    def fits(architecture: Architecture) -> bool:
+        inputs, *hidden, outputs = architecture.sizes
+        return (
+            len(hidden) == outputs == 1 and inputs in SHALLOW_INPUTS and fused_slope(architecture) is not None
+        )
+
+    def forward(self) -> None:
+        self._add(("shallow_forward", self._inputs), target=self.outputs)
+
+    def backward(self) -> NDArray[np.int64]:
+        inputs, size = self._inputs, self._inputs + 2
+        target = self._code.totals(self._units * size)
+        self._add(("shallow_backward", inputs), target=target, other=self.outputs)
+        slots = target + np.arange(self._units * size).reshape(-1, size)
+        last_bias = self._code.outer((1, 0), self.outputs, self._source + inputs * STRIDE)
+        return np.concatenate([slots[:, :inputs].ravel(), slots[:, inputs], slots[:, inputs + 1], last_bias])
