@@ -15,36 +15,50 @@ from bnnexp.inference.convergence import drift_fault, tuning_fault
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.scores import TOLERANCES, plain_distances
-from bnnexp.numerics.mcmc.adaptation import warm_up
+from bnnexp.numerics.mcmc.adaptation import tune_langevin, warm_up
+from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.network import in_weights, new_chain
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Model, Problem
 from bnnexp.runner.unit import Arrays
 
-# Each long chain's budget is spent again on so many short ones.
-SHORT_CHAINS = 12
+# For each long chain: so many short ones, each with this share of its budget for exact moves.
+SHORT_CHAINS, BUDGET_SHARE = 12, 1 / 16
+LANGEVIN_SHARES = (1 / 3, 1 / 3, 2 / 3, 4 / 3)  # of that again, beforehand
 DRAWS = 64  # of each
 WARMUP = 40
 ADVICE = "a wider layer or a fixed, larger noise may help"
 
 
 def short_sampler(long: Sampler, gradients: int) -> Sampler:
-    """A quarter of the gradients is Langevin, and the rest holds the draws if every trajectory is longest."""
-    depth = int(np.clip(math.log2(0.7 * gradients / DRAWS), 1, long.max_depth))
-    return replace(
-        long, warmup=WARMUP, draws=DRAWS, max_depth=depth, prior_mass=True, langevin_start=gradients // 4
-    )
+    """The gradients hold the draws even if every trajectory is longest."""
+    depth = int(np.clip(math.log2(gradients / (DRAWS + WARMUP / 4)), 1, long.max_depth))
+    return replace(long, warmup=WARMUP, draws=DRAWS, max_depth=depth, prior_mass=True, langevin_start=0)
+
+
+def _settle(chains: list[Chain], gradients: int) -> None:
+    """Langevin, for twice as long as so far each time, until the chains' log density stops climbing."""
+    before = None
+    for length in (gradients * share for share in LANGEVIN_SHARES):
+        moves = [tune_langevin(chain, math.ceil(length)) for chain in chains]
+        now = np.array(
+            [chain.step(move, DRAWS)[1].log_density for chain, move in zip(chains, moves, strict=True)]
+        )
+        if before is not None and not drift_fault(np.hstack([before, now])):
+            return
+        before = now
 
 
 def run_short_chains(problem: Problem, sampler: Sampler, gradients: int, seeds: list[int]) -> Arrays:
-    traces = []
-    for seed in seeds:
-        chain = new_chain(problem.model, problem.x, problem.y, sampler, seed)
+    """Exact chains of so many gradients, each from where Langevin leaves a random start."""
+    chains = [new_chain(problem.model, problem.x, problem.y, sampler, seed) for seed in seeds]
+    _settle(chains, gradients)
+    for chain in chains:
+        end = chain.gradients + gradients
         warm_up(chain)
         chain.draw(DRAWS)
-        chain.draw_until(gradients)
-        traces.append(in_weights(problem.model, chain.trace()))
-    return stacked(traces)
+        chain.draw_until(end)
+    return stacked([in_weights(problem.model, chain.trace()) for chain in chains])
 
 
 def instability(

@@ -130,7 +130,7 @@ def _needs_pooling(long: Posterior) -> bool:
 def short_chains(job: ChainJob, review: Arrays) -> dict[str, Any]:
     if not _needs_pooling(Posterior.load(job.problem.model, review)):
         return {}
-    gradients = int(job.sampling.gradients) // pooling.SHORT_CHAINS
+    gradients = int(job.sampling.gradients * pooling.BUDGET_SHARE)
     seeds = [seed_from(job.seed, job.index, "short", number) for number in range(pooling.SHORT_CHAINS)]
     return pooling.run_short_chains(
         job.problem, pooling.short_sampler(job.sampler, gradients), gradients, seeds
@@ -174,7 +174,10 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
             unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n) for n in indices
         ]
         review = unit(review_stage, f"review stage={stage}", 0, review, *long, stage=stage)
-    groups = [unit(short_chains, f"short chains {n}", sampling.gradients, review, index=n) for n in indices]
+    short = (
+        sampling.gradients * pooling.BUDGET_SHARE * pooling.SHORT_CHAINS * (1 + sum(pooling.LANGEVIN_SHARES))
+    )
+    groups = [unit(short_chains, f"short chains {n}", short, review, index=n) for n in indices]
     return unit(conclude, "reference", 0, review, *groups)
 
 

@@ -127,16 +127,16 @@ def tune_step(chain: Chain) -> None:
     chain.move = whole._replace(step_size=step_size)
 
 
-def tune_langevin(chain: Chain) -> Move:
-    """Run Langevin for the sampler's `langevin_start`, steering its step to a mean squared energy error.
+def tune_langevin(chain: Chain, gradients: int) -> Move:
+    """Run Langevin for so many gradients, steering its step to a mean squared energy error.
 
     The target starts ten times as high, to reach the typical set sooner. It is for the mean, since errors
     are heavy-tailed: a step that suits the typical one is too long, and inflates a learned noise.
     """
     sampler, size, step_size = chain.sampler, len(chain.state.inverse_mass), chain.move.step_size
-    end = chain.gradients + sampler.langevin_start
+    end = chain.gradients + gradients
     while chain.gradients < end:
-        left = (end - chain.gradients) / sampler.langevin_start
+        left = (end - chain.gradients) / gradients
         target, gain = sampler.energy_variance * 10**left, 0.003 * 20**left
         excess = chain.step(langevin_move(step_size, size, target))[1].energy_variance[0] / target - 1
         step_size *= math.exp(-min(gain * excess, 0.2))
@@ -145,7 +145,7 @@ def tune_langevin(chain: Chain) -> Move:
 
 def warm_up(chain: Chain) -> None:
     """Langevin first, if the sampler asks for it: it finds the typical set sooner than exact moves do."""
-    langevin = tune_langevin(chain)
+    langevin = tune_langevin(chain, chain.sampler.langevin_start)
     if chain.move.kind is Kind.LANGEVIN:
         chain.move = langevin
     elif chain.sampler.prior_mass:
