@@ -1,10 +1,14 @@
 """Saving a figure as PNG and PDF, stamped with the budget that made it."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rcParams
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 from matplotlib.transforms import Bbox
 
@@ -12,6 +16,7 @@ from bnnexp.report.style import GREY, CaptionedFigure
 from bnnexp.runner.files import replacing
 
 STAMP_INCHES = 0.15
+NO_FONT = "Boxes stand for characters that no installed font has."
 
 
 def _plain_log_ticks(figure: Figure) -> None:
@@ -23,11 +28,29 @@ def _plain_log_ticks(figure: Figure) -> None:
             axis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
 
 
+def _undrawable(figure: Figure) -> list[str]:
+    """The labels that hold a character which none of the style's fonts has."""
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in rcParams["font.family"]]
+
+    def drawable(character: str) -> bool:
+        return character.isspace() or any(font.get_char_index(ord(character)) for font in fonts)
+
+    labels = dict.fromkeys(text.get_text() for text in figure.findobj(Text))
+    return [label for label in labels if not all(map(drawable, label))]
+
+
 def save_figure(captioned: CaptionedFigure, folder: Path, suffix: str, stamp: str) -> dict[str, Any]:
     """Returns the caption, for the report."""
     figure = captioned.figure
     _plain_log_ticks(figure)
     width, height = figure.get_size_inches()
+    if boxed := _undrawable(figure):
+        stamp = f"{NO_FONT}  {stamp}"
+        see = (
+            f"{captioned.see} {NO_FONT} The labels are {', '.join(boxed)}. Install a font such as Noto Sans "
+            "CJK, delete matplotlib's font cache, and run bnnexp report on this folder."
+        )
+        captioned = replace(captioned, see=see)
     # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
     figure.text(
         1 - 0.05 / width, -0.02 / height, stamp, size=6, color=GREY, ha="right", va="top", in_layout=False

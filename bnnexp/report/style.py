@@ -7,6 +7,7 @@ import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike, NDArray
 
@@ -15,11 +16,19 @@ BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, YELLOW, GREY = COLOURS = (
     "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#666666",
 )  # fmt: skip
 
+# Labels hold the user's text. Matplotlib's own font has no Chinese, Japanese or Korean, so it falls back on
+# those of these that are installed; naming an absent one would log a warning.
+FALLBACK_FONTS = (
+    "Noto Sans CJK JP", "Noto Sans CJK SC", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Droid Sans Fallback",
+    "Arial Unicode MS", "Hiragino Sans", "Apple SD Gothic Neo",
+)  # fmt: skip
+
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,
+    "font.family": ["sans-serif", *sorted(set(FALLBACK_FONTS) & set(fontManager.get_font_names()))],
     "font.size": 9,
     "image.interpolation": "nearest",
     "legend.fontsize": 8,

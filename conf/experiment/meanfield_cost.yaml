@@ -9,6 +9,7 @@ data:
   categorical: null
   task: null
   standardize: true
+  case: null
   header: null
   skip: null
   separator: null

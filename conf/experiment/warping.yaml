@@ -12,6 +12,8 @@ target:
   nu: null
   path: null
   layout: null
+  x: null
+  grid: null
   header: null
   skip: null
   separator: null

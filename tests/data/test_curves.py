@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,9 +19,10 @@ CSV = {"index": False}
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, layout=None, **options):
+    def read(text, layout=None, x=None, grid=None, **options):
         (tmp_path / "curves.csv").write_text(text)
-        return read_curves(tmp_path / "curves.csv", Options("target", **options), layout).curves
+        found = read_curves(tmp_path / "curves.csv", Options("target", **options), layout, x, grid)
+        return SimpleNamespace(x=found.curves.x, values=found.curves.values, notes=" ".join(found.notes))
 
     return read
 
@@ -38,6 +41,10 @@ FORMS = {
     "columns, x last": COLUMNS.reset_index().iloc[:, ::-1].to_csv(**CSV),
     "columns, named row numbers": COLUMNS.reset_index().rename_axis("no").to_csv(),
     "columns, remarks": COLUMNS.assign(remarks=["checked", ""] * 4).to_csv(),
+    "columns, lettered to X": COLUMNS.rename_axis("hour").set_axis(list("STUVWX"), axis=1).to_csv(),
+    "columns, one named as x might be": COLUMNS.rename_axis("hour").rename(columns={"c": "T"}).to_csv(),
+    "columns, time after row numbers": COLUMNS.rename_axis("time").reset_index().rename_axis("lfd").to_csv(),
+    "long, names that differ in case": LONG.replace({"curve": {"b": "A"}}).to_csv(**CSV),
     "rows, remarks": ROWS.assign(remarks=["checked", ""] * 3).to_csv(),
     "rows": ROWS.to_csv(),
     "rows, no names": ROWS.to_csv(**CSV),
@@ -119,3 +126,84 @@ def test_years_by_months_need_the_layout(read):
         read(text)
     assert read(text, "rows").x.tolist() == list(range(1, 9))
     assert read(text, "columns").x.tolist() == list(range(1990, 1996))
+
+
+def assert_holds(curves, x, values):
+    np.testing.assert_array_equal(curves.x, x)
+    assert sorted(curves.values.tolist()) == sorted(np.asarray(values).tolist())
+
+
+def test_the_curve_t_is_not_taken_for_x_and_the_column_is_named(read, files):
+    frame = pd.read_csv(files / "curves-letters.csv", index_col="hour")
+    curves = read(frame.to_csv())
+    assert_holds(curves, frame.index, frame.T)
+    assert "Took x from 'hour'" in curves.notes
+
+
+def test_two_columns_that_could_be_x_need_the_key(read):
+    frame = COLUMNS.set_axis(pd.RangeIndex(8, name="hour")).rename(columns={"c": "T"})
+    with pytest.raises(UserError, match=r"'hour' or 'T'.*target\.x"):
+        read(frame.to_csv())
+    assert_holds(read(frame.to_csv(), x="hour"), range(8), VALUES)
+
+
+def test_years_by_named_months_need_the_layout(read, files):
+    frame = pd.read_csv(files / "curves-year-by-month.csv", index_col="year")
+    for table in (
+        frame,
+        frame.rename(columns="M. {}".format),
+        frame.set_axis(range(12), axis=1).add_prefix("week"),
+    ):
+        with pytest.raises(UserError, match=r"target\.layout"):
+            read(table.to_csv())
+    assert_holds(read(frame.to_csv(), "rows"), range(1, 13), frame)
+    assert_holds(read(frame.to_csv(), "columns"), frame.index, frame.T)
+
+
+def test_months_serve_as_x_in_every_layout(read, files):
+    frame = pd.read_csv(files / "curves-named-rows-month-header.csv", index_col="site")
+    long = frame.rename_axis(columns="month").stack().rename("warmth")
+    for table in (frame, frame.T, long):
+        curves = read(table.to_csv())
+        assert_holds(curves, range(1, 13), frame)
+        assert "'Jan' is 1 and 'Dec' is 12" in curves.notes
+    assert_holds(read(frame.to_csv(**CSV), "rows"), range(1, 13), frame)
+
+
+@pytest.mark.parametrize("name", ["day {}", "{}h", "t={}"])
+def test_numbered_names_stand_for_their_numbers(read, name):
+    x = [-2, 0, 1, 2.5, 4, 8, 16, 32]
+    assert_holds(read(ROWS.set_axis(map(name.format, x), axis=1).to_csv(), "rows"), x, VALUES)
+
+
+def test_names_in_no_order_are_told_what_the_header_must_hold(read):
+    text = ROWS.set_axis(["Oct", "Nov", "Dec", "Jan", "Feb", "Mar", "Apr", "May"], axis=1).to_csv()
+    with pytest.raises(UserError, match=r"must hold x.*target\.grid=false"):
+        read(text)
+    assert_holds(read(text, "rows", grid=False), range(1, 9), VALUES)
+
+
+def test_a_long_file_with_other_names_is_told_which_to_use(read):
+    long = LONG.assign(site="north").set_axis(["plant", "dose", "mass", "site"], axis=1)
+    with pytest.raises(UserError, match="name three columns curve, x and y"):
+        read(long.to_csv(**CSV))
+
+
+def test_classed_rows_with_no_grid_are_offered_a_count(read, files):
+    text = (files / "curves-rows-no-grid.txt").read_text()
+    with pytest.raises(UserError, match=r"no grid.*target\.grid=false for x = 1…n"):
+        read(text, "rows")
+    curves = read(text, "rows", grid=False)
+    assert_holds(curves, range(1, 11), np.loadtxt(text.splitlines())[:, 1:])
+    assert "Left out 'column 1'" in curves.notes
+
+
+@pytest.mark.parametrize("values", [VALUES, RISING], ids=["wandering", "rising"])
+@pytest.mark.parametrize(("layout", "names"), [("rows", False), ("rows", True), ("columns", False)])
+def test_the_first_curve_does_not_become_the_grid(read, values, layout, names):
+    frame = pd.DataFrame(values[[2, 0, 1, 3, 4, 5]], list("abcdef"))
+    text = (frame if layout == "rows" else frame.T).to_csv(header=False, index=names)
+    with pytest.raises(UserError, match="no grid"):
+        read(text, layout)
+    assert_holds(read(text, layout, grid=False), range(1, 9), values)
+    assert read(text, layout, grid=True).x.tolist() == sorted(values[2])

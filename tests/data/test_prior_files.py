@@ -1,5 +1,7 @@
 import io
+import random
 import time
+import zipfile
 
 import numpy as np
 import pytest
@@ -98,6 +100,24 @@ def test_a_changed_byte_is_noticed_or_harmless(load, places, flip):
         except UserError:
             continue
         assert prior_bytes(loaded) == GOOD
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_damaged_part_of_a_sound_archive_is_loaded_or_refused(load):
+    rng, archive, refused = random.Random(0), zipfile.ZipFile(io.BytesIO(GOOD)), 0
+    for part in archive.namelist() * 25:
+        content, file = archive.read(part), io.BytesIO()
+        place = rng.randrange(len(content))
+        piece = rng.choice([b"", b"9", b"-", b"(", b"9" * 12, rng.randbytes(1)])
+        with zipfile.ZipFile(file, "w") as damaged:
+            for name in archive.namelist():
+                changed = content[:place] + piece + content[place + rng.choice([1, 1, 10_000]) :]
+                damaged.writestr(name, changed if name == part else archive.read(name))
+        try:
+            assert load(file.getvalue()).density.means.shape == (2, 7)
+        except UserError:
+            refused += 1
+    assert refused > 100
 
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):

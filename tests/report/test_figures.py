@@ -17,3 +17,14 @@ def test_a_saved_figure_has_plain_ticks_and_a_visible_stamp(tmp_path, scale, top
     assert "1" in labels and not any("$" in label for label in labels)
     strip = matplotlib.image.imread(tmp_path / "captioned.png")[-20:, :, :3]
     assert np.any(strip < 0.7)
+
+
+@pytest.mark.parametrize(("fallback", "boxed"), [([], True), (["STIXGeneral"], False)])
+def test_a_label_that_no_font_can_draw_is_given_in_the_caption(tmp_path, fallback, boxed):
+    label = "⌖ 1"  # of the fonts that come with matplotlib, STIX has it and the usual one does not
+    with matplotlib.rc_context(STYLE | {"font.family": ["sans-serif", *fallback]}):
+        figure, [[axes]] = panels()
+        axes.set_xticks([0, 1], [label, "Größe"])
+        caption = save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "")
+    assert (f"The labels are {label}." in caption["see"]) == boxed
+    assert ("no installed font" in figure.texts[0].get_text()) == boxed

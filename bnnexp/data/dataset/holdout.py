@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.data.dataset.spellings import check_case, note_merged
 from bnnexp.data.table import columns
 from bnnexp.data.table.cells import any_number, fold, quoted
 from bnnexp.data.table.columns import Column
@@ -64,11 +66,16 @@ def read_like(
     """A test column in the coding of the training file's. A feature's new category counts as missing."""
     if model.kind == "number":
         return test.numbers(index)
+    if len(set(map(fold, model.labels))) < len(model.labels):  # their case tells them apart
+        test = replace(test, options=replace(test.options, case="keep"))
     own = columns.categories(test, index)
-    codes = {fold(label): code for code, label in enumerate(model.labels)}
+    codes = {columns.label_key(test, label): code for code, label in enumerate(model.labels)}
     values = {any_number(label): code for code, label in enumerate(model.labels)}
     values.pop(None, None)
-    places = [codes.get(fold(label), values.get(any_number(label), math.nan)) for label in own.labels]
+    places = [
+        codes.get(columns.label_key(test, label), values.get(any_number(label), math.nan))
+        for label in own.labels
+    ]
     coded = np.array([*places, math.nan])[np.nan_to_num(own.values, nan=-1).astype(int)]
     new = np.flatnonzero(np.isnan(coded) & ~np.isnan(own.values))
     if len(new) and (target or 2 * len(new) > len(own.filled)):
@@ -79,4 +86,7 @@ def read_like(
             f"{test.file}: {len(new):,} cells of {quoted(model.name)}, first on line {test.lines[new[0]]}, "
             "hold a category that the training file lacks, and count as missing."
         )
+    column = replace(model, values=coded)
+    check_case(test, index, column)
+    note_merged(test, index, column, notes)
     return coded

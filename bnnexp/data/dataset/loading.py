@@ -21,6 +21,9 @@ MAX_TEST_ROWS = 20_000
 MAX_INPUT_CELLS = 20_000_000
 # The fits run in single precision, where larger inputs overflow.
 MAX_MAGNITUDE = 1e9
+MIN_SPREAD = 1e-30
+# Beyond this and its inverse, squaring for a standard deviation leaves even double precision.
+MAX_TO_STANDARDIZE = 1e150
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,12 +94,25 @@ def _check_inputs(table: Table, features: Sequence[Column]) -> None:
 
 
 def _check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], standardize: bool) -> None:
-    # Squaring for a standard deviation overflows even double precision beyond 1e150.
-    limit = 1e150 if standardize else MAX_MAGNITUDE
-    for column, largest in zip(columns, np.nan_to_num(np.abs(rows)).max(0), strict=True):
-        if largest > limit:
-            fix = "Rescale the column" + ("." if standardize else ", or set data.standardize=true.")
+    least, most = (1 / MAX_TO_STANDARDIZE, MAX_TO_STANDARDIZE) if standardize else (MIN_SPREAD, MAX_MAGNITUDE)
+    fix = "Rescale the column." if standardize else "Rescale the column, or set data.standardize=true."
+    for column, values in zip(columns, rows.T, strict=True):
+        filled = values[~np.isnan(values)]
+        if (largest := np.abs(filled).max(initial=0)) > most:
             raise UserError(f"{quoted(column.name)} holds {largest:g}, which is too large to fit. {fix}")
+        if len(filled) and 0 < (spread := np.ptp(filled)) < least:
+            raise UserError(f"{quoted(column.name)} varies by {spread:g}, which is too little to fit. {fix}")
+
+
+def _check_test_rows(encoding: Encoding, test: NDArray[np.float64]) -> None:
+    """The scale is the training rows', so a test row can overflow where none of them does."""
+    for code, values in zip((*encoding.features, encoding.target), test.T, strict=True):
+        far = np.abs(values - code.scaling.centre) > MAX_MAGNITUDE * code.scaling.scale
+        if far.any():
+            raise UserError(
+                f"{quoted(code.name)} holds {values[far][0]:g} in a test row, too far from the training "
+                "rows' values to fit. Mend or remove the row."
+            )
 
 
 def load_dataset(table: Table, other: Table | None, keys: Choices, seed: int) -> Dataset:
@@ -113,9 +129,11 @@ def load_dataset(table: Table, other: Table | None, keys: Choices, seed: int) ->
     _check_inputs(table, features)
     columns, checksums = [*features, target], {table.file: table.sha256}
     train, lines = _labelled(table, [column.values for column in columns], MIN_ROWS, notes)
+    _check_magnitudes(columns, train, keys.standardize)
     if other is None:
         held = _held_out(train, bool(target.labels), seed, notes)
         train, test, lines = train[~held], train[held], lines[held]
+        _check_magnitudes(columns, train, keys.standardize)  # the row that gave the spread may have gone
     else:
         notes.append(_as_read(other))
         if len(other.lines) > MAX_TEST_ROWS:
@@ -133,10 +151,9 @@ def load_dataset(table: Table, other: Table | None, keys: Choices, seed: int) ->
             notes.append(
                 f"Warning: {seen:,} of {len(test):,} test rows equal a training row, so are not held out."
             )
-    _check_magnitudes(columns, np.vstack([train, test]), keys.standardize)
+    encoding = Encoding.fit(columns, train, keys.standardize)
+    _check_test_rows(encoding, test)
     notes.append(
         f"Training on {len(train):,} rows of {len(features):,} features, and testing on {len(test):,}."
     )
-    return Dataset(
-        train, test, lines, Encoding.fit(columns, train, keys.standardize), roles, checksums, notes
-    )
+    return Dataset(train, test, lines, encoding, roles, checksums, notes)

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
+from bnnexp.data.dataset.spellings import check_case, note_merged
 from bnnexp.data.table import columns
-from bnnexp.data.table.cells import quoted
+from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
@@ -50,7 +51,11 @@ def _as_labels(table: Table, index: int) -> Column:
 
 
 def _feature_role(table: Table, index: int, column: Column, notes: list[str]) -> Role:
-    if reason := columns.reason_to_leave_out(table, index, column):
+    reason = columns.reason_to_leave_out(table, index, column)
+    if reason in ("", "constant"):
+        check_case(table, index, column)
+        note_merged(table, index, column, notes)
+    if reason:
         return Role(column, "ignored", reason)
     if columns.resembles_identifier(index, column):
         notes.append(
@@ -69,6 +74,11 @@ def _target_index(table: Table, keys: Choices, ignored: set[int]) -> int:
         raise UserError(
             f"{table.file} has {len(kept) - 1:,} features; the limit is {MAX_INPUTS}. Save fewer."
         )
+    if keys.target and "," in keys.target and fold(keys.target) not in map(fold, table.names):
+        raise UserError(
+            f"data.target: {quoted(keys.target)} is no column of {table.file}, and a run has one target. "
+            "Name one, and put any other target in data.ignore."
+        )
     target = kept[-1] if keys.target is None else table.find(keys.target, "data.target")
     if target in ignored:
         raise UserError(f"data.ignore names the target {quoted(table.names[target])}. Take it off the list.")
@@ -79,6 +89,7 @@ def assign_roles(table: Table, keys: Choices, notes: list[str]) -> tuple[list[Ro
     """A role for each of the table's columns, and the target as the task sees it."""
     ignored = {table.find(name, "data.ignore") for name in keys.ignore or ()}
     categorical = {table.find(name, "data.categorical") for name in keys.categorical or ()}
+    categorical |= {index for index, position in enumerate(table.positions) if position in table.nominal}
 
     def read(index: int) -> Column:
         return _as_labels(table, index) if index in categorical else columns.read_column(table, index)
@@ -86,7 +97,9 @@ def assign_roles(table: Table, keys: Choices, notes: list[str]) -> tuple[list[Ro
     # The target comes first, so that a wrong one is refused before every other cell is parsed.
     place = _target_index(table, keys, ignored)
     as_read = read(place)
+    check_case(table, place, as_read)
     target = _task_target(table, place, as_read, keys, notes)
+    note_merged(table, place, target, notes)
     roles = []
     for index in range(len(table.columns)):
         if index == place:

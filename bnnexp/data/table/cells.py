@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 from bnnexp.data.table.options import Decimal
 
@@ -64,7 +65,7 @@ def parse_number(cell: str, decimal: Decimal) -> float | None:
         return None
     whole = re.sub(r"\D", "", inner["whole"])
     # Moving the exponent, unlike dividing by 100, gives the very float that the plain spelling gives.
-    exponent = int(outer["exponent"] or 0) - 2 * ("%" in outer["after"])
+    exponent = int(outer["exponent"] or 0) - (2 if "%" in outer["after"] else 0)
     return float(f"{signs}{whole or 0}.{inner['fraction'] or 0}e{exponent}")
 
 
@@ -96,3 +97,8 @@ def decimal_shown_by(cell: str) -> Decimal | None:
 def quoted(cell: str) -> str:
     """A cell for a message: short, on one line, and with no control characters."""
     return repr(cell if len(cell) <= 40 else cell[:39] + "…")
+
+
+def counted(spellings: Counter[str]) -> str:
+    """For a message: "'Yes' (30) and 'yes' (2)"."""
+    return " and ".join(f"{quoted(cell)} ({count:,})" for cell, count in spellings.most_common())

@@ -9,11 +9,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.data.table.cells import DATE, MISSING, NO_NUMBER, fold, is_number, tidy
+from bnnexp.data.table.cells import DATE, MISSING, NO_NUMBER, fold, is_number, is_word, tidy
 from bnnexp.data.table.reader import UNNAMED, Table
 
 MAX_CATEGORIES = 100
 IDENTIFIER_NAME = re.compile(r"(?i:(?:.*[ _.-])?(?:id|uuid)|id[ _.-].*|index|row|#)|.*[a-z]I[dD]")
+CODE = re.compile(r"[A-Za-z].*[0-9].*|[0-9]{4,}[A-Z]{1,2}")
 DATE_NAME = re.compile(r"(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?", re.IGNORECASE)
 # Dates as numbers: a spreadsheet's days, YYYYMMDD, and Unix seconds or milliseconds.
 DATE_RANGES = ((15_000, 75_000), (1900_01_01, 2100_12_31), (3e8, 4e9), (3e11, 4e12))
@@ -50,13 +51,18 @@ class Column:
         )
 
 
+def label_key(table: Table, cell: str) -> str:
+    """What the spellings of one label share."""
+    return tidy(cell) if table.options.case == "keep" else fold(cell)
+
+
 def categories(table: Table, index: int) -> Column:
-    """Labels that differ only in case or spacing are one, under their commonest spelling."""
+    """The spellings of a label are one category, under the commonest of them."""
     cells = table.columns[index]
-    keys = {cell: fold(cell) for cell in set(cells)}
+    keys = {cell: label_key(table, cell) for cell in set(cells)}
     spellings: dict[str, str] = {}
     for cell, _ in Counter(cells).most_common():
-        if keys[cell] not in MISSING:
+        if keys[cell].casefold() not in MISSING:
             spellings.setdefault(keys[cell], tidy(cell))
     codes = {key: float(code) for code, key in enumerate(sorted(spellings))}
     values = np.array([codes.get(keys[cell], math.nan) for cell in cells])
@@ -70,6 +76,17 @@ def holds_numbers(table: Table, index: int) -> bool:
     return 2 * sum(count for cell, count in filled.items() if is_number(cell)) > sum(filled.values())
 
 
+def _holds_codes(table: Table, index: int) -> bool:
+    """Whether whole numbers that seldom repeat stand among codes such as A/5 21171, as tickets do."""
+    filled = [cell for cell in table.columns[index] if cell.casefold() not in NO_NUMBER]
+    others = {cell for cell in filled if not cell.isdecimal()}
+    if not others or 2 * len(set(filled)) <= len(filled) or not all(map(is_word, others)):
+        return False
+    codes = sum(bool(CODE.fullmatch(cell)) for cell in others)
+    many = codes >= max(3, len(filled) / 50) and 2 * codes > len(others)
+    return many or bool(IDENTIFIER_NAME.fullmatch(table.names[index]))
+
+
 def numbers(table: Table, index: int) -> Column:
     group = table.options.group
     hint = f", or name the column in {group}.categorical or {group}.ignore"
@@ -77,7 +94,9 @@ def numbers(table: Table, index: int) -> Column:
 
 
 def read_column(table: Table, index: int) -> Column:
-    return numbers(table, index) if holds_numbers(table, index) else categories(table, index)
+    if holds_numbers(table, index) and not _holds_codes(table, index):
+        return numbers(table, index)
+    return categories(table, index)
 
 
 def _distinct_whole_share(column: Column) -> float:
@@ -108,6 +127,6 @@ def resembles_identifier(index: int, column: Column) -> bool:
     """Whole numbers that seldom repeat could as well be prices or counts, so they only earn a warning."""
     if column.kind != "number":
         return False
-    share, rising = _distinct_whole_share(column), (np.diff(column.filled) >= 0).all()
+    share, rising = _distinct_whole_share(column), (column.filled[1:] >= column.filled[:-1]).all()
     named = IDENTIFIER_NAME.fullmatch(column.name)
     return bool((named and share > 0) or share == 1 or (share >= 0.9 and (index == 0 or rising)))

@@ -22,6 +22,18 @@ class FileRow(NamedTuple):
     line: int  # where it starts in the file, from 1
     cells: list[str]
 
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def extent(self) -> int:
+        """The cells up to the last filled one."""
+        return next(n for n in range(len(self.cells), 0, -1) if self.cells[n - 1])
+
+    def fits(self, width: int) -> bool:
+        return len(self.cells) == width or len(self.cells) > width >= self.extent
+
 
 def _quote_mark(lines: Sequence[str], mark: str) -> str:
     text, edge = "\n".join(lines), re.escape(mark)
@@ -67,7 +79,10 @@ def _merit(lines: Sequence[str], mark: str) -> float:
     cells = [cell for row in rows[-20:] for cell in row[:MAX_COLUMNS]]
     digits = [(len(re.findall(r"\d", cell)), bool(is_number(cell) or DATE.fullmatch(cell))) for cell in cells]
     understood = sum(n for n, whole in digits if whole) / max(1, sum(n for n, _ in digits))
-    return count / len(rows) + understood - 0.3 * (len(rows[0]) != width) - 0.25 * (mark == " ")
+    merit = count / len(rows) + understood
+    if len(rows[0]) != width:
+        merit -= 0.3
+    return merit - 0.25 if mark == " " else merit
 
 
 def _sample(lines: Sequence[str]) -> list[str]:
@@ -99,6 +114,8 @@ def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[File
             rows.append(row)
             if len(rows) % 100 == 0:
                 check_size_early(file, len(rows), len(row.cells))
+            elif len(row.cells) > MAX_COLUMNS:
+                check_size_early(file, len(rows), row.extent)
     except csv.Error:
         line = rows[-1].line + 1 if rows else skip + 1
         raise UserError(f"{file}, line {line}: a cell has no end. Close its quote mark.") from None

@@ -1,17 +1,15 @@
 """From rows to a header and a body: titles, comments, totals and padding are set aside."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bnnexp.data.table.cells import NO_NUMBER, fold, is_number, is_word, quoted
+from bnnexp.data.table.cells import NO_NUMBER, is_word, quoted
 from bnnexp.data.table.dialect import COMMENT, FileRow
+from bnnexp.data.table.footer import footer_start, possible_summaries
 from bnnexp.data.table.header import names_columns
 from bnnexp.data.table.options import Options, check_size
 from bnnexp.errors import UserError
-
-TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?|mean:?|average:?")
 
 
 @dataclass(frozen=True)
@@ -23,20 +21,7 @@ class HeaderAndBody:
 def some_lines(lines: Sequence[int]) -> str:
     """For a message: "line 3", "lines 3, 8", or the first five and a count."""
     listed = ", ".join(map(str, lines[:5])) + (f" and {len(lines) - 5:,} more" if len(lines) > 5 else "")
-    return f"line{'s' * (len(lines) > 1)} {listed}"
-
-
-def _extent(row: FileRow) -> int:
-    """The cells up to the last filled one."""
-    return next(n for n in range(len(row.cells), 0, -1) if row.cells[n - 1])
-
-
-def _filled(row: FileRow) -> list[str]:
-    return [cell for cell in row.cells if cell]
-
-
-def _fits(row: FileRow, width: int) -> bool:
-    return len(row.cells) == width or len(row.cells) > width >= _extent(row)
+    return f"lines {listed}" if len(lines) > 1 else f"line {listed}"
 
 
 def _is_comment(row: FileRow) -> bool:
@@ -44,7 +29,7 @@ def _is_comment(row: FileRow) -> bool:
 
 
 def _is_wordy(row: FileRow) -> bool:
-    return 2 * sum(map(is_word, row.cells)) > len(_filled(row))
+    return 2 * sum(map(is_word, row.cells)) > len(row.filled)
 
 
 def _width(rows: Sequence[FileRow]) -> int:
@@ -52,18 +37,18 @@ def _width(rows: Sequence[FileRow]) -> int:
     plain = [row for row in rows if not _is_comment(row)] or rows
     counts = Counter(len(row.cells) for row in plain)
     usual = max(counts, key=lambda width: (counts[width], width))
-    return max(_extent(row) for row in plain if len(row.cells) <= usual)
+    return max(row.extent for row in plain if len(row.cells) <= usual)
 
 
 def _first_row(rows: Sequence[FileRow], width: int) -> int:
     """The position of the header, or of the first row of data where there is none."""
     # "#FF0000" or "#12" down the first column are values.
-    hashes_are_values = sum(_is_comment(row) and _fits(row, width) for row in rows[-20:]) > min(
+    hashes_are_values = sum(_is_comment(row) and row.fits(width) for row in rows[-20:]) > min(
         10, len(rows) / 2
     )
 
     def is_title(row: FileRow) -> bool:
-        filled = _filled(row)
+        filled = row.filled
         if _is_comment(row) and not hashes_are_values:
             return True
         return is_word(filled[0]) and (len(filled) == 1 < width)
@@ -71,10 +56,10 @@ def _first_row(rows: Sequence[FileRow], width: int) -> int:
     start = next((n for n, row in enumerate(rows) if not is_title(row)), len(rows))
     # Lines such as "Author:, Ada" are titles only if a full header follows them.
     for n, row in enumerate(rows[start : start + 50], start):
-        filled = _filled(row)
+        filled = row.filled
         if is_title(row):
             continue
-        if _fits(row, width) and len(filled) >= max(width - 1, min(width, 3)):
+        if row.fits(width) and len(filled) >= max(width - 1, min(width, 3)):
             wordier = all(
                 sum(map(is_word, row.cells)) > sum(map(is_word, r.cells)) for r in rows[n + 1 : n + 6]
             )
@@ -94,19 +79,34 @@ def _commented_header(above: Sequence[FileRow], width: int) -> FileRow | None:
         first = cells[0]
     for names in ([first, *cells[1:]],) if first else (cells[1:], cells):
         row = FileRow(line, names)
-        if len(_filled(row)) == width and _fits(row, width) and _is_wordy(row):
+        if len(row.filled) == width and row.fits(width) and _is_wordy(row):
             return FileRow(line, names[:width])
     return None
 
 
-def _with_row_names(rows: list[FileRow], width: int) -> list[FileRow]:
-    """R's write.table numbers the rows and gives that column no cell in the header."""
+def _with_row_names(rows: Sequence[FileRow], width: int, notes: list[str]) -> Sequence[FileRow]:
+    """R's write.table names or numbers the rows, and gives that column no cell in the header."""
     first, *rest = rows
-    numbers = [row.cells[0] for row in rest]
-    counts = all(cell.isdecimal() for cell in numbers) and len(set(numbers)) == len(numbers) > 1
-    if counts and numbers[:2] == ["1", "2"] and len(first.cells) == width - 1 and _is_wordy(first):
+    if len(first.cells) != width - 1 or not _is_wordy(first):
+        return rows
+    names = [row.cells[0] for row in rest]
+    numbered = names[:2] == ["1", "2"] and all(name.isdecimal() for name in names)
+    if len(set(names)) == len(names) > 1 and (numbered or 2 * sum(map(is_word, names)) > len(names)):
+        notes.append(f"Line {first.line} is one name short, so the first column was taken for row names.")
         return [FileRow(first.line, ["", *first.cells]), *rest]
     return rows
+
+
+def _without_footer(file: str, rows: Sequence[FileRow], width: int, notes: list[str]) -> Sequence[FileRow]:
+    start = footer_start(file, rows, width)
+    if footer := [f"{quoted(row.filled[0])} on line {row.line}" for row in rows[start:]]:
+        more = f" and {len(footer) - 20:,} more" if len(footer) > 20 else ""
+        notes.append(f"Skipped summary rows or notes below the table: {', '.join(footer[:20])}{more}.")
+    for row in possible_summaries(rows[1:start]):
+        notes.append(
+            f"Warning: {quoted(row.filled[0])} on line {row.line} is read as data. If not, remove it."
+        )
+    return rows[:start]
 
 
 def _rectangle(
@@ -114,19 +114,21 @@ def _rectangle(
 ) -> list[FileRow]:
     kept, comments = [], []
     for row in rows:
-        if _fits(row, width):
+        if row.fits(width):
             kept.append(row if len(row.cells) == width else FileRow(row.line, row.cells[:width]))
         elif _is_comment(row):
             comments.append(row.line)
         else:
-            count = len(row.cells) if len(row.cells) < width else _extent(row)
-            cells = f"{count} cell{'s' * (count > 1)}"
+            count = len(row.cells) if len(row.cells) < width else row.extent
+            cells = f"{count} cells" if count > 1 else "1 cell"
             fix = "Mend or remove that line."
             if not kept:
                 fix = (
                     f"If it is a title, set {options.group}.skip={row.line}; "
                     f"if not, check {options.group}.separator and that cells which hold it are quoted."
                 )
+                if count == width - 1 and _is_wordy(row):
+                    fix = f"If the first column holds row names, give it a name on that line. {fix}"
             raise UserError(f"{file}, line {row.line}: {cells} where most rows have {width}. {fix}")
     if comments:
         notes.append(f"Skipped comments on {some_lines(comments)}.")
@@ -134,7 +136,7 @@ def _rectangle(
 
 
 def _without_extras(header: FileRow | None, body: list[FileRow], notes: list[str]) -> list[FileRow]:
-    """Drops rows of placeholders, the header where joined files repeat it, and a last row of totals."""
+    """Drops rows of placeholders, and the header where joined files repeat it."""
     if blank := {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}:
         notes.append(f"Skipped {some_lines(sorted(blank))}, where every cell is missing.")
         body = [row for row in body if row.line not in blank]
@@ -142,15 +144,6 @@ def _without_extras(header: FileRow | None, body: list[FileRow], notes: list[str
     if repeats := [row.line for row in body if row.cells == names]:
         notes.append(f"Skipped the repeated header on {some_lines(repeats)}.")
         body = [row for row in body if row.cells != names]
-    while len(body) > 2:
-        label, *rest = _filled(body[-1])
-        column = body[-1].cells.index(label)
-        if not (TOTAL.fullmatch(fold(label)) and rest and all(map(is_number, rest))):
-            break
-        if any(fold(row.cells[column]) == fold(label) for row in body[:-1]):
-            break
-        notes.append(f"Skipped the summary row {quoted(label)} on line {body[-1].line}.")
-        body = body[:-1]
     return body
 
 
@@ -165,7 +158,8 @@ def arrange(file: str, rows: Sequence[FileRow], options: Options, notes: list[st
     if not rows:
         raise empty
     width = _width(rows) if above else width
-    body = _rectangle(file, _with_row_names(list(rows), width), width, options, notes)
+    rows = _with_row_names(_without_footer(file, rows, width, notes), width, notes)
+    body = _rectangle(file, rows, width, options, notes)
     if not body:
         raise empty
     check_size(file, len(body), width)

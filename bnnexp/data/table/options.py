@@ -7,11 +7,15 @@ from bnnexp.errors import UserError
 
 Separator = Literal["comma", "semicolon", "tab", "bar", "space"]
 Decimal = Literal["point", "comma"]
+Case = Literal["keep", "merge"]
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 200_000
 MAX_COLUMNS = 5_000
 MAX_CELLS = 10_000_000
+# Of a text file, with its comments and empty lines. They are checked before any line is split into cells.
+MAX_LINES = 2_000_000
+MAX_LINE_LENGTH = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class Options:
     decimal: Decimal | None = None
     encoding: str | None = None
     sheet: str | None = None
+    case: Case | None = None  # of labels
 
 
 def check_size(file: str, rows: int, columns: int) -> None:

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.table import cells
+from bnnexp.data.table.arff import is_arff, read_arff
 from bnnexp.data.table.cells import fold, quoted, tidy
 from bnnexp.data.table.dialect import split_rows
 from bnnexp.data.table.layout import HeaderAndBody, arrange
@@ -32,13 +33,14 @@ class Table:
     file: str  # the file's name without its folder
     sha256: str  # of the file as stored
     options: Options
-    separator: Separator | None  # None for a workbook
+    separator: Separator | None  # None for a workbook or ARFF
     header: tuple[str, ...] | None  # its cells as written
     header_line: int | None
     columns: tuple[tuple[str, ...], ...]
     positions: tuple[int, ...]  # each column's number in the file, from 1
     lines: tuple[int, ...]  # each row's line in the file, from 1
     notes: tuple[str, ...]  # what was skipped or assumed, in sentences
+    nominal: frozenset[int] = frozenset()  # the positions of columns that the file declares to be labels
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -58,7 +60,9 @@ class Table:
             for column, spelling in enumerate(spellings):
                 if spelling == fold(name):
                     return column
-        listed = ", ".join(map(quoted, self.names[:15])) + ", …" * (len(self.names) > 15)
+        listed = ", ".join(map(quoted, self.names[:15]))
+        if len(self.names) > 15:
+            listed += ", …"
         raise UserError(
             f"{key}: {self.file} has no column {quoted(name)}. "
             f"Give a number from {self.positions[0]} to {self.positions[-1]}, or one of {listed}."
@@ -66,8 +70,20 @@ class Table:
 
     def error(self, column: int, cell: str, message: str) -> UserError:
         """An error that names the first line where `cell` stands in the column."""
-        line = self.lines[self.columns[column].index(cell)]
-        return UserError(f"{self.file}, line {line}, {quoted(self.names[column])}: {quoted(cell)} {message}")
+        row = self.columns[column].index(cell)
+        if row == 0 and self._starts_with_words():
+            message = (
+                "is in a row with no numbers. If it is a row of units, remove it; "
+                f"if it is the header, set {self.options.group}.skip={self.header_line}."
+            )
+        place = f"{self.file}, line {self.lines[row]}, {quoted(self.names[column])}"
+        return UserError(f"{place}: {quoted(cell)} {message}")
+
+    def _starts_with_words(self) -> bool:
+        """Whether the row under the header has no number, and a word where the next row has a number."""
+        if not self.header_line or len(self.lines) < 2 or any(cells.is_number(c[0]) for c in self.columns):
+            return False
+        return any(cells.is_word(column[0]) and cells.is_number(column[1]) for column in self.columns)
 
     def numbers(self, column: int, *, missing: bool = True, hint: str = "") -> NDArray[np.float64]:
         """One column, (rows,). A missing cell is NaN, or an error if `missing` is false.
@@ -85,11 +101,6 @@ class Table:
             if value is None and cells.is_number(cell):
                 raise self.error(
                     column, cell, f"is no number with a decimal {decimal}. Use one decimal mark."
-                )
-            if value is None and self.header_line and all(cells.is_word(own[0]) for own in self.columns):
-                skip = f"{self.options.group}.skip={self.header_line}"
-                raise self.error(
-                    column, cell, f"is not a number. If that is the header, set {skip}; or remove it."
                 )
             if value is None:
                 raise self.error(column, cell, f"is not a number. Mend the cell{hint}.")
@@ -180,10 +191,15 @@ def parse_table(
     options = options or Options()
     notes: list[str] = []
     content = unpack(file, stored)
+    separator: Separator | None = None
+    nominal: frozenset[int] = frozenset()
     if is_zip(content):
-        rows, separator = read_workbook(file, content, options, notes), None
+        rows = read_workbook(file, content, options, notes)
+    elif is_arff(lines := decode(file, content, options, notes)):
+        options = replace(options, header=options.header is not False, skip=0, decimal="point")
+        rows, nominal = read_arff(file, lines, options)
     else:
-        rows, separator = split_rows(file, decode(file, content, options, notes), options)
+        rows, separator = split_rows(file, lines, options)
     layout = arrange(file, rows, options, notes)
     columns = list(zip(*(row.cells for row in layout.body), strict=True))
     kept = _kept_columns(layout, columns, keep_index, notes)
@@ -198,4 +214,5 @@ def parse_table(
         positions=tuple(n + 1 for n in kept),
         lines=tuple(row.line for row in layout.body),
         notes=tuple(notes),
+        nominal=nominal,
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from bnnexp.data.table.options import MAX_BYTES, Options
+from bnnexp.data.table.options import MAX_BYTES, MAX_LINE_LENGTH, MAX_LINES, MAX_ROWS, Options
 from bnnexp.errors import UserError
 
 # Without a byte-order mark, UTF-16 is no candidate: short UTF-8 and Windows-1252 tables would pass for it.
@@ -81,6 +81,10 @@ def decode(file: str, content: bytes, options: Options, notes: list[str]) -> lis
     for start, kind in OTHER_FORMATS.items():
         if content.startswith(start):
             raise UserError(f"{file} is {kind}. {SAVE_AS}")
+    if max(content.count(b"\n"), content.count(b"\r")) > MAX_LINES:
+        raise UserError(
+            f"{file} has over {MAX_LINES:,} lines, and the limit is {MAX_ROWS:,} rows. Save a smaller part."
+        )
     text = _text(file, content, options, notes).replace("\ufeff", "").rstrip("\x00\x1a")
     if "\x00" in text:
         line = text.count("\n", 0, text.index("\x00")) + 1
@@ -89,4 +93,7 @@ def decode(file: str, content: bytes, options: Options, notes: list[str]) -> lis
     if MARKUP.match(text):
         raise UserError(f"{file} is JSON or markup, and not a table of rows. {SAVE_AS}")
     # str.splitlines would also split at form feeds and other marks that a cell may hold.
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if max(map(len, lines)) > MAX_LINE_LENGTH:
+        raise UserError(f"{file} has a line over the limit of {MAX_LINE_LENGTH:,} characters. {SAVE_AS}")
+    return lines

@@ -1,18 +1,26 @@
 """From an .xlsx workbook to rows of cells."""
 
 import io
+import re
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
+from datetime import time
 from itertools import islice
 from typing import Any
 
 from bnnexp.data.table.cells import TWO_READINGS, fold, quoted
 from bnnexp.data.table.dialect import FileRow
-from bnnexp.data.table.options import MAX_BYTES, Options, check_size_early
+from bnnexp.data.table.footer import footer_start
+from bnnexp.data.table.options import MAX_BYTES, MAX_CELLS, Options, check_size_early
 from bnnexp.data.table.source import SAVE_AS
 from bnnexp.errors import UserError
+
+LAST_ROW = 1_048_576  # of any sheet
+FORMULA = re.compile(rb"</(?:\w+:)?f>")
+UNCALCULATED = re.compile(rb"fullCalcOnLoad=.(?:1|true)")
+STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 
 
 def is_zip(content: bytes) -> bool:
@@ -33,9 +41,19 @@ def _text(value: Any) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _rows(sheet: Any) -> Iterator[FileRow]:
+def _cells(sheet: Any, *, values_only: bool = False) -> Iterator[Any]:
+    """Row by row. openpyxl fills every gap, so one wrong row number could keep it going for ever."""
     sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
-    for line, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+    count = 0
+    for line, row in enumerate(sheet.iter_rows(values_only=values_only), start=1):
+        count += len(row)
+        if line > LAST_ROW or count > 3 * MAX_CELLS:
+            raise OverflowError
+        yield row
+
+
+def _rows(sheet: Any) -> Iterator[FileRow]:
+    for line, values in enumerate(_cells(sheet, values_only=True), start=1):
         cells = [_text(value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
@@ -62,22 +80,40 @@ def _choose(file: str, book: Any, options: Options) -> Any:
     raise UserError(f"{file} has {cause}. Set {options.group}.sheet to one of {titles}.")
 
 
-def _check_formulas(file: str, content: bytes, title: str) -> None:
-    """A formula that no spreadsheet has calculated would pass for an empty cell."""
+def _check_formulas(file: str, content: bytes, title: str, suspect_lines: Sequence[int]) -> None:
+    """A formula that no spreadsheet has calculated would pass for an empty cell.
+
+    Some programs store 0 instead. So a column's formulas on `suspect_lines` must not all be 0.
+    """
+    blank, zeros, calculated, lines = [], [], set(), set(suspect_lines)
     with _open(content, values=False) as formulas, _open(content, values=True) as values:
-        for written, stored in zip(formulas[title].iter_rows(), values[title].iter_rows(), strict=True):
+        for written, stored in zip(_cells(formulas[title]), _cells(values[title]), strict=True):
             for formula, value in zip(written, stored, strict=True):
-                if formula.data_type == "f" and value.value is None and value.data_type == "n":
-                    raise UserError(
-                        f"{file}, cell {formula.coordinate}: the formula has no stored value. "
-                        "Open the file in a spreadsheet and save it again."
-                    )
+                if formula.data_type != "f":
+                    continue
+                if value.value is None and value.data_type == "n":
+                    blank.append(formula)
+                # A cell that is formatted as a date gives its 0 as midnight.
+                elif formula.row in lines and value.value in (0, time()):
+                    zeros.append(formula)
+                elif formula.row in lines:
+                    calculated.add(formula.column)
+    if faulty := blank or [formula for formula in zeros if formula.column not in calculated]:
+        raise UserError(
+            f"{file}, cell {faulty[0].coordinate}: the formula has no stored value. "
+            "Open the file in a spreadsheet, recalculate it and save it again."
+        )
 
 
 def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list[FileRow]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
             raise UserError(f"{file} unpacks to over the limit of {MAX_BYTES // 10**6} MB. Save it as CSV.")
+        settings = b"".join(
+            archive.read(part) for part in archive.namelist() if part.endswith("workbook.xml")
+        )
+        if STRICT in settings:
+            raise UserError(f"{file} is a Strict Open XML workbook. Save it as an ordinary .xlsx, or as CSV.")
         with _open(content, values=True) as book:
             sheet = _choose(file, book, options)
             if len(book.worksheets) > 1:
@@ -87,11 +123,14 @@ def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list
             filled_rows = xml.count(b"</c></row>")
             check_size_early(file, filled_rows, xml.count(b"</c>") // max(1, xml.count(b"</row>")))
             rows = [row for row in _rows(sheet) if row.line > (options.skip or 0)]
-    if b"</f>" in xml:
-        _check_formulas(file, content, sheet.title)
     width = max((len(row.cells) for row in rows), default=0)
     check_size_early(file, len(rows), width)
-    return [FileRow(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
+    rows = [FileRow(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
+    if FORMULA.search(xml):
+        # Totals below the table are left out, so their zeros do no harm.
+        suspects = rows[: footer_start(file, rows, width)] if UNCALCULATED.search(settings) else []
+        _check_formulas(file, content, sheet.title, [row.line for row in suspects])
+    return rows
 
 
 def read_workbook(file: str, content: bytes, options: Options, notes: list[str]) -> list[FileRow]:
@@ -102,5 +141,7 @@ def read_workbook(file: str, content: bytes, options: Options, notes: list[str])
             return _read(file, content, options, notes)
     except UserError:
         raise
+    except OverflowError:
+        raise UserError(f"{file} has cells far outside its table. Clear them, or save it as CSV.") from None
     except Exception:  # openpyxl has no error of its own for a damaged or foreign archive
         raise UserError(f"{file} is a zip archive but no readable .xlsx workbook. {SAVE_AS}") from None

@@ -4,6 +4,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bnnexp.data.table.options import Case
 from bnnexp.inference.methods import approximations
 from bnnexp.runner.settings import Many, Settings, Text
 from bnnexp.runner.table_keys import TableKeys
@@ -25,6 +26,9 @@ class Data(TableKeys):
         description="classification or regression; null guesses it from the target"
     )
     standardize: bool = Field(description="scale features and a regression's target by the training rows")
+    case: Case | None = Field(
+        default=None, description="keep or merge labels that differ only in case; null merges, or asks"
+    )
 
 
 class Config(Settings):

@@ -1,6 +1,6 @@
 """The user's data, and the further rows at which the methods are compared and drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -44,7 +44,7 @@ def _grid(data: Dataset, rows: Floats) -> Floats:
 
 
 def read_inputs(keys: "Data", seed: int) -> Inputs:
-    options = keys.options("data")
+    options = replace(keys.options("data"), case=keys.case)
     table = parse_table("two_moons.csv", two_moons()) if keys.path is None else read_table(keys.path, options)
     other = None if keys.test_path is None else read_table(keys.test_path, options)
     choices = Choices(keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize)

@@ -103,9 +103,11 @@ def _points_of(table: Table, x: str | None, y: str | None) -> tuple[Points, list
     if not len(complete):
         raise UserError(f"No row of {table.file} has both {x_name} and {y_name}. Fill them in.")
     notes = [*table.notes, f"Points read: {len(complete):,}, with x from {x_name} and y from {y_name}."]
+    if unused := [quoted(name) for column, name in enumerate(table.names) if column not in columns]:
+        notes.append(f"Columns left out: {', '.join(unused)}.")
     if dropped := len(values) - len(complete):
         notes.append(f"Rows left out for a missing cell: {dropped:,}.")
-    increasing = (np.diff(complete, axis=0) > 0).all(axis=0)
+    increasing = (complete[1:] > complete[:-1]).all(axis=0)
     if x is None and y is None and len(complete) > 4 and increasing.tolist() == [False, True]:
         notes.append(f"Warning: the rows are in the order of {y_name}. If that is the input, set data.x.")
     points = Points(complete[:, 0], complete[:, 1])
@@ -139,7 +141,8 @@ def check_points(points: Points, subject: Subject, noise: float | None) -> list[
         warnings.append(f"Warning: points outside {place}, where it does not follow its target: {outside}.")
     prior, sd = subject.target.moments(points.x), noise_for(subject, noise)
     errors = points.y - prior.mean
-    scores = np.abs(errors) / np.hypot(prior.sd, sd)
+    with np.errstate(over="ignore"):
+        scores = np.abs(errors) / np.hypot(prior.sd, sd)
     if scores.max() > 20:
         raise UserError(
             f"data.path: y = {points.y[scores.argmax()]:g} is {scores.max():.3g} standard deviations from "

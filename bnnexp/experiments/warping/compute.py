@@ -72,7 +72,8 @@ def _coarse_grid(target: Target, x: Floats) -> list[str]:
 
 
 def _plan_curves(config: "Config") -> Plan:
-    read = read_curves(str(config.target.path), config.target.options("target"), config.target.layout)
+    keys = config.target
+    read = read_curves(str(keys.path), keys.options("target"), keys.layout, keys.x, keys.grid)
     x, notes = read.curves.x, [f"{read.file}: {note}" for note in read.notes]
     if config.interval:
         x = x[(config.interval[0] <= x) & (x <= config.interval[1])]

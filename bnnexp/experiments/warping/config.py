@@ -20,7 +20,7 @@ USES = {
     "matern": {"scale", "mean", "lengthscale", "nu"},
     "linear": {"scale", "mean"},
     "abs": {"scale", "mean"},
-    "curves": {"path", "layout", *TableKeys.model_fields},
+    "curves": {"path", "layout", "x", "grid", *TableKeys.model_fields},
 }
 
 
@@ -44,6 +44,10 @@ class TargetKeys(TableKeys):
     layout: Literal["columns", "rows", "long"] | None = Field(
         description="where that table has its curves; null detects it"
     )
+    x: Annotated[str | None, Text] = Field(
+        default=None, description="that table's column of x, by name or number from 1; null detects it"
+    )
+    grid: bool | None = Field(default=None, description="whether that table holds x; false takes x = 1…n")
 
 
 class Config(Settings):

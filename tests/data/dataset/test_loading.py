@@ -158,7 +158,101 @@ def test_keys_override_the_guesses(load):
     assert (data.classes, data.x.shape[1]) == (0, 5)
 
 
+def test_labels_whose_case_may_matter_need_the_key(load, files):
+    path = str(files / "labels-differ-by-case.csv")
+    with pytest.raises(UserError, match=r"'CM' \(8\) and 'Cm' \(8\).*data\.case=keep"):
+        load(None, path=path)
+    kept = load(None, path=path, test_path=path, case="keep")
+    assert kept.dataset.encoding.target.labels == ("CM", "Cm", "DM", "Dm")
+    assert kept.test_y.tolist() == [0, 1, 2, 3] * 8
+    merged = load(None, path=path, case="merge")
+    assert merged.classes == 2
+    assert "'CM' (8) and 'Cm' (8) as 'CM'; 'DM' (8) and 'Dm' (8) as 'DM'" in notes(merged)
+
+
+@pytest.mark.parametrize("labels", [["hid", "hId", "had"], ["AA", "Aa", "aa"], ["a", "A"]])
+def test_a_feature_whose_case_may_matter_needs_the_key_too(load, labels):
+    frame = clean().assign(town=np.resize(labels, 60))
+    with pytest.raises(UserError, match=r"'town'.*data\.case"):
+        load(frame)
+    assert load(frame, case="keep").dataset.encoding.features[2].labels == tuple(sorted(labels))
+
+
+def test_ways_to_write_a_word_and_rare_slips_are_merged_and_counted(load):
+    frame = clean().assign(y=np.resize(["Yes", "yes", "No", "NO"], 60), town=["m", *"MF" * 29, "M"])
+    data = load(frame, clean()[:4].assign(town="F", y="YES"))
+    assert data.dataset.encoding.target.labels == ("No", "Yes")
+    for said in ("'Yes' (15) and 'yes' (15) as 'Yes'", "'M' (30) and 'm' (1) as 'M'", "'YES' (4) as 'Yes'"):
+        assert said in notes(data)
+
+
+@pytest.mark.parametrize(
+    ("file", "how", "features", "said"),
+    [
+        ("row-names-no-header-cell.txt", {"sep": " "}, ["rain", "sun"], "taken for row names"),
+        ("mixed-code-column.csv", {}, ["load"], "'batch_code' (an identifier)"),
+        (
+            "weka.arff",
+            {"skiprows": 6, "names": ["width", "depth", "mass", "y"]},
+            ["width", "depth", "mass"],
+            "24 rows",
+        ),
+    ],
+)
+def test_a_file_gives_the_features_that_pandas_finds(load, files, file, how, features, said):
+    data, frame = load(None, path=str(files / file)), pd.read_csv(files / file, **how)
+    found = {
+        part.column.name: part.column.values.tolist() for part in data.dataset.roles if part.role == "feature"
+    }
+    assert found == frame[features].to_dict("list")
+    assert said in notes(data)
+
+
+def test_arff_declares_which_numbers_are_labels(load, tmp_path):
+    head = "@relation r\n@attribute a real\n@attribute b {1,2,5}\n@attribute town string\n"
+    rows = clean().assign(b=np.resize([1, 2, 5], 60)).to_csv(header=False, index=False)
+    (tmp_path / "t.arff").write_text(f"{head}@attribute y {{no,yes}}\n@data\n{rows}")
+    features = load(None, path=str(tmp_path / "t.arff")).dataset.encoding.features
+    assert [feature.labels for feature in features] == [(), ("1", "2", "5"), ("Lima", "Oslo", "Rome")]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("file", "message"), [("units-row.csv", "line 2.*row of units"), ("tiny.csv", "'a' varies by 1.6e-199")]
+)
+def test_a_file_is_refused_for_its_own_reason(load, files, file, message):
+    with pytest.raises(UserError, match=message):
+        load(None, path=str(files / file))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-140, 1e140])
+def test_a_very_small_or_large_unit_gives_the_same_inputs(load, unit):
+    np.testing.assert_allclose(load(clean().assign(a=clean().a * unit)).x, load(clean()).x, atol=1e-6)
+
+
 MISTAKES = {
+    "two targets": (clean(), None, {"target": "a,b"}, "a run has one target"),
+    "units above labels": (
+        changed(clean().astype(object), 0, "y", "-").assign(a=["cm", *range(59)], b=["s", *range(59)]),
+        None,
+        {},
+        "row of units",
+    ),
+    "measurements with their unit": (
+        clean().assign(a=[f"{n}kg" if n % 4 == 1 else n for n in range(60)]),
+        None,
+        {},
+        "'1kg' is not a number",
+    ),
+    "the largest numbers": (clean().assign(y=np.linspace(-1, 1, 60) * 1.7e308), None, {}, "'y' holds 1.7e"),
+    "tiny and not scaled": (
+        clean().assign(a=clean().a * 1e-50),
+        None,
+        {"standardize": False},
+        "'a' varies by",
+    ),
+    "a test row out of scale": (clean(), changed(clean(), 2, "a", 1e60), {}, "'a' holds 1e\\+60 in a test"),
     "one class": (clean().assign(y="no"), None, {}, "'y' has one value only, 'no'"),
     "a class with one row": (changed(clean(), 5, "y", "maybe"), None, {}, "line 7, 'y': 'maybe' is the only"),
     "too few rows": (clean(10), None, {}, "too few rows: 10"),
@@ -181,6 +275,7 @@ MISTAKES = {
 }
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("mistake", MISTAKES)
 def test_a_mistake_is_named(load, mistake):
     frame, test, keys, message = MISTAKES[mistake]

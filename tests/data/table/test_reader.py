@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bnnexp.data.table import options as limits
-from bnnexp.data.table import source
+from bnnexp.data.table import reader, source
 from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import parse_table, read_table
 from bnnexp.errors import UserError
@@ -98,6 +98,9 @@ FORMS = {
     "the index of pandas": pd.DataFrame(ROWS, columns=NAMES).to_csv(),
     "the index of pandas, twice": pd.DataFrame(ROWS, columns=NAMES).reset_index(names="Unnamed: 0").to_csv(),
     "the row names of R": text(" ", rows=[NAMES, *([str(n + 1), *row] for n, row in enumerate(ROWS))]),
+    "ARFF": "% a survey\n@RELATION towns\n@attribute länge REAL\n@attribute 'net income' numeric\n"
+    "@attribute share numeric\n@attribute town {Zürich,'New York'}\n\n@DATA\n%rows\n"
+    + BODY.replace("New York", "'New York'"),
     "spaces around names": CLEAN.replace("share,", " share ,"),
     "a row of totals": CLEAN + "Total,80814,2.82,\n",
     "thousands commas": text(cell=grouped(",", ".")),
@@ -233,6 +236,12 @@ FAULTS = {
     "a zip of something else": (foreign_zip(), "no readable .xlsx"),
     "an old workbook": (b"\xd0\xcf\x11\xe0" + bytes(100), "old or encrypted Excel"),
     "json": ('[{"x": 1, "y": 2}]', "JSON"),
+    "a row of units": (f"{HEAD}\ncm,€,-,\n{BODY}", "line 2.*row of units"),
+    "a row with one unit": (f"{HEAD}\ncm,,,\n{BODY}", "line 2.*row of units"),
+    "row numbers or a short header": ("a,b\n7,1,2\n3,4,5\n9,6,8\n", "line 1.*row names, give it a name"),
+    "a surplus cell in ARFF": (FORMS["ARFF"].replace("-0.75,", "-0,75,"), "line 11: 5 cells for 4"),
+    "ARFF with no data": ("@relation r\n@attribute a numeric\n", "ARFF.*cannot be read"),
+    "sparse ARFF": ("@relation r\n@attribute a numeric\n@data\n{0 1}\n", "sparse"),
     "a formula without a value": (workbook(a=[["x", "y"], [1, "=A2*2"], [2, 4]]), "cell B2"),
 }
 
@@ -267,6 +276,15 @@ def test_the_limit_on_bytes_counts_what_gzip_unpacks_to(monkeypatch):
     monkeypatch.setattr(source, "MAX_BYTES", 1000)
     with pytest.raises(UserError, match="limit"):
         parse(gzip.compress((CLEAN * 10).encode()))
+
+
+@pytest.mark.parametrize(
+    ("piece", "limit"), [(b"1\n", "2,000,000 lines"), (b"1\r", "2,000,000 lines"), (b"1,", "characters")]
+)
+def test_too_many_lines_or_too_long_a_line_is_refused_before_any_is_split(monkeypatch, piece, limit):
+    monkeypatch.delattr(reader, "split_rows")
+    with pytest.raises(UserError, match=limit):
+        parse(gzip.compress(piece * 2_000_001, 1))
 
 
 @given(
