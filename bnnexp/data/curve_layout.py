@@ -21,6 +21,7 @@ CURVE_NAMES = frozenset(
     {"curve", "curve_id", "id", "name", "function", "sample", "series", "subject", "variable", "draw"}
 )
 ROW_NUMBER_NAME = re.compile(r"(?:|column \d+|unnamed: \d+|#|n|no|nr|id|index|row|obs)\.?")
+LONG_FORM = "For one value in each row, name three columns curve, x and y."
 PERIOD = re.compile(r"(?:t|h|hour|day|week|wk|month|q|quarter|year)[ _.]?\d+")
 
 
@@ -157,7 +158,7 @@ def without_grid(table: Table, layout: Layout | None, header: bool | None) -> Fo
     top = [column[0] for column in table.columns]
     if header is None:
         header = not mostly_numbers(top) or counts(top[1:])
-    if len(top) < 3 or len(table.lines) < 3:
+    if len(top) < 3:
         return Form(layout, header)
     side, beside = (column[1:] if header else column for column in table.columns[:2])
     if layout == "columns":
@@ -188,8 +189,8 @@ def detect(table: Table, layout: Layout | None, header: bool | None, x_named: bo
     if layout is None:
         raise UserError(
             f"{table.file}, line {table.lines[0]}: cannot tell where x is. If it is the first column set "
-            f"{group}.layout=columns, if the first row {group}.layout=rows; if it is neither, add "
-            f"{group}.grid=false for x = 1…n. For one value in each row, name three columns curve, x and y."
+            f"{group}.layout=columns, if the first row {group}.layout=rows; name another column in "
+            f"{group}.x. With no x, add {group}.grid=false for x = 1…n. {LONG_FORM}"
         )
     if layout == "rows":
         # A header of Jan, Feb and so on from its first cell has no column of names below it.

@@ -15,6 +15,7 @@ import numpy as np
 from bnnexp.data.curve_grid import calendar_places, named_places, ordered_names, resembles_curve
 from bnnexp.data.curve_layout import (
     CURVE_NAMES,
+    LONG_FORM,
     X_NAMES,
     Y_NAMES,
     Form,
@@ -37,7 +38,6 @@ LEAST_CURVES, LEAST_POINTS = 5, 4
 LARGEST = 1e30  # its square is far from overflowing
 WHERE = {"columns": "one in each column", "rows": "one in each row", "long": "one value in each row"}
 GRID_FORMS = "as numbers or as rising names such as Jan, Feb or day0, day7"
-LONG_FORM = "For one value in each row, name three columns curve, x and y."
 
 
 @dataclass(frozen=True)
@@ -262,6 +262,10 @@ def read_curves(
     if x is not None and (layout == "rows" or grid is False):
         raise UserError(f"{options.group}.x names a column of x, and these keys say there is none. Drop it.")
     table = read_table(path, replace(options, header=False), keep_index=True)
+    if len(table.lines) < LEAST_POINTS:
+        raise UserError(
+            f"{table.file} has too few rows. Give at least {LEAST_CURVES} curves of {LEAST_POINTS} points."
+        )
     if grid is False:
         form = without_grid(table, layout, options.header)
     else:

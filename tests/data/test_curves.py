@@ -92,6 +92,7 @@ FAULTS = {
     "line 12.*names no curve": FORMS["long"].replace("b,0.0,", ",0.0,"),
     "4 curves of 8 points": COLUMNS.iloc[:, :4].to_csv(),
     "2 curves of 8 points": COLUMNS.iloc[:, :2].to_csv(),
+    "too few rows": COLUMNS[:0].to_csv(),
     "too few columns": COLUMNS["a"].to_csv(),
     "all its curves are the same": (0 * COLUMNS).to_csv(),
     "Change their unit": (1e40 * COLUMNS).to_csv(),

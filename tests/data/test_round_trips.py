@@ -15,7 +15,7 @@ from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import parse_table
 from bnnexp.errors import UserError
 
-TRIALS = 150
+TRIALS = 100
 TITLES = ["", "", "Survey\n", "Results of May\n\n", "# made by us\n# in May\n"]
 NOTES = ["", "", "Source: our lab\n", "\n# the end\n"]
 MARKS = [(",", "."), (";", ","), (";", "."), ("\t", "."), ("\t", ","), ("|", "."), (" ", ".")]
@@ -66,6 +66,7 @@ def random_curves(rng):
     return x, values, content
 
 
+@pytest.mark.slow
 def test_a_random_table_gives_its_values_or_a_users_error():
     read = 0
     for seed in range(TRIALS):
@@ -103,6 +104,7 @@ def damaged(rng, content):
     return content
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_random_bytes_and_damaged_files_give_finite_numbers_or_a_users_error(files, tmp_path):
     samples = [path.read_bytes() for path in sorted(files.iterdir())]

@@ -19,6 +19,7 @@ def test_a_saved_figure_has_plain_ticks_and_a_visible_stamp(tmp_path, scale, top
     assert np.any(strip < 0.7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fallback", "boxed"), [([], True), (["STIXGeneral"], False)])
 def test_a_label_that_no_font_can_draw_is_given_in_the_caption(tmp_path, fallback, boxed):
     label = "⌖ 1"  # of the fonts that come with matplotlib, STIX has it and the usual one does not

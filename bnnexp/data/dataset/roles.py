@@ -146,8 +146,8 @@ def _task_target(table: Table, index: int, column: Column, keys: Choices, notes:
     counts = np.bincount(classes.filled.astype(int))
     if counts.min() < 2:
         row = int(np.flatnonzero(classes.values == counts.argmin())[0])
-        other = ", or set data.task=regression" if column.kind == "number" else ""
-        message = f"is the only row of its class. Mend or remove the row{other}."
+        other = "data.task=regression" if column.kind == "number" else "data.target"
+        message = f"is the only row of its class. Mend or remove the row, or set {other}."
         raise table.error(index, table.columns[index][row], message)
     notes.append(f"{stated} into {len(distinct)} classes{how}.")
     return classes

@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from bnnexp.data.table.cells import DATE, is_number
-from bnnexp.data.table.options import MAX_COLUMNS, Options, Separator, check_size_early
+from bnnexp.data.table.options import MAX_COLUMNS, MAX_ROWS, Options, Separator, check_size_early
 from bnnexp.errors import UserError
 
 # In the order that breaks a tie: the later a mark, the likelier it is to stand inside a cell.
@@ -108,9 +109,14 @@ def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[File
     sample = _sample(lines)
     separator = separator or max(SEPARATORS, key=lambda name: _merit(sample, SEPARATORS[name]))
     mark = SEPARATORS[separator]
+    quote = _quote_mark(sample, mark)
+    # With no quotes a line is a row, and counting lines is far quicker than splitting them.
+    if len(lines) > MAX_ROWS and not any(quote in line for line in lines):
+        filled = (line for line in lines if line.strip(f"{mark} \t") and not COMMENT.match(line))
+        check_size_early(file, sum(1 for _ in islice(filled, 2 * MAX_ROWS)), 1)
     rows: list[FileRow] = []
     try:
-        for row in _rows(lines, mark, _quote_mark(sample, mark), first=skip + 1):
+        for row in _rows(lines, mark, quote, first=skip + 1):
             rows.append(row)
             if len(rows) % 100 == 0:
                 check_size_early(file, len(rows), len(row.cells))

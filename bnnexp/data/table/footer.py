@@ -41,14 +41,17 @@ def _holds_data(row: FileRow, width: int, numeric: Sequence[int]) -> bool:
 
 def _is_note(row: FileRow, width: int) -> bool:
     """A phrase on a line of its own, which a separator may have cut up."""
-    if row.fits(width):
-        return len(row.filled) == 1 and " " in row.cells[0] and is_word(row.cells[0])
-    phrase = " " in row.cells[0] or row.cells[0].endswith(":")
-    return phrase and is_word(row.cells[0]) and not any(map(is_number, row.cells))
+    first = row.cells[0]
+    if not is_word(first) or any(map(is_number, row.cells)):
+        return False
+    alone = len(row.filled) == 1 or not row.fits(width)
+    return first.endswith(":") or (alone and " " in first)
 
 
 def _first_that_adds_up(rows: Sequence[FileRow], numeric: Sequence[int], labels: Counter[str]) -> int | None:
     """The first row whose numbers are the sums of those above, or are called their means and are so."""
+    if all(is_number(row.cells[0]) for row in rows[1:]):  # a summary's first cell is a label, or empty
+        return None
     cells = [
         [any_number(cell) for n in numeric[-3:] for cell in row.cells[n : n + 1] or [""]] for row in rows
     ]
