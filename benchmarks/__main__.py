@@ -22,7 +22,10 @@ def use_one_core() -> None:
 
 
 def limit_to_avx2() -> None:
-    """Forbids both compilers every later instruction set. Call before numba or JAX is imported."""
+    """Forbids both compilers every later instruction set. Call before numba or JAX is imported.
+
+    XLA's ready-made products still use AVX-512. Switching them off would slow JAX more than AVX2 does.
+    """
     from llvmlite.binding import get_host_cpu_features
 
     features = get_host_cpu_features()
@@ -54,7 +57,7 @@ def main() -> None:
     parser.add_argument(
         "sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; default all"
     )
-    parser.add_argument("--avx2", action="store_true", help="keep the kernel and JAX from using AVX-512")
+    parser.add_argument("--avx2", action="store_true", help="keep numba and XLA from compiling for AVX-512")
     arguments = parser.parse_args()
     sections = arguments.sections or SECTIONS
     if unknown := set(sections) - set(SECTIONS):
