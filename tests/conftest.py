@@ -1,4 +1,5 @@
 import os
+import runpy
 from pathlib import Path
 
 # One thread, as in a worker: sums are then reproducible, and parallel tests do not fight for cores.
@@ -7,7 +8,7 @@ for variable in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
-from shell import Shell  # noqa: E402
+from shell import TOY, Shell  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,6 +37,16 @@ def configure():
     from bnnexp.cli.requests import single_config
 
     return single_config
+
+
+@pytest.fixture(scope="module")
+def toy():
+    """Adds the experiment `toy` to this process."""
+    import bnnexp.experiments
+
+    runpy.run_path(str(TOY / "sitecustomize.py"))
+    yield
+    bnnexp.experiments.__path__.pop()
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
-from bnnexp.cli.keys import flatten, keys_of, nest
+from bnnexp.cli.config_limits import MAX_REFERENCES
+from bnnexp.cli.keys import Key, flatten, keys_of, nest
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.settings import Budget, Settings
@@ -40,7 +41,14 @@ def budget_keys(experiment: Experiment) -> set[str]:
     return {name for name, value in _built_in(experiment.name).items() if "${by_budget:" in str(value)}
 
 
-def _explain(error: ValidationError, values: Mapping[str, Any]) -> str:
+def _as_whole(value: Any) -> Any:
+    """1e6 -> 1000000, also within a list. Beyond 2**53 a float is no longer the number that was typed."""
+    if isinstance(value, list | tuple):
+        return [_as_whole(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) <= 2**53 else value
+
+
+def _explain(error: ValidationError, values: Mapping[str, Any], keys: Mapping[str, Key]) -> str:
     problem = error.errors()[0]
     message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
     message = message.replace("a valid integer", "a whole number").replace("a valid boolean", "true or false")
@@ -48,8 +56,20 @@ def _explain(error: ValidationError, values: Mapping[str, Any]) -> str:
         message.replace("a valid tuple", "a list").replace("a valid ", "a ").replace("Tuple", "the list")
     )
     path = [str(part) for part in problem["loc"]]
-    name = next((n for n in (".".join(path[:end]) for end in range(len(path), 0, -1)) if n in values), None)
-    return f"{name}={problem['input']!r}: {message}" if name else message
+    name = next((n for n in (".".join(path[:end]) for end in range(len(path), 0, -1)) if n in keys), None)
+    if name is None:
+        return message
+    if keys[name].sequence and problem["type"] in ("missing", "too_short", "too_long", "tuple_type"):
+        return (
+            f"{name}={values[name]!r}: must be a list of the right length\n{name}: {keys[name].description}"
+        )
+    if (
+        problem["type"] == "int_type"
+        and isinstance(problem["input"], float)
+        and problem["input"].is_integer()
+    ):
+        message = "too large to be exact in this notation; write out its digits"
+    return f"{name}={problem['input']!r}: {message}"
 
 
 def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
@@ -63,12 +83,19 @@ def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
             raise UserError(f"{name} takes a value or a list, not {value}")
     # The user's text never meets OmegaConf, which would read ${...} in it as an interpolation.
     texts = {name: value for name, value in given.items() if keys[name].text}
+    # References to references multiply, as YAML's aliases do.
+    others = str([value for name, value in given.items() if name not in texts])
+    if others.count("${") - others.count("${by_budget:") > MAX_REFERENCES:
+        raise UserError(f"over the limit of {MAX_REFERENCES} references (${{...}}); write their values out")
     try:
         tree = OmegaConf.create(nest(values | dict.fromkeys(texts)))
         values = flatten(OmegaConf.to_container(tree, resolve=True)) | texts  # type: ignore[arg-type]
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
+    except RecursionError:
+        raise UserError("a ${...} is nested too deeply; write its value out") from None
+    values |= {name: _as_whole(value) for name, value in values.items() if name in keys and keys[name].whole}
     try:
         return experiment.schema.model_validate(nest(values))
     except ValidationError as error:
-        raise UserError(_explain(error, values)) from None
+        raise UserError(_explain(error, values, keys)) from None

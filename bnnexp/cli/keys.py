@@ -18,6 +18,7 @@ class Key:
     sequence: bool  # one value is itself a list, such as an interval
     text: bool  # taken as typed
     choices: tuple[Any, ...]
+    whole: bool = False  # it takes whole numbers
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
@@ -35,6 +36,7 @@ def _key(field: FieldInfo) -> Key:
         sequence=not many and any(get_origin(part) is tuple for part in parts),
         text=any(part is Text for part in parts),
         choices=tuple(c for part in parts if get_origin(part) is Literal for c in get_args(part)),
+        whole=any(part is int for part in parts),
     )
 
 

@@ -41,11 +41,12 @@ class HydraLauncher:
         OmegaConf.register_new_resolver("jobs_folder", lambda: str(folder), replace=True)
         overrides = [
             *self.overrides,
-            *[f"hydra.launcher.n_jobs={at_once}"] * (self.name == "joblib"),
             "hydra.sweep.dir=${jobs_folder:}",
             "hydra/hydra_logging=disabled",
             f"+job=range({len(jobs)})",
         ]
+        if self.name == "joblib":
+            overrides.append(f"hydra.launcher.n_jobs={at_once}")
         with initialize_config_dir(str(CONF), job_name="bnnexp", version_base="1.3"):
             hydra = GlobalHydra.instance().hydra
             assert hydra is not None
@@ -54,7 +55,9 @@ class HydraLauncher:
 
 
 def _as_typed(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | list | None) else str(value)
+    if isinstance(value, str | list | None):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
 
 
 def hydra_launcher(arguments: Arguments) -> HydraLauncher | None:
@@ -82,9 +85,10 @@ def hydra_launcher(arguments: Arguments) -> HydraLauncher | None:
     for key, text in texts.items():
         if parse(text) is None:
             raise UserError(f"cannot read {key}={text}; quote it twice, as in \"{key}='{text}'\"")
-    # Only additional_parameters is open to new keys.
-    overrides = [f"{'++' * ('.additional_parameters' in key)}{key}={text}" for key, text in texts.items()]
-    overrides.insert(0, f"hydra/launcher={name}")
+    overrides = [f"hydra/launcher={name}"]
+    for key, text in texts.items():
+        # Only additional_parameters is open to new keys.
+        overrides.append(f"++{key}={text}" if ".additional_parameters" in key else f"{key}={text}")
     with initialize_config_dir(str(CONF), job_name="bnnexp", version_base="1.3"):
         hydra = GlobalHydra.instance().hydra
         assert hydra is not None

@@ -2,7 +2,7 @@
 
 import re
 from difflib import get_close_matches
-from itertools import islice
+from itertools import accumulate, islice
 from os.path import exists, expanduser
 from typing import Any
 
@@ -10,6 +10,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import ChoiceSweep, Override, Transformer
 from hydra.errors import HydraException
 
+from bnnexp.cli.config_limits import MAX_DEPTH
 from bnnexp.cli.keys import Key
 from bnnexp.errors import UserError
 
@@ -37,6 +38,9 @@ def suggestion(word: str, known: list[str]) -> str:
 
 
 def parse(text: str) -> Override | None:
+    # Hydra's parser recurses into brackets.
+    if max(accumulate((c in "[({") - (c in "])}") for c in text), default=0) > MAX_DEPTH:
+        return None
     try:
         return OverridesParser.create().parse_override(f"key={text}")
     except HydraException:

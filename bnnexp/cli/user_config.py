@@ -5,16 +5,25 @@ file that is named like a built-in one.
 """
 
 import codecs
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 from omegaconf._utils import get_yaml_loader
 
+from bnnexp.cli.config_limits import MAX_BYTES, MAX_FILES, check_extent
 from bnnexp.cli.keys import Key, flatten
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import experiments
+
+
+class _AsTyped(yaml.SafeLoader):
+    """Leaves every scalar as text. Unlike `yaml.BaseLoader` it follows a merge (`<<: *name`)."""
+
+    yaml_implicit_resolvers: ClassVar = {"<": yaml.SafeLoader.yaml_implicit_resolvers["<"]}
+    yaml_constructors: ClassVar[dict[Any, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -33,10 +42,11 @@ class UserConfig:
 
 def find(folder: Path, name: str) -> Path | None:
     candidates = (folder / f"{name}{ending}" for ending in ("", ".yaml", ".yml"))
-    return next((path for path in candidates if path.is_file()), None)
+    # Path.is_file would raise on a name that is too long.
+    return next(filter(os.path.isfile, candidates), None)
 
 
-def _default(entry: Any, path: Path, reading: tuple[Path, ...]) -> UserConfig:
+def _default(entry: Any, path: Path, reading: tuple[Path, ...], seen: list[Path]) -> UserConfig:
     """One entry of a Hydra defaults list: a file beside this one, an experiment, or a group's option."""
     if isinstance(entry, dict) and len(entry) == 1:
         [(group, option)] = entry.items()
@@ -44,7 +54,7 @@ def _default(entry: Any, path: Path, reading: tuple[Path, ...]) -> UserConfig:
         return UserConfig(chosen, chosen)
     name = str(entry).strip("/")
     if (file := find(path.parent, name)) and file.resolve() not in reading:
-        return read(file, reading)
+        return _read(file, reading, seen)
     if (experiment := name.removeprefix("experiment/")) in experiments():
         return UserConfig({"experiment": experiment})
     if name != "config":
@@ -52,15 +62,23 @@ def _default(entry: Any, path: Path, reading: tuple[Path, ...]) -> UserConfig:
     return UserConfig()
 
 
-def read(path: Path, reading: tuple[Path, ...] = ()) -> UserConfig:
-    """`reading` holds the files whose defaults led here."""
+def _load(path: Path) -> tuple[Any, Any]:
+    """The file's content: with types, and as it was typed."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise UserError(
+                f"{path} is over a config file's limit of {MAX_BYTES // 1000} kB; is it the right file?"
+            )
         text = data.decode(
             "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
         )
+        check_extent(text, path)
         # OmegaConf's loader reads 1e-3 as a number and refuses a key given twice.
-        values, spelling = (yaml.load(text, loader) or {} for loader in (get_yaml_loader(), yaml.BaseLoader))
+        return yaml.load(text, get_yaml_loader()), yaml.load(text, _AsTyped)
+    except UserError:
+        raise
     except OSError as error:
         raise UserError(f"cannot read the config file {path}: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -68,13 +86,28 @@ def read(path: Path, reading: tuple[Path, ...] = ()) -> UserConfig:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise UserError(f"{path}{line} is not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, ValueError):
+    except Exception:  # a value that does not fit its tag, such as `!!bool 3`, raises nearly anything
         raise UserError(f"{path} is not valid YAML") from None
+
+
+def _read(path: Path, reading: tuple[Path, ...], seen: list[Path]) -> UserConfig:
+    """`reading` holds the files whose defaults led here, and `seen` gathers every file read."""
+    seen.append(path)
+    if len(seen) > MAX_FILES:
+        raise UserError(f"the defaults of {seen[0]} lead past the limit of {MAX_FILES} files; merge some")
+    values, spelling = _load(path)
+    if not values:
+        return UserConfig()
     if not isinstance(values, dict):
         raise UserError(f"{path} must hold lines of 'key: value', such as 'experiment: hmc_kl'")
     entries = values.pop("defaults", None) or []
     entries = entries if isinstance(entries, list) else [entries]
     merged, own = UserConfig(), UserConfig(flatten(values), flatten(spelling))
     for entry in entries if "_self_" in entries else [*entries, "_self_"]:
-        merged |= own if entry == "_self_" else _default(entry, path, (*reading, path.resolve()))
+        merged |= own if entry == "_self_" else _default(entry, path, (*reading, path.resolve()), seen)
     return merged
+
+
+def read(path: Path) -> UserConfig:
+    """The file, laid over those that its `defaults` name."""
+    return _read(path, (), [])

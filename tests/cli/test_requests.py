@@ -1,4 +1,3 @@
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -6,9 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from shell import TOY
 
-import bnnexp.experiments
 from bnnexp.cli import user_config
 from bnnexp.cli.compose import BUDGETS
 from bnnexp.cli.keys import keys_of
@@ -19,13 +16,7 @@ from bnnexp.runner.experiment import experiments
 from bnnexp.runner.provenance import config_yaml
 
 REAL = sorted(experiments())
-
-
-@pytest.fixture(autouse=True, scope="module")
-def toy():
-    runpy.run_path(str(TOY / "sitecustomize.py"))
-    yield
-    bnnexp.experiments.__path__.pop()
+pytestmark = pytest.mark.usefixtures("toy")
 
 
 def variants(*words, **options):
@@ -51,6 +42,15 @@ def test_a_sweep_and_a_list_are_one_request(sizes, seeds):
     assert swept == variants("experiment=toy", f"size=[{size}]", f"seed=[{seed}]")
     assert [variant.config.seed for variant in swept] == list(dict.fromkeys(seeds))
     assert {variant.config.size for variant in swept} == {tuple(sorted(set(sizes)))}
+
+
+def test_a_whole_number_may_have_an_exponent(configure, tmp_path):
+    typed = configure("meanfield_cost", "gradients=1e6", "depth=[1e0,2.0]", "data.skip=1e1", "width=2.5e1")
+    assert repr((typed.gradients, typed.depth, typed.data.skip, typed.width)) == "(1000000, (1, 2), 10, 25)"
+    (tmp_path / "mine.yaml").write_text("gradients: 1e6\ndepth: [1e0, 2.0]\ndata: {skip: 1e1}\nwidth: 2.5e1")
+    assert from_file(tmp_path / "mine.yaml", "experiment=meanfield_cost")[0].config == typed
+    swept = variants("experiment=toy", "repeats=1e1,10,1e2", multirun=True)
+    assert [variant.label for variant in swept] == ["repeats=10", "repeats=100"]
 
 
 def test_a_list_is_one_value_where_the_key_holds_a_sequence():
@@ -131,6 +131,14 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("experiment=toy size", "not key=value"),
         ("experiment=toy size=1,2", "add --multirun"),
         ("experiment=toy size=1.5", "whole number"),
+        ("experiment=toy repeats=1e-1", "whole number"),
+        ("experiment=toy seed=1e30", "write out its digits"),
+        ("experiment=toy seed=inf", "whole number"),
+        ("experiment=warping interval=[1]", "[low,high]"),
+        ("experiment=warping interval=[]", "[low,high]"),
+        ("experiment=warping interval=[1,2,3]", "[low,high]"),
+        ("experiment=warping interval=1", "[low,high]"),
+        pytest.param("experiment=toy size=" + "[" * 600 + "]" * 600, "cannot read", id="deep list"),
         ("experiment=toy size=true", "whole number"),
         ("experiment=toy size=[]", "empty"),
         ("experiment=toy size=[1,", "cannot read"),
