@@ -2,24 +2,30 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from torch import Tensor
 
 from bnnexp.numerics.kernel.vectors import Vector
 from bnnexp.numerics.mcmc.adaptation import run
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.diagnostics import Diagnostics, diagnose
+from bnnexp.numerics.mcmc.gradient_check import gradient_differs
 from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.starts import Init, Starts, starts_from
 from bnnexp.numerics.mcmc.transitions import advance
 
 HMC_STEPS = 32
 HMC_JITTER = 0.5
+CUT = (
+    "vector_to_parameters, load_state_dict, .data, .detach() and numpy all cut autograd's path to the "
+    "argument. To evaluate a module, use torch.func.functional_call."
+)
 
 
 @dataclass(frozen=True)
@@ -27,18 +33,19 @@ class Samples:
     draws: NDArray[np.float64]  # (chains, draws, dimensions)
     log_density: NDArray[np.float64]  # (chains, draws)
     diagnostics: Diagnostics
+    named: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # (chains, draws, *shape)
 
 
 @dataclass(frozen=True)
 class TorchDensity:
     """A torch function as the sampler calls it."""
 
-    log_prob: Callable[[Tensor], Tensor]
-    like: Tensor  # has the type and device that `log_prob` takes
+    log_prob: Callable[[Any], Tensor]
+    starts: Starts  # has the form, type and device that `log_prob` takes
 
     def __call__(self, position: Vector, gradient: Vector) -> float:
-        point = self.like.new_tensor(position).requires_grad_()
-        value = self.log_prob(point)
+        point = self.starts.flat.new_tensor(position).requires_grad_()
+        value = self.log_prob(self.starts.argument(point))
         if not isinstance(value, Tensor) or value.numel() != 1:
             found = f"shape {tuple(value.shape)}" if isinstance(value, Tensor) else type(value).__name__
             raise ValueError(f"log_prob must return a tensor of one element, not {found}")
@@ -46,7 +53,9 @@ class TorchDensity:
         if slope is not None:
             gradient[:] = slope.numpy(force=True)
         elif value.isfinite():
-            raise ValueError("log_prob must be differentiable: its result does not depend on its argument")
+            raise ValueError(
+                f"log_prob must be differentiable: its result does not depend on its argument. {CUT}"
+            )
         return float(value.item())
 
 
@@ -66,22 +75,44 @@ def _outside_is_nan(density: TorchDensity) -> Callable[[Vector, Vector], float]:
     return evaluate
 
 
-def _starts(init: Tensor | ArrayLike, chains: int) -> Tensor:
-    starts = torch.as_tensor(init).detach()
-    if starts.dtype not in (torch.float32, torch.float64):
-        starts = starts.to(torch.get_default_dtype())
-    if starts.numel() == 0 or starts.ndim == 0 or starts.shape[:-1] not in ((), (chains,)):
-        raise ValueError(
-            f"init must have shape (dimensions,) or ({chains}, dimensions), not {tuple(starts.shape)}"
-        )
-    if not starts.isfinite().all():
-        raise ValueError("init must be finite")
-    return starts.expand(chains, -1)
+def _leaves(value: Tensor) -> list[Tensor]:
+    """The tensors in which autograd's graph of `value` ends."""
+    nodes: list[Any] = [value.grad_fn] if value.grad_fn else []
+    seen = set(nodes)
+    for node in nodes:
+        fresh = {earlier for earlier, _ in node.next_functions if earlier is not None} - seen
+        seen |= fresh
+        nodes += fresh
+    return [node.variable for node in nodes if hasattr(node, "variable")]
+
+
+def _check_gradient(density: TorchDensity, start: Vector) -> tuple[str, ...]:
+    """Raises where `log_prob` overwrites a module's parameters, and so loses their gradient.
+
+    Any other wrong gradient gets a warning: it may be meant, and the accept step corrects for it.
+    """
+
+    def probe(position: Vector, gradient: Vector) -> float:
+        try:
+            return density(position, gradient)
+        except Exception:  # the chains may never come here
+            return np.nan
+
+    flat = density.starts.flat
+    # A log_prob that draws random numbers must find the generators as it would without the check.
+    with torch.random.fork_rng(devices=[flat.device] if flat.is_cuda else []):
+        leaves = _leaves(density.log_prob(density.starts.argument(flat.new_tensor(start).requires_grad_())))
+        before = [leaf.detach().clone() for leaf in leaves]
+        if not gradient_differs(probe, start, flat.numpy(force=True).dtype):
+            return ()
+    if not all(map(torch.equal, leaves, before)):
+        raise ValueError(f"log_prob overwrites a module's parameters, and their gradient is lost. {CUT}")
+    return (f"The gradient of log_prob differs from finite differences, so the chains may be slow. {CUT}",)
 
 
 def sample(
-    log_prob: Callable[[Tensor], Tensor],
-    init: Tensor | ArrayLike,
+    log_prob: Callable[[Any], Tensor],
+    init: Init,
     *,
     draws: int = 1000,
     warmup: int = 1000,
@@ -93,8 +124,10 @@ def sample(
     """Draw from the density proportional to exp(log_prob), by NUTS or HMC.
 
     Args:
-        log_prob: maps a flat tensor, of `init`'s type and device, to a differentiable scalar.
-        init: (dimensions,), or (chains, dimensions) to start the chains apart.
+        log_prob: maps a point, in `init`'s form, type and device, to a differentiable scalar. Evaluate a
+            module in it by `torch.func.functional_call`. Gradients are on, even under inference mode.
+        init: (dimensions,), or (chains, dimensions) to start the chains apart. Or a dict of tensors of any
+            shapes, or `module.named_parameters()`, or a list with a dict for each chain.
         draws, warmup: of each chain; the warm-up tunes the step and a diagonal mass, and is not returned.
         chains: run one after another.
         seed: fixes the draws; no global generator is read or changed.
@@ -102,14 +135,20 @@ def sample(
         target_acceptance: raise it for smaller steps and fewer divergences.
 
     Returns:
-        `.draws` (chains, draws, dimensions), `.log_density` (chains, draws) and `.diagnostics`. Chains that
-        are stuck, diverge or have not mixed give a RuntimeWarning, which `.diagnostics.warnings` keeps.
+        `.draws` (chains, draws, dimensions), `.log_density` (chains, draws) and `.diagnostics`. With names in
+        `init`, `.named[name]` is (chains, draws, *shape). Chains that are stuck, diverge or have not mixed
+        give a RuntimeWarning, which `.diagnostics.warnings` keeps. So does, at the start, a gradient that
+        differs from finite differences.
 
     Raises:
-        ValueError: for a bad argument, or a start where the density is not finite. A later NaN diverges.
+        ValueError: for a bad argument, a start where the density is not finite (a later NaN diverges), or a
+            gradient that is lost by overwriting a module's parameters, as `vector_to_parameters` does.
 
     >>> sample(lambda q: -q @ q / 2, [0.0, 0.0], draws=300, warmup=100, chains=2).draws.shape
     (2, 300, 2)
+    >>> init = {"w": [[0.0, 0.0]]}
+    >>> sample(lambda p: -p["w"].square().sum(), init, draws=300, warmup=100, chains=1).named["w"].shape
+    (1, 300, 1, 2)
     """
     counts = (("draws", draws, 1), ("warmup", warmup, 0), ("chains", chains, 1), ("seed", seed, 0))
     for name, count, least in counts:
@@ -129,20 +168,25 @@ def sample(
         jitter=HMC_JITTER,
         adapt_mass=True,
     )
-    starts = _starts(init, chains)
-    density = TorchDensity(log_prob, starts)
     # Overflow on a diverging trajectory is counted, so it needs no warning.
-    with torch.enable_grad(), np.errstate(over="ignore", invalid="ignore"):
-        positions = starts.double().numpy(force=True)
+    with torch.inference_mode(False), torch.enable_grad(), np.errstate(over="ignore", invalid="ignore"):
+        starts = starts_from(init, chains)
+        density = TorchDensity(log_prob, starts)
+        positions = starts.flat.double().numpy(force=True)
         for position in positions:
             density(position, np.empty_like(position))  # at a start, torch's own message says most
         every_chain = [
             Chain(advance, _outside_is_nan(density), position, sampler, rng, np.float64)
             for position, rng in zip(positions, np.random.default_rng(seed).spawn(chains), strict=True)
         ]
+        early = _check_gradient(density, positions[0])
+        for sentence in early:
+            warnings.warn(sentence, RuntimeWarning, stacklevel=2)
         traces = [run(chain) for chain in every_chain]
     values = np.stack([trace.draws for trace in traces])
     diagnostics = diagnose(values, [trace.statistics for trace in traces])
     for sentence in diagnostics.warnings:
         warnings.warn(sentence, RuntimeWarning, stacklevel=2)
-    return Samples(values, np.stack([trace.log_density for trace in traces]), diagnostics)
+    diagnostics = replace(diagnostics, warnings=(*early, *diagnostics.warnings))
+    log_density = np.stack([trace.log_density for trace in traces])
+    return Samples(values, log_density, diagnostics, starts.by_name(values))

@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 import torch
 from torch.nn.functional import logsigmoid
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 import bnnexp
+from bnnexp.numerics.mcmc import torch_density
+from bnnexp.numerics.mcmc.starts import starts_from
 
 
 def normal(x, mean, log_sd):
@@ -86,8 +89,12 @@ def test_posteriordb_reference(test_data, name, posterior, draws):
 
 def test_the_example_in_the_docs_finds_its_line():
     page, names = (Path(__file__).parents[3] / "docs" / "sampler.md").read_text(encoding="utf-8"), {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    flat, module = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[:2]
+    exec(flat, names)
     np.testing.assert_allclose(names["result"].draws.mean(axis=(0, 1)), [2, 0.5], atol=0.05)
+    exec(module, names)
+    means = [names["result"].named[name].mean() for name in ("weight", "bias")]
+    np.testing.assert_allclose(means, [2, 0.5], atol=0.05)
 
 
 def standard(q):
@@ -165,6 +172,11 @@ def test_the_users_own_error_is_not_taken_for_a_divergence():
         ({"init": []}, "init must have shape"),
         ({"init": 0.0}, "init must have shape"),
         ({"init": [torch.nan]}, "init must be finite"),
+        ({"init": {}}, "a dict of tensors"),
+        ({"init": {"a": "text"}}, "each value in init"),
+        ({"init": {"a": [torch.inf]}}, "init must be finite"),
+        ({"init": [{"a": 0.0}] * 3}, "4 dicts"),
+        ({"init": [{"a": 0.0}, {"b": 0.0}] * 2}, "the same names"),
         ({"draws": 0}, "draws must be"),
         ({"draws": 1.5}, "draws must be"),
         ({"warmup": -1}, "warmup must be"),
@@ -177,3 +189,97 @@ def test_the_users_own_error_is_not_taken_for_a_divergence():
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(ValueError, match=message):
         bnnexp.sample(**{"log_prob": standard, "init": torch.zeros(2)} | change)
+
+
+def briefly(log_prob, init, chains=1):
+    with pytest.warns(RuntimeWarning):  # too few draws to mix
+        return bnnexp.sample(log_prob, init, draws=5, warmup=5, chains=chains)
+
+
+@pytest.mark.parametrize("form", [dict, iter, list, lambda pairs: [dict(pairs)] * 2])
+def test_named_tensors_give_the_draws_of_their_flat_vector(form):
+    pairs = [("w", torch.arange(6.0).reshape(2, 3).requires_grad_()), ("scale", torch.tensor(1.0))]
+    named = briefly(lambda p: standard(torch.cat([p["w"].ravel(), p["scale"][None]])), form(pairs), 2)
+    flat = briefly(standard, [0.0, 1, 2, 3, 4, 5, 1], 2)
+    np.testing.assert_array_equal(named.draws, flat.draws)
+    np.testing.assert_array_equal(named.named["w"][:, :, 1, 0], flat.draws[..., 3])
+    np.testing.assert_array_equal(named.named["scale"], flat.draws[..., 6])
+    assert flat.named == {}
+
+
+def test_each_named_tensor_keeps_its_type_and_each_chain_its_start():
+    def log_prob(p):
+        assert (p["a"].dtype, p["b"].dtype) == (torch.float32, torch.float64)
+        return -((p["a"].abs() - 50) ** 2) - p["b"] @ p["b"]
+
+    result = briefly(log_prob, [{"a": -50, "b": np.zeros(2)}, {"b": np.zeros(2), "a": 50}], 2)
+    np.testing.assert_allclose(result.named["a"].mean(axis=1), [-50, 50], atol=5)
+
+
+def test_inference_mode_changes_nothing():
+    with torch.inference_mode():
+        inside = briefly(standard, torch.zeros(2))
+        assert torch.is_inference_mode_enabled()
+        made_inside = torch.ones(2)
+        with pytest.raises(RuntimeError, match=r"(?i)inference.mode"):
+            bnnexp.sample(lambda q: standard(q * made_inside), torch.zeros(2))
+    np.testing.assert_array_equal(inside.draws, briefly(standard, torch.zeros(2)).draws)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("scale", [0, 1], ids=["zeros", "random"])
+@pytest.mark.parametrize("prior", [standard, lambda q: 0], ids=["prior", "no prior"])
+def test_a_module_loaded_by_vector_to_parameters_is_refused_at_the_start(dtype, scale, prior):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        net = torch.nn.Sequential(torch.nn.Linear(1, 8), torch.nn.ReLU(), torch.nn.Linear(8, 1)).to(dtype)
+    x, calls = torch.linspace(-1, 1, 30, dtype=dtype)[:, None], []
+
+    def log_prob(q):
+        calls.append(q)
+        vector_to_parameters(q, net.parameters())
+        return prior(q) - (net(x) - x**2).square().sum() / 0.1
+
+    with pytest.raises(ValueError, match=r"vector_to_parameters.*functional_call"):
+        bnnexp.sample(log_prob, scale * parameters_to_vector(net.parameters()))
+    assert len(calls) < 100
+
+
+def test_another_wrong_gradient_gets_a_warning_and_its_draws():
+    result = briefly(lambda q: standard(q) + standard(q.detach() - 3), [0.0, 0.0])
+    assert "differs from finite differences" in result.diagnostics.warnings[0]
+
+
+def raises_beside_zero(q):
+    if 0 < q.abs().max() < 0.1:
+        raise IndexError
+    return standard(q)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "log_prob",
+    [
+        lambda q: -q.abs().sum(),
+        lambda q: -(q[:, None] - torch.linspace(-1, 1, 201)).abs().sum(),
+        lambda q: -q.max() - q.relu().sum(),
+        lambda q: standard(q) + (q > 0).sum(),
+        lambda q: standard(q.float()) + 1e7,
+        lambda q: (standard(q.float()) + 1e5) - 1e5,
+        lambda q: standard(q.half()),
+        lambda q: standard(q * 1e6),
+        lambda q: standard(q) + 1e-3 * (1e4 * q).sin().sum(),
+        lambda q: -(50 * q).exp().sum(),
+        lambda q: (q + 1e-3).abs().log().sum(),
+        lambda q: standard(q) + torch.randn(()),
+        raises_beside_zero,
+    ],
+)
+def test_kinks_jumps_rounding_and_noise_raise_no_alarm(dtype, log_prob):
+    rng = np.random.default_rng(0)
+    with torch.random.fork_rng(), np.errstate(all="ignore"):
+        state = torch.manual_seed(0).get_state()
+        for start in [np.zeros(1), np.zeros(20), *rng.normal(size=(3, 3))]:
+            density = torch_density.TorchDensity(log_prob, starts_from(torch.tensor(start, dtype=dtype), 1))
+            assert torch_density._check_gradient(density, start) == ()
+        assert torch.get_rng_state().equal(state)
