@@ -1,14 +1,14 @@
 """Compiling once an install: numba's cache, made safe against changed sources, crowds and bad disks."""
 
 import hashlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from bnnexp.numerics.kernel.vectors import OPTIONS
 
@@ -19,15 +19,31 @@ SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "model.py", _HERE.parent 
 _DIGEST = hashlib.sha256(b"".join(file.read_bytes() for file in SOURCES)).hexdigest()[:16]
 
 
+# Several times as long as the slowest function takes to compile.
+LOCK_SECONDS = 120.0
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Raises `Timeout`, an `OSError`, where the holder seems dead."""
+    try:
+        with FileLock(path, timeout=LOCK_SECONDS):
+            yield
+    except Timeout:
+        # Without flock the file itself is the lock, and a killed job's would hold up every later one too.
+        path.unlink(missing_ok=True)
+        raise
+
+
 def compile_once(decorator: Callable[..., Any], function: Any, signature: Any) -> Any:
     """Apply `numba.njit` or `numba.cfunc`, or load what another process has compiled or is compiling."""
     # numba watches only the function's own file. Its name, which names the cache's files, covers the rest.
     named = FunctionType(function.__code__, function.__globals__)
     named.__qualname__ = f"{function.__name__}_{_DIGEST}"
-    # No folder may be writable, or the disk may be full: then each process compiles for itself.
+    # No folder may be writable, the disk may be full, or the lock stuck: then a process compiles alone.
     with suppress(RuntimeError, OSError):
         folder = Path(str(numba.njit(cache=True)(named).stats.cache_path))
-        with FileLock(folder / f"{function.__name__}.lock"):
+        with _locked(folder / f"{function.__name__}.lock"):
             try:
                 return decorator(signature, cache=True, **OPTIONS)(named)
             except Exception:

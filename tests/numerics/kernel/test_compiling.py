@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import json
 import os
 import runpy
@@ -94,3 +96,16 @@ def test_it_runs_where_no_folder_is_writable(compile_toy, tmp_path, monkeypatch)
     for variable in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / "toy.py"))
     assert (compile_toy(1)(), compile_toy(2)()) == (1, 2)
+
+
+@pytest.mark.filterwarnings("ignore:flock not supported")
+def test_a_dead_jobs_lock_without_flock_is_waited_for_only_once(compile_toy, tmp_path, monkeypatch):
+    def no_flock(*_):
+        raise OSError(errno.ENOSYS, "as on Lustre without the flock option")
+
+    monkeypatch.setattr(fcntl, "flock", no_flock)
+    monkeypatch.setattr(compiling, "LOCK_SECONDS", 0.1)
+    (tmp_path / "__pycache__").mkdir()
+    (tmp_path / "__pycache__/toy.lock").write_text("4242\nanother-node\n")
+    # The first compiles alone, the second fills the cache, and the third reads it.
+    assert [compile_toy(answer)() for answer in (1, 2, 3)] == [1, 2, 2]
