@@ -1,20 +1,13 @@
-"""The entry point. Heavy libraries are imported only once the arguments are known to be good."""
+"""The entry point and its exit status. It imports no library until it can handle Ctrl-C."""
 
-import argparse
 import os
 import signal
 import sys
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, NoReturn
 
-from bnnexp import __version__
-from bnnexp.cli import help as help_text
-from bnnexp.cli import user_config
-from bnnexp.cli.launcher import hydra_launcher
-from bnnexp.cli.overrides import split
-from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
+from bnnexp.commands.signals import handled_by
 from bnnexp.errors import UserError
-from bnnexp.runner.folder import RunFolder
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -25,110 +18,48 @@ THREAD_VARIABLES = (
 )
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}; see bnnexp --help")
+def _silence() -> None:
+    """Python would otherwise flush into the closed pipe as it ends, and exit with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _path(text: str) -> Path:
-    # Path.expanduser would raise on an unknown user.
-    return Path(os.path.expanduser(text))  # noqa: PTH111
+def _say(message: object) -> None:
+    try:
+        print(f"bnnexp: {message}", file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        _silence()
 
 
-def _parse(argv: list[str]) -> argparse.Namespace:
-    parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("words", nargs="*")
-    parser.add_argument("--help", "-h", action="store_true")
-    parser.add_argument("--version", action="store_true")
-    parser.add_argument("--multirun", "-m", action="store_true")
-    parser.add_argument("--out", type=_path, default=Path("outputs"))
-    parser.add_argument("--config", type=_path, action="append", default=[])
-    parser.add_argument("--config-dir", "-cd", "--config-path", "-cp", type=_path)
-    parser.add_argument("--config-name", "-cn")
-    return parser.parse_intermixed_args(argv)
-
-
-def _arguments(options: argparse.Namespace) -> Arguments:
-    if len(options.config) > 1:
-        raise UserError("give --config once; a file can name another in its 'defaults:' list")
-    folder, name = options.config_dir, options.config_name
-    path = typed = next(iter(options.config), None)
-    if folder and not folder.is_dir():
-        raise UserError(f"--config-dir {folder} is not a folder")
-    if path and name:
-        raise UserError("give --config FILE or --config-name NAME, not both")
-    if not path and (folder or name):
-        path = user_config.find(folder or Path(), name or "config")
-        if name and not path:
-            raise UserError(f"there is no {name}.yaml or {name}.yml in {folder or Path.cwd()}")
-    flags = ["--multirun"] * options.multirun
-    for flag, value in (("--config", typed), ("--config-dir", folder), ("--config-name", name)):
-        flags += [flag, str(value)] if value else []
-    file = user_config.read(path) if path else user_config.UserConfig()
-    return Arguments(split(options.words), options.multirun, file, folder, tuple(flags))
-
-
-def _report(words: list[str]) -> int:
-    if len(words) != 1:
-        raise UserError("bnnexp report takes one run folder, as in: bnnexp report outputs/hmc_kl/latest")
-    folder = RunFolder(_path(words[0]))
-    request = stored_request(folder.read_manifest())
-    from bnnexp.commands.report import report
-
-    return report(request, folder)
-
-
-def _dispatch(argv: list[str]) -> int:
-    options = _parse(argv)
-    if options.version:
-        print(f"bnnexp {__version__}")
-        return 0
-    if options.words[:1] == ["report"]:
-        if not options.help:
-            return _report(options.words[1:])
-        options.words = []
-    arguments = _arguments(options)
-    if options.help:
-        named = [help_text.experiment_help(e) for _, e, _, by_all in chosen(arguments) if not by_all]
-        print(*named or [help_text.USAGE + "\n" + help_text.listing(), help_text.common_keys()], sep="\n\n")
-        return 0
-    if not argv:
-        print(help_text.listing())
-        return 0
-    asked = requests(arguments)
-    if not asked:
-        raise UserError("no experiment is named: add experiment=NAME; run bnnexp alone to list them")
-    launcher = hydra_launcher(arguments)
-    from bnnexp.commands.run import run
-
-    return run(asked, options.out, launcher)
-
-
-def _terminate(number: int, frame: Any) -> NoReturn:
-    raise KeyboardInterrupt(number)
+def _leave(number: int, frame: Any) -> NoReturn:
+    """While there is nothing to tidy up. A library that is being imported might swallow an exception."""
+    with suppress(OSError):
+        os.write(2, b"bnnexp: interrupted\n")
+    os._exit(128 + number)
 
 
 def main(argv: list[str] | None = None) -> int:
     """Exit status: 0 done, 1 a failure while computing, 2 the user's mistake, 128 + n after signal n."""
     # One thread a process, set before numpy loads: workers fill the cores, and sums keep their order.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    signal.signal(signal.SIGTERM, _terminate)
-    try:
-        return _dispatch(sys.argv[1:] if argv is None else argv)
-    except UserError as error:
-        print(f"bnnexp: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt as interrupt:
-        print(
-            "bnnexp: interrupted; unless cache=false, what finished is kept for the same command",
-            file=sys.stderr,
-        )
-        return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
-    except OSError as error:
-        from bnnexp.runner.files import explain
+    with handled_by(_leave):
+        try:
+            from bnnexp.cli.dispatch import dispatch
 
-        print(f"bnnexp: {explain(error)}", file=sys.stderr)
-        return 1
+            status = dispatch(sys.argv[1:] if argv is None else argv)
+            print(end="", flush=True)  # a closed pipe shows only when it is written to
+            return status
+        except UserError as error:
+            _say(error)
+            return 2
+        except KeyboardInterrupt as interrupt:
+            _say("interrupted; unless cache=false, what finished is kept for the same command")
+            return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
+        except BrokenPipeError:
+            _silence()
+            return 128 + signal.SIGPIPE
+        except OSError as error:
+            from bnnexp.runner.files import explain
+
+            _say(explain(error))
+            return 1

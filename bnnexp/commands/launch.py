@@ -15,14 +15,17 @@ from bnnexp.commands import slurm
 from bnnexp.errors import UserError
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
-from bnnexp.runner.files import write
-from bnnexp.runner.pool import Skipped, execute, missing_tasks, with_needs
+from bnnexp.runner.files import refresh, write
+from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks, with_needs
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.request import Request
 from bnnexp.runner.unit import Unit
 from bnnexp.runner.worker import Failure, Worker, when_parent_ends
 
+POLL_INTERVAL = 1.0
 QUEUE_INTERVAL = 5.0
+# By default an NFS client remembers for up to 60 seconds that a file was missing.
+NFS_SECONDS = 70.0
 
 
 class Launcher(Protocol):
@@ -61,6 +64,12 @@ class Job:
         ]
         write(self.receipt, json.dumps(failures))
 
+    def failures(self) -> list[tuple[str, Failure]] | None:
+        """Those on its receipt; None without one."""
+        if not self.receipt.exists():
+            return None
+        return [(label, Failure(**fields)) for label, fields in json.loads(self.receipt.read_text())]
+
 
 def _shares(request: Request, missing: dict[str, Unit]) -> list[list[Unit]]:
     """The missing units of each combination of the sweep. Those of no single one go to the first."""
@@ -80,20 +89,63 @@ def _lead_a_group() -> None:
     when_parent_ends(lambda: os.killpg(0, signal.SIGKILL))
 
 
-def _watch(worker: Worker, units: list[Unit], cache: Cache, folder: Path, at_once: int) -> Failure | None:
-    checked = time.monotonic()
-    with closing(Progress(len(units), sum(unit.seconds for unit in units), at_once)) as progress:
-        while not worker.pipe.poll(1):
-            for unit in [unit for unit in units if cache.path(unit).exists()]:
-                units.remove(unit)
-                progress.advance(unit.seconds)
-            progress.tick()
-            if time.monotonic() - checked > QUEUE_INTERVAL:
-                checked = time.monotonic()
-                # Without accounting, the launcher would wait for ever on a job that was killed.
-                if slurm.all_ended(folder):
-                    return None
-    return worker.result()
+def _watch(worker: Worker, jobs: list[Job], folder: Path, tick: Callable[[], None]) -> Failure | None:
+    """Waits until no job is left, and returns the launcher's failure, if any.
+
+    SLURM's queue has the last word. Without accounting, submitit waits for ever on a job that was killed.
+    With it, submitit raises at the first job that is cancelled or only suspended, while the others run.
+    """
+    failure, checked = None, time.monotonic()
+    while True:
+        if failure:
+            time.sleep(POLL_INTERVAL)
+        elif worker.pipe.poll(POLL_INTERVAL):
+            failure = worker.result()
+            if not (failure and slurm.job_ids(folder)):
+                return failure
+        tick()
+        if failure and all(job.receipt.exists() for job in jobs):
+            return failure
+        if time.monotonic() - checked > QUEUE_INTERVAL:
+            checked = time.monotonic()
+            if slurm.all_ended(folder):
+                return failure
+
+
+def _count_finished(waiting: dict[Task, Path], progress: Progress) -> None:
+    for task in [task for task, entry in waiting.items() if entry.exists()]:
+        del waiting[task]
+        progress.advance(task)
+    progress.tick(())
+
+
+def _await_results(jobs: list[Job], cache: Cache) -> None:
+    """What a job with a clean receipt stored may take a while to show on this machine."""
+    deadline = time.monotonic() + NFS_SECONDS
+    refresh(jobs[0].receipt.parent)
+    unseen = [unit for job in jobs if job.failures() == [] for unit in job.units]
+    while True:
+        refresh(cache.root)
+        unseen = [unit for unit in unseen if not cache.holds(unit)]
+        if not unseen or time.monotonic() > deadline:
+            return
+        time.sleep(POLL_INTERVAL)
+
+
+def _failures(jobs: list[Job], of_launcher: Failure | None, folder: Path) -> list[tuple[str, Failure]]:
+    if of_launcher and not slurm.job_ids(folder):
+        return [("the launcher", of_launcher), *(found for job in jobs for found in job.failures() or [])]
+    # submitit's error holds the end of a job's log, but may be about one that went on to finish.
+    details = of_launcher.details if of_launcher else ""
+    cause = f"it was cancelled or killed, crashed, or ran out of time or memory; its logs are in {folder}"
+    failures = []
+    for number, job in enumerate(jobs):
+        reported = job.failures()
+        if reported is None:
+            reported = [(f"job {number} ({job.units[0].label}, ...)", Failure(cause, details))]
+            details = ""
+        failures += reported
+    return failures
 
 
 def launch(
@@ -109,20 +161,20 @@ def launch(
         each = workers // at_once
     fork = not any(request.uses_cuda for request, _ in asked)
     jobs = [Job(share, cache, each, fork, folder / f"{n}.json") for n, share in enumerate(shares)]
+    units = [unit for share in shares for unit in share]
+    waiting = {
+        Task(u.key, u.label, partial(cache.compute, u), seconds=u.seconds): cache.path(u) for u in units
+    }
     worker = Worker(fork, _lead_a_group)
     try:
         worker.start(partial(launcher.launch, list(jobs), folder, at_once))
-        outcome = _watch(worker, [unit for share in shares for unit in share], cache, folder, at_once)
+        with closing(Progress(list(waiting), workers=None)) as progress:
+            failure = _watch(worker, jobs, folder, partial(_count_finished, waiting, progress))
     finally:
-        with suppress(ProcessLookupError):
+        # macOS answers "not permitted" for a group whose processes have all ended.
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(worker.process.pid, signal.SIGKILL)
         worker.stop()
         slurm.cancel(folder)
-    failures = [("the launcher", outcome)] if outcome else []
-    for number, job in enumerate(jobs):
-        if job.receipt.exists():
-            failures += [(label, Failure(**fields)) for label, fields in json.loads(job.receipt.read_text())]
-        elif not outcome:
-            cause = f"it was cancelled or killed, or ran out of time or memory; its logs are in {folder}"
-            failures.append((f"job {number} ({job.units[0].label}, ...)", Failure(cause)))
-    return failures
+    _await_results(jobs, cache)
+    return _failures(jobs, failure, folder)

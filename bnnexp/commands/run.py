@@ -3,16 +3,17 @@
 import os
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from bnnexp.commands.launch import Launcher, launch
 from bnnexp.commands.publish import publish
+from bnnexp.commands.scratch import remove_abandoned, scratch_folder
+from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
 from bnnexp.report.html import write_index, write_report
 from bnnexp.runner import machine
@@ -94,25 +95,24 @@ def _check_writable(folders: list[Path]) -> None:
 def _cache(out: Path, keep: bool) -> Iterator[Cache]:
     root = (out / ".cache").absolute()
     root.mkdir(parents=True, exist_ok=True)
-    if keep:
-        yield Cache(root)
-        return
+    remove_abandoned(root)
     # Beside the outputs, where a cluster's jobs reach it too.
-    scratch = Path(tempfile.mkdtemp(prefix="scratch-", dir=root))
-    try:
-        yield Cache(scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+    with nullcontext(root) if keep else scratch_folder(root) as folder:
+        yield Cache(folder)
 
 
 def _open(request: Request, plans: list[Plan], out: Path) -> Run:
-    manifest = new_manifest(request, plans)
+    manifest, units = new_manifest(request, plans), with_needs(unit for plan in plans for unit in plan.units)
     folder = claim_folder(out / request.experiment.name)
-    folder.write_manifest(manifest)
     write(folder.path / "config.yaml", config_yaml(request))
-    for note in dict.fromkeys(note for plan in plans for note in plan.notes):
-        print(f"{request.experiment.name}: {note}", file=sys.stderr)
-    return Run(request, plans, folder, with_needs(unit for plan in plans for unit in plan.units))
+    folder.write_manifest(manifest)
+    return Run(request, plans, folder, units)
+
+
+def _print_notes(runs: list[Run]) -> None:
+    for run in runs:
+        for note in dict.fromkeys(note for plan in run.plans for note in plan.notes):
+            print(f"{run.request.experiment.name}: {note}", file=sys.stderr)
 
 
 def _launch(runs: list[Run], missing: list[Task], launcher: Launcher, cache: Cache, workers: int) -> None:
@@ -124,7 +124,8 @@ def _launch(runs: list[Run], missing: list[Task], launcher: Launcher, cache: Cac
         lost = [unit for unit in units.values() if not cache.holds(unit)]
         run.computed = len(units) - len(lost)
         if lost:
-            run.failures = failures or [(lost[0].label, Failure("its job stored no result"))]
+            unseen = Failure(f"its job ended well, but {cache.root} lacks its result; do the nodes share it?")
+            run.failures = failures or [(lost[0].label, unseen)]
             run.end("failed")
 
 
@@ -142,11 +143,11 @@ def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> N
     tasks = [*publishing, *missing]
     fork = not any(run.request.uses_cuda for run in runs)
     with (
-        closing(Progress(len(tasks), sum(task.seconds for task in tasks), workers)) as progress,
+        closing(Progress(tasks, workers)) as progress,
         closing(execute(tasks, workers, fork, progress.tick)) as outcomes,
     ):
         for task, outcome in outcomes:
-            progress.advance(task.seconds)
+            progress.advance(task)
             failed = isinstance(outcome, Failure)
             for run in [publishing[task]] if task in publishing else [r for r in runs if task.key in r.units]:
                 if failed and not isinstance(outcome, Skipped):
@@ -173,10 +174,14 @@ def _summarise(runs: list[Run], out: Path) -> None:
         for label, failure in run.failures[:5]:
             print(f"bnnexp: {name}: {label}: {failure.message}", file=sys.stderr)
         if run.status != "complete":
-            more = f" {len(run.failures)} steps failed." if len(run.failures) > 5 else ""
-            kept = " What finished is kept: the same command computes only what is missing."
-            kept *= run.request.variants[0].config.cache
-            print(f"bnnexp: {name} failed.{more}{kept}{f' See {log}' * log.exists()}", file=sys.stderr)
+            sentences = [f"bnnexp: {name} failed."]
+            if len(run.failures) > 5:
+                sentences.append(f"{len(run.failures)} steps failed.")
+            if run.request.variants[0].config.cache:
+                sentences.append("What finished is kept: the same command computes only what is missing.")
+            if log.exists():
+                sentences.append(f"See {log}")
+            print(*sentences, file=sys.stderr)
 
 
 def _end_the_rest(runs: list[Run], status: str) -> None:
@@ -192,22 +197,25 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
     except OSError as error:
         raise UserError(f"cannot use --out: {explain(error)}") from None
     local = launcher is None or launcher.name != "submitit_slurm"
-    if not local and not shutil.which("sbatch"):
-        raise UserError("hydra/launcher=submitit_slurm needs SLURM's sbatch; run this on the cluster")
+    if not local and not (shutil.which("sbatch") and shutil.which("squeue")):
+        raise UserError(
+            "hydra/launcher=submitit_slurm needs SLURM's sbatch and squeue; run it on the cluster"
+        )
     planned = [(request, _plans(request, local)) for request in requests]
     config = requests[0].variants[0].config
     workers = config.workers or machine.cores()
     runs: list[Run] = []
-    with ExitStack() as stack:
+    with unwinding(), ExitStack() as stack:
         try:
             cache = stack.enter_context(_cache(out, config.cache))
             runs.extend(_open(request, plans, out) for request, plans in planned)
+            _print_notes(runs)
             missing = missing_tasks([unit for run in runs for unit in run.units.values()], cache)
             if launcher and missing:
                 _launch(runs, missing, launcher, cache, workers)
                 missing = []
             _work([run for run in runs if run.status == "running"], missing, cache, workers)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, BrokenPipeError):
             _end_the_rest(runs, "interrupted")
             raise
         finally:

@@ -1,9 +1,10 @@
 """Writing files so that a reader sees the old one or the new one, never a part."""
 
 import errno
+import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -28,6 +29,15 @@ def write(path: Path, content: str | bytes) -> None:
         temporary.write_bytes(
             content.encode(errors="backslashreplace") if isinstance(content, str) else content
         )
+
+
+def refresh(folder: Path) -> None:
+    """Makes an NFS client forget which files it found missing, as it does when it sees the folder change."""
+    with suppress(OSError):
+        os.utime(folder)
+    # Where we may not touch the folder, opening it still fetches its time of change.
+    with suppress(OSError):
+        os.scandir(folder).close()
 
 
 def out_of_space(error: BaseException) -> bool:

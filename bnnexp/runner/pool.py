@@ -47,9 +47,12 @@ def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
 
 
 def execute(
-    tasks: list[Task], workers: int, fork: bool, tick: Callable[[], None] = lambda: None
+    tasks: list[Task], workers: int, fork: bool, tick: Callable[[Iterable[Task]], None] = lambda running: None
 ) -> Generator[tuple[Task, Any], None, None]:
-    """Each task with its value or `Failure`, as it ends. Closing the iterator stops the workers."""
+    """Each task with its value or `Failure`, as it ends. Closing the iterator stops the workers.
+
+    `tick` gets the running tasks whenever one starts, and at least every second.
+    """
     waiting = list(tasks)
     unfinished = {task.key for task in tasks}
     failed: set[str] = set()
@@ -71,8 +74,8 @@ def execute(
                     worker = idle.pop() if idle else Worker(fork)
                     busy[worker] = task
                     worker.start(task.call)
+            tick(busy.values())
             ready = wait([worker.pipe for worker in busy], timeout=1) if busy else []
-            tick()
             for worker in [worker for worker in busy if worker.pipe in ready]:
                 outcome = worker.result()
                 idle.append(worker)

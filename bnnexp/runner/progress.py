@@ -1,11 +1,22 @@
 """One progress bar with the time left; plain lines where there is no terminal."""
 
+import math
 import sys
 import time
+from collections.abc import Callable, Iterable
+from graphlib import TopologicalSorter
 
 from tqdm import tqdm
 
+from bnnexp.runner import machine
+from bnnexp.runner.pool import Task
+
 PLAIN_INTERVAL = 15.0
+BAR_INTERVAL = 0.2
+# A step that ends within this share of its estimate had nothing to do, and says nothing of the pace.
+IDLE_SHARE = 0.1
+# However long a step has run, it is taken to need at least this share of that again.
+STILL_AHEAD = 1 / 3
 
 
 class _Bar(tqdm):
@@ -13,37 +24,81 @@ class _Bar(tqdm):
 
 
 class Progress:
-    """Counts steps, and weighs them by their rough CPU seconds for the time left."""
+    """Counts steps, and weighs them by their rough CPU seconds. The time left errs on the long side.
 
-    def __init__(self, steps: int, seconds: float, workers: int) -> None:
-        self.steps, self.seconds, self.workers = steps, max(seconds, 1e-9), workers
-        self.steps_done, self.seconds_done = 0, 0.0
-        self.start = self.printed = self.advanced = time.monotonic()
-        shape = "{percentage:3.0f}%|{bar}| {desc}"
-        self.bar = _Bar(total=self.seconds, bar_format=shape, leave=False) if sys.stderr.isatty() else None
+    With `workers=None` it gives no time left: nobody knows when a launcher's jobs will start.
+    """
 
-    def _status(self) -> str:
-        now = time.monotonic()
-        # The estimate starts from the units' own guesses and gives way to the pace measured so far.
-        guess = 0.05 * self.seconds
-        pace = (self.advanced - self.start + guess / self.workers) / (self.seconds_done + guess)
-        left = max(pace * (self.seconds - self.seconds_done) - (now - self.advanced), 1)
-        elapsed, remaining = tqdm.format_interval(now - self.start), tqdm.format_interval(left)
-        return f"{self.steps_done}/{self.steps} steps, {elapsed} so far, about {remaining} left"
+    def __init__(
+        self, tasks: list[Task], workers: int | None, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        by_key = {task.key: task for task in tasks}
+        order = TopologicalSorter({task.key: task.needs for task in tasks}).static_order()
+        self.unfinished = {key: by_key[key] for key in order if key in by_key}  # each after its needs
+        self.started: dict[Task, float] = {}
+        self.steps, self.seconds = len(self.unfinished), max(sum(task.seconds for task in tasks), 1e-9)
+        self.workers, self.memory, self.clock = workers, machine.memory(), clock
+        # The pace is `taken / estimated`. It starts from one average step that kept to its estimate.
+        self.taken = self.estimated = self.seconds / max(self.steps, 1)
+        self.start = self.shown = clock()
+        self.bar = None
+        if sys.stderr.isatty():
+            self.bar = _Bar(total=100, bar_format="{percentage:3.0f}%|{bar}| {desc}", leave=False)
+            self._show()
 
-    def advance(self, seconds: float) -> None:
-        self.steps_done += 1
-        self.seconds_done = min(self.seconds_done + seconds, self.seconds)
-        self.advanced = time.monotonic()
-        self.tick()
+    def seconds_left(self, workers: int) -> float:
+        """The work left over the workers, or over the memory, or its longest chain: whichever is most."""
+        now = self.clock()
+        spent = {task: now - start for task, start in self.started.items()}
+        late = [task for task in spent if spent[task] > task.seconds]
+        taken = self.taken + sum(spent[task] for task in late)
+        # Steps that ended early, as by converging, do not show that the others will.
+        pace = max(1.0, taken / (self.estimated + sum(task.seconds for task in late)))
+        work = held = 0.0
+        ends: dict[str, float] = {}
+        for key, task in self.unfinished.items():
+            so_far = spent.get(task, 0.0)
+            left = max(pace * task.seconds - so_far, STILL_AHEAD * so_far)
+            work += left
+            held += left * task.memory
+            ends[key] = left + max((ends.get(need, 0.0) for need in task.needs), default=0.0)
+        return max(work / workers, held / self.memory, *ends.values())
 
-    def tick(self) -> None:
-        if self.bar is not None:
-            self.bar.n = self.seconds_done
-            self.bar.set_description_str(self._status())
-        elif time.monotonic() - self.printed >= PLAIN_INTERVAL:
-            self.printed = time.monotonic()
-            print(f"{self.seconds_done / self.seconds:4.0%} {self._status()}", file=sys.stderr, flush=True)
+    def status(self) -> str:
+        now = self.clock()
+        done = self.steps - len(self.unfinished)
+        text = f"{done}/{self.steps} steps, {tqdm.format_interval(now - self.start)} so far"
+        if self.workers is None:
+            return text
+        text += f", about {tqdm.format_interval(math.ceil(self.seconds_left(self.workers)))} left"
+        pace = max(1.0, self.taken / self.estimated)
+        overdue = any(now - start > pace * task.seconds for task, start in self.started.items())
+        return f"{text}, or more" if overdue else text
+
+    def advance(self, task: Task) -> None:
+        self.unfinished.pop(task.key, None)
+        if task in self.started:
+            taken = self.clock() - self.started.pop(task)
+            if taken > IDLE_SHARE * task.seconds:
+                self.taken += taken
+                self.estimated += task.seconds
+
+    def tick(self, running: Iterable[Task]) -> None:
+        now = self.clock()
+        for task in running:
+            self.started.setdefault(task, now)
+        if now - self.shown >= (PLAIN_INTERVAL if self.bar is None else BAR_INTERVAL):
+            self.shown = now
+            self._show()
+
+    def _show(self) -> None:
+        left = sum(task.seconds for task in self.unfinished.values())
+        percent = max(0, math.floor(100 * (1 - left / self.seconds)))
+        if self.bar is None:
+            print(f"{percent:3d}% {self.status()}", file=sys.stderr, flush=True)
+        else:
+            self.bar.n = percent
+            self.bar.set_description_str(self.status())
 
     def close(self) -> None:
         if self.bar is not None:

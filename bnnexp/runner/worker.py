@@ -13,6 +13,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -75,7 +76,13 @@ class Worker:
 
     def __init__(self, fork: bool, prepare: Callable[[], None] | None = None) -> None:
         # Forking saves importing torch again. It is unsafe with CUDA and on macOS.
-        context: Any = multiprocessing.get_context("fork" if fork and sys.platform == "linux" else "spawn")
+        method = "fork" if fork and sys.platform == "linux" else "spawn"
+        if method == "spawn":
+            # A child is told the default method, and knows none called "loky", as it is in joblib's jobs.
+            multiprocessing.set_start_method(method, force=True)
+            # Left to the first child, starting the tracker would unblock the signals below.
+            resource_tracker.ensure_running()
+        context: Any = multiprocessing.get_context(method)
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(theirs, os.getpid(), prepare))
         signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)

@@ -10,10 +10,10 @@ from shell import Page, manifest_of, tables_of
 HOSTILE = "=cmd|'/c <script>x</script> $\\frac{1$ ${oc.env:HOME} ${ Données (1), ~"
 
 
-def test_tables_do_not_depend_on_workers_cache_or_how_a_sweep_is_split(shell):
+def test_tables_do_not_depend_on_workers_cache_or_how_a_sweep_is_split(shell, command):
     shell.run("experiment=toy", "size=[1,2,3]", "workers=1", "cache=false")
     assert list((shell.out / ".cache").iterdir()) == []
-    shell.run("experiment=toy", "size=3,1,2", "-m", "workers=2", "cache=false")
+    command("experiment=toy", "size=3,1,2", "-m", "workers=2", "cache=false")
     shell.run("experiment=toy", "size=range(1,4)", "--multirun", "hydra/launcher=joblib", "workers=2")
     home = shell.out / "toy"
     assert sorted(path.name for path in home.iterdir()) == ["latest", "v001", "v002", "v003"]
@@ -23,18 +23,18 @@ def test_tables_do_not_depend_on_workers_cache_or_how_a_sweep_is_split(shell):
     assert (home / "latest").readlink().name == "v003"
 
 
-def test_a_longer_list_computes_only_the_new_units(shell):
-    shell.run("experiment=toy", "size=[1,2]")
+def test_a_longer_list_computes_only_the_new_units(shell, command):
+    command("experiment=toy", "size=[1,2]")
     latest = shell.out / "toy/latest"
     latest.unlink()
     shutil.copytree(shell.out / "toy/v001", latest)  # as scp would leave it
-    out, _ = shell.run("experiment=toy")
+    out, _ = command("experiment=toy")
     assert "6 units computed, 12 from the cache" in out
     assert len(shell.draws()) == 9 and latest.readlink().name == "v002"
 
 
-def test_a_swept_key_is_a_column_with_its_own_figures_claims_and_files(shell):
-    shell.run("experiment=toy", "shift=-10,10", "budget=quick,paper", "--multirun")
+def test_a_swept_key_is_a_column_with_its_own_figures_claims_and_files(shell, command):
+    command("experiment=toy", "shift=-10,10", "budget=quick,paper", "--multirun")
     run = shell.out / "toy/v001"
     means = pd.read_csv(run / "tables/means.csv")
     assert means.groupby(["budget", "shift"]).size().to_dict() == {
@@ -49,11 +49,11 @@ def test_a_swept_key_is_a_column_with_its_own_figures_claims_and_files(shell):
     assert len(list(run.glob("figures/*.png"))) == len(list(run.glob("figures/*.pdf"))) == 4
     assert len(list(run.glob("extras/*.txt"))) == 4
 
-    shell.run("--config", run / "config.yaml")
+    command("--config", run / "config.yaml")
     assert tables_of(shell.out / "toy/v002") == tables_of(run)
 
 
-def test_the_users_text_stays_text_and_the_report_survives_a_move(shell):
+def test_the_users_text_stays_text_and_the_report_survives_a_move(shell, command):
     out, _ = shell.run("experiment=toy", f"data.label={HOSTILE}", "--out", "ré sultats=(1)")
     assert HOSTILE in out
     moved = shutil.move(shell.folder / "ré sultats=(1)", shell.folder / "moved")
@@ -65,12 +65,12 @@ def test_the_users_text_stays_text_and_the_report_survives_a_move(shell):
     assert {"toy_means.png", "toy_means.pdf", "means.csv", "shift.txt"} <= {p.name for p in page.targets()}
     assert moved / "toy/v001/report.html" in Page(moved / "index.html").targets()
 
-    shell.run("--config", run / "config.yaml")
+    command("--config", run / "config.yaml")
     assert tables_of(shell.out / "toy/v001") == tables_of(run)
 
 
-def test_report_redraws_what_derives_from_the_tables_and_nothing_else(shell):
-    shell.run("experiment=toy", "seed=[0,1]")
+def test_report_redraws_what_derives_from_the_tables_and_nothing_else(shell, command):
+    command("experiment=toy", "seed=[0,1]")
     run = shutil.move(shell.out / "toy/v001", shell.folder / "elsewhere")
     shutil.rmtree(shell.out)
     for mark in shell.draws():
@@ -80,23 +80,23 @@ def test_report_redraws_what_derives_from_the_tables_and_nothing_else(shell):
     shutil.rmtree(run / "figures")
     for name in ("claims.csv", "report.html", "report.json"):
         (run / name).unlink()
-    shell.run("report", run)
+    command("report", run)
     assert {path: path.read_bytes() for path in run.rglob("*") if path.is_file()} == before
     assert {path: path.stat().st_mtime_ns for path in kept} == kept
     assert not shell.draws()
 
     (run / "tables/means.csv").write_text("size,repeat\n1,0\n")
-    assert "means.csv is not as the run wrote it" in shell.run("report", run, status=2)[1]
+    assert "means.csv is not as the run wrote it" in command("report", run, status=2)[1]
 
 
-def test_smoke_gives_no_verdict(shell):
-    shell.run("experiment=toy", "budget=smoke", "repeats=5")
+def test_smoke_gives_no_verdict(shell, command):
+    command("experiment=toy", "budget=smoke", "repeats=5")
     claims = pd.read_csv(shell.out / "toy/v001/claims.csv")
     assert claims["low"][0] > 0 and claims["verdict"][0] == "inconclusive" and "smoke" in claims["reason"][0]
 
 
-def test_without_its_data_a_run_draws_the_rest_and_fails(shell):
-    _, err = shell.run("experiment=toy", "data=absent", status=1)
+def test_without_its_data_a_run_draws_the_rest_and_fails(shell, command):
+    _, err = command("experiment=toy", "data=absent", status=1)
     run = shell.out / "toy/v001"
     assert "the data is absent; get it" in err and "the data is absent" in Page(run / "report.html").text
     assert (run / "figures/toy_means.pdf").exists()
@@ -111,16 +111,16 @@ def test_without_its_data_a_run_draws_the_rest_and_fails(shell):
         (["--out", "gate/file/below"], "not a folder"),
     ],
 )
-def test_a_mistake_in_any_job_stops_all_before_work_starts(shell, arguments, cause):
+def test_a_mistake_in_any_job_stops_all_before_work_starts(shell, command, arguments, cause):
     (shell.gate / "file").touch()
-    _, err = shell.run("experiment=toy", *arguments, status=2)
+    _, err = command("experiment=toy", *arguments, status=2)
     assert cause in err and len(err.splitlines()) <= 2
     assert not shell.out.exists() and not shell.draws()
 
 
-def test_cuda_is_refused_where_there_is_none(shell):
-    shell.environment["CUDA_VISIBLE_DEVICES"] = ""
-    assert "device=cpu" in shell.run("experiment=toy", "device=cuda", status=2)[1]
+def test_cuda_is_refused_where_there_is_none(shell, command, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert "device=cpu" in command("experiment=toy", "device=cuda", status=2)[1]
     assert not shell.out.exists()
 
 

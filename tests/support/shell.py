@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -78,7 +79,13 @@ class Shell:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         command = [*prefix, BNNEXP, *map(str, arguments)]
         process = subprocess.Popen(
-            command, cwd=self.folder, env=self.environment, start_new_session=True, **options
+            command,
+            cwd=self.folder,
+            env=self.environment,
+            start_new_session=True,
+            # As at a terminal: `make test &` in a script would hand down an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            **options,
         )
         self.started.append(process)
         return process
