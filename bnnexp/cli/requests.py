@@ -168,5 +168,10 @@ def stored_request(manifest: dict[str, Any]) -> Request:
         values = flatten(stored["config"])
         if unknown := sorted(values.keys() - keys.keys()):
             raise UserError(f"the run has the key {unknown[0]!r}, which this bnnexp lacks; upgrade it")
-        variants.append(Variant(resolve(experiment, values), stored["swept"]))
+        try:
+            variants.append(Variant(resolve(experiment, values), stored["swept"]))
+        except UserError as error:
+            raise UserError(
+                f"the config in the run's manifest.json is damaged; restore it. {error}"
+            ) from None
     return Request(experiment, tuple(variants), manifest["command"])

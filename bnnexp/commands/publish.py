@@ -9,6 +9,7 @@ from bnnexp.commands.report import derive, labels
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
+from bnnexp.runner.manifest import checksums
 from bnnexp.runner.pool import with_needs
 from bnnexp.runner.request import Request
 from bnnexp.runner.tables import write_table
@@ -42,7 +43,6 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
     }
     units = with_needs(unit for plan in plans for unit in plan.units).values()
     cpu_seconds = round(sum(map(cache.cpu_seconds, units)), 1)
-    folder.write_manifest(
-        folder.read_manifest() | {"tables": schemas, "files": files, "cpu_seconds": cpu_seconds}
-    )
+    manifest = folder.read_manifest() | {"tables": schemas, "files": files, "cpu_seconds": cpu_seconds}
+    folder.write_manifest(manifest | {"checksums": checksums(folder.path, manifest)})
     return derive(request, folder)

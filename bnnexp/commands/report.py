@@ -2,12 +2,16 @@
 
 import dataclasses
 import json
+import tempfile
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 import pandas as pd
 
+from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
 from bnnexp.report.figures import save_figure
 from bnnexp.report.html import write_index, write_report
@@ -15,6 +19,7 @@ from bnnexp.report.style import STYLE
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, locked
+from bnnexp.runner.manifest import verify
 from bnnexp.runner.request import Request, Variant
 from bnnexp.runner.tables import read_table, write_table
 
@@ -47,11 +52,14 @@ def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
     return lines
 
 
-def derive(request: Request, folder: RunFolder) -> list[str]:
-    """Draws from the files on disk, in a run as in `bnnexp report`, so the two cannot differ."""
+def _draw(request: Request, folder: RunFolder, figure_folder: Path) -> list[dict[str, Any]]:
+    """A section of the report for each variant.
+
+    It draws from the files on disk, in a run as in `bnnexp report`, so the two cannot differ.
+    """
     manifest = folder.read_manifest()
     parts = {
-        name: read_table(folder.path / "tables" / f"{name}.csv", schema)
+        name: read_table(folder.path / "tables" / f"{name}.csv", schema, labels(request))
         for name, schema in manifest["tables"].items()
     }
     sections: list[dict[str, Any]] = []
@@ -61,7 +69,7 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
         stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
         with matplotlib.rc_context(STYLE):
             drawn = request.experiment.figures.draw(config, tables)
-            figures = [save_figure(captioned, folder.path / "figures", suffix, stamp) for captioned in drawn]
+            figures = [save_figure(captioned, figure_folder, suffix, stamp) for captioned in drawn]
         findings = request.experiment.claims.findings(config, tables)
         if config.budget == "smoke":
             findings = [f"No science here: {SMOKE}.", *findings]
@@ -74,6 +82,10 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
                 "figures": figures,
             }
         )
+    return sections
+
+
+def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) -> list[str]:
     columns = [field.name for field in dataclasses.fields(Claim)]
     claims = [pd.DataFrame(section["claims"], columns=columns) for section in sections]
     write_table(folder.path / "claims.csv", claims, labels(request))
@@ -84,12 +96,65 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
     return _closing_lines(sections)
 
 
+def derive(request: Request, folder: RunFolder) -> list[str]:
+    """Writes a run's figures, claims and report; returns the closing lines."""
+    return _write(request, folder, _draw(request, folder, folder.path / "figures"))
+
+
+def _contents(sections: list[dict[str, Any]]) -> set[str]:
+    claims = [claim for section in sections for claim in section["claims"]]
+    return {
+        *(f"the claim {claim['id']}" for claim in claims),
+        *(f"the value of the claim {claim['id']}" for claim in claims if pd.notna(claim["value"])),
+        *(f"the figure {figure['name']}" for section in sections for figure in section["figures"]),
+    }
+
+
+def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) -> None:
+    """Without checksums, a changed label shows in a claim or a figure that can no longer be made."""
+    before: set[str] = set()
+    # Both files derive from the tables, so redrawing is also how one that is missing or damaged is mended.
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        before |= _contents(json.loads((folder.path / "report.json").read_bytes()))
+    with suppress(OSError, ValueError, AttributeError):
+        before |= {f"the claim {name}" for name in pd.read_csv(folder.path / "claims.csv").id}
+    if lost := before - _contents(sections):
+        raise UserError(
+            f"the tables in {folder.path} no longer give {min(lost)}, so a table or the manifest has been "
+            "changed.\nRestore it, or run the experiment again. To redraw as it is, delete claims.csv and "
+            "report.json."
+        )
+
+
+def _redraw(request: Request, folder: RunFolder, checked: bool) -> list[str]:
+    """Changes nothing in the folder until all has been drawn."""
+    with unwinding(), tempfile.TemporaryDirectory() as drafts:
+        try:
+            sections = _draw(request, folder, Path(drafts))
+        except (UserError, OSError):
+            raise
+        except Exception as error:  # an experiment's code trusts its tables, so it may raise anything
+            cause = " ".join(f"{type(error).__name__}: {error}".split())
+            raise UserError(
+                f"cannot draw from the tables in {folder.path} ({cause}).\n"
+                "If a table or the manifest has been changed, restore it, or run the experiment again."
+            ) from None
+        if not checked:
+            _check_nothing_is_lost(folder, sections)
+        for draft in Path(drafts).iterdir():
+            write(folder.path / "figures" / draft.name, draft.read_bytes())
+        return _write(request, folder, sections)
+
+
 def report(request: Request, folder: RunFolder) -> int:
     """`bnnexp report DIR`."""
     manifest = folder.read_manifest()
     if not manifest["tables"]:
         raise UserError(f"{folder.path} has no tables (its status is {manifest['status']}); run it again")
-    lines = derive(request, folder)
+    checked = "checksums" in manifest
+    if checked:
+        verify(folder.path, manifest)
+    lines = _redraw(request, folder, checked)
     home = folder.path.resolve().parent
     if home.name == request.experiment.name and (home.parent / ".lock").exists():
         with locked(home.parent):

@@ -12,9 +12,9 @@ from typing import Any
 
 from bnnexp.errors import UserError
 from bnnexp.runner.files import out_of_space, replacing, write
+from bnnexp.runner.manifest import damage_in
 
 FORMAT_VERSION = 1
-_REQUIRED = ("experiment", "status", "command", "variants", "tables")
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,17 @@ class RunFolder:
             raise UserError(
                 f"{self.path} has no manifest.json; give a run folder, such as outputs/hmc_kl/latest"
             ) from None
-        except ValueError:
+        except (ValueError, RecursionError):
             raise UserError(f"{file} is damaged: it is not JSON. Run the experiment again.") from None
         version = manifest.get("format_version") if isinstance(manifest, dict) else None
         if isinstance(version, int) and version > FORMAT_VERSION:
             raise UserError(
                 f"{file} has format {version}, newer than this bnnexp's {FORMAT_VERSION}; upgrade it"
             )
-        if version != FORMAT_VERSION or not all(name in manifest for name in _REQUIRED):
+        if version != FORMAT_VERSION:
             raise UserError(f"{file} is not the manifest of a bnnexp run")
+        if damage := damage_in(manifest):
+            raise UserError(f"{file} is damaged: {damage}. Restore it, or run the experiment again.")
         return manifest
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
@@ -54,9 +56,10 @@ class RunFolder:
                 old.write(compact)
                 old.truncate()
 
-    def is_complete(self) -> bool:
+    def is_complete_run_of(self, experiment: str) -> bool:
         with suppress(UserError, OSError):
-            return self.read_manifest()["status"] == "complete"
+            manifest = self.read_manifest()
+            return (manifest["experiment"], manifest["status"]) == (experiment, "complete")
         return False
 
 
@@ -78,7 +81,8 @@ def claim_folder(home: Path) -> RunFolder:
 
 
 def newest_complete(home: Path) -> RunFolder | None:
-    return next((folder for folder in map(RunFolder, _versions(home)) if folder.is_complete()), None)
+    folders = map(RunFolder, _versions(home))
+    return next((folder for folder in folders if folder.is_complete_run_of(home.name)), None)
 
 
 def point_latest(home: Path) -> None:

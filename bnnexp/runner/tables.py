@@ -106,21 +106,33 @@ def _restored(cells: pd.Series, kind: str) -> pd.Series:
     return present.astype(kind)
 
 
-def read_table(path: Path, schema: Schema) -> list[pd.DataFrame | None]:
-    """The parts as they were given to `write_table`."""
+def _check_labels(cells: pd.DataFrame, own_columns: Iterable[str], labels: dict[str, Any]) -> None:
+    for name, value in labels.items():
+        column = f"config.{name}" if f"config.{name}" in cells else name
+        expected = "" if value is None else str(value)
+        if column not in own_columns and (wrong := set(map(unguard, cells[column].unique())) - {expected}):
+            raise ValueError(f"its {column} is {min(wrong)!r} where the manifest has {expected!r}")
+
+
+def read_table(
+    path: Path, schema: Schema, labels: Sequence[dict[str, Any]] = ()
+) -> list[pd.DataFrame | None]:
+    """The parts as they were given to `write_table`. Given their labels, it checks those columns too."""
     try:
         cells = pd.read_csv(path, dtype=str, na_filter=False, skip_blank_lines=False).rename(columns=unguard)
         if len(cells) != (rows := sum(part["rows"] for part in schema)):
             raise ValueError(f"it has {len(cells)} rows, not {rows}")
         parts, start = [], 0
-        for part in schema:
+        for index, part in enumerate(schema):
             own = cells.iloc[start : start + part["rows"]].reset_index(drop=True)
             start += part["rows"]
+            if labels and part["columns"]:
+                _check_labels(own, part["columns"], labels[index])
             columns = {name: _restored(own[name], kind) for name, kind in (part["columns"] or {}).items()}
             parts.append(None if part["columns"] is None else pd.DataFrame(columns))
         return parts
     except FileNotFoundError:
         raise UserError(f"{path} is missing; run the experiment again to make it") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError) as error:
         cause = f"{error} is missing or out of place" if isinstance(error, KeyError) else str(error).strip()
-        raise UserError(f"{path} is not as the run wrote it: {cause}") from None
+        raise UserError(f"{path} is not as the run wrote it: {cause}. Restore it, or run it again.") from None

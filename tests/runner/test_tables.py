@@ -15,7 +15,8 @@ TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6
 
 def round_trip(folder, parts, labels=None):
     path = folder / "table.csv"
-    return read_table(path, write_table(path, parts, labels or [{"budget": "quick"}] * len(parts)))
+    labels = labels or [{"budget": "quick"}] * len(parts)
+    return read_table(path, write_table(path, parts, labels), labels)
 
 
 @settings(max_examples=300)
@@ -63,6 +64,14 @@ def test_variants_keep_their_own_columns_and_a_label_overwrites_none(tmp_path):
     assert first.equals(parts[0]) and second is None and third.equals(parts[2])
     written = pd.read_csv(tmp_path / "table.csv")
     assert list(written["draws"]) == [10, 20, 40] and list(written["config.draws"]) == [20, 20, 40]
+
+
+@settings(max_examples=100)
+@given(TEXT | st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.lists(st.floats()))
+def test_any_label_passes_its_own_check(tmp_path_factory, value):
+    frame = pd.DataFrame({"a": [1, 2]})
+    [read] = round_trip(tmp_path_factory.mktemp("table"), [frame], [{"swept": value}])
+    assert read.equals(frame)
 
 
 def test_a_table_without_rows_keeps_its_columns(tmp_path):
