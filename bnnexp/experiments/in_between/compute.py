@@ -1,12 +1,9 @@
 """The units: the construction's repeats, and at each depth two VI fits and four chains."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from bnnexp.experiments.in_between import gap
+from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import MOST_STEPS, Construction, construct
 from bnnexp.experiments.in_between.targets import CHAINS, GRID, IN_GAP
 from bnnexp.inference.methods import nuts
@@ -15,10 +12,9 @@ from bnnexp.inference.settings import Sampling, Training
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
 
-if TYPE_CHECKING:
-    from bnnexp.experiments.in_between.config import Config
-
 MOST_WARMUP = 500
+# Small noise makes the stiffness vary with the layers' norms, and longer steps than these then diverge.
+ACCEPTANCE = 0.85
 
 
 def _gap_units(config: Config, depth: int) -> list[Unit]:
@@ -36,9 +32,8 @@ def _gap_units(config: Config, depth: int) -> list[Unit]:
         gap.fit_full, gap.VariationalJob(dense, seed), f"full depth={depth}", *dense.cost(1), (meanfield,)
     )
     watched = np.concatenate([GRID[IN_GAP][5::8, None], problem.x[5::10]])
-    chains = nuts.staged(
-        problem, Sampling(CHAINS, min(MOST_WARMUP, config.draws // 2), config.draws, watched), seed
-    )
+    sampling = Sampling(CHAINS, min(MOST_WARMUP, config.draws), config.draws, watched, acceptance=ACCEPTANCE)
+    chains = nuts.staged(problem, sampling, seed)
     return [
         meanfield,
         full,

@@ -19,7 +19,7 @@ from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.scores import Predictions
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.tables import Piece, collect
+from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -56,6 +56,8 @@ def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.B
     row |= {"width": max(own.model.architecture.sizes[1:-1], default=0), "parameters": own.model.size}
     row |= {"distinct_test_rows": rows.distinct, "converged": not own.reason, "doubt": own.reason}
     row |= own.diagnostics
+    if row.get("reference") == "pooled":  # it gives verdicts, but its chains have not mixed
+        row["converged"] = False
     if own is reference and len(data.encoding.features) == 1:
         row["shifted_doubt"] = ONE_FEATURE
     return row
@@ -128,7 +130,7 @@ def _data(inputs: Inputs) -> Iterator[Piece]:
                 yield "axes", {"axis": name, "column": column.name, "code": code, "label": label}
 
 
-def make_tables(config: Config, results: Results) -> dict[str, pd.DataFrame]:
+def make_tables(config: Config, results: Results) -> Tables:
     tables = collect(_methods(results, config.seed), _data(results.plan.inputs))
     verdicts = verdict_table(tables["summary"], config.budget)
     return {"conclusion": conclusion_table(verdicts, tables["summary"]), "verdicts": verdicts, **tables}

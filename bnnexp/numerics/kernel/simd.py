@@ -12,10 +12,12 @@ from llvmlite import ir
 from numba import extending
 from numba.core import cgutils
 
-LANES = 8
+from bnnexp.numerics.kernel.processor import REGISTERS
+
+LANES = REGISTERS.lanes
 INDEX = ir.IntType(64)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_BITS = ir.VectorType(ir.IntType(32), LANES)
+BITS = ir.VectorType(ir.IntType(32), LANES)
 # numba's annotations keep an intrinsic's typing context among the arguments that its callers pass.
 intrinsic: Any = extending.intrinsic
 
@@ -65,9 +67,7 @@ class Value:
 
     def negative(self) -> "Value":
         """Whether the sign bit is set, which is cheaper to test than `< 0`."""
-        return Value(
-            self.builder, self.builder.icmp_signed("<", self.cast("bitcast", _BITS).raw, _BITS(None))
-        )
+        return Value(self.builder, self.builder.icmp_signed("<", self.cast("bitcast", BITS).raw, BITS(None)))
 
     def call(self, intrinsic: str, *others: "Operand") -> "Value":
         kind = self.raw.type
@@ -202,20 +202,30 @@ def _reduce(x: Value, period: float) -> tuple[Value, Value]:
     whole = shifted - magic
     coarse = round(period * 256) / 256
     remainder = fma(whole, coarse - period, fma(whole, -coarse, x))
-    return shifted.cast("bitcast", _BITS) - magic.cast("bitcast", _BITS), remainder
+    return shifted.cast("bitcast", BITS) - magic.cast("bitcast", BITS), remainder
 
 
-def exp_of_negative(x: Value) -> Value:
-    """exp(x) for x <= 0. It stops falling at exp(−30), so that no slow denormal number follows from it."""
-    k, r = _reduce(at_least(x, -30.0), math.log(2))
+def _exp_in_range(x: Value) -> Value:
+    """exp(x) for x from −87 to 89; it is infinite from 88.4 on."""
+    k, r = _reduce(x, math.log(2))
     power_of_two = (k + 127).apply("shl", 23).cast("bitcast", VECTOR)
     return _polynomial(r, [1 / math.factorial(n) for n in range(7)]) * power_of_two
 
 
+def exp(x: Value) -> Value:
+    """exp(x) over single precision's range: infinite above it, and about its least number below."""
+    return _exp_in_range(at_least(where(x > 89.0, x.like(89.0), x), -87.0))
+
+
+def exp_of_negative(x: Value) -> Value:
+    """exp(x) for x <= 0. It stops falling at exp(−30), so that no slow denormal number follows from it."""
+    return _exp_in_range(at_least(x, -30.0))
+
+
 def log(x: Value) -> Value:
     """log(x) for a positive finite x, from x = 2^k m and log m = 2 artanh((m − 1)/(m + 1))."""
-    bits = x.cast("bitcast", _BITS)
-    k = (bits - x.like(math.sqrt(0.5)).cast("bitcast", _BITS)).apply("ashr", 23)
+    bits = x.cast("bitcast", BITS)
+    k = (bits - x.like(math.sqrt(0.5)).cast("bitcast", BITS)).apply("ashr", 23)
     m = (bits - k.apply("shl", 23)).cast("bitcast", VECTOR)
     s = (m - 1.0) / (m + 1.0)
     return fma(k.cast("sitofp", VECTOR), math.log(2), s * _polynomial(s * s, [2 / n for n in (1, 3, 5, 7)]))
@@ -223,6 +233,6 @@ def log(x: Value) -> Value:
 
 def sin_and_cos(x: Value) -> tuple[Value, Value]:
     k, r = _reduce(x, math.pi)
-    sign = x.like(1.0).cast("bitcast", _BITS).apply("xor", k.apply("shl", 31)).cast("bitcast", VECTOR)
+    sign = x.like(1.0).cast("bitcast", BITS).apply("xor", k.apply("shl", 31)).cast("bitcast", VECTOR)
     odd, even = ([(-1) ** (n // 2) / math.factorial(n) for n in range(first, 13, 2)] for first in (1, 0))
     return sign * r * _polynomial(r * r, odd), sign * _polynomial(r * r, even)

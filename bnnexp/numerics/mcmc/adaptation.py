@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Trace
-from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move
+from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move, langevin_move
 
 # Keeps the step a finite positive number on a density that accepts everything, or nothing.
 LOG_STEP_LIMIT = 100.0
+SAFE_SHARE = 0.6  # of the least step that diverged
 
 
 class DualAveraging:
@@ -80,8 +81,8 @@ def _reasonable_step(chain: Chain, step_size: float) -> float:
     return step_size
 
 
-def warm_up(chain: Chain) -> None:
-    """The sampler's `warmup` transitions, which leave the chain with its step size and mass."""
+def tune_with_mass(chain: Chain) -> None:
+    """Stan's warm-up: the step by dual averaging and, if the sampler asks for it, the mass in windows."""
     sampler, inverse_mass = chain.sampler, chain.state.inverse_mass
     windows = mass_windows(sampler.warmup) if sampler.method == "nuts" or sampler.adapt_mass else []
     first_step = _reasonable_step(chain, chain.move.step_size) if windows else chain.move.step_size
@@ -96,6 +97,61 @@ def warm_up(chain: Chain) -> None:
                 windows, variance = windows[1:], RunningVariance(len(inverse_mass))
                 tuner = DualAveraging(_reasonable_step(chain, tuner.average), sampler.target_acceptance)
     chain.move = chain.move._replace(step_size=tuner.average)
+
+
+def tune_step(chain: Chain) -> None:
+    """Tune the step alone, and keep it well below any that diverged: a network's stiffness varies.
+
+    NUTS finds the step on short trajectories, which are cheap. Whole ones then carry the chain to stiffer
+    places, and it goes on until a run of them has not diverged.
+    """
+    sampler, whole, diverged = chain.sampler, chain.move, math.inf
+    tuner = DualAveraging(_reasonable_step(chain, whole.step_size), sampler.target_acceptance)
+    calm = sampler.warmup // 6
+    for index in range(sampler.warmup - calm):
+        done, move = index / sampler.warmup, whole._replace(step_size=tuner.step_size)
+        if move.kind is Kind.NUTS:
+            move = move._replace(steps=6 if done < 0.5 else 9)
+        _, record = chain.step(move)
+        tuner.update(float(record.acceptance[0]))
+        # The first transitions may still be far from the typical set.
+        if record.diverged[0] and done > 0.3:
+            diverged = min(diverged, move.step_size)
+    step_size, run = min(tuner.average, SAFE_SHARE * diverged), 0
+    for _ in range(sampler.warmup):
+        if run == calm:
+            break
+        run += 1
+        if chain.step(whole._replace(step_size=step_size))[1].diverged[0]:
+            step_size, run = SAFE_SHARE * step_size, 0
+    chain.move = whole._replace(step_size=step_size)
+
+
+def tune_langevin(chain: Chain) -> Move:
+    """Run Langevin for the sampler's `langevin_start`, steering its step to a mean squared energy error.
+
+    The target starts ten times as high, to reach the typical set sooner. It is for the mean, since errors
+    are heavy-tailed: a step that suits the typical one is too long, and inflates a learned noise.
+    """
+    sampler, size, step_size = chain.sampler, len(chain.state.inverse_mass), chain.move.step_size
+    end = chain.gradients + sampler.langevin_start
+    while chain.gradients < end:
+        left = (end - chain.gradients) / sampler.langevin_start
+        target, gain = sampler.energy_variance * 10**left, 0.003 * 20**left
+        excess = chain.step(langevin_move(step_size, size, target))[1].energy_variance[0] / target - 1
+        step_size *= math.exp(-min(gain * excess, 0.2))
+    return langevin_move(step_size, size, sampler.energy_variance)
+
+
+def warm_up(chain: Chain) -> None:
+    """Langevin first, if the sampler asks for it: it finds the typical set sooner than exact moves do."""
+    langevin = tune_langevin(chain)
+    if chain.move.kind is Kind.LANGEVIN:
+        chain.move = langevin
+    elif chain.sampler.prior_mass:
+        tune_step(chain)
+    else:
+        tune_with_mass(chain)
 
 
 def run(chain: Chain) -> Trace:

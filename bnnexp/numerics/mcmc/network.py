@@ -14,7 +14,7 @@ from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mcmc.transitions import Kind, Move, State
-from bnnexp.numerics.model import Model
+from bnnexp.numerics.model import Model, WeightPrior
 
 compiled_form_of(transitions.evaluate)(density.evaluate)
 
@@ -28,12 +28,28 @@ def compiled_advance() -> Callable[..., None]:
 
 def _random_start(model: Model, rng: np.random.Generator) -> NDArray[np.float64]:
     """As torch starts a `Linear` layer: a draw of a deep unit prior would saturate every logit."""
-    architecture, (start, _) = model.architecture, model.prior_moments()
-    bounds = model.prior.sd
+    start, bounds = model.prior_moments()[0], model.prior.sd
     if model.prior.factor is None:
-        bounds = np.repeat([inputs**-0.5 for _, inputs in architecture.shapes], architecture.layer_sizes)
+        bounds = WeightPrior.by_layer(model.architecture, "fan_in").sd
     start[: len(bounds)] = bounds * rng.uniform(-1, 1, bounds.shape)
     return start
+
+
+def _prior_widths(model: Model, x: NDArray[np.floating]) -> NDArray[np.float64]:
+    """A network's posterior is about as wide as its prior in most directions, and stiff in a few that turn.
+
+    Those are no coordinates, so a measured diagonal mass does worse. But an unscaled input narrows its own
+    weights, and the rows pin down a learned noise.
+    """
+    widths = model.prior_moments()[1].copy()
+    if model.prior.factor is None and len(x):
+        units, inputs = model.architecture.shapes[0]
+        widths[: units * inputs] /= np.tile(
+            np.sqrt(np.square(x, dtype=float).mean(axis=0)).clip(min=1), units
+        )
+    if model.learns_noise:
+        widths[-1] = max(0.05, (1 + len(x)) ** -0.5)
+    return widths
 
 
 def new_chain(
@@ -43,7 +59,10 @@ def new_chain(
     rng = np.random.default_rng(seed)
     position = density.checked_position(model, _random_start(model, rng) if start is None else start)
     posterior = density.density_of(model, np.asarray(x), np.asarray(y))
-    return Chain(compiled_advance(), posterior, position, sampler, rng)
+    chain = Chain(compiled_advance(), posterior, position, sampler, rng)
+    if sampler.prior_mass:
+        chain.state.inverse_mass[:] = _prior_widths(model, np.asarray(x)) ** 2
+    return chain
 
 
 def in_weights(model: Model, trace: Trace) -> Trace:
