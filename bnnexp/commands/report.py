@@ -16,7 +16,7 @@ from bnnexp.errors import UserError
 from bnnexp.report.figures import save_figure
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.style import STYLE
-from bnnexp.runner.claims import Claim
+from bnnexp.runner.claims import OLDER_RUN, Claim
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, locked
 from bnnexp.runner.manifest import verify
@@ -103,9 +103,11 @@ def derive(request: Request, folder: RunFolder) -> list[str]:
 
 def _contents(sections: list[dict[str, Any]]) -> set[str]:
     claims = [claim for section in sections for claim in section["claims"]]
+    # A value that a newer rule cannot compute from older tables is no sign of a change to them.
+    valued = [claim for claim in claims if pd.notna(claim["value"]) or OLDER_RUN in claim["reason"]]
     return {
         *(f"the claim {claim['id']}" for claim in claims),
-        *(f"the value of the claim {claim['id']}" for claim in claims if pd.notna(claim["value"])),
+        *(f"the value of the claim {claim['id']}" for claim in valued),
         *(f"the figure {figure['name']}" for section in sections for figure in section["figures"]),
     }
 

@@ -1,6 +1,8 @@
 """Claims, and the rules that turn a statistic over repeats into a verdict."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -9,9 +11,11 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]
+Source = Literal["paper", "ours"]
 
 MIN_REPEATS = 3
 CONFIDENCE = 0.95
+OLDER_RUN = "this run was made by an older bnnexp and lacks the tables for it; run it again"
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Claim:
     verdict: Verdict
     reason: str  # why it is inconclusive
     note: str  # what the paper left unstated, and what the verdict is not about
+    source: Source
 
 
 def exact(value: float) -> Estimate:
@@ -72,6 +77,7 @@ class Rule:
     """A claim holds when its statistic lies between `above` and `below`.
 
     It is supported when the whole interval lies strictly inside, and contradicted when none of it does.
+    Where `source` is the paper, the note names the section.
     """
 
     id: str
@@ -80,6 +86,7 @@ class Rule:
     above: float = -math.inf
     below: float = math.inf
     note: str = ""
+    source: Source = "ours"
 
     def __str__(self) -> str:
         sides = {"above": self.above, "below": self.below}
@@ -100,4 +107,29 @@ class Rule:
         else:
             reason = "the interval crosses the threshold"
         numbers = estimate.value, estimate.low, estimate.high
-        return Claim(self.id, self.statement, *numbers, str(self), verdict, reason, self.note)
+        return Claim(self.id, self.statement, *numbers, str(self), verdict, reason, self.note, self.source)
+
+    def judge_over_settings(self, estimates: Mapping[str, Estimate]) -> Claim:
+        """The verdict where the paper leaves a setting open: the one on which all its values agree.
+
+        `estimates` has one for each value that a reader might take, by a name that can follow "at", such as
+        "width 8"; one that was not run is `unavailable`. The claim carries the numbers of the first.
+        """
+        claims = {setting: self.judge(estimate) for setting, estimate in estimates.items()}
+        first = next(iter(claims.values()))
+        if len(claims) == 1:
+            return first
+        rule = f"{self} at each of: {'; '.join(claims)} (the value is the first's)"
+        outcomes: dict[tuple[Verdict, str], list[str]] = defaultdict(list)
+        for setting, claim in claims.items():
+            outcomes[claim.verdict, claim.reason].append(setting)
+        if len(outcomes) == 1:
+            return replace(first, rule=rule)
+        words = {"supported": "holds", "contradicted": "fails", "inconclusive": "is undecided"}
+        parts = [
+            f"{word} at {', '.join(settings)}" + (f" ({reason})" if reason else "")
+            for wanted, word in words.items()
+            for (verdict, reason), settings in outcomes.items()
+            if verdict == wanted
+        ]
+        return replace(first, rule=rule, verdict="inconclusive", reason=f"it {'; it '.join(parts)}")

@@ -38,3 +38,32 @@ def test_verdicts(estimate, verdict, reason):
     claim = WITHIN.judge(estimate)
     assert claim.verdict == verdict and reason in claim.reason and bool(reason) == bool(claim.reason)
     assert claim.rule == "the gap is above -1 and below 1"
+
+
+HOLDS, FAILS, CROSSES = exact(0.5), exact(2), Estimate(1, 0.5, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("estimates", "verdict", "reason"),
+    [
+        ([HOLDS, HOLDS, HOLDS], "supported", ""),
+        ([FAILS, FAILS, FAILS], "contradicted", ""),
+        ([FAILS, HOLDS, FAILS], "inconclusive", "it holds at width 8; it fails at width 4, width 16"),
+        ([HOLDS, HOLDS, FAILS], "inconclusive", "it holds at width 4, width 8; it fails at width 16"),
+        ([CROSSES] * 3, "inconclusive", "the interval crosses the threshold"),
+        (
+            [FAILS, FAILS, unavailable("not run")],
+            "inconclusive",
+            "it fails at width 4, width 8; it is undecided at width 16 (not run)",
+        ),
+    ],
+)
+def test_a_verdict_over_open_settings_needs_them_all_to_agree(estimates, verdict, reason):
+    claim = WITHIN.judge_over_settings(dict(zip(["width 4", "width 8", "width 16"], estimates, strict=True)))
+    assert (claim.verdict, claim.reason, claim.value) == (verdict, reason, estimates[0].value)
+    assert "width 4; width 8; width 16" in claim.rule
+
+
+def test_a_claim_is_ours_unless_its_rule_gives_it_to_the_paper():
+    theirs = Rule("theirs", "It is large.", "the gap", above=1, note="Section 2.", source="paper")
+    assert (WITHIN.judge(HOLDS).source, theirs.judge(HOLDS).source) == ("ours", "paper")
