@@ -90,4 +90,5 @@ def test_a_published_run_folder_still_opens_and_gives_its_claims(shell):
     (run / "claims.csv").unlink()
     shell.run("report", run)
     published, redrawn = (pd.read_csv(folder / "claims.csv") for folder in (REFERENCE / "in_between", run))
-    pd.testing.assert_frame_equal(redrawn, published)
+    pd.testing.assert_frame_equal(redrawn.drop(columns="reason"), published.drop(columns="reason"))
+    assert list(redrawn.reason.isna()) == list(published.reason.isna())

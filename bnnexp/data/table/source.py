@@ -13,8 +13,9 @@ from charset_normalizer import from_bytes
 from bnnexp.data.table.options import MAX_BYTES, MAX_LINE_LENGTH, MAX_LINES, MAX_ROWS, Options
 from bnnexp.errors import UserError
 
-# Without a byte-order mark, UTF-16 is no candidate: short UTF-8 and Windows-1252 tables would pass for it.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# Offered only for text full of zero bytes: any short table would pass for UTF-16 without a byte-order mark.
+WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
     b"\x93NUMPY": "a NumPy array",
@@ -65,9 +66,15 @@ def _text(file: str, content: bytes, options: Options, notes: list[str]) -> str:
             raise UserError(f"{key}={options.encoding} is no known encoding. Try cp1250 or utf-8.") from None
         except UnicodeError:
             raise UserError(f"{file} is not {options.encoding} text. Change {key}. {SAVE_AS}") from None
-    # A table is not prose, so it is not scored as prose: what counts is that all of it decodes.
+    wide = 4 * content[:4000].count(0) > len(content[:4000])
+    # A table is not prose, so only the byte order is judged as prose: what counts is that all of it decodes.
     match = from_bytes(
-        content, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        content,
+        steps=1,
+        chunk_size=512 if wide else 1,
+        threshold=math.inf,
+        cp_isolation=WIDE_ENCODINGS if wide else ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise UserError(f"{file} is not UTF-8 or Windows-1252. If it is a text file, set {key}. {SAVE_AS}")
@@ -88,8 +95,7 @@ def decode(file: str, content: bytes, options: Options, notes: list[str]) -> lis
     text = _text(file, content, options, notes).replace("\ufeff", "").rstrip("\x00\x1a")
     if "\x00" in text:
         line = text.count("\n", 0, text.index("\x00")) + 1
-        fix = f"If it is UTF-16 with no byte-order mark, set {options.group}.encoding=utf-16-le or utf-16-be."
-        raise UserError(f"{file}, line {line}: a NUL byte, as in a binary file. {SAVE_AS} {fix}")
+        raise UserError(f"{file}, line {line}: a NUL byte, as in a binary file. {SAVE_AS}")
     if MARKUP.match(text):
         raise UserError(f"{file} is JSON or markup, and not a table of rows. {SAVE_AS}")
     # str.splitlines would also split at form feeds and other marks that a cell may hold.

@@ -7,7 +7,6 @@ import pytest
 
 from bnnexp.data.table.options import Options
 from bnnexp.data.table.source import decode
-from bnnexp.errors import UserError
 
 WESTERN = [
     [],
@@ -64,9 +63,7 @@ def test_one_accent_far_down_a_long_file_is_kept(encoding):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_a_mark_asks_for_the_encoding(encoding):
+def test_utf_16_without_a_mark_comes_back_in_either_byte_order(encoding):
     for lines in tables(WESTERN + OTHERS):
-        content = "\n".join([*lines, "0"]).encode(encoding)
-        with pytest.raises(UserError, match=r"data\.encoding"):
-            decode("t.csv", content, Options(), [])
-        assert decode("t.csv", content, Options(encoding=encoding), []) == [*lines, "0"]
+        lines += ["10.5", "20.25", "30"]
+        assert decode("t.csv", "\n".join(lines).encode(encoding), Options(), []) == lines
