@@ -35,7 +35,9 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell):
         assert all(
             path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in run.glob("figures/*.png")
         )
-        assert set(pd.read_csv(run / "claims.csv")["verdict"]) == {"inconclusive"}
+        claims = pd.read_csv(run / "claims.csv")
+        assert set(claims["verdict"]) == {"inconclusive"}
+        assert claims["note"][claims["source"] == "paper"].str.contains("section|appendix", case=False).all()
         assert manifest_of(run)["status"] == "complete"
 
     shell.run("experiment=all", "budget=smoke", "workers=1", "cache=false")

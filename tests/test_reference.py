@@ -86,9 +86,13 @@ def test_every_link_in_the_manual_leads_somewhere(page):
 
 
 def test_a_published_run_folder_still_opens_and_gives_its_claims(shell):
+    """All keep their ids, and those whose rule is unchanged their numbers and verdicts."""
     run = shutil.copytree(REFERENCE / "in_between", shell.folder / "run")
     (run / "claims.csv").unlink()
     shell.run("report", run)
-    published, redrawn = (pd.read_csv(folder / "claims.csv") for folder in (REFERENCE / "in_between", run))
-    kept = published.columns.drop("reason")
-    pd.testing.assert_frame_equal(redrawn[kept], published[kept])
+    published, redrawn = (
+        pd.read_csv(folder / "claims.csv", index_col="id") for folder in (REFERENCE / "in_between", run)
+    )
+    assert set(published.index) <= set(redrawn.index)
+    unchanged = ["construction"], ["value", "low", "high", "verdict"]
+    pd.testing.assert_frame_equal(redrawn.loc[unchanged], published.loc[unchanged])

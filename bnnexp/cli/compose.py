@@ -26,9 +26,15 @@ def _by_budget(*values: Any, _root_: DictConfig) -> Any:
     return values[BUDGETS.index(_root_.budget)]
 
 
+def _by_preset(values: Mapping[str, Any], *, _root_: DictConfig) -> Any:
+    """An unknown preset takes the first value, and is then refused by the schema, which names the choices."""
+    return values.get(str(_root_.preset), next(iter(values.values())))
+
+
 @cache
 def _built_in(name: str) -> dict[str, Any]:
     OmegaConf.register_new_resolver("by_budget", _by_budget, replace=True)
+    OmegaConf.register_new_resolver("by_preset", _by_preset, replace=True)
     with initialize_config_dir(str(CONF), version_base="1.3"):
         composed = compose("config", [f"experiment={name}"])
     values = flatten(OmegaConf.to_container(composed))  # type: ignore[arg-type]

@@ -1,6 +1,6 @@
 """Algorithm 1 of the warping paper: a network that maps a function to the weights that reproduce it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,16 +12,21 @@ from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.mlp import activate, forward, linearize, unflatten
 from bnnexp.numerics.model import Architecture, WeightPrior
+from bnnexp.numerics.priors.linearizing import squared_error_problem
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.targets import Curves, Target, gaussian_sampler
+from bnnexp.numerics.variational.likelihood import likelihood_on
 
 BATCH = 64
+BATCHES_AT_ONCE = 50
 LEARNING_RATE = 3e-3
 LEAST_HIDDEN = 64
 REFINEMENT = 8  # random inputs are drawn from a grid this many times finer
 # The slope that makes each activation about as steep as tanh.
 GAINS = {"sigmoid": 4.0}
 UNBOUNDED = ("relu", "leaky", "linear")
+# From hypernn_gp.py and nn.py of github.com/danielflamshep/gpbnn, at commit 25ce4e5.
+AUTHORS_HIDDEN, AUTHORS_START_SD, AUTHORS_FUNCTIONS, AUTHORS_RATE = 20, 0.1, 500, 5e-3
 
 
 @dataclass(frozen=True)
@@ -29,17 +34,24 @@ class HyperTraining:
     steps: int
     penalty: float = 1e-3  # on ‖w - w̄‖², the spread of the weights; the paper has none
     inputs: Literal["grid", "random"] = "grid"  # "random" draws new inputs for every function
+    authors: bool = False  # as their code trains: in raw units, a small hypernetwork on one set of functions
+
+    def primary(self, architecture: Architecture, target: Target, x: Floats) -> Primary:
+        if self.authors:
+            return Primary(architecture)
+        return Primary.standardised(architecture, x, target.moments(x))
 
 
 class Functions:
     """A target's functions on a grid, or on random inputs, in the units of the primary network's MLP."""
 
-    def __init__(self, target: Target, x: Floats, architecture: Architecture, random: bool) -> None:
-        moments = target.moments(x)
-        self.primary = Primary.standardised(architecture, x, moments)
-        self.points, self.random = len(x), random
-        self.spread = float(np.sqrt(np.square(moments.sd).mean())) / self.primary.y_scale
-        self.stride = REFINEMENT if random else 1  # self.x[::stride] is the grid
+    def __init__(
+        self, target: Target, x: Floats, architecture: Architecture, training: HyperTraining
+    ) -> None:
+        self.primary, self.training = training.primary(architecture, target, x), training
+        self.points, self.random = len(x), training.inputs == "random"
+        self.spread = float(np.sqrt(np.square(target.moments(x).sd).mean())) / self.primary.y_scale
+        self.stride = REFINEMENT if self.random else 1  # self.x[::stride] is the grid
         self.x = np.interp(np.arange((len(x) - 1) * self.stride + 1) / self.stride, np.arange(len(x)), x)
         moments = target.moments(self.x)
         self.mean = (moments.mean - self.primary.y_centre) / self.primary.y_scale
@@ -55,7 +67,8 @@ class Functions:
     def present(self, values: Floats, rng: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
         """From values (count, len(self.x)): the hypernetwork's input, and the MLP's inputs and values."""
         y = (values - self.primary.y_centre) / self.primary.y_scale
-        features, inputs = (y - self.mean) / self.spread, self.primary.inputs(self.x)
+        features = y if self.training.authors else (y - self.mean) / self.spread
+        inputs = self.primary.inputs(self.x)
         if self.random:
             chosen = np.sort(rng.integers(len(self.x), size=(len(y), self.points)))
             y, features = (np.take_along_axis(array, chosen, axis=1) for array in (y, features))
@@ -66,7 +79,7 @@ class Functions:
 
 def hyper_architecture(functions: Functions) -> Architecture:
     primary = functions.primary.architecture
-    hidden = max(LEAST_HIDDEN, 2 * max(primary.sizes))
+    hidden = AUTHORS_HIDDEN if functions.training.authors else max(LEAST_HIDDEN, 2 * max(primary.sizes))
     return Architecture((functions.points * (1 + functions.random), hidden, hidden, primary.size), "relu")
 
 
@@ -131,33 +144,60 @@ def minimise(
         optimiser.step(gradients(), cosine_decay(rate, 0.0, step / steps))
 
 
-def loss_gradient(
-    functions: Functions, parameters: Tensor, batch: Sequence[Tensor], penalty: float
-) -> Tensor:
-    """Of equation 9 as a mean over points, plus penalty · ‖w − w̄‖², both averaged over a presented batch."""
-    features, inputs, y = batch
-    outputs, to_parameters = linearize(hyper_architecture(functions), parameters[None], features.T[None])
-    weights = outputs[0].T.contiguous()
-    fitted, to_weights = linearize(functions.primary.architecture, weights, inputs.mT.expand(len(y), 1, -1))
-    gradient = to_weights((fitted - y[:, None]) * (2 / y.numel()))
-    gradient.add_(weights - weights.mean(dim=0), alpha=2 * penalty / len(y))
-    return to_parameters(gradient.T[None])[0]
+class Examples:
+    """Functions to train on, from their values (count, len(functions.x))."""
+
+    def __init__(self, functions: Functions, values: Floats, rng: np.random.Generator, device: str) -> None:
+        features, inputs, y = functions.present(values, rng)
+        problem = squared_error_problem(functions.primary.architecture, inputs.numpy(), y.numpy())
+        self._likelihood = likelihood_on(device, problem)
+        self._features, self._rows = features.to(device), np.arange(y.numel()).reshape(y.shape)
+        self._hyper, self._penalty = hyper_architecture(functions), functions.training.penalty
+
+    def loss_gradient(self, parameters: Tensor, batch: slice) -> Tensor:
+        """Of equation 9 as a mean over points, plus penalty · ‖w − w̄‖², both averaged over a batch."""
+        rows = self._rows[batch]
+        outputs, to_parameters = linearize(self._hyper, parameters[None], self._features[batch].T[None])
+        weights = outputs[0].T.contiguous()
+        gradient = self._likelihood(weights[:, None], rows)[1][:, 0].mul_(-2 / rows.size)
+        gradient.add_(weights - weights.mean(dim=0), alpha=2 * self._penalty / len(rows))
+        return to_parameters(gradient.T[None])[0]
 
 
-def train(
-    functions: Functions, training: HyperTraining, rng: np.random.Generator, device: str
-) -> Hypernetwork:
-    """Lines 3 to 9 of Algorithm 1, on fresh functions at every step."""
+def _start(functions: Functions, rng: np.random.Generator) -> Tensor:
     primary, hyper = functions.primary, hyper_architecture(functions)
     parameters = _fan_in(hyper, rng)
     matrix, bias = unflatten(hyper, parameters)[-1]
     matrix *= 0.1 * functions.spread
     bias.copy_(base_network(primary.architecture, torch.tensor(primary.inputs(functions.x)).float(), rng))
-    parameters = parameters.to(device)
+    return parameters
 
-    def gradients() -> list[Tensor]:
-        batch = [part.to(device) for part in functions.present(functions.for_training(rng), rng)]
-        return [loss_gradient(functions, parameters, batch, training.penalty)]
 
-    minimise(gradients, [parameters], training.steps, LEARNING_RATE)
-    return Hypernetwork(functions, parameters.cpu())
+def _train_on_fresh(functions: Functions, rng: np.random.Generator, device: str) -> Tensor:
+    parameters, steps = _start(functions, rng).to(device), functions.training.steps
+
+    def gradients() -> Iterator[list[Tensor]]:
+        for done in range(0, steps, BATCHES_AT_ONCE):
+            values = [functions.for_training(rng) for _ in range(min(BATCHES_AT_ONCE, steps - done))]
+            examples = Examples(functions, np.concatenate(values), rng, device)
+            for first in range(0, len(values) * BATCH, BATCH):
+                yield [examples.loss_gradient(parameters, slice(first, first + BATCH))]
+
+    minimise(gradients().__next__, [parameters], steps, LEARNING_RATE)
+    return parameters
+
+
+def _train_as_authors(functions: Functions, rng: np.random.Generator, device: str) -> Tensor:
+    start = rng.normal(0, AUTHORS_START_SD, hyper_architecture(functions).size)
+    parameters = torch.tensor(start, dtype=torch.float32, device=device)
+    examples = Examples(functions, functions.sample(AUTHORS_FUNCTIONS, rng), rng, device)
+    optimiser = Adam([parameters])
+    for _ in range(functions.training.steps):
+        optimiser.step([examples.loss_gradient(parameters, slice(None))], AUTHORS_RATE)
+    return parameters
+
+
+def train(functions: Functions, rng: np.random.Generator, device: str) -> Hypernetwork:
+    """Lines 3 to 9 of Algorithm 1."""
+    trainer = _train_as_authors if functions.training.authors else _train_on_fresh
+    return Hypernetwork(functions, trainer(functions, rng, device).cpu())

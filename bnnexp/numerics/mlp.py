@@ -14,6 +14,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "sigmoid": torch.sigmoid,
     "sin": torch.sin,
     "rbf": lambda z: torch.exp(-z.square()),
+    "bump": lambda z: (z.tanh().square() - 1) / 2,  # what the warping authors' code calls a sigmoid
 }
 
 
@@ -55,6 +56,8 @@ def _through_activation(architecture: Architecture, gradient: Tensor, z: Tensor,
             return gradient * z.cos()
         case "rbf":
             return -2 * gradient * z * h
+        case "bump":
+            return -2 * gradient * z.tanh() * h
     return gradient
 
 

@@ -15,6 +15,7 @@ Source = Literal["paper", "ours"]
 
 MIN_REPEATS = 3
 CONFIDENCE = 0.95
+SIMILAR = 1.25  # two spreads count as the same while neither is this many times the other
 OLDER_RUN = "this run was made by an older bnnexp and lacks the tables for it; run it again"
 
 
@@ -87,13 +88,14 @@ class Rule:
     below: float = math.inf
     note: str = ""
     source: Source = "ours"
+    untried: str = ""  # values of an open setting that were not run, without which nothing is contradicted
 
     def __str__(self) -> str:
         sides = {"above": self.above, "below": self.below}
         bounds = [f"{side} {bound:g}" for side, bound in sides.items() if math.isfinite(bound)]
         return f"{self.statistic} is {' and '.join(bounds)}"
 
-    def judge(self, estimate: Estimate) -> Claim:
+    def _at_one_setting(self, estimate: Estimate) -> Claim:
         verdict: Verdict = "inconclusive"
         reason = ""
         if estimate.reason:
@@ -109,22 +111,31 @@ class Rule:
         numbers = estimate.value, estimate.low, estimate.high
         return Claim(self.id, self.statement, *numbers, str(self), verdict, reason, self.note, self.source)
 
+    def _allowing_for_untried(self, claim: Claim) -> Claim:
+        if claim.verdict != "contradicted" or not self.untried:
+            return claim
+        reason = f"it fails as run here, but was not tried with {self.untried}, which the paper leaves open"
+        return replace(claim, verdict="inconclusive", reason=reason)
+
+    def judge(self, estimate: Estimate) -> Claim:
+        return self._allowing_for_untried(self._at_one_setting(estimate))
+
     def judge_over_settings(self, estimates: Mapping[str, Estimate]) -> Claim:
         """The verdict where the paper leaves a setting open: the one on which all its values agree.
 
         `estimates` has one for each value that a reader might take, by a name that can follow "at", such as
         "width 8"; one that was not run is `unavailable`. The claim carries the numbers of the first.
         """
-        claims = {setting: self.judge(estimate) for setting, estimate in estimates.items()}
+        claims = {setting: self._at_one_setting(estimate) for setting, estimate in estimates.items()}
         first = next(iter(claims.values()))
-        if len(claims) == 1:
-            return first
         rule = f"{self} at each of: {'; '.join(claims)} (the value is the first's)"
+        if len(claims) == 1:
+            rule = str(self)
         outcomes: dict[tuple[Verdict, str], list[str]] = defaultdict(list)
         for setting, claim in claims.items():
             outcomes[claim.verdict, claim.reason].append(setting)
         if len(outcomes) == 1:
-            return replace(first, rule=rule)
+            return self._allowing_for_untried(replace(first, rule=rule))
         words = {"supported": "holds", "contradicted": "fails", "inconclusive": "is undecided"}
         parts = [
             f"{word} at {', '.join(settings)}" + (f" ({reason})" if reason else "")

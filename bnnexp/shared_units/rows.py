@@ -42,10 +42,20 @@ class Row:
     rank: int = 30
     components: int = 5
     repeat: int = 0
+    diagonal_only: bool = False  # leaves out the priors that are not the paper's
+
+    @property
+    def priors(self) -> tuple[str, ...]:
+        return FITTED[:1] if self.diagonal_only else FITTED
 
     @property
     def name(self) -> str:
         return f"{self.architecture.activation}_{self.target.name}"
+
+    @property
+    def label(self) -> str:
+        width = f" width={max(self.architecture.sizes)}" if self.diagonal_only else ""
+        return f"{self.name}{width} repeat={self.repeat}"
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -68,7 +78,7 @@ class Row:
         return np.random.default_rng(self.seed_for(purpose))
 
     def functions(self) -> Functions:
-        return Functions(self.target, self.x, self.architecture, self.training.inputs == "random")
+        return Functions(self.target, self.x, self.architecture, self.training)
 
 
 def paper_row(name: str, budget: str, seed: int, device: str) -> Row:
@@ -78,42 +88,49 @@ def paper_row(name: str, budget: str, seed: int, device: str) -> Row:
     return Row(architecture, PAPER_ROWS[name], np.linspace(*INTERVAL, POINTS), training, seed, device)
 
 
-def fit_row(row: Row) -> dict[str, Any]:
-    """Read the result with `priors_of` and `hypernetwork_of`."""
-    functions, target, rng = row.functions(), row.target.moments(row.x), row.rng("fit")
-    hypernetwork, primary = train(functions, row.training, rng, row.device), functions.primary
-    weights = hypernetwork.fit(functions.sample(row.distinct, rng), rng)
-    if not np.isfinite(weights).all():
-        raise FloatingPointError(f"the hypernetwork of {row.name} diverged; try a smaller depth or width")
-    cloud = fitting.Cloud.of(weights, hypernetwork.span())
+def _better_densities(
+    row: Row, primary: Primary, weights: np.ndarray, cloud: fitting.Cloud
+) -> dict[str, Density]:
+    target, diagonal = row.target.moments(row.x), fitting.diagonal(cloud)
     floor = fitting.harmless_floor(primary, weights[:256], row.x, target, row.seed_for("floor"))
-    diagonal = fitting.diagonal(cloud)
     # A component with a handful of members would only repeat them.
     components = max(1, min(row.components, len(weights) // 20))
     steps = row.training.steps // 2
-    densities = {
-        "diagonal": diagonal,
+    return {
         "full": fitting.correlated(cloud, floor),
         "low_rank": fitting.correlated(cloud, floor, row.rank),
         "mixture": fitting.mixture(cloud, floor, row.rank, components, row.seed_for("mixture")),
         "direct": fitting.direct(diagonal, primary, row.x, target, steps, row.seed_for("direct"), row.device),
     }
-    arrays = {f"{name}_{part}": value for name in FITTED for part, value in vars(densities[name]).items()}
+
+
+def fit_row(row: Row) -> dict[str, Any]:
+    """Read the result with `priors_of` and `hypernetwork_of`."""
+    functions, rng = row.functions(), row.rng("fit")
+    hypernetwork = train(functions, rng, row.device)
+    weights = hypernetwork.fit(functions.sample(row.distinct, rng), rng)
+    if not np.isfinite(weights).all():
+        raise FloatingPointError(f"the hypernetwork of {row.name} diverged; try a smaller depth or width")
+    cloud = fitting.Cloud.of(weights, hypernetwork.span())
+    densities = {"diagonal": fitting.diagonal(cloud)}
+    if not row.diagonal_only:
+        densities |= _better_densities(row, functions.primary, weights, cloud)
+    arrays = {f"{name}_{part}": value for name in row.priors for part, value in vars(densities[name]).items()}
     return {"hypernetwork": hypernetwork.parameters.numpy(), **arrays}
 
 
 def row_unit(row: Row) -> Unit:
     size, points = row.architecture.size, len(row.x)
-    seconds = 0.5 + row.training.steps * (1e-3 + 1e-7 * size * points)
+    seconds = (0.3 + row.training.steps * (6e-4 + 5e-8 * size * points)) / (2 if row.diagonal_only else 1)
     memory = 24 * size * row.draws + 4000 * points * sum(row.architecture.sizes)
-    return Unit(fit_row, row, f"fit {row.name} repeat={row.repeat}", seconds, memory)
+    return Unit(fit_row, row, f"fit {row.label}", seconds, memory)
 
 
 def priors_of(row: Row, fit: Mapping[str, Any]) -> dict[str, Prior]:
-    """The `FITTED` priors, by name, from the result of `fit_row`."""
-    primary = Primary.standardised(row.architecture, row.x, row.target.moments(row.x))
-    densities = {name: Density(*(fit[f"{name}_{part.name}"] for part in fields(Density))) for name in FITTED}
-    return {name: Prior(name, record(row.target), row.interval, primary, densities[name]) for name in FITTED}
+    """The row's priors, by name, from the result of `fit_row`."""
+    primary, names = row.training.primary(row.architecture, row.target, row.x), row.priors
+    densities = {name: Density(*(fit[f"{name}_{part.name}"] for part in fields(Density))) for name in names}
+    return {name: Prior(name, record(row.target), row.interval, primary, densities[name]) for name in names}
 
 
 def hypernetwork_of(row: Row, fit: Mapping[str, Any]) -> Hypernetwork:

@@ -1,6 +1,7 @@
 # @package _global_
 experiment: warping
 
+preset: ours
 activation: null
 target:
   name: null
@@ -22,10 +23,10 @@ target:
   sheet: null
 interval: null
 points: null
-depth: 2
-width: 20
-steps: ${by_budget:30, 1500, 1500}
-penalty: 1.0e-3
+depth: "${by_preset:{ours: 2, authors: 1}}"
+width: "${by_preset:{ours: 20, authors: 50}}"
+steps: "${by_budget:30, ${by_preset:{ours: 1500, authors: 200}}, ${by_preset:{ours: 1500, authors: 200}}}"
+penalty: "${by_preset:{ours: 1.0e-3, authors: 0.0}}"
 inputs: grid
 rank: 30
 components: 5

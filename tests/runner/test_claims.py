@@ -67,3 +67,10 @@ def test_a_verdict_over_open_settings_needs_them_all_to_agree(estimates, verdict
 def test_a_claim_is_ours_unless_its_rule_gives_it_to_the_paper():
     theirs = Rule("theirs", "It is large.", "the gap", above=1, note="Section 2.", source="paper")
     assert (WITHIN.judge(HOLDS).source, theirs.judge(HOLDS).source) == ("ours", "paper")
+
+
+def test_nothing_is_contradicted_while_a_value_of_an_open_setting_is_untried():
+    rule = Rule("open", "It is small.", "the gap", below=1, untried="other widths")
+    for claim in (rule.judge(FAILS), rule.judge_over_settings({"depth 1": FAILS, "depth 2": FAILS})):
+        assert claim.verdict == "inconclusive" and "not tried with other widths" in claim.reason
+    assert rule.judge(HOLDS).verdict == "supported"

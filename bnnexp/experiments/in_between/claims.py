@@ -6,31 +6,37 @@ import pandas as pd
 
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.runner.claims import MIN_REPEATS, Claim, Rule, over_repeats, unavailable
+from bnnexp.report.html import number
+from bnnexp.report.methods import look_of
+from bnnexp.runner.claims import Claim, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables
 
 EXISTENCE = (
-    "The paper argues that such a posterior exists, not that training finds it, and gives no experiment. "
-    "The verdict is about this width, prior and data."
+    "The paper does not claim this: section 2.2 argues that such a posterior exists, not that training finds "
+    "it. The verdict is about this width, prior and data."
 )
 
 CONSTRUCTION = Rule(
     "construction",
-    "A mean-field network can express a bimodal predictive whose shape changes with x.",
+    "A mean-field network can express a predictive distribution with two modes, whose shape changes with x.",
     f"the largest Kolmogorov–Smirnov distance over five inputs, at a weight spread of {TIGHT_SD:g},",
     below=0.05,
-    note="The network is fitted to a known target and not by VI. The paper expects its ELBO to be poor.",
+    note="Section 2.2. The network is fitted to a known target and not by VI. The paper expects its ELBO to "
+    "be poor.",
+    source="paper",
+    untried="a larger network",
 )
 UNCERTAIN = Rule(
     "gap_uncertainty",
-    "Depth lets trained mean-field VI be uncertain between two clusters of data.",
+    "Training a deep mean-field network makes it more uncertain between two clusters of data than on them.",
     "its standard deviation in the gap over that on the data, at the greatest depth,",
     above=2,
     note=EXISTENCE,
 )
 LIKE_POSTERIOR = Rule(
     "gap_like_posterior",
-    "Deep mean-field VI is at least half as uncertain in the gap as the posterior.",
+    "Between two clusters of data, a trained deep mean-field network is at least half as uncertain as the "
+    "true posterior.",
     "its standard deviation in the gap over that of NUTS, at the greatest depth,",
     above=0.5,
     note=EXISTENCE,
@@ -54,52 +60,54 @@ def _underfit(fits: pd.DataFrame) -> pd.Series:
     return ~(fits["rmse"] <= UNDERFIT_RMSE)
 
 
+def _unsound(fits: pd.DataFrame) -> str:
+    """Why these fits allow no verdict. None is left out: the slowest to settle may have the best ELBO."""
+    counts = {"had not converged: raise steps": ~fits["converged"], "miss the data": _underfit(fits)}
+    return "; ".join(
+        f"{bad.sum()} of {len(fits)} restarts {what}" for what, bad in counts.items() if bad.any()
+    )
+
+
+def _by_method(fits: pd.DataFrame, values: pd.Series) -> str:
+    """Each method's mean value at the greatest depth."""
+    parts = []
+    for method in ("meanfield", "full", "nuts"):
+        own = _deepest(fits, method)
+        caveat = " (misses the data)" if _underfit(own).any() else ""
+        caveat = caveat if own["converged"].all() else " (not converged)"
+        parts.append(f"{look_of(method).label} {number(values[own.index].mean())}{caveat}")
+    return ", ".join(parts)
+
+
 def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: str = "") -> Claim:
-    """Over the restarts that converged and fit the data, which must be most of them."""
     if fits["depth"].max() < 2:
         return rule.judge(unavailable("needs a depth of 2 or more"))
-    sound = fits["converged"] & ~_underfit(fits)
-    count = f"{sound.sum()} of {len(fits)} restarts converged and fit the data"
-    if sound.all() or (sound.sum() >= MIN_REPEATS and sound.mean() > 0.5):
-        estimate, rule = (
-            over_repeats(values[sound]),
-            replace(rule, note=f"{rule.note} {count}; only those count."),
-        )
-    else:
-        estimate = over_repeats(values).with_reason(f"only {count}: raise steps")
-    return rule.judge(estimate.with_reason(reason))
+    restarts = _deepest(fits, "meanfield")
+    best = values[restarts["elbo"].fillna(float("-inf")).idxmax()]
+    note = f"{rule.note} By method: {_by_method(fits, values)}; the best ELBO's restart has {number(best)}."
+    estimate = over_repeats(values[restarts.index]).with_reason(_unsound(restarts)).with_reason(reason)
+    return replace(rule, note=note).judge(estimate)
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
-    fits, nuts = _deepest(tables["gap"], "meanfield"), _deepest(tables["gap"], "nuts").iloc[0]
+    fits, nuts = tables["gap"], _deepest(tables["gap"], "nuts").iloc[0]
+    unmixed = "" if nuts["converged"] else nuts["warnings"]
     return [
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
         _judge_restarts(UNCERTAIN, fits, fits["sd_ratio"]),
-        _judge_restarts(
-            LIKE_POSTERIOR,
-            fits,
-            fits["sd_gap"] / nuts["sd_gap"],
-            "" if nuts["converged"] else nuts["warnings"],
-        ),
+        _judge_restarts(LIKE_POSTERIOR, fits, fits["sd_gap"] / nuts["sd_gap"], unmixed),
     ]
-
-
-def _ratio(fits: pd.DataFrame) -> str:
-    """The median over the fits that converged and fit the data."""
-    sound = fits["sd_ratio"][fits["converged"] & ~_underfit(fits)]
-    return f"{sound.median():.1f}" if len(sound) else "unknown"
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
     tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
-    ratios = [_ratio(_deepest(fits, method)) for method in ("meanfield", "full", "nuts")]
     nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]
     unmixed = ", ".join(str(depth) for depth in nuts.loc[~nuts["converged"], "depth"])
     return [
         f"The construction comes within a KS distance of {tight['ks']:.3f} of its target, for a KL to the "
         f"prior of {tight['kl']:,.0f} nats.",
-        f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: mean-field "
-        f"{ratios[0]}, full covariance {ratios[1]}, NUTS {ratios[2]} (medians of the converged fits).",
+        f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: "
+        f"{_by_method(fits, fits['sd_ratio'])}.",
         f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
         "miss the data or are not finite.",
         f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "

@@ -11,6 +11,7 @@ from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import CHAINS, NOISE, TIGHT_SD, UNDERFIT_RMSE
 from bnnexp.report.axes import legend
 from bnnexp.report.methods import look_of
+from bnnexp.report.priors import ACTIVATIONS
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
 from bnnexp.runner.tables import Tables
 
@@ -19,9 +20,8 @@ NO_FIGURE = "The paper has no experiment for this section."
 
 
 def _model(config: Config) -> str:
-    return (
-        f"{NO_FIGURE} Layers have {config.width} {config.activation} units, and a prior variance of 4/fan-in."
-    )
+    units = ACTIVATIONS.get(config.activation, config.activation)
+    return f"{NO_FIGURE} Layers have {config.width} {units} units, and a prior variance of 4/fan-in."
 
 
 def _layers(depth: int) -> str:

@@ -6,42 +6,61 @@ import pandas as pd
 
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
-from bnnexp.runner.tables import Tables
+from bnnexp.runner.tables import Tables, select
 
 # Nats a test row: 1% in the geometric mean of the probability given to the true class.
 MARGIN = 0.01
 RANKINGS = {"test": "test cross-entropy", "elbo": "ELBO"}
-PRESETS = {"standard": "standard preset", "crossover": "crossover preset, searched for the paper's result"}
-UNSTATED = (
-    "The paper does not state its split, activation, batch size, scaling or how it ranks seeds; this verdict "
-    "is about the standard preset. Splits share flowers, so the interval holds for Iris alone."
+# The values of the open settings at which the paper's claims are judged, with both rankings.
+PRESETS = {"standard": "standardised inputs", "crossover": "raw inputs and no early stop"}
+OPEN = (
+    "It does not state its scaling, how its covariance is parameterised or how it ranks seeds. The settings "
+    "with raw inputs were found by searching for its result. Splits share flowers, so the interval holds for "
+    "Iris alone."
 )
 
 SHALLOW = Rule(
     "full_wins_shallow",
-    "With one hidden layer, full covariance has a lower test cross-entropy than mean-field",
-    "mean-field's test cross-entropy less full covariance's at one hidden layer",
+    "On Iris with one hidden layer, full covariance has a lower test cross-entropy than mean-field.",
+    "mean-field's test cross-entropy less full covariance's at one hidden layer, in the best tenth of seeds,",
     above=0,
-    note=UNSTATED,
+    note=f"Section 5.3. {OPEN}",
+    source="paper",
 )
 DEEP = Rule(
     "meanfield_matches_deep",
-    "In a deeper network, mean-field matches full covariance's test cross-entropy",
-    "mean-field's test cross-entropy less full covariance's at the greatest depth",
-    above=-MARGIN,
+    "On Iris with many hidden layers, mean-field matches or beats full covariance's test cross-entropy.",
+    "mean-field's test cross-entropy less full covariance's at the greatest depth, in the best tenth of "
+    "seeds,",
     below=MARGIN,
-    note=f"The margin of {MARGIN} nats a row is ours: the paper gives none. {UNSTATED}",
+    note=f"Section 5.3 gives no margin; ours is {MARGIN} nats a row. {OPEN}",
+    source="paper",
 )
-ELBO_GAIN = Rule(
-    "elbo_gain_is_likelihood",
-    "Any gain of full covariance in the ELBO comes from the expected log-likelihood, not the KL to the prior",
-    "mean-field's KL to the prior less full covariance's, in nats, over the depths where full covariance "
-    "has the higher ELBO,",
-    below=0,
-    note="The paper's argument is exact when the means and marginal variances are held fixed: correlation "
-    "then only raises the KL. This verdict is about trained posteriors, whose marginals are free to differ, "
-    "and which stop by the paper's rule, not necessarily at an optimum.",
+TRAINED = (
+    "The paper has no experiment for it. This verdict is about the posteriors trained on Iris, which need "
+    "not be at an optimum."
 )
+GAINED = "in nats, over the depths where full covariance has the higher ELBO,"
+ELBO_RULES = {
+    "from_log_likelihood": Rule(
+        "elbo_gain_needs_likelihood",
+        "Where full covariance has a higher ELBO than mean-field, its expected log-likelihood is higher too.",
+        f"full covariance's expected log-likelihood less mean-field's, {GAINED}",
+        above=0,
+        note=f"The abstract and section 7. {TRAINED}",
+        source="paper",
+    ),
+    "from_kl": Rule(
+        "elbo_gain_is_likelihood",
+        "Full covariance is further from the prior than mean-field, so all its gain in the ELBO comes from "
+        "the expected log-likelihood.",
+        f"mean-field's KL to the prior less full covariance's, {GAINED}",
+        below=0,
+        note="Section 2.1, which is stronger than the abstract. Its argument is exact while the means and "
+        f"marginal variances are held fixed; training lets them differ. {TRAINED}",
+        source="paper",
+    ),
+}
 
 
 def differences(summary: pd.DataFrame, preset: str, ranking: str) -> pd.DataFrame:
@@ -51,47 +70,64 @@ def differences(summary: pd.DataFrame, preset: str, ranking: str) -> pd.DataFram
     return losses["meanfield"] - losses["full"]
 
 
-def _ranked(rule: Rule, ranking: str) -> Rule:
-    chosen = f"the best tenth of seeds by {RANKINGS[ranking]}"
+def _by_elbo(rule: Rule) -> Rule:
     return replace(
         rule,
-        id=rule.id if ranking == "test" else f"{rule.id}_by_{ranking}",
-        statement=f"{rule.statement} ({chosen})",
-        statistic=f"{rule.statistic}, for {chosen},",
+        id=f"{rule.id}_by_elbo",
+        statement=f"{rule.statement[:-1]}, when seeds are chosen by their ELBO and not by their test score.",
+        note="One reading of the paper's claim, with standardised inputs, that never looks at the test rows.",
+        source="ours",
     )
 
 
-def _difference(config: Config, summary: pd.DataFrame, ranking: str, depth: int) -> Estimate:
-    if depth not in config.depth:
+def _difference(summary: pd.DataFrame, preset: str, ranking: str, depth: int) -> Estimate:
+    kept = select(summary, preset=preset, ranking=ranking, depth=depth)
+    if preset not in set(summary.preset):
+        return unavailable(f"needs preset={preset}")
+    if kept.empty:
         return unavailable("needs depth=1" if depth == 1 else "needs a depth above 1")
-    estimate = over_repeats(differences(summary, "standard", ranking)[depth])
-    kept = summary[(summary.preset == "standard") & (summary.ranking == ranking) & (summary.depth == depth)]
     collapsed = kept.collapsed.sum()
-    return estimate.with_reason(
-        f"{collapsed} of the {kept.kept.sum()} kept seeds collapsed" if collapsed else ""
+    return over_repeats(differences(summary, preset, ranking)[depth]).with_reason(
+        f"{collapsed} of the {kept.kept.sum()} kept seeds lost a class" if collapsed else ""
     )
 
 
-def _kl_saving(gains: pd.DataFrame) -> Estimate:
-    gained = gains[(gains.preset == "standard") & (gains.gain > 0)]
+def _part_of_gain(gains: pd.DataFrame, preset: str, part: str) -> Estimate:
+    if preset not in set(gains.preset):
+        return unavailable(f"needs preset={preset}")
+    gained = gains[(gains.preset == preset) & (gains.gain > 0)]
     if gained.empty:
         return unavailable("full covariance gained nothing in the ELBO")
-    return over_repeats(gained.groupby("split").from_kl.mean())
+    return over_repeats(gained.groupby("split")[part].mean())
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
-    if "standard" not in config.preset:
-        rules = [*(_ranked(rule, ranking) for ranking in RANKINGS for rule in (SHALLOW, DEEP)), ELBO_GAIN]
-        return [rule.judge(unavailable("no verdict rests on the crossover preset")) for rule in rules]
-    claims = []
-    for ranking in RANKINGS:
-        shallow, deep = (
-            _difference(config, tables["summary"], ranking, depth) for depth in (1, max(2, *config.depth))
+    summary, gains = tables["summary"], tables["elbo_gain"]
+    # No verdict rests on the searched-for preset alone, and nothing is contradicted without it.
+    searched = "crossover" in config.preset
+    presets, untried = (list(PRESETS), "") if searched else (["standard"], "raw inputs (preset=crossover)")
+    depths = {SHALLOW: 1, DEEP: max(2, *config.depth)}
+    claims = [
+        replace(rule, untried=untried).judge_over_settings(
+            {
+                f"{PRESETS[preset]} with seeds ranked by {words}": _difference(
+                    summary, preset, ranking, depth
+                )
+                for preset in presets
+                for ranking, words in RANKINGS.items()
+            }
         )
-        if deep.high <= -MARGIN:
-            deep = deep.with_reason("mean-field is better beyond the margin, which the paper allows for")
-        claims += [_ranked(SHALLOW, ranking).judge(shallow), _ranked(DEEP, ranking).judge(deep)]
-    return [*claims, ELBO_GAIN.judge(_kl_saving(tables["elbo_gain"]))]
+        for rule, depth in depths.items()
+    ]
+    claims += [
+        _by_elbo(rule).judge(_difference(summary, "standard", "elbo", d)) for rule, d in depths.items()
+    ]
+    return claims + [
+        replace(rule, untried=untried).judge_over_settings(
+            {PRESETS[preset]: _part_of_gain(gains, preset, part) for preset in presets}
+        )
+        for part, rule in ELBO_RULES.items()
+    ]
 
 
 def findings(config: Config, tables: Tables) -> list[str]:

@@ -20,8 +20,8 @@ POSTERIORS = {name: look_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
 DIFFERENCE = "mean-field − full (nats)"
 CROSSOVER = (
-    " The crossover preset (unscaled inputs, an unconstrained Cholesky diagonal, no stopping) was found by "
-    "searching for the paper's result; no verdict rests on it."
+    " The settings with raw inputs (and an unconstrained Cholesky diagonal, and no early stop) were found by "
+    "searching for the paper's result; no verdict rests on them alone."
 )
 
 
@@ -34,7 +34,7 @@ def _caveat(config: Config) -> str:
 
 
 def _title(preset: str) -> str:
-    return PRESETS[preset].replace(", ", ",\n")
+    return PRESETS[preset] + ("\n(searched for the paper's result)" if preset == "crossover" else "")
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
@@ -59,6 +59,13 @@ def _zero(axes: Axes) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6)
 
 
+def _unlike_the_paper(config: Config, summary: pd.DataFrame) -> str:
+    if "standard" not in config.preset or max(config.depth) == 1:
+        return ""
+    ahead = (differences(summary, "standard", "test").mean() > 0).all()
+    return " Unlike in the paper, with standardised inputs it stays ahead at every depth." if ahead else ""
+
+
 def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     presets = _presets(config)
     figure, axes = panels(2, len(presets), (4.6 if len(presets) == 1 else 3.6, 2.7), sharey="row")
@@ -78,7 +85,8 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         figure,
         "Depth Figure 8: mean-field against full covariance on Iris",
         "Top: the best tenth of the seeds by test cross-entropy on one split, as the paper draws it. Bottom: "
-        "the difference within every split, a dot each; above zero, full covariance is better.",
+        "the difference within every split, a dot each, which the paper does not show; above zero, full "
+        f"covariance is better.{_unlike_the_paper(config, summary)}",
         ("summary",),
         "Full covariance is better with one hidden layer (two weight layers, on the paper's axis). In deeper "
         "networks mean-field matches it, and then exceeds it, which the paper puts down to optimisation.",
@@ -96,9 +104,7 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         for split, panel in enumerate(block[: config.splits]):
             _best_tenth(panel, summary, preset, split)
             depth_axis(panel, config.depth)
-            panel.set_title(
-                f"split {split}, {preset}" + ("\n(searched for)" if preset == "crossover" else "")
-            )
+            panel.set_title(f"split {split}\n{PRESETS[preset]}")
         for panel in block[config.splits :]:
             panel.set_visible(False)
     for panel in axes[:, 0]:

@@ -1,101 +1,122 @@
 """Whether each row's prior reaches the posterior. A repeat is a draw of the data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.runner.claims import Claim, Rule, over_repeats, unavailable
+from bnnexp.report.methods import look_of
+from bnnexp.report.priors import prior_label, row_label
+from bnnexp.runner.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 # In the target's standard deviations. A posterior further than this from the exact one has lost the prior.
 NEAR = 0.3
-DISTANCE = (
-    "the distance of the posterior's marginals from the exact GP's, in the target's standard deviations,"
-)
-OURS = "The correlated prior and whitened inference are ours, not the paper's."
-
-
-@dataclass(frozen=True)
-class Check:
-    """A rule, and the fits that it is about: those of the first of `priors` that a run has."""
-
-    rule: Rule
-    priors: tuple[str, ...]
-    inference: str
-    measure: str
-
-
 CORRELATED = ("low_rank", "full")
-CHECKS = (
-    Check(
-        Rule(
-            "poorly_transmitted",
-            "Under the paper's diagonal prior, mean-field VI ends far from the exact GP's posterior",
-            DISTANCE,
-            above=NEAR,
-            note="The paper reports this in one sentence, with no data, measure or threshold: those are "
-            "ours. The distance includes the prior's own misfit to the GP.",
-        ),
-        ("diagonal",),
-        "meanfield",
-        "distance",
-    ),
-    Check(
-        Rule(
-            "transmitted",
-            "A correlated prior with whitened inference ends near the exact GP's posterior",
-            DISTANCE,
-            below=NEAR,
-            note=OURS,
-        ),
-        CORRELATED,
-        "whitened",
-        "distance",
-    ),
-    Check(
-        Rule(
-            "spread_transmitted",
-            "A correlated prior with whitened inference keeps the exact posterior's spread",
-            "the ratio of the posterior's standard deviation to the exact GP's",
-            above=0.65,
-            below=1.15,
-            note=OURS,
-        ),
-        CORRELATED,
-        "whitened",
-        "sd_ratio",
-    ),
+OURS = "The correlated prior and full-covariance VI are ours, not the paper's."
+
+POORLY = Rule(
+    "poorly_transmitted",
+    "mean-field VI passes the prior on poorly: its posterior has another spread than exact sampling gives "
+    "under the same prior.",
+    "the factor, either way, between the standard deviations of mean-field VI and of NUTS",
+    above=SIMILAR,
+    note="Section 5 reports this in one sentence, with no data, measure or threshold: those are ours. The "
+    "paper's prior is diagonal, and the authors' last code has a correlated one.",
+    source="paper",
 )
+# By the measure that each reads.
+REMEDIES = {
+    "distance": Rule(
+        "transmitted",
+        "a correlated prior with full-covariance VI ends near the exact GP's posterior.",
+        "the distance of the posterior's marginals from the exact GP's, in the target's standard deviations,",
+        below=NEAR,
+        note=OURS,
+    ),
+    "sd_ratio": Rule(
+        "spread_transmitted",
+        "a correlated prior with full-covariance VI keeps the spread of the exact GP's posterior.",
+        "the ratio of the posterior's standard deviation to the exact GP's",
+        above=1 / SIMILAR,
+        below=SIMILAR,
+        note=OURS,
+    ),
+}
 
 
-def _judge(fits: pd.DataFrame, case: Check, scope: str) -> Claim:
-    row = fits.row.iloc[0]
-    estimate = unavailable(f"needs the {' or '.join(case.priors)} prior with inference={case.inference}")
-    notes = [case.rule.note, scope]
-    for prior in case.priors:
-        chosen, sampled = (select(fits, prior=prior, inference=name) for name in (case.inference, "nuts"))
+def _unsettled(fits: pd.DataFrame) -> str:
+    """Of one prior's fits by one inference. One that failed shows as a value that is not finite."""
+    behind, sampled = (~fits.converged & ~fits.failed).sum(), (fits.inference == "nuts").any()
+    what = "runs of NUTS had not mixed; raise draws" if sampled else "fits had not converged; raise steps"
+    return f"{behind} of {len(fits)} {what}" if behind else ""
+
+
+def _against_nuts(fits: pd.DataFrame, prior: str) -> Estimate:
+    variational, sampled = (
+        select(fits, prior=prior, inference=name).set_index("repeat") for name in ("meanfield", "nuts")
+    )
+    if variational.empty or sampled.empty:
+        return unavailable(f"needs prior.name={prior} with inference=[meanfield,nuts]")
+    ratio = variational.sd_ratio / sampled.sd_ratio
+    estimate = over_repeats(np.maximum(ratio, 1 / ratio))
+    return estimate.with_reason(_unsettled(variational)).with_reason(_unsettled(sampled))
+
+
+def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
+    correlated = next((prior for prior in CORRELATED if prior in set(fits.prior)), CORRELATED[0])
+    priors = ["diagonal", correlated] if config.prior.path is None else [fits.prior.iloc[0]]
+    means = fits.groupby(["prior", "inference"])[["sd_ratio", "distance"]].mean()
+    notes = [rule.note]
+    for prior in priors:
+        if {(prior, "meanfield"), (prior, "nuts")} <= set(means.index):
+            variational, sampled = means.loc[prior, "meanfield"], means.loc[prior, "nuts"]
+            notes.append(
+                f"Under the {prior_label(prior)}, VI and NUTS have {variational.sd_ratio:.2f} and "
+                f"{sampled.sd_ratio:.2f} of the exact GP's spread, at distances of "
+                f"{variational.distance:.2f} and {sampled.distance:.2f} from it."
+            )
+    # The paper says nothing of the user's own prior or points.
+    own = config.prior.path is not None or config.data.path is not None
+    rule = replace(rule, note=" ".join(notes), source="ours" if own else "paper")
+    return rule.judge_over_settings(
+        {f"the {prior_label(prior)}": _against_nuts(fits, prior) for prior in priors}
+    )
+
+
+def _remedy(fits: pd.DataFrame, rule: Rule, measure: str) -> Claim:
+    """Under the first correlated prior that the run has."""
+    for prior in CORRELATED:
+        chosen, sampled = (select(fits, prior=prior, inference=name) for name in ("whitened", "nuts"))
         if chosen.empty:
             continue
-        estimate = over_repeats(chosen[case.measure])
-        if climbing := (~chosen.converged & ~chosen.failed).sum():
-            estimate = estimate.with_reason(
-                f"{climbing} of {len(chosen)} fits had not converged; raise steps"
-            )
         if len(sampled) and sampled.converged.all():
-            value = sampled[case.measure].mean()
-            notes.append(f"NUTS gives {value:.2f} under the same prior: that much is not the doing of VI.")
-        break
-    rule = replace(case.rule, id=f"{case.rule.id}_{row}", statement=f"{case.rule.statement} ({row})")
-    return replace(rule, note=" ".join(notes)).judge(estimate)
+            control = f"NUTS gives {sampled[measure].mean():.2f} under the same prior"
+            rule = replace(rule, note=f"{rule.note} {control}: that much is not the doing of VI.")
+        return rule.judge(over_repeats(chosen[measure]).with_reason(_unsettled(chosen)))
+    return rule.judge(unavailable(f"needs the {' or '.join(CORRELATED)} prior with inference=whitened"))
 
 
-def check(config: Config, tables: Tables) -> list[Claim]:
+def _for_row(rule: Rule, row: str, config: Config) -> Rule:
     scope = "The interval is over draws of the data, for one fit of the prior."
     if config.data.path is not None:
         scope = "The interval is over seeds alone, so the verdict is about your points and no others."
-    rows = tables["transfer"].groupby("row", sort=False)
-    return [_judge(fits, case, scope) for _, fits in rows for case in CHECKS]
+    statement = f"In the {row_label(row)}, {rule.statement}"
+    return replace(rule, id=f"{rule.id}_{row}", statement=statement, note=f"{rule.note} {scope}")
+
+
+def check(config: Config, tables: Tables) -> list[Claim]:
+    claims = []
+    for row in tables["transfer"].row.unique():
+        fits = select(tables["transfer"], row=row)
+        claims.append(_poorly(config, fits, _for_row(POORLY, row, config)))
+        claims += [_remedy(fits, _for_row(rule, row, config), name) for name, rule in REMEDIES.items()]
+    return claims
+
+
+def inference_label(inference: str) -> str:
+    return look_of("full" if inference == "whitened" else inference).label
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
@@ -103,14 +124,18 @@ def findings(config: Config, tables: Tables) -> list[str]:
     for row, own in fits.groupby("row", sort=False):
         means = own.groupby(["prior", "inference"], sort=False)[["rmse", "sd_ratio"]].mean()
         if len(means) > 4:
-            # Of a whole grid: the paper's method, what its prior allows at best, and the remedy.
-            telling = [("diagonal", "meanfield"), ("diagonal", "nuts"), ("low_rank", "whitened")]
+            # Of a whole grid: each prior under mean-field and at its best, and the remedy.
+            telling = [(prior, name) for prior in ("diagonal", "low_rank") for name in ("meanfield", "nuts")]
+            telling.append(("low_rank", "whitened"))
             means = means.loc[telling] if set(telling) <= set(means.index) else means
         pairs = (
-            f"{prior} {inference} {m.rmse:.3g} / {m.sd_ratio:.2f}"
+            f"{prior_label(prior)} by {inference_label(inference)} {m.rmse:.3g} / {m.sd_ratio:.2f}"
             for (prior, inference), m in means.iterrows()
         )
-        lines.append(f"{row}, rmse / sd_ratio against the exact GP: {', '.join(pairs)}.")
+        lines.append(
+            f"Error of the mean / spread over the exact GP's, in the {row_label(str(row))}: "
+            f"{', '.join(pairs)}."
+        )
     behind, sampled = ~fits.converged & ~fits.failed, fits.inference == "nuts"
     counts = [f"{fits.failed.sum()} failed with a NaN"]
     for kind, what, key in (

@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bnnexp.experiments.prior_transfer.claims import inference_label
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.axes import legend
+from bnnexp.report.priors import prior_label, row_label
 from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
 from bnnexp.runner.tables import Tables, select
 
@@ -43,7 +45,10 @@ def bands(config: Config, row: str, tables: Tables) -> CaptionedFigure:
         fit = select(fits, prior=pair[0], inference=pair[1], repeat=0).iloc[0]
         _band(panel, band, points, COLOURS.get(pair[0], BLUE))
         state = " (failed)" if fit.failed else "" if fit.converged else " (not converged)"
-        panel.set_title(f"{', '.join(pair)}{state}\nrmse {fit.rmse:.3g}, sd ratio {fit.sd_ratio:.2f}")
+        panel.set_title(
+            f"{prior_label(pair[0])}, {inference_label(pair[1])}\n"
+            f"error {fit.rmse:.2g}, spread × {fit.sd_ratio:.2f}{state}"
+        )
         panel.set(xlabel="x", ylabel="f(x)")
         panel.label_outer()
     axes[0, 0].fill_between(
@@ -54,9 +59,10 @@ def bands(config: Config, row: str, tables: Tables) -> CaptionedFigure:
     return CaptionedFigure(
         f"prior_transfer_bands_{row}",
         figure,
-        f"Posteriors against the exact GP: {row}",
+        f"Posteriors against the exact GP: {row_label(row)}",
         f"The noise-free function given {data}. Where a prior is transmitted, the coloured band fills "
-        "the dashed one. A miss under nuts is the prior's fault; a miss under VI alone is the inference's.",
+        "the dashed one. A miss under NUTS is the prior's fault; a miss under VI alone is the inference's. "
+        "Each title gives the root mean square error of the mean, and the spread over the exact GP's.",
         ("bands", "points", "transfer"),
         PAPER,
         f"The paper has no such experiment. Points: {len(points)}; noise: {points.noise.iloc[0]:g}.",
@@ -74,9 +80,16 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
         axes.plot(places, own[measure].to_numpy(float), ".", color=colour, alpha=0.4, markersize=3)
         rows = summary[(summary.prior == prior) & (summary.measure == measure)]
         mean, high = rows[["value", "high"]].to_numpy(float).T
-        style = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2, "label": prior}
-        axes.errorbar(np.arange(len(inferences)) + shift, mean, high - mean, color=colour, **style)
-    axes.set_xticks(range(len(inferences)), inferences)
+        style = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2}
+        axes.errorbar(
+            np.arange(len(inferences)) + shift,
+            mean,
+            high - mean,
+            color=colour,
+            label=prior_label(prior),
+            **style,
+        )
+    axes.set_xticks(range(len(inferences)), [inference_label(name).replace(" ", "\n") for name in inferences])
     axes.set_xlim(-0.5, len(inferences) - 0.5)
 
 
@@ -90,11 +103,11 @@ def comparison(tables: Tables) -> CaptionedFigure:
             _measure(panel, fits[fits.row == row], summary[summary.row == row], measure)
             panel.set(xlabel="inference", ylabel=label)
             panel.label_outer()
-        column[0].set_title(row)
+        column[0].set_title(row_label(row))
     # An overconfident fit scores hundreds of nats below the rest.
     if fits.log_density.astype(float).min() < -10:
         axes[list(MEASURES).index("log_density"), 0].set_yscale("symlog", linthresh=1)
-    legend(axes[0, 0], side="lower", title="prior: mean over repeats, 95% interval")
+    legend(axes[0, 0], side="lower", title="mean over repeats, 95% interval")
     return CaptionedFigure(
         "prior_transfer_measures",
         figure,
@@ -102,7 +115,7 @@ def comparison(tables: Tables) -> CaptionedFigure:
         "A dot is one repeat. The dashed line is the exact GP's own value: the nearer to it, the better.",
         ("transfer", "summary"),
         PAPER,
-        "The paper's method is the diagonal prior with meanfield; the other pairs are ours.",
+        "The paper's method is the diagonal prior with mean-field VI; the other pairs are ours.",
     )
 
 

@@ -1,103 +1,22 @@
-"""The claims of sections 3, 4, 5.1 and appendix C.2."""
+"""The verdicts on `rules`, and the findings."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
+from bnnexp.experiments.product_matrix import rules
 from bnnexp.experiments.product_matrix.config import Config
-from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL, PRIOR_DEPTH, STEADY_WIDTH
-from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
-from bnnexp.runner.tables import Tables
+from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS
+from bnnexp.runner.claims import OLDER_RUN, Claim, Estimate, Rule, exact, over_repeats, unavailable
+from bnnexp.runner.tables import Tables, select
 
-BLOCK_SHARE = 0.1
-MULTIMODAL_SHARE = 2 * MODE_LEVEL
 COLLAPSED_ACCURACY = 0.5
-UNSTATED = "The paper does not give the starting means; here they are He-uniform with the activation's gain."
-BLOCKS = "the share of the variance of |covariance| that pairs of rows explain"
-MASK = " The activation pattern can do this without depth: networks.csv has L = 1 as the control."
+NETWORK = ["activation", "depth", "repeat"]
 
-LEMMA = Rule(
-    "lemma_1",
-    "A product of three mean-field matrices can have non-zero covariance everywhere.",
-    "the number of zeros in the exact covariance of three matrices with random means",
-    below=1,
-    note="This shows that no entry need be zero, not that any given covariance can be reached.",
-)
-BEYOND_NOISE = {
-    activation: Rule(
-        f"off_diagonal_{activation}",
-        f"Trained {activation} products have off-diagonal covariance beyond sampling noise.",
-        "the part of the off-diagonal share above the noise floor, at the worst depth from 3 on,",
-        above=0.5,
-        note=f"The paper shows heatmaps without a noise floor. {UNSTATED}"
-        + (MASK if activation == "leaky" else ""),
-    )
-    for activation in ("linear", "leaky")
-}
-GROWS = {
-    activation: Rule(
-        f"grows_with_depth_{activation}",
-        f"Correlation in trained {activation} products grows with depth.",
-        "the mean |correlation| at the greatest depth less that at the least depth from 3 on",
-        above=0,
-        note="The paper judges by eye and names no measure. Growth up to three matrices follows from "
-        "Lemma 1, so it is not counted.",
-    )
-    for activation in ("linear", "leaky")
-}
-TRAINED_BLOCKS = Rule(
-    "trained_blocks",
-    "The covariance of trained linear products shows blocks.",
-    f"{BLOCKS}, averaged over depths from 3 on,",
-    above=BLOCK_SHARE,
-    note="Footnote 8 is an observation by eye. Blocks need not be learned: see random_no_blocks_exact.",
-)
-WITHIN_ROWS = Rule(
-    "activations_correlate_rows",
-    "Activations add correlation between entries that share a row.",
-    "the mean |correlation| within rows, leaky less linear, averaged over depths from 3 on,",
-    above=0,
-    note="The two kinds of network are trained apart, so they differ in their weights as well.",
-)
-LEAKY_MODES = Rule(
-    "leaky_multimodal",
-    "Entries of a leaky product can be multimodal.",
-    f"the share of entries multimodal at p ≤ {MODE_LEVEL}, at the least depth from 3 on,",
-    above=MULTIMODAL_SHARE,
-    note="The paper judged 20 entries at one image by eye. The test is stricter: it counts no shoulders and "
-    "may miss a mode with under 5% of the samples." + MASK,
-)
-LINEAR_MODES = Rule(
-    "linear_unimodal",
-    "Entries of a linear product are not multimodal.",
-    f"the share of entries multimodal at p ≤ {MODE_LEVEL}, at the worst depth from 3 on,",
-    below=MULTIMODAL_SHARE,
-    note="A test can fail to find a second mode, but cannot prove that there is none.",
-)
-RANDOM_SAMPLED = Rule(
-    "random_no_blocks",
-    "The sampled covariance of a random product shows no blocks.",
-    BLOCKS,
-    below=BLOCK_SHARE,
-    note="This is what the paper observes, with the caution that noise makes it hard to be sure.",
-)
-RANDOM_EXACT = Rule(
-    "random_no_blocks_exact",
-    "Without sampling noise, the covariance of a random product has no blocks.",
-    BLOCKS,
-    below=BLOCK_SHARE,
-    note="The paper only suggests that blocks might be learned. The statistic measures their pattern and not "
-    "their strength: compare the colour scales of Figure 9.",
-)
-PRIOR_KEPT = Rule(
-    "prior_kept",
-    "Weights from N(0, 0.23²) keep the product's prior about the same over depth.",
-    f"an entry's exact standard deviation at L = {PRIOR_DEPTH} over that at L = 1, at this run's width,",
-    above=0.8,
-    below=1.25,
-    note="The paper gives no width for Figure 10. Its networks have 16; the variance is kept at "
-    f"{STEADY_WIDTH}, where the tails still grow.",
-)
+Statistic = Callable[[pd.DataFrame], float]
 
 
 def _failed(networks: pd.DataFrame) -> pd.Series:
@@ -108,7 +27,7 @@ def _failed(networks: pd.DataFrame) -> pd.Series:
 def _over_networks(
     tables: Tables,
     activations: tuple[str, ...],
-    statistic: Callable[[pd.DataFrame], float],
+    statistic: Statistic,
     depths: int = 1,
 ) -> Estimate:
     """A statistic of each repeat's networks from three matrices on, which it gets in order of depth."""
@@ -128,8 +47,47 @@ def _signal(rows: pd.DataFrame) -> float:
     return (1 - rows["noise_floor"] / rows["off_diagonal_share"]).min()
 
 
-def _growth(rows: pd.DataFrame) -> float:
-    return rows["correlation"].iloc[-1] - rows["correlation"].iloc[0]
+def _growth(rows: pd.DataFrame, start: int = 0) -> float:
+    return rows["correlation"].iloc[-1] - rows["correlation"].iloc[start]
+
+
+def _grows(tables: Tables, activation: str) -> Claim:
+    """The paper does not say from which depth, so from each."""
+    rule, estimate = rules.GROWS[activation], partial(_over_networks, tables, (activation,), depths=2)
+    depths = sorted(set(tables["networks"]["depth"])) if "networks" in tables else []
+    starts = [depth for depth in depths[:-1] if depth >= FULL_DEPTH]
+    if not starts:
+        return rule.judge(estimate(_growth))
+    rises = {
+        f"{depth} to {depths[-1]} matrices": estimate(partial(_growth, start=index))
+        for index, depth in enumerate(starts)
+    }
+    return _with_control(rule, tables, activation, _growth).judge_over_settings(rises)
+
+
+def _blocks(rows: pd.DataFrame) -> float:
+    return rows["block_share"].mean()
+
+
+def _with_control(rule: Rule, tables: Tables, activation: str, statistic: Statistic) -> Rule:
+    """The note gains the statistic's value in the untrained networks."""
+    if "untrained_networks" not in tables:
+        return rule
+    rows = select(tables["untrained_networks"], activation=activation).sort_values("depth")
+    value = over_repeats([statistic(own) for _, own in rows.groupby("repeat")]).value
+    return rule if rows.empty else replace(rule, note=f"{rule.note} Before training it is {value:.2g}.")
+
+
+def _beyond_control(tables: Tables, activation: str, statistic: Statistic, depths: int = 1) -> Estimate:
+    """The statistic of each repeat's networks, less that of the same networks before training."""
+    trained = _over_networks(tables, (activation,), statistic, depths)
+    if "untrained_networks" not in tables:
+        return unavailable(trained.reason if math.isnan(trained.value) else OLDER_RUN)
+
+    def excess(rows: pd.DataFrame) -> float:
+        return statistic(rows) - statistic(rows[NETWORK].merge(tables["untrained_networks"], on=NETWORK))
+
+    return _over_networks(tables, (activation,), excess, depths)
 
 
 def _added_in_rows(rows: pd.DataFrame) -> float:
@@ -137,24 +95,42 @@ def _added_in_rows(rows: pd.DataFrame) -> float:
     return means["leaky"] - means["linear"]
 
 
-def _prior_ratio(config: Config, moments: pd.DataFrame) -> float:
-    sd = moments[moments["width"] == config.width].set_index("depth")["exact_sd"]
-    return sd[PRIOR_DEPTH] / sd[1]
+def _prior_ratios(config: Config, moments: pd.DataFrame) -> dict[str, Estimate]:
+    """At the run's width, and then at those that the paper may have meant."""
+    sd = moments.set_index(["width", "depth"])["exact_sd"]
+    return {
+        f"width {width}": exact(sd[width, PRIOR_DEPTH] / sd[width, 1])
+        if (width, 1) in sd.index
+        else unavailable(OLDER_RUN)
+        for width in (config.width, *PRIOR_WIDTHS)
+    }
+
+
+def _random_exact(tables: Tables) -> Claim:
+    found = tables["random_exact"].iloc[0]
+    size = f"Entries that share a row are correlated at {found['correlation_same_row']:.2g}."
+    rule = replace(rules.RANDOM_EXACT, note=f"{rules.RANDOM_EXACT.note} {size}")
+    return rule.judge(exact(found["block_share"]))
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
-    linear, leaky = ("linear",), ("leaky",)
+    linear, leaky, over = ("linear",), ("leaky",), partial(_over_networks, tables)
     return [
-        LEMMA.judge(exact(tables["lemma"].set_index("depth")["zero_entries"][FULL_DEPTH])),
-        *(rule.judge(_over_networks(tables, (name,), _signal)) for name, rule in BEYOND_NOISE.items()),
-        *(rule.judge(_over_networks(tables, (name,), _growth, depths=2)) for name, rule in GROWS.items()),
-        TRAINED_BLOCKS.judge(_over_networks(tables, linear, lambda rows: rows["block_share"].mean())),
-        WITHIN_ROWS.judge(_over_networks(tables, linear + leaky, _added_in_rows)),
-        LEAKY_MODES.judge(_over_networks(tables, leaky, lambda rows: rows["multimodal_share"].iloc[0])),
-        LINEAR_MODES.judge(_over_networks(tables, linear, lambda rows: rows["multimodal_share"].max())),
-        RANDOM_SAMPLED.judge(over_repeats(tables["random_products"]["block_share"])),
-        RANDOM_EXACT.judge(exact(tables["random_exact"]["block_share"].iloc[0])),
-        PRIOR_KEPT.judge(exact(_prior_ratio(config, tables["prior_moments"]))),
+        rules.LEMMA.judge(exact(tables["lemma"].set_index("depth")["zero_entries"][FULL_DEPTH])),
+        *(rule.judge(over((name,), _signal)) for name, rule in rules.BEYOND_NOISE.items()),
+        *(_grows(tables, name) for name in rules.GROWS),
+        *(
+            rule.judge(_beyond_control(tables, name, _growth, 2))
+            for name, rule in rules.GROWTH_LEARNED.items()
+        ),
+        _with_control(rules.TRAINED_BLOCKS, tables, "linear", _blocks).judge(over(linear, _blocks)),
+        rules.BLOCKS_LEARNED.judge(_beyond_control(tables, "linear", _blocks)),
+        rules.WITHIN_ROWS.judge(over(linear + leaky, _added_in_rows)),
+        rules.LEAKY_MODES.judge(over(leaky, lambda rows: rows["multimodal_share"].iloc[0])),
+        rules.LINEAR_MODES.judge(over(linear, lambda rows: rows["multimodal_share"].max())),
+        rules.RANDOM_SAMPLED.judge(over_repeats(tables["random_products"]["block_share"])),
+        _random_exact(tables),
+        rules.PRIOR_KEPT.judge_over_settings(_prior_ratios(config, tables["prior_moments"])),
     ]
 
 
@@ -169,13 +145,12 @@ def findings(config: Config, tables: Tables) -> list[str]:
         )
         depth = next((depth for depth in config.depth if depth >= FULL_DEPTH), config.depth[-1])
         lines += [
-            f"{str(activation).capitalize()}, L = {depth}: {rows['off_diagonal_share'].mean():.0%} of the "
+            f"In {rules.NETWORKS[str(activation)]} at L = {depth}, "
+            f"{rows['off_diagonal_share'].mean():.0%} of the "
             f"squared covariance is off the diagonal (noise floor {rows['noise_floor'].mean():.1%}), "
             f"and {rows['multimodal_share'].mean():.0%} of the entries are multimodal."
             for activation, rows in networks[networks["depth"] == depth].groupby("activation", sort=False)
         ]
-    ratio = _prior_ratio(config, tables["prior_moments"])
-    return [
-        *lines,
-        f"At width {config.width}, {PRIOR_DEPTH} prior matrices give {ratio:.2g} times the spread of one.",
-    ]
+    ratios = _prior_ratios(config, tables["prior_moments"])
+    spreads = " and ".join(f"{r.value:.2f} at {width}" for width, r in ratios.items() if not r.reason)
+    return [*lines, f"The spread of {PRIOR_DEPTH} multiplied prior matrices over that of one: {spreads}."]

@@ -1,13 +1,14 @@
 """The units: three kinds of untrained product, and for each network its training and its products."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 from bnnexp.data.fashion_files import HOW_TO_GET, SHA256, Unavailable, locate
 from bnnexp.experiments.product_matrix.config import Config
-from bnnexp.experiments.product_matrix.protocol import PRIOR_DEPTH, SLOPES, STEADY_WIDTH
-from bnnexp.experiments.product_matrix.sampling import Sampling, measure_products
+from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS, SLOPES
+from bnnexp.experiments.product_matrix.sampling import Sampling, measure_products, measure_untrained
 from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network
 from bnnexp.experiments.product_matrix.untrained import Draw, lemma_patterns, prior_product, random_product
 from bnnexp.runner.unit import Plan, Unit
@@ -30,7 +31,7 @@ def _untrained_units(config: Config) -> list[Unit]:
     return [
         unit(lemma_patterns, config.width),
         *(unit(random_product, config.width, repeat) for repeat in range(config.repeats)),
-        *(unit(prior_product, width) for width in sorted({config.width, STEADY_WIDTH})),
+        *(unit(prior_product, width) for width in sorted({config.width, *PRIOR_WIDTHS})),
     ]
 
 
@@ -51,7 +52,8 @@ def _network_units(config: Config, network: Network) -> list[Unit]:
         memory=FASHION_BYTES * real + 4 * entries * (network.depth + 6),
         needs=(training,),
     )
-    return [training, products]
+    control = replace(products, function=measure_untrained, label=f"untrained {name}", needs=())
+    return [training, products, control] if network.depth >= FULL_DEPTH else [training, products]
 
 
 def _trained_units(config: Config, dataset: Dataset) -> list[Unit]:

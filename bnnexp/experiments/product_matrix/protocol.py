@@ -17,6 +17,8 @@ RANDOM_SD = 0.3
 # Figure 10.
 PRIOR_DEPTH = 7
 STEADY_WIDTH = round(PRIOR_SD**-2)
+# The paper gives no width for it: that of its networks, and the one at which PRIOR_SD keeps the variance.
+PRIOR_WIDTHS = (16, STEADY_WIDTH)
 
 # An entry counts as multimodal at this p-value or below.
 MODE_LEVEL = 0.01

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL, SLOPES
 from bnnexp.experiments.product_matrix.structure import Array, histogram, measures, sampled_covariance
-from bnnexp.experiments.product_matrix.training import Network
+from bnnexp.experiments.product_matrix.training import Network, untrained_layers
 from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.modes import unimodality_p_value, valley_score
 from bnnexp.numerics.product import linearized_products, off_diagonal_share, product_covariance
@@ -55,9 +55,29 @@ def _example(entries: Array, p_values: Array) -> dict[str, Any]:
     """The middling one among the multimodal entries; failing any, the entry that comes nearest."""
     ranked = np.argsort(-valley_score(entries), kind="stable")
     entry = ranked[np.count_nonzero(p_values <= MODE_LEVEL) // 2]
-    low, high = np.quantile(entries[:, entry], [0.002, 0.998])
-    bars = histogram(entries[:, entry], (float(low), float(high)), EXAMPLE_BINS)
+    values = entries[:, entry]
+    bars = histogram(values, (float(values.min()), float(values.max())), EXAMPLE_BINS)
     return {"entry": entry, "p_value": p_values[entry], **bars}
+
+
+def _images(sampling: Sampling, layers: Arrays) -> tuple[NDArray[np.int64], Array]:
+    """The test images at which a network is linearized: their numbers, and (images, pixels)."""
+    network = sampling.network
+    if network.activation == "linear":
+        # Its product is the same at every input.
+        return np.array([NO_IMAGE]), np.zeros((1, layers["first"].shape[-1] - 1), np.float32)
+    test = network.dataset.load().test.images
+    order = np.random.default_rng(seed_from(network.seed, "images", network.repeat)).permutation(len(test))
+    return order[: sampling.images], test[order[: sampling.images]]
+
+
+def measure_untrained(sampling: Sampling) -> dict[str, Any]:
+    """The control: the measures of the same network before training, averaged over the same images."""
+    network, layers = sampling.network, untrained_layers(sampling.network)
+    rng, (_, images) = np.random.default_rng(network.seed_for("products")), _images(sampling, layers)
+    products = sample_products(layers, images, SLOPES[network.activation], sampling.samples, rng)
+    rows = [measures(sampled_covariance(entries)[0]) for entries in products]
+    return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
 
 
 def measure_products(sampling: Sampling, trained: Arrays) -> dict[str, Any]:
@@ -66,16 +86,7 @@ def measure_products(sampling: Sampling, trained: Arrays) -> dict[str, Any]:
     A network whose weights or products are not finite has no measures.
     """
     network = sampling.network
-    if network.activation == "linear":
-        # Its product is the same at every input.
-        chosen, images = np.array([NO_IMAGE]), np.zeros((1, trained["first"].shape[-1] - 1), np.float32)
-    else:
-        test = network.dataset.load().test.images
-        order = np.random.default_rng(seed_from(network.seed, "images", network.repeat)).permutation(
-            len(test)
-        )
-        chosen = order[: sampling.images]
-        images = test[chosen]
+    chosen, images = _images(sampling, trained)
     rng = np.random.default_rng(network.seed_for("products"))
     rows: list[dict[str, float]] = []
     drawn: dict[str, Any] = {}

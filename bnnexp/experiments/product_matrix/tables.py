@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bnnexp.experiments.product_matrix.config import Config
-from bnnexp.experiments.product_matrix.sampling import NO_IMAGE, measure_products
+from bnnexp.experiments.product_matrix.sampling import NO_IMAGE, measure_products, measure_untrained
 from bnnexp.experiments.product_matrix.structure import RELATIONS, Array, measures, relations
 from bnnexp.experiments.product_matrix.training import train_network
 from bnnexp.experiments.product_matrix.untrained import lemma_patterns, prior_product, random_product
@@ -88,6 +88,12 @@ def _trained(results: Results) -> Iterator[Piece]:
             yield "entry_densities", pd.DataFrame({**labels, **entry, **bars})
 
 
+def _untrained(results: Results) -> Iterator[Piece]:
+    for sampling, arrays in results.of(measure_untrained):
+        labels = {name: getattr(sampling.network, name) for name in ("activation", "depth", "repeat")}
+        yield "untrained_networks", labels | {name: float(value) for name, value in arrays.items()}
+
+
 def make_tables(config: Config, results: Results) -> Tables:
     """Without the data, the tables of trained networks are absent."""
-    return collect(_trained(results), _lemma(results), _random(results), _prior(results))
+    return collect(_trained(results), _untrained(results), _lemma(results), _random(results), _prior(results))

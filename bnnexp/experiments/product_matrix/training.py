@@ -20,6 +20,7 @@ from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 
 PREDICTIVE_DRAWS = 32
+INITIAL_SD = math.log1p(math.exp(INITIAL_RHO))
 
 
 @dataclass(frozen=True)
@@ -67,14 +68,33 @@ def _accuracy(posterior: Posterior, data: Labelled) -> float:
     )
 
 
-def train_network(network: Network) -> dict[str, Any]:
-    """Accuracies, and (mean, sd) of the first layer and of the L central ones, with biases as a last column.
+def _architecture(network: Network) -> Architecture:
+    sizes = (network.dataset.load().train.images.shape[1], *[network.width] * (network.depth + 1), CLASSES)
+    return Architecture(sizes, network.activation, SLOPES[network.activation])
 
-    `first` is (2, width, pixels + 1) and `central` (2, L, width, width + 1).
+
+def _layers(architecture: Architecture, moments: NDArray[np.float32]) -> dict[str, Any]:
+    """From (mean, sd) of all weights, those of the first layer and of the L central ones.
+
+    Biases are a last column: `first` is (2, width, pixels + 1) and `central` (2, L, width, width + 1).
     """
-    data = network.dataset.load()
-    sizes = (data.train.images.shape[1], *[network.width] * (network.depth + 1), CLASSES)
-    architecture = Architecture(sizes, network.activation, SLOPES[network.activation])
+    first, *central, _ = (
+        torch.cat([matrix, bias.unsqueeze(-1)], -1).numpy()
+        for matrix, bias in mlp.unflatten(architecture, torch.tensor(moments))
+    )
+    return {"first": first, "central": np.stack(central, axis=1)}
+
+
+def untrained_layers(network: Network) -> dict[str, Any]:
+    """The layers from which `train_network` starts."""
+    architecture = _architecture(network)
+    means = initial_means(architecture, network.seed_for("start"))
+    return _layers(architecture, np.vstack([means, np.full_like(means, INITIAL_SD)]))
+
+
+def train_network(network: Network) -> dict[str, Any]:
+    """The trained layers, and the accuracies."""
+    data, architecture = network.dataset.load(), _architecture(network)
     model = Model(architecture, "categorical", WeightPrior.by_layer(architecture, "unit", PRIOR_SD))
     fit = train(
         Problem(model, data.train.images, data.train.labels),
@@ -84,17 +104,12 @@ def train_network(network: Network) -> dict[str, Any]:
         ),
         [network.seed_for("training")],
         means=initial_means(architecture, network.seed_for("start")),
-        scales=math.log1p(math.exp(INITIAL_RHO)),
+        scales=INITIAL_SD,
         device=network.device,
     )
     posterior = Posterior(model, {"draws": fit.sample(PREDICTIVE_DRAWS, seed=0)[0]})
-    first, *central, _ = (
-        torch.cat([matrix, bias.unsqueeze(-1)], -1).numpy()
-        for matrix, bias in mlp.unflatten(architecture, torch.tensor(np.vstack([fit.means, fit.scales])))
-    )
     return {
-        "first": first,
-        "central": np.stack(central, axis=1),
+        **_layers(architecture, np.vstack([fit.means, fit.scales])),
         "test_accuracy": _accuracy(posterior, data.test),
         "validation_accuracy": _accuracy(posterior, data.validation),
         "elbo_per_image": fit.trace[0, -1] / len(data.train.labels),

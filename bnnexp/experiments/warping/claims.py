@@ -1,189 +1,191 @@
-"""The warping paper's claims, each judged on the rows of this run."""
+"""The warping paper's claims, judged on this run's rows and at the other settings that are listed."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
+from bnnexp.experiments.warping import rules
+from bnnexp.experiments.warping.compute import settings_of
 from bnnexp.experiments.warping.config import Config
+from bnnexp.experiments.warping.pairs import LENGTHSCALES
+from bnnexp.experiments.warping.rules import POOR_MSE
+from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.report.words import span
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
-from bnnexp.runner.tables import Tables
+from bnnexp.runner.claims import MIN_REPEATS, OLDER_RUN, Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.runner.tables import Tables, select
+from bnnexp.shared_units.rows import PAPER_ROWS
 
-# Beyond these a fit is reported as poor.
-POOR_MSE, POOR_ERROR = 0.05, 0.15
+POOR_ERROR = 0.15  # beyond it a fit is reported as poor
 LEAST_TESTED = 2000  # with fewer draws, a weight that no test flags may only have escaped them
 BETTER_PRIORS = ["full", "low_rank", "mixture", "direct"]
+BY_SETTING = ("hypernetwork", "measures", "weight_summary")
+NO_GP = ("abs", "curves")
 
-UNSTATED = (
-    "The paper gives no sizes, optimiser settings or kernel parameters, so the verdict is about ours, "
-    "and about the rows of this run."
-)
-BY_EYE = "The paper compares pictures and names no measure; the measure and its threshold are ours. "
-PENALTY = "Which weights reproduce a function depends on the training; penalty=0 removes our penalty. "
-PAIRS = (
-    BY_EYE + "It calls the relation approximate and gives no prior, so each activation takes the best of "
-    "twelve mean-field priors. It leaves the kernels' length scales free too: ours are fixed, and the errors "
-    "depend on them, so a pair that is far apart here may be close at another scale."
-)
-PAIRS_ALIKE = Rule(
-    "pairs_alike",
-    "Paired activations and kernels give more alike functions than other pairings do",
-    "the mean covariance error of the six pairs over that of the other pairings",
-    below=1,
-    note=PAIRS,
-)
-PAIRS_CLOSE = Rule(
-    "pairs_all_close",
-    "At our length scales, every paired activation gives functions like its kernel's",
-    "the largest covariance error of the six pairs",
-    below=0.3,
-    note=PAIRS,
-)
-FITS = Rule(
-    "hypernetwork_fits",
-    "The hypernetwork fits held-out functions",
-    "the worst row's mean squared error over its target's variance",
-    below=POOR_MSE,
-    note=BY_EYE + UNSTATED,
-)
-SLOPE = Rule(
-    "linear_slope",
-    "The linear check recovers the slope's prior, N(0, 1)",
-    "the standard deviation of the slope",
-    above=0.95,
-    below=1.05,
-    note=BY_EYE + UNSTATED,
-)
-BIAS = Rule(
-    "linear_bias",
-    "The linear check recovers lines through the origin",
-    "the root mean square of the bias",
-    below=0.05,
-    note=BY_EYE + UNSTATED,
-)
-SHAPES = {
-    column: Rule(
-        f"weights_{column}",
-        f"The weights that reproduce a target are {shape}",
-        f"the mean over rows of the share of weights that a 1% test finds {shape}",
-        above=0.5,
-        note="The paper says so of every histogram that it shows; we ask it of most weights. "
-        + PENALTY
-        + UNSTATED,
-    )
-    for column, shape in (("heavy_tailed", "heavy-tailed"), ("skewed", "skewed"))
-}
-MULTIMODAL = Rule(
-    "weights_multimodal",
-    "In some row, weights are multimodal",
-    "the largest share in any row of weights that a 1% test finds multimodal",
-    above=0.02,
-    note="The paper says only that one column appears multimodal. " + PENALTY + UNSTATED,
-)
-COVARY = Rule(
-    "adjacent_weights_covary",
-    "Adjacent weights covary",
-    "the least row's mean absolute correlation of adjacent weights, less that of independent Gaussians,",
-    above=0.1,
-    note=BY_EYE + PENALTY + UNSTATED,
-)
-CONTROLS = {
-    "standard": ("N(0, I)", BY_EYE),
-    "rescaled": (
-        "N(0, I) with its output rescaled",
-        "The paper does not make this comparison. The control gets the best scale and the prior keeps its "
-        "own; the column shape_error compares them with scale set aside. ",
-    ),
-}
-NEARER = {
-    (control, gp): Rule(
-        f"nearer_than_{control}_{'gp' if gp else 'implicit'}",
-        f"For {'GP targets' if gp else 'an implicit target'}, the diagonal prior is nearer than {words}",
-        f"the worst row's covariance error of diagonal over that of {control}",
-        below=1,
-        note=note + PENALTY + UNSTATED,
-    )
-    for control, (words, note) in CONTROLS.items()
-    for gp in (True, False)
-}
-DISTANCE = "mean Kolmogorov distance of the diagonal prior's marginals from a fitted normal"
-NORMAL = Rule(
-    "marginals_normal_gp",
-    "For GP targets, the diagonal prior's marginals are roughly normal",
-    f"the worst row's {DISTANCE}",
-    below=0.05,
-    note=BY_EYE + "It is about their shape and not their width. " + PENALTY + UNSTATED,
-)
-NOT_NORMAL = replace(
-    NORMAL,
-    id="marginals_not_normal_abs",
-    statement="For the absolute values, the diagonal prior's marginals are not normal",
-    statistic=f"the {DISTANCE}",
-    above=NORMAL.below,
-    below=float("inf"),
-)
+# A value for each (row, repeat), from one setting's tables.
+Statistic = Callable[[Tables], pd.Series]
 
 
-def _across_rows(values: pd.Series, how: str, lacking: str = "") -> Estimate:
-    """From a value for each (row, repeat), one for each repeat. A row's NaN is never passed over."""
+def by_setting(config: Config, tables: Tables) -> dict[str, Tables]:
+    """The tables of each setting, the run's own first. They are empty where an older run lacks them."""
+    if config.kind or config.repeats < MIN_REPEATS:
+        return {"this run's own settings": tables}
+    own, others = settings_of(config)
+    if "settings_measures" not in tables:
+        return {own: tables} | {setting: {} for setting in others}
+    return {own: tables} | {
+        setting: {name: select(tables[f"settings_{name}"], setting=setting) for name in BY_SETTING}
+        for setting in others
+    }
+
+
+def _column(table: pd.DataFrame, name: str, **values: str) -> pd.Series:
+    rows = select(table, **values) if values else table
+    return rows.assign(row=rows["row"].map(paper_name)).set_index(["row", "repeat"])[name]
+
+
+def _among(statistic: Statistic, rows: str) -> Statistic:
+    """For `rows` "gp", "implicit", "abs" or one row's name."""
+
+    def chosen(tables: Tables) -> pd.Series:
+        values = statistic(tables)
+        names = values.index.get_level_values("row")
+        targets = pd.Index([name.split("_", 1)[1] for name in names])
+        kinds = {"gp": ~targets.isin(NO_GP), "implicit": targets.isin(NO_GP), "abs": targets == "abs"}
+        return values[kinds.get(rows, names == rows)]
+
+    return chosen
+
+
+def _estimate(tables: Tables, statistic: Statistic, how: str) -> Estimate:
+    """`how` makes one value of each repeat's rows. A row's NaN is never passed over."""
+    if not tables:
+        return unavailable(OLDER_RUN)
+    values = statistic(tables)
     if values.empty:
-        return unavailable(lacking)
+        return unavailable("the run has no such target")
     return over_repeats(values.unstack("row").agg(how, axis=1, skipna=False))
 
 
-def _of_kind(table: pd.DataFrame, *kinds: str) -> pd.Series:
-    return table["row"].str.split("_", n=1).str[1].isin(kinds)
+def _in_every_row(rule: Rule, settings: dict[str, Tables], statistic: Statistic, worst: str = "max") -> Claim:
+    def judge(of: Statistic) -> Claim:
+        return rule.judge_over_settings({name: _estimate(own, of, worst) for name, own in settings.items()})
+
+    claim = judge(statistic)
+    if claim.verdict != "contradicted" or len(settings) == 1:
+        return claim
+    # The authors may have chosen a setting for each row.
+    if any(judge(_among(statistic, row)).verdict == "contradicted" for row in PAPER_ROWS):
+        return claim
+    return replace(
+        claim, verdict="inconclusive", reason="some row fails at each setting, but no row at all of them"
+    )
+
+
+def _pair_claims(tables: Tables) -> Iterator[Claim]:
+    def ratio(errors: pd.DataFrame) -> pd.Series:
+        paired, others = (select(errors, paired=flag).groupby("repeat")["error"] for flag in (True, False))
+        return paired.mean() / others.mean()
+
+    def largest(errors: pd.DataFrame) -> pd.Series:
+        return select(errors, paired=True).groupby("repeat")["error"].max()
+
+    others = tables.get("settings_pair_errors")
+    for rule, statistic in ((rules.PAIRS_ALIKE, ratio), (rules.PAIRS_CLOSE, largest)):
+        estimates = [over_repeats(statistic(tables["pair_errors"]))] + [
+            unavailable(OLDER_RUN)
+            if others is None
+            else over_repeats(statistic(select(others, lengthscale=lengthscale)))
+            for lengthscale in LENGTHSCALES[1:]
+        ]
+        names = (f"length scale {lengthscale:g}" for lengthscale in LENGTHSCALES)
+        yield rule.judge_over_settings(dict(zip(names, estimates, strict=True)))
 
 
 def _paper_checks(tables: Tables) -> list[Claim]:
     if "linear_check" not in tables:
         lacking = unavailable("it is checked with the paper's rows, not with a row of your own")
-        return [rule.judge(lacking) for rule in (PAIRS_ALIKE, PAIRS_CLOSE, SLOPE, BIAS)]
-    errors, line = tables["pair_errors"], tables["linear_check"]
-    paired, others = (errors[errors["paired"] == flag].groupby("repeat")["error"] for flag in (True, False))
+        return [
+            rule.judge(lacking) for rule in (rules.PAIRS_ALIKE, rules.PAIRS_CLOSE, rules.SLOPE, rules.BIAS)
+        ]
+    line = tables["linear_check"]
     return [
-        PAIRS_ALIKE.judge(over_repeats(paired.mean() / others.mean())),
-        PAIRS_CLOSE.judge(over_repeats(paired.max())),
-        SLOPE.judge(over_repeats(line["slope_sd"])),
-        BIAS.judge(over_repeats((line["bias_mean"] ** 2 + line["bias_sd"] ** 2) ** 0.5)),
+        *_pair_claims(tables),
+        rules.SLOPE.judge(over_repeats(line["slope_sd"])),
+        rules.BIAS.judge(over_repeats((line["bias_mean"] ** 2 + line["bias_sd"] ** 2) ** 0.5)),
     ]
 
 
-def _weight_claims(summary: pd.DataFrame) -> list[Claim]:
-    by_source = summary.set_index(["source", "row", "repeat"]).sort_index()
-    weights, control = by_source.loc["hypernetwork"], by_source.loc["gaussian"]
-    draws = summary["draws"].min()
-    weak = (
-        f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
-        if draws < LEAST_TESTED
-        else ""
+def _weight_claims(settings: dict[str, Tables]) -> Iterator[Claim]:
+    def share(tables: Tables, name: str, how: str) -> Estimate:
+        estimate = _estimate(
+            tables, lambda own: _column(own["weight_summary"], name, source="hypernetwork"), how
+        )
+        if tables and (draws := tables["weight_summary"]["draws"].min()) < LEAST_TESTED:
+            return estimate.with_reason(
+                f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
+            )
+        return estimate
+
+    def beyond_chance(tables: Tables) -> pd.Series:
+        correlation = partial(_column, tables["weight_summary"], "adjacent_correlation")
+        return correlation(source="hypernetwork") - correlation(source="gaussian")
+
+    shares = [(rule, name, "mean") for name, rule in rules.SHAPES.items()]
+    for rule, name, how in [*shares, (rules.MULTIMODAL, "multimodal", "max")]:
+        yield rule.judge_over_settings({setting: share(own, name, how) for setting, own in settings.items()})
+    yield _in_every_row(rules.COVARY, settings, beyond_chance, "min")
+
+
+def _measure(name: str, prior: str = "diagonal") -> Statistic:
+    return lambda tables: _column(tables["measures"], name, prior=prior)
+
+
+def _over_standard(name: str) -> Statistic:
+    return lambda tables: _measure(name)(tables) / _measure(name, "standard")(tables)
+
+
+def _with_sizes(rule: Rule, tables: Tables, kind: str) -> Rule:
+    """Beating N(0, I) on size is a low bar, so the note gives the errors with and without it."""
+
+    def errors(name: str, prior: str) -> str:
+        return span(_among(_measure(name, prior), kind)(tables).groupby("row").mean())
+
+    if _among(_measure("error"), kind)(tables).empty:
+        return rule
+    return replace(
+        rule,
+        note=f"{rule.note} A constant function has an error of 1, so it too passes wherever that of N(0, I) "
+        f"is greater. In this run that is {errors('error', 'standard')}, and the learned prior's "
+        f"{errors('error', 'diagonal')}; with size set aside, they are {errors('shape_error', 'standard')} "
+        f"and {errors('shape_error', 'diagonal')}.",
     )
-    return [
-        *(rule.judge(_across_rows(weights[name], "mean").with_reason(weak)) for name, rule in SHAPES.items()),
-        MULTIMODAL.judge(_across_rows(weights["multimodal"], "max").with_reason(weak)),
-        COVARY.judge(_across_rows((weights - control)["adjacent_correlation"], "min")),
-    ]
 
 
-def _prior_claims(measures: pd.DataFrame) -> list[Claim]:
-    def column(rows: pd.Series, prior: str, name: str) -> pd.Series:
-        return measures[rows & (measures["prior"] == prior)].set_index(["row", "repeat"])[name]
-
-    implicit, claims = _of_kind(measures, "abs", "curves"), []
-    for (control, gp), rule in NEARER.items():
-        rows = ~implicit if gp else implicit
-        ratio = column(rows, "diagonal", "error") / column(rows, control, "error")
-        claims.append(rule.judge(_across_rows(ratio, "max", "the run has no such target")))
-    for rule, rows in ((NORMAL, ~implicit), (NOT_NORMAL, _of_kind(measures, "abs"))):
-        distances = column(rows, "diagonal", "normal_distance")
-        claims.append(rule.judge(_across_rows(distances, "max", "the run has no such target")))
-    return claims
+def _prior_claims(config: Config, tables: Tables, settings: dict[str, Tables]) -> Iterator[Claim]:
+    for kind in rules.KINDS:
+        rule = _with_sizes(rules.nearer_in_size(kind), tables, kind)
+        yield _in_every_row(rule, settings, _among(_over_standard("error"), kind))
+    gp_rows = [] if config.kind else [row for row in PAPER_ROWS if not row.endswith(NO_GP)]
+    for rows in ("gp", *gp_rows, "implicit"):
+        yield _in_every_row(
+            rules.nearer_in_shape(rows), settings, _among(_over_standard("shape_error"), rows)
+        )
+    for rule, rows in ((rules.NORMAL, "gp"), (rules.NOT_NORMAL, "abs")):
+        yield _in_every_row(rule, settings, _among(_measure("normal_distance"), rows))
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
-    fits = _across_rows(tables["hypernetwork"].set_index(["row", "repeat"])["relative_mse"], "max")
-    weights, priors = _weight_claims(tables["weight_summary"]), _prior_claims(tables["measures"])
-    return [*_paper_checks(tables), FITS.judge(fits), *weights, *priors]
+    settings = by_setting(config, tables)
+    claims = [
+        *_paper_checks(tables),
+        _in_every_row(rules.FITS, settings, lambda own: _column(own["hypernetwork"], "relative_mse")),
+        *_weight_claims(settings),
+        *_prior_claims(config, tables, settings),
+    ]
+    # The paper says nothing of a row of the user's own.
+    return [replace(claim, source="ours") for claim in claims] if config.kind else claims
 
 
 def _poor_fits(config: Config, tables: Tables, best: pd.Series) -> list[str]:
@@ -207,13 +209,15 @@ def _poor_fits(config: Config, tables: Tables, best: pd.Series) -> list[str]:
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
-    errors = tables["covariance_error"].pivot(index="row", columns="prior", values="error")
+    by_prior = tables["covariance_error"].pivot(index="row", columns="prior", values=["error", "shape_error"])
+    errors, shapes = by_prior["error"], by_prior["shape_error"]
     better = errors[BETTER_PRIORS].fillna(float("inf"))
     best, names = better.min(axis=1), better.idxmin(axis=1)
     failed = int(tables["measures"]["error"].isna().sum())
     lines = [
-        f"Covariance error: the paper's diagonal prior {span(errors['diagonal'])}, N(0, I) "
-        f"{span(errors['standard'])}, N(0, I) rescaled {span(errors['rescaled'])}."
+        f"Relative error of the covariance: the paper's diagonal prior {span(errors['diagonal'])}, N(0, I) "
+        f"{span(errors['standard'])}; with the size of each set aside, {span(shapes['diagonal'])} and "
+        f"{span(shapes['standard'])}."
         + (f" {failed} of the errors over all repeats are NaN." if failed else ""),
         "Best saved prior: " + ", ".join(f"{row}_{names[row]} ({best[row]:.2g})" for row in best.index) + ".",
     ]

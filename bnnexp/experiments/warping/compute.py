@@ -1,20 +1,22 @@
 """From the keys to rows, and from rows to units."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bnnexp.data.curves import LEAST_POINTS, read_curves
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.pairs import Comparison, compare_pairs
+from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, as_authors, listed_rows
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
 from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.hypernet import HyperTraining
 from bnnexp.numerics.model import Architecture
-from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.seeds import digest, seed_from
 from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess, Target
+from bnnexp.runner.claims import MIN_REPEATS
 from bnnexp.runner.unit import Plan, Unit
 from bnnexp.shared_units.rows import INTERVAL, PAPER_ROWS, POINTS, Row, row_unit
 
@@ -30,29 +32,63 @@ def _target(config: "Config", kind: str, x: Floats) -> Target:
     keys = config.target
     if kind == "abs":
         return AbsoluteValues(float(x[0]), float(x[-1]), keys.scale or 1.0, keys.mean or 0.0)
-    given = {"lengthscale": 1.0} if kind == "periodic" else {}
-    for key in ("scale", "lengthscale", "period", "alpha", "nu"):
-        given |= {} if getattr(keys, key) is None else {key: float(getattr(keys, key))}
-    return GaussianProcess(Kernel(kind, **given), keys.mean or 0.0)  # type: ignore[arg-type]
+    kernel = Kernel(kind)  # type: ignore[arg-type]
+    if kind == "periodic":
+        kernel = AUTHORS_PERIODIC if config.preset == "authors" else replace(kernel, lengthscale=1.0)
+    names = "scale", "lengthscale", "period", "alpha", "nu"
+    given: dict[str, Any] = {key: float(value) for key, value in keys if key in names and value is not None}
+    return GaussianProcess(replace(kernel, **given), keys.mean or 0.0)
 
 
 def _row(config: "Config", activation: str, target: Target, x: Floats) -> Row:
     slope = LEAKY_SLOPE if activation == "leaky" else 0.0
     architecture = Architecture((1, *[config.width] * config.depth, 1), activation, slope)
-    training = HyperTraining(config.steps, config.penalty, config.inputs)
+    training = HyperTraining(config.steps, config.penalty, config.inputs, config.preset == "authors")
     return Row(architecture, target, x, training, config.seed, config.device, config.rank, config.components)
 
 
-def _study(row: Row, held_out: Curves | None = None) -> Unit:
+def _repeats(config: "Config", row: Row) -> list[Row]:
+    rows = [replace(row, repeat=repeat) for repeat in range(config.repeats)]
+    return list(map(as_authors, rows)) if row.training.authors else rows
+
+
+def _study(row: Row, held_out: Curves | None = None, setting: str = "") -> Unit:
     fit = row_unit(row)
-    label = f"measure {row.name} {'held out' if held_out else f'repeat={row.repeat}'}"
-    return Unit(study_row, Study(row, held_out), label, fit.seconds / 4, 3 * fit.memory, (fit,))
+    label = f"measure {f'{row.name} held out' if held_out else row.label}"
+    return Unit(study_row, Study(row, held_out, setting), label, fit.seconds / 4, 3 * fit.memory, (fit,))
 
 
 def _studies(config: "Config", row: Row) -> list[Unit]:
     """The fits are listed too, since their priors are saved."""
-    studies = [_study(replace(row, repeat=repeat)) for repeat in range(config.repeats)]
+    studies = list(map(_study, _repeats(config, row)))
     return [*studies[0].needs, *studies]
+
+
+def _rows(config: "Config") -> list[Row]:
+    x = np.linspace(*(config.interval or INTERVAL), config.points or POINTS)
+    pairs = (
+        [[config.activation or "tanh", config.kind]] if config.kind else [n.split("_") for n in PAPER_ROWS]
+    )
+    return [_row(config, activation, _target(config, kind, x), x) for activation, kind in pairs]
+
+
+def settings_of(config: "Config") -> tuple[str, dict[str, list[Row]]]:
+    """For a run of the paper's rows: the name of its own setting, and the rows of each other listed one."""
+    listed, own = listed_rows(config.budget, config.seed, config.device), digest(_rows(config))
+    name = next((name for name, rows in listed.items() if digest(rows) == own), "this run's own settings")
+    return name, {other: rows for other, rows in listed.items() if other != name}
+
+
+def _other_settings(config: "Config") -> list[Unit]:
+    """Only the claims read these, and they need their repeats."""
+    if config.repeats < MIN_REPEATS:
+        return []
+    return [
+        _study(replace(repeat, diagonal_only=True), setting=setting)
+        for setting, rows in settings_of(config)[1].items()
+        for row in rows
+        for repeat in _repeats(config, row)
+    ]
 
 
 def _coarse_grid(target: Target, x: Floats) -> list[str]:
@@ -90,14 +126,14 @@ def _plan_curves(config: "Config") -> Plan:
     if any((part == part[0]).all() for part in (held_out, kept)):
         raise UserError(f"Too few of the curves of {read.file} differ on the interval. Give more that do.")
     row = _row(config, config.activation or "tanh", Curves(x, values), x)
-    trial = _study(replace(row, target=Curves(x, kept)), Curves(x, held_out))
+    trial = _study(_repeats(config, replace(row, target=Curves(x, kept)))[0], Curves(x, held_out))
     return Plan([*_studies(config, row), trial], {read.file: read.sha256}, notes)
 
 
 def _paper_checks(config: "Config") -> list[Unit]:
     """Sections 2.2 and 4.1, which keep their own networks, targets and grid."""
     line = _row(config, "linear", GaussianProcess(Kernel("linear")), np.linspace(*INTERVAL, POINTS))
-    line = replace(line, architecture=Architecture((1, 1), "linear"))
+    line = replace(line, architecture=Architecture((1, 1), "linear"), diagonal_only=True)
     units = []
     for repeat in range(config.repeats):
         row = replace(line, repeat=repeat)
@@ -110,13 +146,11 @@ def _paper_checks(config: "Config") -> list[Unit]:
 def plan(config: "Config") -> Plan:
     if config.kind == "curves":
         return _plan_curves(config)
-    x = np.linspace(*(config.interval or INTERVAL), config.points or POINTS)
-    pairs = (
-        [[config.activation or "tanh", config.kind]] if config.kind else [n.split("_") for n in PAPER_ROWS]
-    )
-    rows = [_row(config, activation, _target(config, kind, x), x) for activation, kind in pairs]
-    if abs(config.target.mean or 0) > 1e10 * min(row.target.moments(x).sd.max() for row in rows):
+    rows = _rows(config)
+    if abs(config.target.mean or 0) > 1e10 * min(row.target.moments(row.x).sd.max() for row in rows):
         raise UserError("Beside target.mean the functions' changes would be lost to rounding. Lower it.")
     units = [unit for row in rows for unit in _studies(config, row)]
-    notes = dict.fromkeys(note for row in rows for note in _coarse_grid(row.target, x))
-    return Plan(units + ([] if config.kind else _paper_checks(config)), notes=list(notes))
+    if not config.kind:
+        units += _paper_checks(config) + _other_settings(config)
+    notes = dict.fromkeys(note for row in rows for note in _coarse_grid(row.target, row.x))
+    return Plan(units, notes=list(notes))

@@ -53,6 +53,10 @@ class TargetKeys(TableKeys):
 class Config(Settings):
     """Weight priors from function priors: warping Figures 1 to 7, and priors to take away."""
 
+    preset: Literal["ours", "authors"] = Field(
+        description="ours, or authors: the settings of their public code, which also sets the defaults of "
+        "depth, width, steps, penalty and the periodic target"
+    )
     activation: Literal["relu", "leaky", "tanh", "sigmoid", "sin", "rbf", "linear"] | None = Field(
         description="of your own row (null is tanh); with no activation or target, the paper's rows are made"
     )
@@ -77,7 +81,10 @@ class Config(Settings):
     rank: int = Field(ge=1, le=1000, description="directions that low_rank and mixture keep")
     components: int = Field(ge=1, le=50, description="Gaussians in mixture")
     repeats: int = Field(
-        ge=1, le=100, description="independent fits of each row; the first is saved and drawn"
+        ge=1,
+        le=100,
+        description="independent fits of each row; the first is saved and drawn. With three or more, the "
+        "paper's rows are also fitted at the other settings that their claims are judged at",
     )
 
     @property

@@ -4,7 +4,8 @@ The paper does not say under which prior. So the kernels are fixed, and each act
 a few mean-field priors for each, paired with it or not.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -23,6 +24,8 @@ from bnnexp.numerics.targets import GaussianProcess
 
 X = np.linspace(-10, 10, 100)
 SHOWN_FUNCTIONS = 4
+# Of the RBF and rational quadratic kernels: the three in the authors' code. The first is drawn.
+LENGTHSCALES = (2.0, 1.0, 5.0)
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,21 @@ PAIRS = (
     Pair("linear", "linear", "z", Kernel("linear"), "x x′", "linear"),
     Pair("constant", "constant", "1", Kernel("constant"), "1", "rbf", 0.0),
 )
-# The hidden weights' mean and standard deviation, and the biases' standard deviation. Beside N(0, 1) there
-# are weights of size 1/ℓ, and at the periodic kernel's frequency.
-PRIORS = tuple(
-    (*weight, bias)
-    for weight, bias in product([(0.0, 1.0), (0.0, 0.5), (0.5, 0.02), (np.pi / 4, 0.02)], [0.1, 1.0, 8.0])
-)
+# The hidden weights' mean and standard deviation, and the biases' standard deviation.
+LayerPrior = tuple[float, float, float]
+
+
+def _priors(lengthscale: float) -> list[LayerPrior]:
+    """Beside N(0, 1) there are weights of size 1/ℓ, and at the periodic kernel's frequency."""
+    weights = [(0.0, 1.0), (0.0, 1 / lengthscale), (1 / lengthscale, 0.02), (np.pi / 4, 0.02)]
+    return [(*weight, bias) for weight, bias in product(weights, [0.1, 1.0, 8.0])]
+
+
+def _kernel(pair: Pair, lengthscale: float) -> Floats:
+    """The periodic kernel's length scale has no unit, and stays."""
+    return (pair.kernel if pair.kernel.name == "periodic" else replace(pair.kernel, lengthscale=lengthscale))(
+        X
+    )
 
 
 @dataclass(frozen=True)
@@ -59,13 +71,13 @@ class Comparison:
     repeat: int
 
 
-def _features(pair: Pair, prior: tuple[float, float, float], noise: Floats) -> Floats:
+def _features(pair: Pair, prior: LayerPrior, noise: Floats) -> Floats:
     """The hidden layer over the square root of its width, (units, points), from noise (2, units, 1)."""
     weight_mean, weight_sd, bias_sd = prior
-    z = pair.gain * ((weight_mean + weight_sd * noise[0]) * X + bias_sd * noise[1])
-    # Further out the bump is zero to 60 digits, and its products would be slow denormals.
-    z = z.clip(-12, 12) if pair.unit == "rbf" else z
-    return ACTIVATIONS[pair.unit](torch.as_tensor(z)).numpy() / np.sqrt(len(z))
+    z = pair.gain * ((weight_mean + weight_sd * noise[0]) * X.astype(np.float32) + bias_sd * noise[1])
+    # Further out the bump is zero to 15 digits, and its products would be slow denormals.
+    z = z.clip(-6, 6) if pair.unit == "rbf" else z
+    return ACTIVATIONS[pair.unit](torch.as_tensor(z)).numpy() / len(z) ** 0.5
 
 
 def _match(covariance: Floats, kernel: Floats) -> tuple[float, Floats]:
@@ -75,25 +87,34 @@ def _match(covariance: Floats, kernel: Floats) -> tuple[float, Floats]:
 
 
 def compare_pairs(comparison: Comparison) -> dict[str, Any]:
-    """`errors` is (activations, kernels); `functions` is (pairs, network or GP, samples, points)."""
+    """`errors` is (length scales, activations, kernels).
+
+    `functions` is (pairs, network or GP, samples, points), at the first length scale.
+    """
     rng = np.random.default_rng(seed_from(comparison.seed, "pairs", comparison.repeat))
     # Equation 7 is an integral, and independent draws would leave only a few units on each narrow bump.
     noise = ndtri(qmc.Sobol(2, seed=rng).random(comparison.units).clip(1e-9)).T[..., None]
-    kernels = [pair.kernel(X) for pair in PAIRS]
-    errors, chosen, functions = [], [], []
+    noise = noise.astype(np.float32)  # which is far finer than the integral
+
+    @cache
+    def covariance(pair: Pair, prior: LayerPrior) -> Floats:
+        features = _features(pair, prior, noise)
+        return (features.T @ features).astype(np.float64)
+
+    def errors_at(lengthscale: float) -> Floats:
+        """(activations, priors, kernels)."""
+        kernels, priors = [_kernel(pair, lengthscale) for pair in PAIRS], _priors(lengthscale)
+        found = [_match(covariance(pair, prior), k)[0] for pair, prior, k in product(PAIRS, priors, kernels)]
+        return np.reshape(found, (len(PAIRS), len(priors), len(kernels)))
+
+    errors = np.stack([errors_at(lengthscale) for lengthscale in LENGTHSCALES])
+    chosen, functions = [], []
     for index, pair in enumerate(PAIRS):
-        covariances = [(features := _features(pair, prior, noise)).T @ features for prior in PRIORS]
-        table = np.array(
-            [[_match(covariance, kernel)[0] for kernel in kernels] for covariance in covariances]
-        )
         # Rounded, so that a tie goes to the first prior on any machine.
-        best = int(table[:, index].round(9).argmin())
-        weight_sd, bias_sd = np.sqrt(_match(covariances[best], kernels[index])[1])
-        outputs = rng.standard_normal((SHOWN_FUNCTIONS, comparison.units)) @ _features(
-            pair, PRIORS[best], noise
-        )
+        prior = _priors(LENGTHSCALES[0])[errors[0, index, :, index].round(9).argmin()]
+        weight_sd, bias_sd = np.sqrt(_match(covariance(pair, prior), pair.kernel(X))[1])
+        outputs = rng.standard_normal((SHOWN_FUNCTIONS, comparison.units)) @ _features(pair, prior, noise)
         network = weight_sd * outputs + bias_sd * rng.standard_normal((SHOWN_FUNCTIONS, 1))
-        errors.append(table.min(axis=0))
-        chosen.append(PRIORS[best])
+        chosen.append(prior)
         functions.append([network, GaussianProcess(pair.kernel).sampler(X)(SHOWN_FUNCTIONS, rng)])
-    return {"errors": errors, "priors": chosen, "functions": functions}
+    return {"errors": errors.min(axis=2), "priors": chosen, "functions": functions}

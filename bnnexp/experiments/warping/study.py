@@ -1,12 +1,14 @@
 """The units that measure a fitted row, on functions and weights that took no part in the fit."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from bnnexp.numerics.gaussian import Floats, Gaussian
+from bnnexp.numerics.kernel.normals import normals
+from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.priors.fitting import rescaled
 from bnnexp.numerics.priors.measures import Distances, Shapes
 from bnnexp.numerics.priors.primary import Primary
@@ -15,25 +17,38 @@ from bnnexp.runner.unit import Arrays
 from bnnexp.shared_units.rows import Row, hypernetwork_of, priors_of
 
 SHOWN_FUNCTIONS = 5
+SHOWN_LINES = 40  # five of them can all slope one way
 SHOWN_WEIGHTS = 3
 # The share of weights that a test flags grows with the draws, so they are the same at every real budget.
 TESTED_DRAWS = 2000
+# N(0, I) sees the raw inputs, and beyond this size its values need double precision.
+SINGLE_PRECISION_INPUTS = 100
 
 
 @dataclass(frozen=True)
 class Study:
     row: Row
     held_out: Curves | None = None  # curves to compare with, in place of the row's own target
+    setting: str = field(default="", compare=False)  # its name, if it is a listed one and not the run's own
+
+
+def _functions(primary: Primary, weights: np.ndarray, x: Floats) -> Floats:
+    """`primary(weights, x)`, by the compiled kernel if the weights are in its single precision."""
+    if weights.dtype != np.float32:
+        return primary(weights, x)
+    outputs = predict(primary.architecture, weights, primary.inputs(x))[..., 0]
+    return primary.y_centre + primary.y_scale * outputs.astype(np.float64)
 
 
 def _networks(row: Row, fit: Arrays, target: Gaussian) -> Iterator[tuple[str, Primary, np.ndarray]]:
     """Each prior's name, network and sampled weights, the controls first."""
     standard, rng = Primary(row.architecture), row.rng("standard")
-    # In double precision: on the user's raw inputs its values can be of any size.
-    weights = rng.standard_normal((row.draws, row.architecture.size))
+    weights = normals(rng, row.draws + row.draws // 4, row.architecture.size)
+    if np.abs(row.x).max() > SINGLE_PRECISION_INPUTS:
+        weights = weights.astype(np.float64)
+    weights, others = np.split(weights, [row.draws])
     yield "standard", standard, weights
-    others = standard(rng.standard_normal((row.draws // 4, row.architecture.size)), row.x)
-    yield "rescaled", rescaled(standard, others, target), weights
+    yield "rescaled", rescaled(standard, _functions(standard, others, row.x), target), weights
     for name, prior in priors_of(row, fit).items():
         yield name, prior.primary, prior.sample(row.draws, row.seed_for(f"{name} draws")).astype(np.float32)
 
@@ -46,7 +61,9 @@ def _period_correlation(row: Row, primary: Primary, weights: np.ndarray) -> floa
     if high - low < period:
         return np.nan
     x = np.linspace(low, high - period, 10)
-    return float(np.diag(np.corrcoef(primary(weights, np.append(x, x + period)).T), len(x)).mean())
+    return float(
+        np.diag(np.corrcoef(_functions(primary, weights, np.append(x, x + period)).T), len(x)).mean()
+    )
 
 
 def _weight_arrays(row: Row, weights: np.ndarray) -> dict[str, Any]:
@@ -69,11 +86,11 @@ def _weight_arrays(row: Row, weights: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _drawings(row: Row, functions: dict[str, Floats]) -> dict[str, Any]:
+def _drawings(row: Row, functions: dict[str, Floats], shown: int = SHOWN_FUNCTIONS) -> dict[str, Any]:
     point = row.rng("marginal").integers(len(row.x))
     return {
         "sources": list(functions),
-        "functions": [values[:SHOWN_FUNCTIONS] for values in functions.values()],
+        "functions": [values[:shown] for values in functions.values()],
         "covariances": [Gaussian.fit(values).covariance for values in functions.values()],
         "marginal_x": row.x[point],
         "marginals": [values[:TESTED_DRAWS, point] for values in functions.values()],
@@ -88,11 +105,14 @@ def study_row(study: Study, fit: Arrays) -> dict[str, Any]:
     seen = hypernetwork.functions
     values = reference.sampler(seen.x)(row.draws, rng)
     weights = hypernetwork.fit(values, rng)
-    functions = {"target": values[:, :: seen.stride], "reconstruction": seen.primary(weights, row.x)}
+    functions = {
+        "target": values[:, :: seen.stride],
+        "reconstruction": _functions(seen.primary, weights, row.x),
+    }
     mse = np.square(functions["reconstruction"] - functions["target"]).mean()
     periodic = [np.nan, _period_correlation(row, seen.primary, weights)]
     for name, primary, draws in _networks(row, fit, row.target.moments(row.x)):
-        functions[name] = primary(draws, row.x)
+        functions[name] = _functions(primary, draws, row.x)
         periodic.append(_period_correlation(row, primary, draws))
     result = _drawings(row, functions)
     if study.held_out:
@@ -117,7 +137,7 @@ def check_linear(row: Row, fit: Arrays) -> dict[str, Any]:
         "target": row.target.sampler(row.x)(row.draws, rng),
         "diagonal": prior.primary(weights, row.x),
     }
-    return _drawings(row, functions) | {
+    return _drawings(row, functions, SHOWN_LINES) | {
         "mean": prior.mean * scale + [0.0, prior.primary.y_centre],
         "sd": prior.density.sd * scale,
         "slopes": weights[:TESTED_DRAWS, 0] * scale[0],

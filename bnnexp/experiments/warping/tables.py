@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnnexp.data.prior_files import prior_bytes
 from bnnexp.experiments.warping.config import Config
-from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
+from bnnexp.experiments.warping.pairs import LENGTHSCALES, PAIRS, Comparison, X, compare_pairs
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
 from bnnexp.numerics.priors.measures import Distances, Shapes
 from bnnexp.numerics.targets import Curves
@@ -77,10 +77,18 @@ def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
     summaries = pd.DataFrame(arrays["summaries"], columns=arrays["summary_names"].tolist())
     labels = {"source": ["hypernetwork", "gaussian"], "draws": int(arrays["tested_draws"])}
     yield "weight_summary", _labelled(summaries, row=row.name, repeat=row.repeat, **labels)
-    if row.repeat == 0:
+    if row.repeat == 0 and not study.setting:
         yield "covariance_error", _labelled(measures, row=row.name)
         yield from _drawn(row.name, row, arrays)
         yield from _weights(row, arrays)
+
+
+def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:
+    """Another setting's measures go into tables of their own, with the same columns and `setting`."""
+    for name, piece in _study(study, arrays):
+        yield (
+            (f"settings_{name}", _labelled(piece, setting=study.setting)) if study.setting else (name, piece)
+        )
 
 
 def _linear(row: Row, arrays: Arrays) -> Iterator[Piece]:
@@ -94,9 +102,14 @@ def _linear(row: Row, arrays: Arrays) -> Iterator[Piece]:
 
 def _pairs(comparison: Comparison, arrays: Arrays) -> Iterator[Piece]:
     activations, kernels = [pair.activation for pair in PAIRS], [pair.kernel.name for pair in PAIRS]
-    errors = _long("error", arrays["errors"], activation=activations, kernel=kernels)
     paired = np.eye(len(PAIRS), dtype=bool).ravel()
-    yield "pair_errors", _labelled(errors, repeat=comparison.repeat).assign(paired=paired)
+    errors, *others = (
+        _labelled(_long("error", own, activation=activations, kernel=kernels), repeat=comparison.repeat)
+        for own in arrays["errors"]
+    )
+    yield "pair_errors", errors.assign(paired=paired)
+    for lengthscale, own in zip(LENGTHSCALES[1:], others, strict=True):
+        yield "settings_pair_errors", _labelled(own, lengthscale=lengthscale).assign(paired=paired)
     if comparison.repeat == 0:
         names = [(p.property, p.activation, p.formula, p.kernel.name, p.kernel_formula) for p in PAIRS]
         table = pd.DataFrame(names, columns=["property", "activation", "formula", "kernel", "kernel_formula"])
@@ -110,7 +123,7 @@ def _pairs(comparison: Comparison, arrays: Arrays) -> Iterator[Piece]:
 
 
 def make_tables(config: Config, results: Results) -> Tables:
-    makers: dict[Any, Any] = {study_row: _study, check_linear: _linear, compare_pairs: _pairs}
+    makers: dict[Any, Any] = {study_row: _by_setting, check_linear: _linear, compare_pairs: _pairs}
     tables = collect(*(make(*result) for function, make in makers.items() for result in results.of(function)))
     if "generalisation" in tables:
         tables["covariance_error"]["held_out_error"] = tables["generalisation"]["error"]

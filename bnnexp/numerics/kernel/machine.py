@@ -32,6 +32,7 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     "tanh": partial(pointwise.activation, pointwise.tanh),
     "sin": partial(pointwise.activation, sin_and_cos),
     "rbf": partial(pointwise.activation, pointwise.rbf),
+    "bump": partial(pointwise.activation, pointwise.bump),
     "bernoulli": pointwise.bernoulli,
     "categorical": pointwise.categorical,
     "gaussian": pointwise.gaussian,

@@ -45,6 +45,10 @@ class Minibatches:
         self._targets = _dense(targets_of(self._model, self._y, len(self._y)), np.float32)
         self._densities: dict[int, Density] = {}  # by the size of a minibatch
 
+    def observe(self, y: NDArray[np.number]) -> None:
+        """Replace the observations of all rows."""
+        self._targets = _dense(targets_of(self._model, y.ravel(), len(self._y)), np.float32)
+
     def log_likelihood(self, z: Singles, chosen: NDArray[np.int64]) -> tuple[NDArray[np.float64], Singles]:
         """Positions z (fits, draws, size) and row numbers (fits, rows) -> (fits, draws) and its gradient."""
         (fits, rows), z = chosen.shape, _dense(z, np.float32)

@@ -25,6 +25,11 @@ def rbf(z: Value) -> tuple[Value, Value]:
     return value, value * z * -2.0
 
 
+def bump(z: Value) -> tuple[Value, Value]:
+    value, derivative = tanh(z)
+    return derivative * -0.5, value * derivative
+
+
 def activation(function: Callable[[Value], tuple[Value, Value]], memory: Memory, at: Instruction) -> None:
     """Replace `blocks` units of `source` by a function's value, and put its derivative in `target`."""
     with loop(0, at.blocks) as unit, loop(0, at.length, LANES) as row:

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, principal_axes, square_root
 from bnnexp.numerics.hypernet import GAINS, minimise
-from bnnexp.numerics.mlp import forward
+from bnnexp.numerics.kernel.normals import normals
+from bnnexp.numerics.priors.linearizing import linearizer
 from bnnexp.numerics.priors.measures import best_factor
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.priors.prior import Density
@@ -75,6 +76,19 @@ def mixture(cloud: Cloud, floor: float, rank: int, components: int, seed: int) -
     return Density(model.weights_, cloud.mean + model.means_ @ axes.T, factors, np.full(len(axes), floor))
 
 
+def mismatch_gradient(values: Tensor, covariance: Tensor) -> Tensor:
+    """Of ⟨C₁ − C, C₂ − C⟩ / ‖C‖² + mean(m₁ m₂), by two halves' values (2, count, points).
+
+    It multiplies the errors of two independent halves, since a square would reward shrinking the variance.
+    """
+    _, count, points = values.shape
+    offsets = values.mean(dim=1, keepdim=True)
+    centred = values - offsets
+    excess = centred.mT @ centred / (count - 1) - covariance
+    factor = 2 / ((count - 1) * covariance.square().sum())
+    return centred @ excess.flip(0) * factor + offsets.flip(0) / (count * points)
+
+
 def direct(
     start: Density, primary: Primary, x: Floats, target: Gaussian, steps: int, seed: int, device: str
 ) -> Density:
@@ -84,26 +98,23 @@ def direct(
         return torch.tensor(array, dtype=torch.float32, device=device)
 
     spread = np.sqrt(np.square(target.sd).mean())
-    inputs, covariance = tensor(primary.inputs(x)), tensor(target.covariance / spread**2)
+    covariance, gain = tensor(target.covariance / spread**2), primary.y_scale / spread
     centre = tensor((target.mean - primary.y_centre) / primary.y_scale)
-    mean, log_sd = tensor(start.means[0]).requires_grad_(), tensor(np.log(start.sd)).requires_grad_()
-    generator = torch.Generator().manual_seed(seed)
+    mean, log_sd, rng = tensor(start.means[0]), tensor(np.log(start.sd)), np.random.default_rng(seed)
+    linearize = linearizer(primary.architecture, primary.inputs(x), 2 * DIRECT_BATCH, device)
 
     def gradients() -> tuple[Tensor, ...]:
-        noise = torch.randn((2, DIRECT_BATCH, len(mean)), generator=generator).to(device)
-        outputs = forward(primary.architecture, mean + log_sd.exp() * noise, inputs)[..., 0]
-        values = (outputs - centre) * (primary.y_scale / spread)
-        offsets = values.mean(dim=1, keepdim=True)
-        excess = (values - offsets).mT @ (values - offsets) / (DIRECT_BATCH - 1) - covariance
-        # Products of two independent halves: a square would reward shrinking the variance.
-        loss = (excess[0] * excess[1]).sum() / covariance.square().sum() + (offsets[0] * offsets[1]).mean()
-        return torch.autograd.grad(loss, (mean, log_sd))
+        deviations = torch.from_numpy(normals(rng, 2 * DIRECT_BATCH, len(mean))).to(device).mul_(log_sd.exp())
+        outputs, pull_back = linearize(mean + deviations)
+        values = (outputs.view(2, DIRECT_BATCH, -1) - centre) * gain
+        of_weights = pull_back(mismatch_gradient(values, covariance).flatten(0, 1) * gain)
+        return of_weights.sum(dim=0), deviations.mul_(of_weights).sum(dim=0)
 
     # A shallower activation has larger weights, which need longer steps to leave a poor optimum.
     rate = DIRECT_RATE * GAINS.get(primary.architecture.activation, 1.0) ** 0.5
     minimise(gradients, [mean, log_sd], steps, rate, beta2=0.95)
-    sd = log_sd.detach().exp().cpu().double().numpy()
-    return Density.gaussian(mean.detach().cpu().double().numpy(), np.maximum(sd, LEAST_SD))
+    sd = log_sd.exp().cpu().double().numpy()
+    return Density.gaussian(mean.cpu().double().numpy(), np.maximum(sd, LEAST_SD))
 
 
 def rescaled(standard: Primary, functions: Floats, target: Gaussian) -> Primary:

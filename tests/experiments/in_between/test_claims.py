@@ -14,9 +14,15 @@ def made_up(ks=(0.02, 0.021, 0.022), sd_gap=(0.8, 0.81, 0.82), depth=4):
         for repeat, worst in enumerate(ks)
         for spread, value in ((TIGHT_SD, worst), (TIGHT_SD, 0.001), (0.1, 0.5))
     ]
-    fits = [("meanfield", depth, sd) for sd in sd_gap] + [("nuts", depth, 1.0), ("meanfield", 0, 0.01)]
+    fits = [("meanfield", depth, sd) for sd in sd_gap] + [
+        ("nuts", depth, 1.0),
+        ("full", depth, 0.1),
+        ("meanfield", 0, 0.01),
+    ]
     gap = pd.DataFrame(fits, columns=["method", "depth", "sd_gap"])
-    gap = gap.assign(sd_ratio=gap["sd_gap"] / 0.05, converged=True, rmse=0.05, warnings="not mixed")
+    gap = gap.assign(
+        sd_ratio=gap["sd_gap"] / 0.05, converged=True, rmse=0.05, elbo=-gap.index, warnings="not mixed"
+    )
     return {"construction": pd.DataFrame(construction), "gap": gap}
 
 
@@ -30,7 +36,6 @@ def verdicts(tables):
     ("ks", "sd_gap", "verdict"),
     [
         ((0.02, 0.021, 0.022), (0.8, 0.81, 0.82), "supported"),
-        ((0.2, 0.21, 0.22), (0.05, 0.051, 0.052), "contradicted"),
         ((0.02, 0.02, 0.1), (0.05, 0.05, 0.9), "inconclusive"),
         ((0.02, 0.021), (0.8, 0.81), "inconclusive"),
         ((0.02, 0.02, 0.021, np.nan), (0.8, 0.8, 0.81, np.nan), "inconclusive"),
@@ -38,6 +43,12 @@ def verdicts(tables):
 )
 def test_each_rule_reaches_each_verdict(ks, sd_gap, verdict):
     assert verdicts(made_up(ks, sd_gap)) == [verdict] * 3
+
+
+def test_a_failed_construction_does_not_refute_that_one_exists():
+    assert (
+        verdicts(made_up((0.2, 0.21, 0.22), (0.05, 0.051, 0.052))) == ["inconclusive"] + ["contradicted"] * 2
+    )
 
 
 def test_unmixed_chains_withhold_only_the_comparison_with_them():
@@ -53,12 +64,16 @@ def test_one_bad_fit_in_three_withholds_both_verdicts_on_the_gap(column, value):
     assert verdicts(tables) == ["supported", "inconclusive", "inconclusive"]
 
 
-def test_a_stray_restart_among_many_is_left_out_and_counted():
-    tables = made_up(sd_gap=(9.0, 0.05, 0.051, 0.052))
+def test_no_restart_is_left_out_and_the_note_gives_every_method():
+    tables = made_up(sd_gap=(0.09, 0.05, 0.05, 0.05))
     tables["gap"].loc[0, "converged"] = False
     claim = check(None, tables)[1]
-    assert (claim.verdict, claim.value) == ("contradicted", pytest.approx(1.02))
-    assert "3 of 4 restarts" in claim.note
+    assert (claim.verdict, claim.value) == ("inconclusive", pytest.approx(1.2))
+    assert claim.reason.startswith("1 of 4 restarts had not converged")
+    assert (
+        "mean-field 1.2 (not converged), full covariance 2, NUTS 20; the best ELBO's restart has 1.8"
+        in claim.note
+    )
 
 
 def test_one_hidden_layer_says_nothing_of_depth():

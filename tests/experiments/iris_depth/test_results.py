@@ -12,7 +12,7 @@ from bnnexp.runner.unit import Results
 
 @pytest.fixture(scope="module")
 def config(configure):
-    return configure("iris_depth", "depth=[1,5]", "inits=20", "splits=3")
+    return configure("iris_depth", "depth=[1,5]", "inits=20", "splits=3", "preset=[standard,crossover]")
 
 
 def made_up(config, gap=(0, 0, 0), kl_saving=(0, 0, 0), likelihood_gain=10, edit=lambda batch, arrays: None):
@@ -45,12 +45,14 @@ def verdicts(config, **options):
 
 def test_each_ranking_keeps_its_own_tenth_and_counts_failures(config):
     tables = made_up(config, edit=lambda batch, arrays: fail(arrays, 0))
-    cell = tables["summary"].query("split == 0 and depth == 1 and posterior == 'full'")
+    cell = tables["summary"].query(
+        "preset == 'standard' and split == 0 and depth == 1 and posterior == 'full'"
+    )
     assert cell.ranking.tolist() == ["test", "elbo", "all"]
     assert cell.test_cross_entropy.tolist() == pytest.approx([0.215, 0.385, 0.3])
     assert cell.standard_error.iloc[0] == pytest.approx(0.005, rel=1e-4)
     assert (cell.kept.tolist(), cell.failed.tolist()) == ([2, 2, 19], [1, 1, 1])
-    assert "Of 240 fits, 12 failed" in findings(config, tables)[-1]
+    assert "Of 480 fits, 24 failed" in findings(config, tables)[-1]
 
 
 def test_the_elbo_gain_is_split_over_pairs_in_which_neither_fit_collapsed(config):
@@ -70,7 +72,7 @@ def test_the_elbo_gain_is_split_over_pairs_in_which_neither_fit_collapsed(config
         # No difference can be seen, which is not a match.
         ((-0.02, 0.0, 0.02), "inconclusive", "inconclusive"),
         # The paper allows mean-field to come out ahead.
-        ((-0.030, -0.031, -0.032), "contradicted", "inconclusive"),
+        ((-0.030, -0.031, -0.032), "contradicted", "supported"),
     ],
 )
 def test_the_posteriors_are_compared_within_splits(config, gap, shallow, deep):
@@ -100,19 +102,41 @@ def test_two_collapsed_posteriors_do_not_count_as_a_match(config):
         arrays["train_accuracy"][-1] = 0.34
 
     found = verdicts(config, edit=collapse)
-    assert found["meanfield_matches_deep"] == "supported"
-    assert found["meanfield_matches_deep_by_elbo"] == "inconclusive"
+    assert found["meanfield_matches_deep"] == found["meanfield_matches_deep_by_elbo"] == "inconclusive"
+
+
+def test_a_likelihood_that_improves_is_judged_apart_from_a_kl_that_does(config):
+    found = verdicts(config, kl_saving=(3, 3.1, 3.2))
+    assert (found["elbo_gain_needs_likelihood"], found["elbo_gain_is_likelihood"]) == (
+        "supported",
+        "contradicted",
+    )
+    assert (
+        verdicts(config, kl_saving=(3, 3.1, 3.2), likelihood_gain=-1)["elbo_gain_needs_likelihood"]
+        == "contradicted"
+    )
+
+
+def test_the_paper_is_not_contradicted_under_one_preset(config):
+    def overtake(batch, arrays):
+        if (batch.preset, batch.posterior) == ("crossover", "full"):
+            arrays["test_cross_entropy"] += 0.1
+
+    alone = config.model_copy(update={"preset": ("standard",)})
+    for own, reason in (config, "it holds at raw inputs"), (alone, "it fails as run here, but was not tried"):
+        deep = check(own, made_up(own, gap=(0.03, 0.031, 0.032), edit=overtake))[1]
+        assert deep.verdict == "inconclusive" and deep.reason.startswith(reason)
 
 
 def test_no_verdict_rests_on_the_crossover_preset(config):
     found = verdicts(config.model_copy(update={"preset": ("crossover",)}), gap=(0.03, 0.031, 0.032))
-    assert list(found.values()) == ["inconclusive"] * 5
+    assert list(found.values()) == ["inconclusive"] * 6
 
 
 def test_a_run_of_one_failed_seed_is_still_reported(config):
     config = config.model_copy(update={"depth": (2,), "inits": 1, "splits": 1})
     tables = made_up(config, edit=lambda batch, arrays: fail(arrays, 0))
-    assert [claim.verdict for claim in check(config, tables)] == ["inconclusive"] * 5
-    assert "2 failed" in findings(config, tables)[-1]
+    assert [claim.verdict for claim in check(config, tables)] == ["inconclusive"] * 6
+    assert "4 failed" in findings(config, tables)[-1]
     for captioned in draw(config, tables):
         captioned.figure.draw_without_rendering()

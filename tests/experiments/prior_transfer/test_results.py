@@ -37,10 +37,12 @@ def verdicts(config, tables):
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        ([0.89, 0.9, 0.91], ["supported", "contradicted", "supported"]),
+        # Mean-field is then just as NUTS is, however far both are from the GP.
+        ([0.89, 0.9, 0.91], ["contradicted", "contradicted", "supported"]),
         ([0.09, 0.1, 0.11], ["contradicted", "supported", "contradicted"]),
-        ([1.4, 1.41, 1.42], ["supported", "contradicted", "contradicted"]),
-        ([0.1, 0.5, 0.9], ["inconclusive"] * 3),
+        ([0.69, 0.7, 0.71], ["contradicted"] * 3),
+        ([1.19, 1.2, 1.21], ["contradicted", "contradicted", "supported"]),
+        ([0.1, 0.5, 0.9], ["contradicted", "inconclusive", "inconclusive"]),
         ([0.9, 0.9, np.nan], ["inconclusive"] * 3),
     ],
 )
@@ -52,9 +54,14 @@ def test_each_rule_reads_its_own_pair_and_names_the_control(config):
     tables = made_up(config, [0.89, 0.9, 0.91])
     fits = tables["transfer"]
     fits.loc[(fits.prior == "low_rank") & (fits.inference == "whitened"), "distance"] = 0.1
-    fits.loc[(fits.prior == "diagonal") & (fits.inference == "nuts"), "distance"] = 0.42
+    fits.loc[(fits.prior == "diagonal") & (fits.inference == "nuts"), "sd_ratio"] = 0.45
+    poorly = check(config, tables)[0]
+    assert poorly.value == pytest.approx(2) and "VI and NUTS have 0.90 and 0.45" in poorly.note
+    assert poorly.reason == "it holds at the diagonal prior; it fails at the low-rank prior"
+    fits.loc[(fits.prior == "low_rank") & (fits.inference == "meanfield"), "sd_ratio"] = 0.4
     assert verdicts(config, tables) == ["supported"] * 3
-    assert "NUTS gives 0.42" in check(config, tables)[0].note
+    fits.loc[(fits.inference == "nuts") & (fits.repeat == 0), "converged"] = False
+    assert verdicts(config, tables) == ["inconclusive", "supported", "supported"]
 
 
 def test_no_verdict_rests_on_a_fit_that_has_not_converged(config):

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from bnnexp.experiments.product_matrix.claims import check
+from bnnexp.runner.claims import OLDER_RUN
 
 
 def made_up():
@@ -25,11 +26,14 @@ def made_up():
     )
     return {
         "networks": networks,
+        "untrained_networks": networks.query("depth >= 3").assign(
+            correlation=lambda t: -0.01 * t.depth, block_share=0.0
+        ),
         "lemma": pd.DataFrame({"depth": [1, 2, 3], "zero_entries": [240, 144, 0]}),
         "random_products": pd.DataFrame({"repeat": range(3), "block_share": [0.01, 0.011, 0.012]}),
-        "random_exact": pd.DataFrame({"block_share": [0.0]}),
+        "random_exact": pd.DataFrame({"block_share": [0.0], "correlation_same_row": [0.001]}),
         "prior_moments": pd.DataFrame(
-            {"width": [16, 16, 19, 19], "depth": [1, 7] * 2, "exact_sd": [1, 1, 1, 9.0]}
+            {"width": [16, 16, 19, 19], "depth": [1, 7] * 2, "exact_sd": [1, 1, 1, 1.1]}
         ),
     }
 
@@ -46,19 +50,33 @@ BREAKS = {
     "grows_with_depth_linear": ("networks", "activation == 'linear' and depth == 10", "correlation", 0.02),
     "grows_with_depth_leaky": ("networks", "activation == 'leaky' and depth == 10", "correlation", 0.02),
     "trained_blocks": ("networks", "activation == 'linear'", "block_share", 0.01),
+    "blocks_learned": ("untrained_networks", "activation == 'linear'", "block_share", 0.4),
+    **{
+        f"growth_learned_{name}": (
+            "untrained_networks",
+            f"activation == '{name}' and depth == 10",
+            "correlation",
+            0.1,
+        )
+        for name in ("linear", "leaky")
+    },
     "activations_correlate_rows": ("networks", "activation == 'leaky'", "correlation_same_row", 0.1),
     "leaky_multimodal": ("networks", "activation == 'leaky' and depth == 3", "multimodal_share", 0.0),
     "linear_unimodal": ("networks", "activation == 'linear' and depth == 10", "multimodal_share", 0.2),
     "random_no_blocks": ("random_products", "repeat >= 0", "block_share", 0.4),
     "random_no_blocks_exact": ("random_exact", "block_share == 0", "block_share", 0.4),
-    "prior_kept": ("prior_moments", "width == 16 and depth == 7", "exact_sd", 0.6),
+    "prior_kept": ("prior_moments", "depth == 7", "exact_sd", 0.6),
 }
 
 
-def verdicts_with(table, rows, column, value):
+def claims_with(table, rows, column, value):
     tables = made_up()
     tables[table][column] = tables[table][column].mask(tables[table].eval(rows), value)
-    return {name: claim.verdict for name, claim in judged(tables).items()}
+    return judged(tables)
+
+
+def verdicts_with(*change):
+    return {name: claim.verdict for name, claim in claims_with(*change).items()}
 
 
 def test_every_claim_can_be_supported():
@@ -68,8 +86,16 @@ def test_every_claim_can_be_supported():
 
 
 @pytest.mark.parametrize("name", BREAKS)
-def test_each_claim_alone_can_be_contradicted(name):
-    assert verdicts_with(*BREAKS[name]) == {**dict.fromkeys(BREAKS, "supported"), name: "contradicted"}
+def test_each_claim_alone_can_fail(name):
+    """Those of the paper's that rest on one way to start training cannot be contradicted by it."""
+    claims = claims_with(*BREAKS[name])
+    assert {other for other, claim in claims.items() if claim.verdict != "supported"} == {name}
+    if BREAKS[name][0] == "networks":
+        assert claims[name].verdict == "inconclusive" and claims[name].reason.startswith(
+            "it fails as run here"
+        )
+    else:
+        assert claims[name].verdict == "contradicted"
 
 
 @pytest.mark.parametrize("name", BREAKS)
@@ -93,3 +119,15 @@ def test_one_depth_of_one_activation_still_gives_every_row():
     assert claims.keys() == BREAKS.keys()
     assert "2 depths" in claims["grows_with_depth_linear"].reason
     assert "linear and leaky" in claims["activations_correlate_rows"].reason
+
+
+def test_the_prior_is_not_contradicted_at_a_width_that_the_paper_does_not_give():
+    claim = claims_with("prior_moments", "width == 16 and depth == 7", "exact_sd", 0.6)["prior_kept"]
+    assert (claim.value, claim.reason) == (0.6, "it holds at width 19; it fails at width 16")
+
+
+def test_an_older_run_lacks_only_the_claims_on_what_is_learned():
+    tables = made_up()
+    del tables["untrained_networks"]
+    reasons = {name: claim.reason for name, claim in judged(tables).items() if claim.verdict != "supported"}
+    assert reasons == {name: OLDER_RUN for name in BREAKS if "learned" in name}

@@ -12,7 +12,7 @@ from bnnexp.experiments.product_matrix import claims, compute, figures
 from bnnexp.experiments.product_matrix.figures.matrices import square
 from bnnexp.experiments.product_matrix.sampling import sample_products
 from bnnexp.experiments.product_matrix.tables import make_tables
-from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network
+from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network, untrained_layers
 from bnnexp.numerics import mlp
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.product import linearized_products
@@ -57,6 +57,14 @@ def test_a_deep_linear_network_learns_the_digits():
     assert trained["central"].shape == (2, 5, 16, 17)
 
 
+def test_the_control_is_the_network_that_training_starts_from(monkeypatch):
+    monkeypatch.setattr("bnnexp.experiments.product_matrix.training.RATE", 0.0)
+    network = Network(Dataset("digits"), "leaky", 3, 4, 2, 1, 0, 0, "cpu")
+    control, unmoved = untrained_layers(network), train_network(network)
+    for name in ("first", "central"):
+        np.testing.assert_allclose(control[name], unmoved[name], atol=1e-5)
+
+
 def test_a_linear_networks_sampled_covariance_is_its_exact_one(configure):
     config = configure(*SMALL, "activation=linear", "samples=20000")
     tables = tables_of(config, compute.plan(config))
@@ -96,7 +104,7 @@ def test_without_the_data_the_other_figures_are_made_and_digits_do_not_stand_in(
     tables = tables_of(config, plan)
     names = [captioned.name for captioned in figures.draw(config, tables)]
     assert names == ["depth_fig01_pattern", "depth_fig09_random", "depth_fig10_prior"]
-    assert sum("not available" in claim.reason for claim in claims.check(config, tables)) == 8
+    assert sum("not available" in claim.reason for claim in claims.check(config, tables)) == 11
 
 
 def test_a_network_that_is_not_finite_is_counted(configure):

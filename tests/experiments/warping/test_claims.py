@@ -5,8 +5,11 @@ import pandas as pd
 import pytest
 
 from bnnexp.experiments.warping.claims import check, findings
+from bnnexp.experiments.warping.settings import AUTHORS
+from bnnexp.runner.claims import OLDER_RUN
 
-ROWS = ["relu_rbf", "sigmoid_periodic", "tanh_abs"]
+ROWS = ["relu_rbf", "sigmoid_periodic", "sigmoid_rbf", "tanh_abs"]
+OTHERS = ["width 8", "width 30", AUTHORS]
 PRIORS = {"standard": 10, "rescaled": 1, "diagonal": 0.5, "reconstruction": 0.04}
 PRIORS |= {"full": 0.06, "low_rank": 0.07, "mixture": 0.05, "direct": 0.1}
 
@@ -19,6 +22,7 @@ def supporting():
     pairs = grid(activation=["rbf", "sin"], paired=[True, False])
     measures = grid(row=ROWS, prior=PRIORS)
     measures["error"] = measures["prior"].map(PRIORS)
+    measures["shape_error"] = np.where(measures["prior"] == "diagonal", 0.5, 0.8)
     summary = grid(row=ROWS, source=["hypernetwork", "gaussian"])
     for column in ("heavy_tailed", "skewed", "multimodal", "adjacent_correlation"):
         summary[column] = np.where(summary["source"] == "gaussian", 0.01, 0.8)
@@ -41,8 +45,30 @@ def changed(table, where, column, values):
     return tables
 
 
-def verdicts(tables):
-    return {claim.id: claim.verdict for claim in check(None, tables)}
+def at_settings(own, others=None):
+    """With the tables of every other setting: the same as the run's own, unless `others` has them."""
+    each = {setting: (others or {}).get(setting, own) for setting in OTHERS}
+    added = {
+        f"settings_{name}": pd.concat(
+            tables[name].assign(setting=setting) for setting, tables in each.items()
+        )
+        for name in ("hypernetwork", "measures", "weight_summary")
+    }
+    pairs = (each[AUTHORS]["pair_errors"].assign(lengthscale=scale) for scale in (1.0, 5.0))
+    return own | added | {"settings_pair_errors": pd.concat(pairs)}
+
+
+@pytest.fixture(scope="module")
+def judged(configure):
+    config = configure("warping")
+    return lambda tables: {claim.id: claim for claim in check(config, tables)}
+
+
+@pytest.fixture(scope="module")
+def verdicts(configure):
+    """With one repeat in the config, only the run's own rows are read, which is quick."""
+    config = configure("warping", "repeats=1")
+    return lambda tables: {claim.id: claim.verdict for claim in check(config, at_settings(tables))}
 
 
 WEIGHTS, DIAGONAL = "source == 'hypernetwork'", "prior == 'diagonal' and row == "
@@ -59,19 +85,23 @@ AGAINST = {
     "adjacent_weights_covary": ("weight_summary", "source == 'gaussian'", "adjacent_correlation", 0.79),
     "nearer_than_standard_gp": ("measures", DIAGONAL + "'relu_rbf'", "error", 20),
     "nearer_than_standard_implicit": ("measures", DIAGONAL + "'tanh_abs'", "error", 20),
-    "nearer_than_rescaled_gp": ("measures", DIAGONAL + "'sigmoid_periodic'", "error", 1.5),
-    "nearer_than_rescaled_implicit": ("measures", DIAGONAL + "'tanh_abs'", "error", 1.5),
+    "nearer_than_rescaled_gp": ("measures", DIAGONAL + "'sigmoid_periodic'", "shape_error", 0.9),
+    **{
+        f"nearer_than_rescaled_{row}": ("measures", f"{DIAGONAL}'{row}'", "shape_error", 0.9)
+        for row in ROWS[:3]
+    },
+    "nearer_than_rescaled_implicit": ("measures", DIAGONAL + "'tanh_abs'", "shape_error", 0.9),
     "marginals_normal_gp": ("measures", DIAGONAL + "'relu_rbf'", "normal_distance", 0.1),
     "marginals_not_normal_abs": ("measures", DIAGONAL + "'tanh_abs'", "normal_distance", 0.01),
 }
 
 
-def test_every_claim_can_be_supported():
+def test_every_claim_can_be_supported(verdicts):
     assert verdicts(supporting()) == dict.fromkeys(AGAINST, "supported")
 
 
 @pytest.mark.parametrize("claim", AGAINST)
-def test_every_claim_can_be_contradicted_or_left_open(claim):
+def test_every_claim_can_be_contradicted_or_left_open(verdicts, claim):
     *place, bad = AGAINST[claim]
     assert verdicts(changed(*place, lambda repeat, good: bad))[claim] == "contradicted"
     assert (
@@ -79,17 +109,49 @@ def test_every_claim_can_be_contradicted_or_left_open(claim):
     )
 
 
-def test_few_curves_give_no_verdict_on_the_shapes_of_weights():
+def test_few_curves_give_no_verdict_on_the_shapes_of_weights(verdicts):
     found = verdicts(changed("weight_summary", WEIGHTS, "draws", lambda *_: 60))
     assert {claim for claim in found if found[claim] == "inconclusive"} == {
         claim for claim in found if claim.startswith("weights_")
     }
 
 
-def test_one_failed_row_is_not_passed_over():
+def test_one_failed_row_is_not_passed_over(verdicts):
     tables = changed("measures", DIAGONAL + "'relu_rbf' and repeat == 0", "error", lambda *_: np.nan)
     assert verdicts(tables)["nearer_than_standard_gp"] == "inconclusive"
     assert verdicts(tables)["nearer_than_standard_implicit"] == "supported"
+
+
+@pytest.mark.parametrize("claim", ["pairs_all_close", "weights_heavy_tailed", "nearer_than_rescaled_gp"])
+def test_a_claim_is_contradicted_only_if_it_fails_at_every_setting(judged, claim):
+    *place, bad = AGAINST[claim]
+    failing = changed(*place, lambda *_: bad)
+    assert judged(at_settings(failing))[claim].verdict == "contradicted"
+    found = judged(at_settings(failing, {AUTHORS: supporting()}))[claim]
+    assert found.verdict == "inconclusive"
+    assert found.reason.startswith(
+        ("it holds at length scale 1", f"it holds at {AUTHORS}; it fails at width 20")
+    )
+
+
+def test_rows_that_fail_at_different_settings_contradict_nothing(judged):
+    first, second = (
+        changed("measures", f"{DIAGONAL}'{row}'", "shape_error", lambda *_: 0.9) for row in ROWS[:2]
+    )
+    claim = judged(at_settings(first, {"width 8": second}))["nearer_than_rescaled_gp"]
+    assert (claim.verdict, claim.reason) == (
+        "inconclusive",
+        "some row fails at each setting, but no row at all of them",
+    )
+
+
+def test_an_older_run_keeps_its_numbers_and_says_what_it_lacks(judged):
+    older, newer = judged(supporting()), judged(at_settings(supporting()))
+    assert [claim.value for claim in older.values()] == [claim.value for claim in newer.values()]
+    assert {name for name, claim in older.items() if OLDER_RUN not in claim.reason} == {
+        "linear_slope",
+        "linear_bias",
+    }
 
 
 @pytest.mark.parametrize(

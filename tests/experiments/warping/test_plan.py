@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.compute import plan
+from bnnexp.experiments.warping.settings import AUTHORS
+from bnnexp.experiments.warping.study import study_row
 from bnnexp.numerics.covariance_functions import Kernel
+from bnnexp.numerics.seeds import digest
 from bnnexp.numerics.targets import AbsoluteValues, GaussianProcess
 from bnnexp.shared_units.rows import PAPER_ROWS, fit_row, paper_row, row_unit
 
@@ -36,6 +41,7 @@ def test_either_key_makes_one_row(configure, overrides, name, target):
     [
         ("target=abs target.lengthscale=3", "does not apply"),
         ("target=rbf target.path=curves.csv", "does not apply"),
+        ("preset=theirs", "'ours' or 'authors'"),
         ("target=curves", "needs target.path"),
         ("target=matern target.nu=2", "0.5, 1.5 or 2.5"),
         ("interval=[3,1]", "low well below high"),
@@ -52,3 +58,24 @@ def test_a_grid_too_coarse_for_the_target_is_noted(configure):
     assert not plan(configure("warping")).notes
     for overrides in ("target=rbf interval=[0,500]", "target=periodic target.period=0.4"):
         assert "Raise points" in plan(configure("warping", *overrides.split())).notes[0]
+
+
+def rows_by_setting(config):
+    found = {}
+    for study in (unit.params for unit in plan(config).units if unit.function is study_row):
+        found.setdefault(study.setting, []).append(digest(replace(study.row, diagonal_only=False)))
+    return found
+
+
+@pytest.mark.parametrize(("setting", "key"), [("width 8", "width=8"), (AUTHORS, "preset=authors")])
+def test_a_listed_setting_is_what_its_key_would_run(configure, setting, key):
+    default, other = (rows_by_setting(configure("warping", *keys)) for keys in ([], [key]))
+    assert (default[setting], default[""]) == (other[""], other["width 20"])
+    assert len(default) == len(other) == 4
+
+
+def test_the_authors_preset_has_the_settings_of_their_code(configure):
+    row = fits(configure("warping", "preset=authors"))[1].params
+    assert (row.name, row.architecture.sizes, row.training.steps) == ("bump_periodic", (1, 50, 1), 200)
+    assert row.target.kernel([0, 12.5]).ravel()[:2] == pytest.approx([0.5, 0.5 * 2.718282 ** (-2 / 25)])
+    assert fits(configure("warping", "preset=authors", "width=9"))[1].params.architecture.sizes == (1, 9, 1)

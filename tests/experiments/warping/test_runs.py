@@ -9,7 +9,7 @@ import pytest
 import bnnexp
 from bnnexp.experiments.warping.claims import check, findings
 from bnnexp.experiments.warping.compute import plan
-from bnnexp.experiments.warping.figures import draw
+from bnnexp.experiments.warping.figures import comparison, draw
 from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
 from bnnexp.experiments.warping.study import check_linear
 from bnnexp.numerics.priors.measures import covariance_error
@@ -51,7 +51,7 @@ def test_the_linear_check_recovers_a_standard_normal_slope(configure):
 
 
 def test_sines_and_lines_have_the_covariances_of_equation_7():
-    errors = np.array(compare_pairs(Comparison(512, 0, 0))["errors"])
+    errors = np.array(compare_pairs(Comparison(512, 0, 0))["errors"][0])
     # With a broad phase, E sin(wx + b) sin(wx′ + b) is half the characteristic function of w at x − x′.
     d = X[:, None] - X
     basis = np.column_stack(
@@ -87,6 +87,7 @@ def test_few_curves_report_how_the_prior_generalises(run, curves):
         "activation=linear target=linear depth=0 points=4",
         "activation=relu depth=1 width=1 rank=1 components=50 inputs=random",
         "activation=rbf interval=[1e6,1000020] target.scale=1e-9 target.mean=1 penalty=0",
+        "activation=sigmoid preset=authors width=4 points=9",
     ],
 )
 def test_extreme_rows_give_finite_errors_and_every_claim(run, overrides):
@@ -94,6 +95,16 @@ def test_extreme_rows_give_finite_errors_and_every_claim(run, overrides):
     assert np.isfinite(tables["covariance_error"]["error"]).all()
     assert len({claim.id for claim in check(config, tables)}) == 15
     assert tables["functions"]["x"].nunique() == (config.points or 50)
+
+
+@pytest.mark.slow
+def test_the_other_settings_reach_the_claims_and_a_figure(run):
+    config, tables, files = run("repeats=3", "width=8")
+    assert len(files) == 4 * len(FITTED)
+    by_setting = tables["settings_measures"].query("prior == 'diagonal'").groupby("setting")["shape_error"]
+    assert by_setting.count().tolist() == [12] * 3
+    assert "width 8; width 20; width 30" in check(config, tables)[-1].rule
+    assert len(comparison.settings(config, tables).figure.axes[0].lines) == 2 * 4
 
 
 def test_the_manuals_examples_sample_a_posterior(run, tmp_path, monkeypatch):

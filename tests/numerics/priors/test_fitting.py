@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 
 from bnnexp.numerics.gaussian import Gaussian
 from bnnexp.numerics.model import Architecture
@@ -49,6 +50,18 @@ def test_the_mixture_finds_the_clusters(weights, cloud):
 def test_the_floor_adds_a_thousandth_of_the_variance():
     floor = fitting.harmless_floor(LINE, np.zeros((5000, 2)), X, Gaussian(0 * X, 4 * np.eye(5)), seed=0)
     assert floor**2 * (1 + np.mean(X**2)) == pytest.approx(4e-3, rel=0.05)
+
+
+def test_the_gradient_of_the_mismatch_is_autograds():
+    rng = np.random.default_rng(0)
+    values, covariance = (
+        torch.tensor(rng.normal(1, 2, (2, 7, 5)), requires_grad=True),
+        torch.tensor(np.outer(X, X) + 1),
+    )
+    first, second = (torch.cov(half.T) - covariance for half in values)
+    loss = (first * second).sum() / covariance.square().sum() + values.mean(dim=1).prod(dim=0).mean()
+    found = fitting.mismatch_gradient(values.detach(), covariance)
+    torch.testing.assert_close(found, torch.autograd.grad(loss, values)[0])
 
 
 def test_direct_finds_the_prior_of_bayesian_linear_regression():

@@ -1,15 +1,18 @@
 """Heatmaps of covariances between the entries of a product."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import SymLogNorm
 
 from bnnexp.experiments.product_matrix.structure import Array
 from bnnexp.report.style import heatmap
 
 CLIP = 0.99
+DECADES = 3
 
 
 def square(triangle: pd.DataFrame, column: str, width: int) -> Array:
@@ -33,6 +36,21 @@ def label_figure(axes: Axes) -> None:
     figure.supylabel("entry of the product", size="medium")
 
 
+def logarithmic_heatmaps(panels: Sequence[Axes], matrices: Sequence[Array], label: str, width: int) -> None:
+    """On one scale that clips nothing: logarithmic over its top decades, and linear about zero."""
+    top = math.ceil(math.log10(np.abs(matrices).max()))
+    sizes = 10.0 ** np.arange(top - DECADES, top + 1)
+    norm = SymLogNorm(sizes[0], linscale=0.5, vmin=-sizes[-1], vmax=sizes[-1])
+    for axes, matrix in zip(panels, matrices, strict=True):
+        image = heatmap(axes, matrix, sizes[-1], interpolation="none")
+        image.set_norm(norm)
+        label_entries(axes, width)
+    bar = image.axes.figure.colorbar(image, ax=list(panels), label=label, shrink=0.85, pad=0.02)
+    ticks = [*-sizes[::-1], 0, *sizes]
+    bar.set_ticks(ticks, labels=[f"{tick:g}".replace("-", "−") for tick in ticks])
+    bar.minorticks_off()
+
+
 def clipped_heatmaps(panels: Sequence[Axes], matrices: Sequence[Array], label: str, width: int) -> None:
     """On one scale, clipped at a quantile of the off-diagonal sizes: a few would drown the rest."""
     sizes = np.abs(np.stack(matrices))[:, ~np.eye(width**2, dtype=bool)]
@@ -41,5 +59,4 @@ def clipped_heatmaps(panels: Sequence[Axes], matrices: Sequence[Array], label: s
     for axes, matrix in zip(panels, matrices, strict=True):
         image = heatmap(axes, matrix, limit, interpolation="none")
         label_entries(axes, width)
-    label = f"{label}\n(clipped at the {CLIP:.0%} quantile)"
     image.axes.figure.colorbar(image, ax=list(panels), label=label, extend="both", shrink=0.85, pad=0.02)

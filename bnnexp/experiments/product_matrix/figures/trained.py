@@ -4,18 +4,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import PercentFormatter
 
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps, label_figure, square
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
-from bnnexp.experiments.product_matrix.structure import correlation
+from bnnexp.experiments.product_matrix.rules import NETWORKS
 from bnnexp.report.axes import legend
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
-from bnnexp.runner.tables import Tables
+from bnnexp.runner.tables import Tables, select
 
 COLOURS = {"linear": BLUE, "leaky": VERMILION}
 MARKERS = {"linear": "s", "leaky": "o"}
+NAMES = {"linear": "linear", "leaky": "leaky ReLU"}
 DEPTH_LABEL = "multiplied matrices L"
 
 
@@ -38,38 +39,40 @@ def _settings(config: Config) -> str:
 
 def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFigure:
     linear, width = activation == "linear", config.width
-    pairs = tables["covariances"]
-    triangles = dict(list(pairs[pairs["activation"] == activation].groupby("depth")))
-    kinds = ("sampled", "exact") if linear else ("sampled",)
-    size = 2.5 + 1.4 / len(triangles), 2.8
-    figure, grid = panels(len(kinds) + 1, len(triangles), size, sharex=True, sharey=True)
-    scaled, correlations = [], []
-    for column, (depth, triangle) in zip(grid.T, triangles.items(), strict=True):
-        matrices = [square(triangle, kind, width) for kind in kinds]
-        variance = matrices[-1].diagonal().mean()
-        scaled += [matrix / (variance or np.nan) for matrix in matrices]
-        correlations.append(correlation(matrices[0]))
-        for axes, kind in zip(column, kinds, strict=False):
-            axes.set_title(f"L = {depth}, {kind} covariance")
-        column[0].set_title(f"{column[0].get_title()}\nmean variance {variance:.2g}")
-        column[-1].set_title(f"L = {depth}, sampled correlation")
-    clipped_heatmaps(list(grid[:-1].T.ravel()), scaled, "covariance ÷ mean variance", width)
-    clipped_heatmaps(list(grid[-1]), correlations, "correlation", width)
+    triangles = dict(list(select(tables["covariances"], activation=activation).groupby("depth")))
+    # The least depth and the two greatest: by default the paper's 1, 5 and 10.
+    depths = sorted({min(triangles), *sorted(triangles)[-2:]})
+    figure, grid = panels(1, len(depths), (1.8 + 1.4 / len(depths), 2.7), sharex=True, sharey=True)
+    scaled = []
+    for axes, depth in zip(grid[0], depths, strict=True):
+        matrix = square(triangles[depth], "sampled", width)
+        variance = matrix.diagonal().mean()
+        scaled.append(matrix / (variance or np.nan))
+        axes.set_title(f"{depth} matri{'x' if depth == 1 else 'ces'}\nmean variance {variance:.2g}")
+    clipped_heatmaps(list(grid[0]), scaled, "covariance ÷ mean variance", width)
     label_figure(grid[0, 0])
     _name_data(figure, tables)
     name = "depth_fig03_linear" if linear else "depth_fig04_leaky"
-    title = f"Depth Figure {3 if linear else 4}: the product's covariance in trained {activation} networks"
+    title = f"Depth Figure {3 if linear else 4}: the product's covariance in trained {NETWORKS[activation]}"
     if linear:
-        see = "What differs between the first two rows is sampling noise."
+        see = (
+            "The sampled covariance, as in the paper; covariances.csv also has the exact one, at every depth."
+        )
         paper = (
             "One matrix has a diagonal covariance; deeper products have full ones, with a block structure."
         )
     else:
-        see = "Each network is linearized at one test image, the same for every depth."
+        see = (
+            "Each network is linearized at one test image, the same for every depth. The paper draws only 5 "
+            "and 10 matrices; a single one shows what the activations do without depth."
+        )
         paper = (
             "Depth allows stronger correlations, and activations add some between weights that share a row."
         )
-    see += " The squares on the diagonal hold the pairs that share a row. The first repeat is drawn."
+    see += (
+        " The squares on the diagonal hold the pairs that share a row. The colours stop at the largest 1% of "
+        "the covariances off the diagonal, and the variances lie beyond. The first repeat is drawn."
+    )
     return CaptionedFigure(name, figure, title, see, ("covariances", "networks"), paper, _settings(config))
 
 
@@ -79,7 +82,7 @@ def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "",
         colour, marker = COLOURS[str(activation)], MARKERS[str(activation)]
         means = own.groupby("depth")[column].mean()
         axes.plot(own["depth"], own[column], marker, color=colour, ms=3, alpha=0.45, mew=0)
-        axes.plot(means.index, means, style, color=colour, lw=1.3, label=f"{activation}{label}")
+        axes.plot(means.index, means, style, color=colour, lw=1.3, label=NAMES[str(activation)] + label)
     axes.set(xlabel=DEPTH_LABEL, xticks=rows["depth"].unique())
 
 
@@ -92,15 +95,11 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
     for axes, (activation, own) in zip(grid[0], examples, strict=False):
         axes.fill_between(own["value"], own["density"], step="mid", color=COLOURS[str(activation)], lw=0)
         entry = own.iloc[0]
-        title = f"{activation}, L = {depth}, entry ({entry['row']}, {entry['column']})"
+        title = f"{NAMES[str(activation)]}, L = {depth}, entry ({entry['row']}, {entry['column']})"
         verdict = "multimodal" if entry["p_value"] <= MODE_LEVEL else "none is multimodal; the nearest"
         axes.set(title=f"{title}\n{verdict}: p = {entry['p_value']:.2g}", xlabel="entry of the product")
         axes.locator_params(axis="x", nbins=5)
-        # An inactive unit makes a mode ten times as narrow and as tall, beside which the other would vanish.
-        axes.set(
-            yscale="log", ylabel="density (log scale)", ylim=own["density"].max() * np.array([2e-3, 1.5])
-        )
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.set(ylabel="density", ylim=(0, None))
     shares = grid[0, -1]
     _against_depth(shares, tables["images"], "multimodal_share")
     shares.axhline(MODE_LEVEL, color=GREY, ls=":", lw=1, label="bound on false positives")
@@ -114,7 +113,8 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
         "Depth Figure 5: entries of the product can have several modes",
         see=f"An entry counts as multimodal when a test rejects one mode at p ≤ {MODE_LEVEL}. A histogram "
         "shows the middling one among such entries or, if there is none, the entry that comes nearest. The "
-        "last panel counts over all entries; its lines join the means.",
+        "paper shows only a histogram of the first kind. The last panel counts over all entries; its lines "
+        "join the means.",
         tables=("entry_densities", "images"),
         paper="By eye, 12 of 20 entries of a leaky product at L = 3 were multimodal, and no linear one.",
         settings=_settings(config),
@@ -128,21 +128,24 @@ def structure(config: Config, tables: Tables) -> CaptionedFigure:
     _against_depth(share, networks, "off_diagonal_share")
     _against_depth(share, networks, "noise_floor", ", noise floor", ":")
     share.set(title="covariance off the diagonal", ylabel="share of squared entries")
-    _against_depth(overall, networks, "correlation")
+    sources = [name for name in ("untrained_networks", "networks") if name in tables]
+    for axes, column in (overall, "correlation"), (rows, "correlation_same_row"):
+        if "untrained_networks" in sources:
+            _against_depth(axes, tables["untrained_networks"], column, ", untrained", "--")
+        _against_depth(axes, networks, column)
     overall.set(title="all pairs of entries", ylabel="mean |correlation|")
-    _against_depth(rows, networks, "correlation_same_row")
     rows.set(title="pairs that share a row", ylabel="mean |correlation|")
     overall.sharey(rows)
     rows.autoscale()
-    legend(share, side="lower")
+    legend(share, overall, side="lower")
     _name_data(figure, tables)
     return CaptionedFigure(
         "product_matrix_structure",
         figure,
         "How much covariance trained products have, against depth",
-        see="A point is one trained network, averaged over its test images; lines join the means. The noise "
+        see="A point is one network, averaged over its test images; lines join the means. The noise "
         "floor is the part of the share that sampling error explains.",
-        tables=("networks",),
+        tables=tuple(sources),
         paper="The paper shows heatmaps, and gives no measure.",
         settings=_settings(config),
     )

@@ -9,9 +9,9 @@ from scipy import stats
 from bnnexp.experiments.product_matrix import protocol
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import (
-    clipped_heatmaps,
     label_entries,
     label_figure,
+    logarithmic_heatmaps,
     square,
 )
 from bnnexp.experiments.product_matrix.structure import relations
@@ -49,16 +49,16 @@ def lemma(config: Config, tables: Tables) -> CaptionedFigure:
         "and three correlate every pair.",
         tables=("lemma", "lemma_covariances"),
         paper="Three or more mean-field layers can approximate a full-covariance layer.",
-        settings=f"The exact covariance of equation 15 for {width}×{width} matrices with random means.",
+        settings=f"The exact covariance of equation 15 for {width}×{width} matrices with random means. "
+        "The paper's figure is a sketch of the idea.",
     )
 
 
 def random_product(config: Config, tables: Tables) -> CaptionedFigure:
-    figure, grid = panels(1, 2, (4.2, 3.4), sharey=True)
-    titles = {"sampled": f"{config.samples:,} samples", "exact": "exact (note the scale)"}
-    for axes, (column, title) in zip(grid[0], titles.items(), strict=True):
-        matrix = square(tables["random_covariances"], column, config.width)
-        clipped_heatmaps([axes], [matrix], "covariance", config.width)
+    figure, grid = panels(1, 2, (3.3, 3.0), sharey=True)
+    matrices = [square(tables["random_covariances"], column, config.width) for column in ("sampled", "exact")]
+    logarithmic_heatmaps(list(grid[0]), matrices, "covariance (logarithmic)", config.width)
+    for axes, title in zip(grid[0], (f"from {config.samples:,} samples", "exact"), strict=True):
         axes.set_title(title)
     label_figure(grid[0, 0])
     exact, error = tables["random_exact"].iloc[0], tables["random_products"]["error_share"].iloc[0]
@@ -69,7 +69,7 @@ def random_product(config: Config, tables: Tables) -> CaptionedFigure:
         see=f"The exact covariance is {exact['same_entry']:.3g} on the diagonal, "
         f"{exact['same_row']:.3g} for a shared row or column and {exact['unrelated']:.1g} elsewhere. "
         f"Sampling error makes {error:.1%} of the squared entries off the diagonal on the left. "
-        "On the left panel's scale the right one would be a bare diagonal, so each has its own.",
+        "Both share one logarithmic scale, so that the diagonal, the noise and the faint blocks all show.",
         tables=("random_covariances", "random_exact", "random_products"),
         paper="A random product shows no obvious blocks, though the noise makes it hard to be sure.",
         settings=f"Matrices are {config.width}×{config.width} (the paper: 16×16). The exact panel is added.",

@@ -1,4 +1,4 @@
-"""The paper's seven figures, by its method, and two that compare all the priors."""
+"""The paper's seven figures, by its method, and three that compare the settings and the priors."""
 
 from collections.abc import Iterator
 
@@ -10,10 +10,17 @@ from bnnexp.runner.tables import Tables
 
 def _settings(config: Config) -> str:
     inputs = "one fixed grid" if config.inputs == "grid" else "new inputs for each function"
+    layers = f"{config.depth} hidden layer{'s' * (config.depth != 1)} of {config.width} units"
+    if config.preset == "authors":
+        return (
+            f"The paper gives no sizes. Here the network has {layers}, and training takes "
+            f"{config.steps:,} steps as in the authors' code: raw units, 500 functions, and a bump for "
+            "the sigmoid."
+        )
     return (
-        f"The paper gives no sizes. Here there are {config.depth} hidden layers of {config.width} units, "
-        f"and the hypernetwork trains for {config.steps:,} steps on {inputs}, with a penalty of "
-        f"{config.penalty:g} on the weights' spread, where the paper has none."
+        f"The paper gives no sizes. Here the network has {layers}, and the hypernetwork trains for "
+        f"{config.steps:,} steps on {inputs}, with a penalty of {config.penalty:g} on the weights' spread, "
+        "where the paper has none."
     )
 
 
@@ -29,5 +36,7 @@ def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield weights.adjacent(tables, settings)
     yield functions.warped(tables, settings)
     yield functions.marginals(tables, settings)
+    if "settings_measures" in tables:
+        yield comparison.settings(config, tables)
     yield comparison.measures(tables)
     yield comparison.samples(tables)

@@ -1,10 +1,14 @@
-"""All the priors side by side, which the paper does not show."""
+"""The settings and the priors side by side, which the paper does not show."""
 
 import numpy as np
 from matplotlib.ticker import LogLocator, NullLocator
 
-from bnnexp.experiments.warping.figures.parts import curves, rows_of, share_y, tick
+from bnnexp.experiments.warping.claims import by_setting
+from bnnexp.experiments.warping.config import Config
+from bnnexp.experiments.warping.figures.parts import TITLES, colour, curves, rows_of, share_y, tick, two_lines
+from bnnexp.experiments.warping.settings import AUTHORS, paper_name
 from bnnexp.report.axes import legend
+from bnnexp.report.priors import PRIORS, row_label
 from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
 from bnnexp.runner.tables import Tables, select
 
@@ -15,17 +19,40 @@ MEASURES = {
     "sliced_wasserstein": "sliced Wasserstein (target sd)",
 }
 LABELS = {
-    "standard": "standard: N(0, I)",
-    "rescaled": "rescaled N(0, I)",
-    "diagonal": "diagonal (the paper's)",
-    "direct": "direct",
-    "low_rank": "low_rank",
-    "full": "full",
-    "mixture": "mixture",
+    "standard": "N(0, I)",
+    "rescaled": "N(0, I), rescaled",
+    **{name: PRIORS[name] for name in ("diagonal", "direct", "low_rank", "full", "mixture")},
     "reconstruction": "hypernetwork's fits",
-    "target": "floor: target's samples",
+    "target": "target's own samples",
 }
 LEAST = 1e-3  # smaller values are drawn here, as a logarithmic axis cannot show zero
+
+
+def settings(config: Config, tables: Tables) -> CaptionedFigure:
+    rows, each = list(map(paper_name, rows_of(tables))), by_setting(config, tables)
+    figure, axes = panels(1, len(rows), size=(2.1, 2.7), sharex=True, sharey=True)
+    for height, own in enumerate(each.values()):
+        named = own["measures"].assign(row=own["measures"]["row"].map(paper_name))
+        for panel, row in zip(axes[0], rows, strict=True):
+            for prior, marker, shift in (("diagonal", "o", -0.12), ("standard", "s", 0.12)):
+                errors = select(named, row=row, prior=prior)["shape_error"]
+                style = {"color": colour(prior), "label": TITLES[prior], "ms": 4, "alpha": 0.7, "mew": 0}
+                panel.plot(errors, np.full(len(errors), height + shift), marker, **style)
+    for panel, row in zip(axes[0], rows, strict=True):
+        panel.set(title=two_lines(row), xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
+    axes[0, 0].set_yticks(range(len(each)), ["authors' code" if name == AUTHORS else name for name in each])
+    figure.supxlabel("relative error of the covariance, with its size set aside", size="medium")
+    legend(axes[0, 0])
+    return CaptionedFigure(
+        "warping_settings",
+        figure,
+        "The comparison of Figure 6, at each setting that the paper leaves open",
+        "A mark for each repeat; further left is nearer to the target's pattern. A width is that of two "
+        "hidden layers. In the authors' code the sigmoid is a bump, and the periodic GP is nearly constant "
+        "over the interval, with a period of 25.",
+        ("measures", "settings_measures"),
+        "In each row the learned prior's heatmap resembles the target's much more than that of N(0, I) does.",
+    )
 
 
 def measures(tables: Tables) -> CaptionedFigure:
@@ -36,7 +63,7 @@ def measures(tables: Tables) -> CaptionedFigure:
             table = select(tables["measures"], row=row)
             heights = table["prior"].map(list(LABELS).index) + 0.17 * (index - (len(rows) - 1) / 2)
             style = {"color": COLOURS[index], "markersize": 4, "alpha": 0.8, "markeredgewidth": 0}
-            panel.plot(table[column].clip(lower=LEAST), heights, "osD^"[index], label=row, **style)
+            panel.plot(table[column].clip(lower=LEAST), heights, "osD^"[index], label=row_label(row), **style)
         for boundary in np.arange(len(LABELS) - 1) + 0.5:
             panel.axhline(boundary, color=GREY, linewidth=0.3)
         if column == "variance_ratio":
@@ -53,8 +80,8 @@ def measures(tables: Tables) -> CaptionedFigure:
         figure,
         "Every prior against its target",
         "Four measures on fresh functions, a mark for each repeat; those under 0.001 are drawn there. Lower "
-        "is better, except that the variance ratio should be 1. direct is trained on the first two measures, "
-        "so judge it by the last.",
+        "is better, except that the variance ratio should be 1. The diagonal prior is the paper's. "
+        "The tuned one is trained on the first two measures, so judge it by the last.",
         ("covariance_error", "measures", *(["generalisation"] if "generalisation" in tables else [])),
         "It fits only the diagonal Gaussian, and suggests a mixture.",
     )
@@ -71,11 +98,11 @@ def samples(tables: Tables) -> CaptionedFigure:
         for panel, source in zip(line, sources, strict=True):
             curves(panel, functions, source, linewidth=0.8)
         share_y(line)
-        line[0].set_ylabel(f"{row}\nf(x)")
+        line[0].set_ylabel(f"{two_lines(row)}\nf(x)")
         for panel in line[1:]:
             panel.set_yticks([])
     for top, bottom, source in zip(axes[0], axes[-1], sources, strict=True):
-        top.set_title(source)
+        top.set_title("target" if source == "target" else LABELS[source])
         bottom.set_xlabel("x")
     return CaptionedFigure(
         "warping_priors_functions",

@@ -1,5 +1,7 @@
 """Figures 2, 3, 6 and 7: functions, their covariances and their marginals."""
 
+import math
+
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -13,18 +15,23 @@ from bnnexp.experiments.warping.figures.parts import (
     rows_of,
     share_y,
     tick,
+    two_lines,
 )
+from bnnexp.experiments.warping.rules import NOT_NORMAL
 from bnnexp.report.axes import legend
+from bnnexp.report.priors import row_label
 from bnnexp.report.style import CaptionedFigure, panels
 from bnnexp.runner.tables import Tables, select
 
 
-def _marginal(axes: Axes, table: pd.DataFrame) -> None:
+def _marginal(axes: Axes, tables: Tables, row: str) -> None:
+    table, grid = select(tables["marginals"], row=row), select(tables["functions"], row=row)["x"]
     for source in ("target", "diagonal"):
         histogram(axes, select(table, source=source)["y"], colour(source), TITLES.get(source, source))
     learned = select(table, source="diagonal")["y"]
     normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the learned prior")
-    axes.set_xlabel(f"f({table['x'].iloc[0]:.5g})".replace("-", "−"))
+    digits = 2 - math.floor(math.log10(grid.max() - grid.min()))
+    axes.set_xlabel(f"f(x) at x = {tick(round(table['x'].iloc[0], digits))}")
 
 
 def fits(tables: Tables, settings: str) -> CaptionedFigure:
@@ -37,7 +44,7 @@ def fits(tables: Tables, settings: str) -> CaptionedFigure:
         functions = select(tables["functions"], row=name).query("sample < 3")
         curves(line[0], functions, "target", linewidth=2.2, alpha=0.7)
         curves(line[0], functions, "reconstruction", linestyle="--")
-        line[0].set(ylabel="f(x)", title=f"{row}: squared error {errors[row]:.2g} of the variance")
+        line[0].set(ylabel="f(x)", title=f"{row_label(row)}: squared error {errors[row]:.2g} of the variance")
         covariances(line[1:], select(tables["covariances"], row=name), ("target", "reconstruction"))
         line[1].set(title="target", ylabel="x′")
         line[2].set_title("hypernetwork")
@@ -64,10 +71,10 @@ def linear(tables: Tables) -> CaptionedFigure:
     normal_curve(axes[0, 0], 0.0, 1.0, linestyle="--")
     title = f"slope: sd {line['slope_sd']:.2f}; dashed N(0, 1)"
     axes[0, 0].set(xlabel="slope", ylabel="density", title=title)
-    _marginal(axes[1, 0], select(tables["marginals"], row="linear_check"))
+    _marginal(axes[1, 0], tables, "linear_check")
     axes[1, 0].set(ylabel="density", title="one marginal")
     for (_, lines, square), source in zip(axes, ("diagonal", "target"), strict=True):
-        curves(lines, functions, source)
+        curves(lines, functions, source, linewidth=0.6, alpha=0.7)
         lines.set(xlabel="x", ylabel="f(x)", title=TITLES.get(source, "linear GP"))
         square.set(xlabel="x", ylabel="x′", title=lines.get_title())
     share_y(axes[:, 1])
@@ -85,10 +92,16 @@ def linear(tables: Tables) -> CaptionedFigure:
     )
 
 
+def _not_as_in_figure_6(errors: pd.DataFrame) -> str:
+    shapes = errors["shape_error"].unstack("prior")
+    behind = "; ".join(map(row_label, shapes.index[shapes["diagonal"] >= shapes["standard"]]))
+    return f"Unlike in the paper, N(0, I) has the nearer pattern here for: {behind}." if behind else ""
+
+
 def warped(tables: Tables, settings: str) -> CaptionedFigure:
-    rows, errors = rows_of(tables), tables["covariance_error"].set_index(["row", "prior"])["error"]
-    size = (1.8, 1.45 + 0.4 / len(rows))
-    figure, axes = panels(len(rows), 7, size=size, width_ratios=[1.4] * 3 + [1] * 4, sharex=True)
+    rows, errors = rows_of(tables), tables["covariance_error"].set_index(["row", "prior"])
+    size = (1.8, 1.5 + 0.4 / len(rows))
+    figure, axes = panels(len(rows), 7, size=size, width_ratios=[1.25] * 3 + [1] * 4, sharex=True)
     sampled, mapped = ("standard", "diagonal", "target"), ("target", "reconstruction", "diagonal", "standard")
     for line, row in zip(axes, rows, strict=True):
         functions, heat = (select(tables[name], row=row) for name in ("functions", "covariances"))
@@ -97,13 +110,16 @@ def warped(tables: Tables, settings: str) -> CaptionedFigure:
             panel.set_title(TITLES.get(source, source))
         share_y(line[1:3])
         line[2].tick_params(labelleft=False)
-        covariances(line[3:6], heat, mapped[:3])
+        covariances(line[3:5], heat, mapped[:2], label="")
+        covariances(line[5:6], heat, mapped[2:3], label="")
         covariances(line[6:], heat, mapped[3:])
         for panel, source in zip(line[3:], mapped, strict=True):
-            panel.set_title(
-                f"{TITLES.get(source, source)}\nerror {tick(float(f'{errors[row, source]:.2g}'))}"
+            error, shape = (
+                tick(float(f"{e:.2g}")) for e in errors.loc[(row, source), ["error", "shape_error"]]
             )
-        line[0].set_ylabel(f"{row}\nf(x)")
+            scores = f"\nerror {error}, in pattern {shape}" if source in mapped[2:] else ""
+            panel.set_title(TITLES.get(source, source) + scores, size=8 if scores else None)
+        line[0].set_ylabel(f"{two_lines(row)}\nf(x)")
         line[3].set_ylabel("x′")
     for panel in axes[-1]:
         panel.set_xlabel("x")
@@ -111,9 +127,10 @@ def warped(tables: Tables, settings: str) -> CaptionedFigure:
         "warping_fig06_warped",
         figure,
         "Warping Figure 6: functions from N(0, I), the learned prior and the target",
-        "The learned prior is the paper's diagonal Gaussian. It shares its axis and colour scale with the "
-        "target; N(0, I) is of another size and has its own. Each covariance is of sampled functions, and "
-        "its error is relative to the target's exact one.",
+        "The learned prior is the paper's diagonal Gaussian. Its functions share their axis with the "
+        "target's, so that their size shows. Its heatmap, like that of N(0, I), has a colour scale of its "
+        "own, so that the patterns can be compared. The error is relative to the target's exact covariance; "
+        f"that in pattern is what remains after the best rescaling. {_not_as_in_figure_6(errors)}".strip(),
         ("functions", "covariances", "covariance_error"),
         "In each row the learned prior's functions and covariance resemble the target's much more than "
         "those of N(0, I) do.",
@@ -125,16 +142,19 @@ def marginals(tables: Tables, settings: str) -> CaptionedFigure:
     rows = rows_of(tables)
     figure, axes = panels(1, len(rows), size=(max(2.4, 5 / len(rows)), 2.5))
     for panel, row in zip(axes[0], rows, strict=True):
-        _marginal(panel, select(tables["marginals"], row=row))
-        panel.set_title(row)
+        _marginal(panel, tables, row)
+        panel.set_title(two_lines(row))
     axes[0, 0].set_ylabel("density")
     legend(axes[0, 0])
+    learned = select(tables["covariance_error"], prior="diagonal")
+    normal = learned["row"].str.endswith("_abs") & (learned["normal_distance"] < NOT_NORMAL.above)
+    unlike = " Unlike in the paper, they are normal for the absolute values too." if normal.any() else ""
     return CaptionedFigure(
         "warping_fig07_marginals",
         figure,
         "Warping Figure 7: one marginal of each learned prior",
         "The values at one random input under the paper's diagonal prior, over the target's. Compare the "
-        "shape with the normal curve, and the width with the target's.",
+        f"shape with the normal curve, and the width with the target's.{unlike}",
         ("marginals", "measures"),
         "The marginals are roughly normal for the GP targets, and not for the absolute values.",
         settings,

@@ -55,7 +55,8 @@ def sheet(tables: Tables) -> CaptionedFigure:
         figure,
         "Warping section 2.2: six activations beside their kernels",
         "Each pair of panels has functions from a network (red) and from the GP that the paper pairs with it "
-        "(green), and the relative error between their covariances. A narrow bump stands for the delta.",
+        "(green), and the relative error between their covariances. A narrow bump stands for the delta. "
+        "The paper has only the table, with no such picture.",
         ("activation_kernel", "pair_functions", "pair_errors"),
         "Each activation gives functions with the same property as its kernel's, approximately.",
         _settings(tables),

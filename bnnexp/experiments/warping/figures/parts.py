@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
+from bnnexp.report.priors import row_label
 from bnnexp.report.style import BLUE, GREEN, VERMILION, heatmap
 from bnnexp.runner.tables import Tables, select
 
@@ -25,6 +26,10 @@ def colour(source: str) -> str:
 
 def rows_of(tables: Tables) -> list[str]:
     return list(tables["covariance_error"]["row"].unique())
+
+
+def two_lines(row: str) -> str:
+    return row_label(row, ",\n")
 
 
 def tick(value: float, _: object = None) -> str:
@@ -64,7 +69,9 @@ def normal_curve(axes: Axes, mean: float, sd: float, label: str = "", linestyle:
         axes.plot(mean + sd * z, density, color="black", linewidth=0.8, label=label, linestyle=linestyle)
 
 
-def covariances(panels: Panels, table: pd.DataFrame, sources: Sequence[str]) -> None:
+def covariances(
+    panels: Panels, table: pd.DataFrame, sources: Sequence[str], label: str = "covariance"
+) -> None:
     """Heatmaps of one row's covariances, on one scale and with one colour bar."""
     limit = table.loc[table["source"].isin(sources), "covariance"].abs().max() or 1.0
     for axes, source in zip(panels, sources, strict=True):
@@ -78,7 +85,7 @@ def covariances(panels: Panels, table: pd.DataFrame, sources: Sequence[str]) -> 
         axes.set_yticks([], [])
     bar = panels[-1].inset_axes((1.05, 0, 0.06, 1))
     ticks = MaxNLocator(4, steps=[1, 2, 5, 10], symmetric=True)
-    bar.figure.colorbar(image, cax=bar, ticks=ticks, format=FuncFormatter(tick), label="covariance")
+    bar.figure.colorbar(image, cax=bar, ticks=ticks, format=FuncFormatter(tick), label=label)
 
 
 def share_y(panels: Panels) -> None:

@@ -2,34 +2,43 @@
 
 import numpy as np
 
-from bnnexp.experiments.warping.figures.parts import few_ticks, histogram, normal_curve, rows_of
+from bnnexp.experiments.warping.figures.parts import few_ticks, histogram, normal_curve, rows_of, two_lines
+from bnnexp.report.priors import row_label
 from bnnexp.report.style import BLUE, CaptionedFigure, panels
 from bnnexp.runner.tables import Tables, select
+
+
+def _shares(tables: Tables) -> str:
+    found = select(tables["weight_summary"], source="hypernetwork", repeat=0)
+    skewed, heavy = found["skewed"].mean(), found["heavy_tailed"].mean()
+    if np.isnan(skewed):
+        return "There are too few draws to test."
+    return f"Of all the weights here, a 1% test finds {skewed:.0%} skewed and {heavy:.0%} heavy-tailed."
 
 
 def histograms(tables: Tables, settings: str) -> CaptionedFigure:
     rows, shapes = rows_of(tables), tables["weights"].set_index(["row", "weight"])
     shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
     groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
-    figure, axes = panels(len(rows), groups.ngroups // len(rows), size=(2.4, 1.7 + 0.3 / len(rows)))
+    figure, axes = panels(len(rows), groups.ngroups // len(rows), size=(2.5, 1.7 + 0.3 / len(rows)))
     for panel, ((row, role, weight), values) in zip(axes.flat, groups, strict=True):
         shape = shapes.loc[row, weight]
         histogram(panel, values, BLUE)
         normal_curve(panel, values.mean(), values.std())
-        test = "K² = {normality:.0f}, skew {skewness:z.1f}, kurtosis {excess_kurtosis:z.1f}".format(**shape)
+        test = "skewness {skewness:z.1f}, excess kurtosis {excess_kurtosis:z.1f}".format(**shape)
         panel.set_title(
             test if np.isfinite(shape["normality"]) else "too few distinct values to test", size=8
         )
         panel.set_xlabel(f"weight {weight}, " + (f"layer {shape['layer']:.0f}" if role == "random" else role))
     for panel, row in zip(axes[:, 0], rows, strict=True):
-        panel.set_ylabel(f"{row}\ndensity")
+        panel.set_ylabel(f"{two_lines(row)}\ndensity")
     return CaptionedFigure(
         "warping_fig04_weights",
         figure,
         "Warping Figure 4: histograms of single weights",
-        "Weights chosen at random and, last, the one that is least likely to have one mode, each with its "
-        "fitted normal. K² tests normality: a Gaussian exceeds 9.2 once in a hundred. Kurtosis is the excess "
-        "over a Gaussian's.",
+        "Weights chosen at random and, last, one picked as the least likely to have one mode, each with its "
+        "fitted normal, whose skewness and excess kurtosis are 0. Our rows are the paper's columns. "
+        + _shares(tables),
         ("weight_draws", "weights", "weight_summary"),
         "All the histograms are heavy-tailed and skewed, and those of one row appear multimodal.",
         settings,
@@ -38,7 +47,7 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
 
 def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
     rows = rows_of(tables)
-    figure, axes = panels(len(rows), 2, size=(3.1, 1.9 + 0.6 / len(rows)), sharex="row", sharey="row")
+    figure, axes = panels(len(rows), 2, size=(3.1, 2.0 + 0.6 / len(rows)), sharex="row", sharey="row")
     for (points, cells), row in zip(axes, rows, strict=True):
         first, second = (select(tables["weight_draws"], row=row, role=role) for role in ("first", "second"))
         weight = first["weight"].iloc[0]
@@ -50,7 +59,7 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
             first["value"], second["value"], gridsize=22, mincnt=1, cmap="viridis", linewidths=0
         )
         figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
-        title = f"{row}: correlation {r:.2f}" if np.isfinite(r) else row
+        title = row_label(row) + (f"\ncorrelation {r:z.2f}" if np.isfinite(r) else "")
         points.set(title=title, xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
         cells.set_xlabel(f"weight {weight}")
         few_ticks(points)
