@@ -5,6 +5,7 @@ the exact posterior. The practice is that of Sommer et al., Microcanonical Lange
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -27,7 +28,8 @@ SHORT_CHAINS, BUDGET_SHARE = 12, 1 / 16
 LANGEVIN_SHARES = (1 / 3, 1 / 3, 2 / 3, 4 / 3)  # of that again, beforehand
 DRAWS = 64  # of each
 WARMUP = 40
-ADVICE = "a wider layer or a fixed, larger noise may help"
+PARTS = "halves of the chains", "early and late draws"
+ADVICE = "a wider layer may help", "a wider layer or a fixed, larger noise may help"
 
 
 def short_sampler(long: Sampler, gradients: int) -> Sampler:
@@ -61,30 +63,40 @@ def run_short_chains(problem: Problem, sampler: Sampler, gradients: int, seeds: 
     return stacked([in_weights(problem.model, chain.trace()) for chain in chains])
 
 
-def instability(
-    posterior: Posterior, x: NDArray[np.floating], aspects: tuple[str, ...] = (*TOLERANCES,)
-) -> str:
-    """Where the predictions at x depend on which chains, or which part of them, are taken; or nothing."""
-    for axis, parts in enumerate(("halves of the chains", "early and late draws")):
-        halves = np.array_split(posterior.arrays["draws"], 2, axis=axis)
-        found = plain_distances(*(predict(Posterior(posterior.model, {"draws": half}), x) for half in halves))
-        for aspect in aspects:
-            if not found[aspect] < TOLERANCES[aspect]:
-                return f"{parts} differ in {aspect} by {found[aspect]:.2g}, over {TOLERANCES[aspect]}"
+def _distances(posterior: Posterior, x: NDArray[np.floating], axis: int) -> dict[str, float]:
+    halves = np.array_split(posterior.arrays["draws"], 2, axis=axis)
+    return plain_distances(*(predict(Posterior(posterior.model, {"draws": half}), x) for half in halves))
+
+
+def _excess(found: dict[str, float], aspects: Iterable[str] = TOLERANCES) -> str:
+    for aspect in aspects:
+        if not found[aspect] < TOLERANCES[aspect]:
+            return f"differ in {aspect} by {found[aspect]:.2g}, over {TOLERANCES[aspect]}"
     return ""
 
 
-def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Posterior:
-    """Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not."""
-    posterior = diagnosed(model, arrays, watched)
-    fault = (
-        tuning_fault(statistics_of(arrays))
-        or drift_fault(arrays["log_density"])
-        or instability(posterior, watched)
-    )
+def instability(posterior: Posterior, x: NDArray[np.floating], aspects: Iterable[str]) -> str:
+    """Where the predictions at x depend on which chains, or which part of them, are taken; or nothing."""
+    for axis, parts in enumerate(PARTS):
+        if excess := _excess(_distances(posterior, x, axis), aspects):
+            return f"{parts} {excess}"
+    return ""
+
+
+def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple[Posterior, bool]:
+    """The posterior, and whether only more chains are lacking, and twice as many should be enough.
+
+    Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not.
+    """
+    posterior, advice = diagnosed(model, arrays, watched), ADVICE[model.likelihood == "gaussian"]
+    across, along = (_distances(posterior, watched, axis) for axis in range(2))
+    fault, near = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"]), False
+    if not fault and (excess := _excess(along)):
+        fault = f"{PARTS[1]} {excess}"
+    elif not fault and (excess := _excess(across)):
+        # Between independent chains the distance falls as the square root of their number.
+        near = not _excess({aspect: distance / math.sqrt(2) for aspect, distance in across.items()})
+        fault, advice = f"{PARTS[0]} {excess}", "raise chains"
     diagnostics = {**posterior.diagnostics, "reference": "none" if fault else "pooled"}
-    if not fault:
-        return replace(posterior, diagnostics=diagnostics)
-    advice = ADVICE if model.likelihood == "gaussian" else "a wider layer may help"
     reason = f"the chains did not mix, and {len(arrays['draws'])} more cannot be pooled ({fault}; {advice})"
-    return replace(posterior, diagnostics=diagnostics, reason=reason)
+    return replace(posterior, diagnostics=diagnostics, reason=reason if fault else ""), near

@@ -11,7 +11,6 @@ from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.scores import plain_distances
 from bnnexp.inference.settings import Effort, Sampling, Training
-from bnnexp.numerics.kernel.outputs import predict as outputs
 from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 
 RNG = np.random.default_rng(0)
@@ -30,9 +29,10 @@ def halves(posterior, x):
 
 @pytest.mark.slow
 def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(monkeypatch):
-    mixed = nuts.fit(EASY, Effort(Sampling(4, 200, 1000, X), Training(300)), 0)
+    # Long enough that its own error is small beside that floor.
+    mixed = nuts.fit(EASY, Effort(Sampling(8, 200, 4000, X), Training(300)), 0)
     monkeypatch.setattr(nuts, "_needs_pooling", lambda long: True)
-    pooled = nuts.fit(EASY, effort(X, 120_000), 1)
+    pooled = nuts.fit(EASY, effort(X, 40_000), 1)
     assert (mixed.diagnostics["reference"], pooled.diagnostics["reference"]) == ("mixed", "pooled")
     assert not pooled.reason and pooled.diagnostics["chains"] == 48
     found, floor = plain_distances(predict(pooled, X), predict(mixed, X)), halves(pooled, X)
@@ -41,29 +41,26 @@ def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(m
 
 @pytest.mark.slow
 def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called_mixed():
-    # f(x) = sin(w x + b), with w and b alone inferred. The data fit w = 0.5 and w = −0.5 alike, across a
-    # barrier that no chain passes, and the prior's mean is far nearer to one. Starts fall on both sides.
-    prior = WeightPrior.factored(
-        np.array([0.4, np.pi / 2, 1.0, 0.0]), np.array([[1.0, 0], [0, 1e-3], [0, 0], [0, 0]])
-    )
-    prior = WeightPrior(prior.sd * [0.5, 1], prior.factor * [2, 1], prior.shift)
+    # f(x) = cos(w x + 0.01), with w and an idle coordinate inferred. The data fit w = 0.5 a little better
+    # than w = −0.5, across a barrier that no chain passes. Starts fall on both sides.
+    factor = np.array([[1.0, 0], [0, 0], [0, 0], [0, 0]])
+    prior = WeightPrior.factored(np.array([0, np.pi / 2 + 0.01, 1, 0]), factor)
     x = np.linspace(-3, 3, 40)[:, None]
-    problem = Problem(
-        Model(Architecture((1, 1, 1), "sin"), "gaussian", prior, 0.02), x, np.cos(0.5 * x[:, 0])
-    )
-    grid = np.array([[0.5, np.pi / 2, 1, 0], [-0.5, np.pi / 2, 1, 0]])
-    np.testing.assert_allclose(*outputs(problem.model.architecture, grid, x), atol=1e-5)
-    mass = softmax(-((grid[:, 0] - 0.4) ** 2) / 2)[1]
-    found = nuts.fit(problem, effort(x, 24_000), 0)
-    print(found.diagnostics, mass, (found.arrays["draws"][..., 0] < 0).mean())
+    y = np.cos(0.5 * x[:, 0] + 0.01)
+    w = np.linspace(-1, 1, 4001)
+    mass = softmax(-(w**2) / 2 - np.square((np.cos(x * w + 0.01) - y[:, None]) / 0.02).sum(axis=0) / 2)
+    model = Model(Architecture((1, 1, 1), "sin"), "gaussian", prior, 0.02)
+    found = nuts.fit(Problem(model, x, y), effort(x, 24_000), 0)
+    assert mass[w < 0].sum() < 0.001 and (found.arrays["draws"][..., 0] < 0).mean() > 0.2
     assert found.diagnostics["reference"] != "mixed"
 
 
-def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):
+def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0, half_shift=0.0):
     """Chains of a line's slope and bias, with a noise of 1."""
     rng, chains = np.random.default_rng(0), 48
     draws = rng.normal(0, 0.1, (chains, 64, 2)) + rng.normal(0, spread_of_chains, (chains, 1, 2))
     draws[:, 32:] += late_shift
+    draws[24:, :, 1] += half_shift
     counts = {"transitions": 64, "acceptance": 0.8, "moves": 60, "divergences": 0, "depth_limit_hits": 0}
     arrays = {
         name: np.full(chains, value) for name, value in (counts | {"step_size": 1, "gradients": 1}).items()
@@ -83,11 +80,26 @@ def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):
     ],
 )
 def test_chains_that_drift_or_disagree_are_no_reference(change, said):
-    found = made_up(**change)
+    found, _ = made_up(**change)
     assert found.diagnostics["reference"] == ("none" if said else "pooled")
     assert said in found.reason and bool(found.reason) == bool(said)
 
 
+def test_chains_that_nearly_agree_are_joined_by_as_many_again_and_all_are_counted(monkeypatch):
+    pooled = pooling.pooled
+    monkeypatch.setattr(pooling, "pooled", lambda *arguments: (pooled(*arguments)[0], True))
+    found = nuts.fit(EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0)
+    assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == 48
+    assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * nuts.LEAST_DRAWS
+
+
+@pytest.mark.parametrize(("shift", "near"), [(0.05, False), (0.15, True), (0.3, False)])
+def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(shift, near):
+    # Two unit normals 0.15 apart are at a total variation of 0.06.
+    assert made_up(half_shift=shift)[1] == near
+
+
+@pytest.mark.slow
 def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_settled():
     found, reference = langevin.fit(EASY, effort(X, 240_000), 0), nuts.fit(EASY, effort(X, 240_000), 0)
     assert not found.reason and found.diagnostics["chains"] == 8

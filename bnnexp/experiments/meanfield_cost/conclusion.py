@@ -112,7 +112,8 @@ def _headline(verdicts: pd.DataFrame) -> str:
 
 def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
     """Agreeing with NUTS on a poor model, such as a linear one, is no reason to choose that model."""
-    reference = summary[(summary.method == "nuts") & summary.converged.astype(bool)].set_index("depth")
+    trusted = summary.converged.astype(bool) | summary.depth.isin(pooled_depths(summary))
+    reference = summary[(summary.method == "nuts") & trusted].set_index("depth")
     agreeing = _having(verdicts, "agrees", *ASPECTS) or _having(verdicts, "agrees", PREDICTION)
     if not agreeing:
         return ""
@@ -135,15 +136,14 @@ def _open_questions(verdicts: pd.DataFrame) -> str:
 
 def _health(summary: pd.DataFrame) -> str:
     reference, fits = summary[summary.method == "nuts"], summary[summary.method != "nuts"]
+    short = (reference.stopped != "ess") & ~reference.converged.astype(bool)
     stops = [
         f"{words} at {_depths(rows.depth)} (ESS {', '.join(f'{ess:,.0f}' for ess in rows.ess)})"
-        for stop, words in (
-            ("ess", "reached its target ESS"),
-            ("budget", "spent its budget first"),
-            ("unmixed", "was too far from mixing to go on"),
-        )
-        if len(rows := reference[reference.stopped == stop])
+        for stop, words in (("ess", "reached its target ESS"), ("budget", "spent its budget first"))
+        if len(rows := reference[(reference.stopped == stop) & ~short])
     ]
+    if short.any():
+        stops.append(f"did not mix at {_depths(reference.depth[short])}, where many short chains replaced it")
     total = reference.reindex(columns=COUNTED).sum().astype(int)
     failed = fits["failed_restarts"].sum() if "failed_restarts" in fits else 0
     unconverged = fits[(fits.method != subject_of(summary)) & ~fits.converged.astype(bool)]

@@ -24,6 +24,7 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Arrays, Unit, computed_here
 
 STAGES = 5
+WAVES = 2  # of short chains
 FIRST_SHARE = 1 / 6  # of the budget, for the first stage
 # A stage goes to the gradients that the ESS so far says are needed, and a little further; but short chains
 # understate their ESS, so it adds at most a share of what they have spent.
@@ -128,24 +129,29 @@ def _needs_pooling(long: Posterior) -> bool:
 
 
 def short_chains(job: ChainJob, review: Arrays) -> dict[str, Any]:
-    if not _needs_pooling(Posterior.load(job.problem.model, review)):
+    """The first wave follows the long chains' review, and the second that of the first wave."""
+    if not ("more" in review if job.stage else _needs_pooling(Posterior.load(job.problem.model, review))):
         return {}
     gradients = int(job.sampling.gradients * pooling.BUDGET_SHARE)
-    seeds = [seed_from(job.seed, job.index, "short", number) for number in range(pooling.SHORT_CHAINS)]
-    return pooling.run_short_chains(
-        job.problem, pooling.short_sampler(job.sampler, gradients), gradients, seeds
-    )
+    numbers = range(job.stage * pooling.SHORT_CHAINS, (job.stage + 1) * pooling.SHORT_CHAINS)
+    seeds = [seed_from(job.seed, job.index, "short", number) for number in numbers]
+    sampler = pooling.short_sampler(job.sampler, gradients)
+    return pooling.run_short_chains(job.problem, sampler, gradients, seeds)
 
 
-def conclude(job: ChainJob, review: Arrays, *groups: Arrays) -> dict[str, Any]:
-    """The long chains' posterior, or that of the short ones; the counts are of all that ran."""
-    long = Posterior.load(job.problem.model, review)
-    if not _needs_pooling(long):
+def review_wave(job: ChainJob, review: Arrays, *groups: Arrays) -> dict[str, Any]:
+    """The posterior so far, or that of all short chains. The counts are of every chain that ran."""
+    if not groups[0]:
         return review
-    arrays = {name: np.concatenate([group[name] for group in groups]) for name in groups[0]}
-    short = pooling.pooled(long.model, arrays, job.sampling.watched)
-    counts = {name: long.diagnostics[name] + short.diagnostics[name] for name in chains.COUNTS}
-    return replace(short, diagnostics={**long.diagnostics, **short.diagnostics, **counts}).saved()
+    before, parts = Posterior.load(job.problem.model, review), (review, *groups) if job.stage else groups
+    arrays = {name: np.concatenate([part[name] for part in parts]) for name in groups[0]}
+    short, near = pooling.pooled(before.model, arrays, job.sampling.watched)
+    counts = {
+        name: before.diagnostics[name] + sum(int(group[name].sum()) for group in groups)
+        for name in chains.COUNTS
+    }
+    saved = replace(short, diagnostics={**before.diagnostics, **short.diagnostics, **counts}).saved()
+    return saved | {"more": True} if near and job.stage < WAVES - 1 else saved
 
 
 def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
@@ -177,8 +183,13 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
     short = (
         sampling.gradients * pooling.BUDGET_SHARE * pooling.SHORT_CHAINS * (1 + sum(pooling.LANGEVIN_SHARES))
     )
-    groups = [unit(short_chains, f"short chains {n}", short, review, index=n) for n in indices]
-    return unit(conclude, "reference", 0, review, *groups)
+    for wave in range(WAVES):
+        groups = [
+            unit(short_chains, f"short chains {n} wave={wave}", short, review, index=n, stage=wave)
+            for n in indices
+        ]
+        review = unit(review_wave, f"review wave={wave}", 0, review, *groups, stage=wave)
+    return review
 
 
 def unit(problem: Problem, effort: Effort, seed: int) -> Unit:

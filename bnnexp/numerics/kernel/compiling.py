@@ -59,3 +59,11 @@ def compile_once(decorator: Callable[..., Any], function: Any, signature: Any) -
 def compile_for(function: Any, *arguments: Any) -> Any:
     """`function` compiled for arguments of the same types as these."""
     return compile_once(numba.njit, function, tuple(map(numba.typeof, arguments)))
+
+
+def without_dispatch(compiled: Any) -> Any:
+    """For a function that is called often: finding its arguments' types takes as long as several gradients.
+
+    The caller answers for those types, and for arrays being contiguous.
+    """
+    return compiled.get_overload(compiled.signatures[0])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.compiling import compile_for
+from bnnexp.numerics.kernel.compiling import compile_for, without_dispatch
 from bnnexp.numerics.kernel.density import Density, density_of, example, log_likelihood, targets_of
 from bnnexp.numerics.kernel.program import load_rows
 from bnnexp.numerics.model import Problem
@@ -33,7 +33,8 @@ def _scores(
 @cache
 def _compiled_scores() -> Callable[..., None]:
     matrix, z = np.zeros((2, 2), np.float32), np.zeros((2, 2, 2), np.float32)
-    return compile_for(_scores, example(), matrix, matrix, matrix.astype(np.int64), z, np.zeros((2, 2)), z)
+    arguments = example(), matrix, matrix, matrix.astype(np.int64), z, np.zeros((2, 2)), z
+    return without_dispatch(compile_for(_scores, *arguments))
 
 
 class Minibatches:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bnnexp.numerics.kernel import density
-from bnnexp.numerics.kernel.compiling import compile_for
+from bnnexp.numerics.kernel.compiling import compile_for, without_dispatch
 from bnnexp.numerics.kernel.vectors import compiled_form_of
 from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
@@ -20,7 +20,7 @@ compiled_form_of(transitions.evaluate)(density.evaluate)
 
 
 @cache
-def compiled_advance() -> Callable[..., None]:
+def _compiled_advance() -> Callable[..., None]:
     rows, rng = np.zeros((2, 2)), np.random.default_rng(0)
     example = density.example(), State.at(rows[0], 1), Move(Kind.HMC, 1.0), rng, rows, rows
     return compile_for(transitions.advance, *example)
@@ -59,7 +59,7 @@ def new_chain(
     rng = np.random.default_rng(seed)
     position = density.checked_position(model, _random_start(model, rng) if start is None else start)
     posterior = density.density_of(model, np.asarray(x), np.asarray(y))
-    chain = Chain(compiled_advance(), posterior, position, sampler, rng)
+    chain = Chain(without_dispatch(_compiled_advance()), posterior, position, sampler, rng)
     if sampler.prior_mass:
         chain.state.inverse_mass[:] = _prior_widths(model, np.asarray(x)) ** 2
     return chain

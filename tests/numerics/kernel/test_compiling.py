@@ -28,7 +28,7 @@ for method, sizes, activation in [("nuts", (2, 9, 9, 1), "tanh"), ("hmc", (2, 30
     model = Model(architecture, "bernoulli", WeightPrior.by_layer(architecture, "unit"))
     trace = network.run_chain(model, x, x[:, 0] > 0, settings.Sampler(method, 30, 30), 0)
     digest.update(outputs.predict(architecture, trace.draws, x).tobytes())
-entries = network.compiled_advance(), outputs.compiled_outputs()
+entries = network._compiled_advance(), outputs.compiled_outputs()
 compiled = [1 - machine.interpreter().cache_hits, *(len(entry.stats.cache_misses) for entry in entries)]
 print(json.dumps([digest.hexdigest(), compiled, entries[0].stats.cache_path]))
 """

@@ -1,0 +1,44 @@
+"""Langevin's bias against exact chains, as its step shrinks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks.workload import small_moons, table
+from bnnexp.inference.methods.langevin import sampler_for
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
+from bnnexp.inference.scores import plain_distances
+from bnnexp.numerics.mcmc.network import run_chain
+from bnnexp.numerics.mcmc.settings import Sampler
+
+CHAINS, GRADIENTS = 8, 200_000
+EXACT = Sampler("nuts", 200, 1000, prior_mass=True)
+
+
+def report() -> str:
+    work, test_x, source = small_moons((2, 8, 8, 1))
+    samplers = {"NUTS": EXACT, "NUTS, other seeds": EXACT}
+    for variance in (1e-1, 1e-2, 1e-3, 1e-4):
+        samplers[f"Langevin, {variance:g}"] = replace(sampler_for(GRADIENTS), energy_variance=variance)
+    rows, reference = [], None
+    for index, (name, sampler) in enumerate(samplers.items()):
+        traces = [run_chain(work.model, work.x, work.y, sampler, CHAINS * index + n) for n in range(CHAINS)]
+        posterior = Posterior(work.model, {"draws": np.stack([trace.draws for trace in traces])})
+        found, spread = predict(posterior, test_x), posterior.outputs(test_x).std(axis=0).mean()
+        reference = reference or (found, spread)
+        step = np.mean([trace.statistics.step_size for trace in traces])
+        figures = step, *plain_distances(found, reference[0]).values(), spread / reference[1]
+        rows.append([name, *(f"{figure:.3f}" for figure in figures)])
+    header = [
+        "sampler, energy variance",
+        "step",
+        "prediction distance",
+        "spread distance",
+        "logit sd ratio",
+    ]
+    note = (
+        f"A ReLU network of sizes 2, 8, 8, 1 on {source}, against the first row. Each has {CHAINS} chains, "
+        f"Langevin's of {GRADIENTS:,} gradients."
+    )
+    return f"### Langevin's bias\n\n{table(header, rows[1:])}\n\n{note}"
