@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
-from bnnexp.experiments.hmc_kl.compute import measure, moons
-from bnnexp.experiments.hmc_kl.protocols import PAPER_SAMPLER, ChainJob
+from bnnexp.cli.requests import single_config
+from bnnexp.experiments.hmc_kl.compute import plan
+from bnnexp.experiments.hmc_kl.measurements import measure
+from bnnexp.experiments.hmc_kl.sampling import sample
 from bnnexp.numerics.gaussian import meanfield_kl
-from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mixture import MAX_COMPONENTS, RIDGE, best_mixture
 
 
@@ -32,10 +33,8 @@ def timed(function, *arguments):
 
 
 def main():
-    chain = ChainJob(
-        "paper", "unit", depth=3, slope=0.0, repeat=1, temperature=1.0, sampler=PAPER_SAMPLER, seed=0
-    )
-    trace = run_chain(chain.model, *moons(), chain.sampler, 0)
+    chain = plan(single_config("hmc_kl", "protocol=paper", "depth=3", "slope=0")).units[1].params
+    trace = sample(chain)
     draws = trace.draws.astype(np.float64)
     measure(chain, trace)  # pays for the imports
     print(f"{len(draws):,} draws of {draws.shape[1]:,} weights, depth {chain.depth}, one thread")

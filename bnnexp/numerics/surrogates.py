@@ -1,20 +1,28 @@
 """Made-up chains that keep some properties of a real one and lose the property under test."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from bnnexp.numerics.gaussian import Floats
 
 
-def shifted_apart(draws: Floats, rng: np.random.Generator) -> Floats:
-    """(draws, dims) with each coordinate's trace rotated by its own random offset.
+def distinct_states(draws: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """The states (states, dims) that a chain moved to, and for how many draws rejections held it at each."""
+    starts = np.flatnonzero(np.append(True, (draws[1:] != draws[:-1]).any(axis=1)))
+    return draws[starts], np.diff(starts, append=len(draws))
 
-    Every marginal and nearly all autocorrelation stay; the links between coordinates go.
+
+def unlinked(draws: Floats, rng: np.random.Generator) -> Floats:
+    """A chain with the rejections and each coordinate's spectrum of (draws, dims), and no correlations.
+
+    Each cosine of each coordinate's path through the distinct states gets a random sign. Cosines suit a slow
+    trace: Fourier's waves, like a rotation of it, would add the jump from its end to its start.
     """
-    count, dims = draws.shape
-    # Two coordinates with one offset would keep their correlation, so offsets repeat only when they must.
-    offsets = np.resize(rng.permutation(count), dims)
-    return np.array([np.roll(trace, offset) for trace, offset in zip(draws.T, offsets, strict=True)]).T
+    states, stays = distinct_states(draws)
+    cosines = fft.dct(states, axis=0)
+    cosines[1:] *= rng.choice([-1.0, 1.0], cosines[1:].shape)
+    return fft.idct(cosines, axis=0).repeat(stays, axis=0)
 
 
 def matched_gaussian(draws: Floats, rng: np.random.Generator) -> Floats:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnexp.numerics.surrogates import matched_gaussian, shifted_apart
+from bnnexp.numerics.surrogates import distinct_states, matched_gaussian, unlinked
 
 chains = st.builds(
     lambda seed, draws, dims: np.random.default_rng(seed).exponential(size=(draws, dims)).cumsum(axis=0),
@@ -18,16 +18,24 @@ def circular_lag_products(draws):
 
 
 @given(chains)
-def test_shifting_keeps_marginals_and_autocorrelation(draws):
-    shifted = shifted_apart(draws, np.random.default_rng(0))
-    np.testing.assert_array_equal(np.sort(shifted, axis=0), np.sort(draws, axis=0))
-    np.testing.assert_allclose(circular_lag_products(shifted), circular_lag_products(draws))
+def test_unlinking_keeps_each_mean_variance_and_stride(draws):
+    apart = unlinked(draws, np.random.default_rng(0))
+    np.testing.assert_allclose(apart.mean(axis=0), draws.mean(axis=0))
+    np.testing.assert_allclose(apart.var(axis=0), draws.var(axis=0))
+    np.testing.assert_allclose(*(np.square(np.diff(chain, axis=0)).sum(axis=0) for chain in (apart, draws)))
 
 
-def test_shifting_unlinks_copies_of_one_trace():
+@given(chains)
+def test_unlinking_keeps_the_rejections(states):
     rng = np.random.default_rng(0)
-    copies = np.tile(rng.normal(size=(500, 1)), 100)
-    assert np.abs(np.corrcoef(shifted_apart(copies, rng).T) - np.eye(100)).max() < 0.2
+    stays = rng.geometric(0.3, len(states))
+    np.testing.assert_array_equal(distinct_states(unlinked(states.repeat(stays, axis=0), rng))[1], stays)
+
+
+def test_unlinking_parts_copies_of_one_trace():
+    rng = np.random.default_rng(0)
+    copies = np.tile(rng.normal(size=(2000, 1)), 100)
+    assert np.abs(np.corrcoef(unlinked(copies, rng).T) - np.eye(100)).max() < 0.2
 
 
 @given(chains)

@@ -1,43 +1,122 @@
 """The keys of hmc_kl."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from bnnexp.runner.settings import Group, Many, Settings
+from bnnexp.data.table.options import Case
+from bnnexp.runner.settings import Group, Many, Settings, Text
+from bnnexp.runner.table_keys import TableKeys
 
-PRIOR_NAMES = {"fan_in": "fan-in", "unit": "unit"}
-
+Protocol = Literal["paper", "controlled", "full_size", "one_width"]
 Repeats = Annotated[int, Field(ge=1, le=1000)]
+Depths = Many[Annotated[int, Field(ge=1, le=30)]]
+Slopes = Many[Annotated[float, Field(ge=0, le=1)]]
+
+
+def family_of(protocol: Protocol) -> str:
+    """one_width is full_size at other widths: they share their defaults, and chains where they meet."""
+    return "full_size" if protocol == "one_width" else protocol
+
+
+class Data(TableKeys):
+    path: Annotated[str | None, Text] = Field(description="your table; null takes the paper's two moons")
+    target: Annotated[str | None, Text] = Field(
+        description="the column to predict, by name or number from 1; null takes the last"
+    )
+    ignore: Annotated[Many[str] | None, Text] = Field(description="columns to leave out, by name or number")
+    categorical: Annotated[Many[str] | None, Text] = Field(
+        description="columns whose numbers are only labels, by name or number"
+    )
+    task: Literal["classification", "regression"] | None = Field(
+        description="classification or regression; null guesses it from the target"
+    )
+    standardize: bool = Field(description="scale your table's features and a regression's target")
+    case: Case | None = Field(
+        description="keep or merge labels that differ only in case; null merges, or asks"
+    )
+
+
+class DefaultDepths(Group):
+    paper: Depths = Field(description="hidden layers under the paper protocol, unless depth is set")
+    controlled: Depths = Field(description="the same under the controlled protocol")
+    full_size: Depths = Field(description="the same under full_size and one_width")
+
+
+class DefaultSlopes(Group):
+    paper: Slopes = Field(description="slopes under the paper protocol, unless slope is set")
+    full_size: Slopes = Field(description="the same under full_size and one_width")
 
 
 class DefaultRepeats(Group):
     paper: Repeats = Field(description="chains a setting under the paper protocol, unless repeats is set")
     controlled: Repeats = Field(description="the same under the controlled protocol")
+    full_size: Repeats = Field(description="the same under full_size and one_width")
 
 
 class Config(Settings):
     """The price of mean-field against depth, measured by HMC (depth Figures 2, 6, 7)."""
 
-    protocol: Many[Literal["paper", "controlled"]] = Field(
-        description="paper: 1,000 weights, as published; controlled: 100 weights and chains that can mix"
+    protocol: Many[Protocol] = Field(
+        description="paper: as published; full_size: its networks, with chains that mix; one_width: those "
+        "chains at one width; controlled: 100 weights"
     )
-    depth: Many[Annotated[int, Field(ge=1, le=30)]] = Field(description="hidden layers")
-    slope: Many[Annotated[float, Field(ge=0, le=1)]] = Field(
-        description="of the leaky ReLU under the paper protocol: 0 is ReLU, 1 is linear; controlled is ReLU"
+    depth: Depths | None = Field(description="hidden layers under every protocol; null: default_depths")
+    default_depths: DefaultDepths
+    slope: Slopes | None = Field(
+        description="of the leaky ReLU: 0 is ReLU, 1 is linear; controlled is ReLU; null: default_slopes"
     )
+    default_slopes: DefaultSlopes
     prior: Many[Literal["fan_in", "unit"]] = Field(
-        description="variance 1/fan-in or 1, under the controlled protocol; the paper protocol's is unit"
+        description="variance 1/fan-in or 1, under the controlled protocol; the others' is unit"
     )
+    weights: Annotated[int, Field(ge=3, le=3000)] | None = Field(
+        description="in each network, biases aside; null: 1,000, or 100 under the controlled protocol"
+    )
+    width: Annotated[int, Field(ge=1, le=1000)] | None = Field(
+        description="units in every hidden layer at every depth, in place of weights"
+    )
+    data: Data
     repeats: Repeats | None = Field(
-        description="chains a setting under both protocols; null: default_repeats"
+        description="chains a setting under every protocol; null: default_repeats"
     )
     default_repeats: DefaultRepeats
     draws: Annotated[int, Field(ge=20, le=2_000_000)] | None = Field(
-        description="draws a chain; null: 1,000 under the paper protocol, 7,000 to 30,000 under controlled"
+        description="draws a chain; null: 1,000 under the paper protocol, and by the network under the others"
+    )
+    max_steps: int = Field(
+        ge=1, le=1_000_000, description="leapfrog steps that a trajectory may take, the paper protocol aside"
     )
     sampler: Literal["hmc", "nuts", "hamiltorch"] = Field(
         description="built-in HMC or NUTS, or the hamiltorch package for the paper protocol"
     )
     # Much hotter, and the weights are so large that rounding swamps the ridge on their covariance.
     temperature: float = Field(ge=1e-3, le=1e4, description="the posterior is raised to 1/temperature")
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.weights and self.width:
+            raise ValueError("weights and width both set the networks' size; give only one of them")
+        if self.data.path is None:
+            for key, value in self.data:
+                if value is not None and key != "standardize":
+                    raise ValueError(f"data.{key} needs data.path, the table to read")
+        return self
+
+    @property
+    def as_published(self) -> bool:
+        """Whether the data, the networks' size and the posterior are the paper's."""
+        resized = self.width is not None or self.weights not in (None, 1000)
+        return self.data.path is None and not resized and self.temperature == 1
+
+    def depths_of(self, protocol: Protocol) -> tuple[int, ...]:
+        return self.depth or getattr(self.default_depths, family_of(protocol))
+
+    def slopes_of(self, protocol: Protocol) -> tuple[float, ...]:
+        if protocol == "controlled":
+            return (0.0,)
+        # abs, so that a slope of -0.0 is the chain of slope 0.
+        return tuple(map(abs, self.slope or getattr(self.default_slopes, family_of(protocol))))
+
+    def repeats_of(self, protocol: Protocol) -> int:
+        return self.repeats or getattr(self.default_repeats, family_of(protocol))

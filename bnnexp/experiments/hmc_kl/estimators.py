@@ -1,15 +1,18 @@
-"""What is measured on one chain's draws."""
+"""What is measured on the chains' draws."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.diagnostics import ess
 from bnnexp.numerics.mixture import RIDGE
 from bnnexp.numerics.modes import unimodality_p_value
-from bnnexp.numerics.surrogates import shifted_apart
+from bnnexp.numerics.surrogates import unlinked
+from bnnexp.numerics.symmetry import Symmetry
 
 MIN_DRAWS_FOR_MODES = 100
 
@@ -23,16 +26,26 @@ class ChainKL:
     corrected: float  # with the part of the bias that falls as 1/draws removed
 
 
-def fitted_kl(fit: Gaussian) -> float:
-    """NaN where the weights are so large that rounding swamps the ridge."""
+@dataclass(frozen=True, eq=False)
+class SymmetricKL:
+    """The mean-field KL in nats of one Gaussian fitted to some chains and all their symmetric copies."""
+
+    uncorrected: float
+    # The jackknife's pseudo-values, one a chain: their mean is free of the bias that falls as 1/draws, and
+    # their spread gives its standard error.
+    shares: Floats
+
+
+def fitted_kl(covariance: Floats) -> float:
+    """NaN where it is singular: the chain is stuck, or its weights so large that rounding swamps a ridge."""
     try:
-        return meanfield_kl(fit.covariance)
+        return meanfield_kl(covariance)
     except ValueError:
         return math.nan
 
 
 def single_kl(draws: Floats) -> float:
-    return fitted_kl(Gaussian.fit(draws, RIDGE))
+    return fitted_kl(Gaussian.fit(draws, RIDGE).covariance)
 
 
 def chain_kl(draws: Floats, rng: np.random.Generator) -> ChainKL:
@@ -42,7 +55,32 @@ def chain_kl(draws: Floats, rng: np.random.Generator) -> ChainKL:
     """
     kl = single_kl(draws)
     first, second = map(single_kl, np.array_split(draws, 2))
-    return ChainKL(kl, single_kl(shifted_apart(draws, rng)), 2 * kl - (first + second) / 2)
+    return ChainKL(kl, single_kl(unlinked(draws, rng)), 2 * kl - (first + second) / 2)
+
+
+def symmetric_kl(symmetry: Symmetry, moments: Floats) -> SymmetricKL:
+    """From the `Symmetry.moments` of two or more equally long chains, (chains, moments).
+
+    The jackknife leaves out whole chains, which are independent however slowly each of them moves.
+    """
+    count, total = len(moments), moments.sum(axis=0)
+    whole = fitted_kl(symmetry.covariance(total / count))
+    without = np.array([fitted_kl(symmetry.covariance((total - own) / (count - 1))) for own in moments])
+    return SymmetricKL(whole, count * whole - (count - 1) * without)
+
+
+def largest_rhat(draws: Floats) -> float:
+    """Of (chains, draws, weights). It is `diagnostics.rhat`, which takes seconds for 1,000, all at once."""
+    half = draws.shape[1] // 2
+    split = np.concatenate([draws[:, :half], draws[:, -half:]]).reshape(-1, draws.shape[-1])
+    ratios = []
+    for values in (split, np.abs(split - np.median(split, axis=0))):
+        scores = ndtri((rankdata(values, axis=0) - 3 / 8) / (len(split) + 1 / 4)).reshape(
+            -1, half, len(split.T)
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios.append(scores.mean(axis=1).var(axis=0, ddof=1) / scores.var(axis=1, ddof=1).mean(axis=0))
+    return float(np.sqrt(1 - 1 / half + np.max(ratios)))
 
 
 def evenly_spaced(draws: Floats, count: int) -> Floats:

@@ -1,16 +1,32 @@
-"""Whether a setting's chains say anything about the posterior."""
+"""Whether a setting's chains say anything about the posterior. Each function lists its objections."""
 
 MAX_NULL_SHARE = 0.25
 MIN_DRAWS_PER_WEIGHT = 50
+MAX_BIAS_SHARE = 0.25
+# No number of draws makes the bias a small share of a KL of zero.
+HARMLESS_BIAS = 0.1
 
 
-def objections(null_share: float, draws_per_weight: float, chain_fault: str) -> list[str]:
-    """Empty if the gate passes. `null_share` is the mean null over the mean KL, and fails if it is NaN."""
+def plain_objections(null_share: float, draws_per_weight: float) -> list[str]:
+    """To one Gaussian fitted to each chain. `null_share` is the mean null over the mean KL; NaN fails."""
     found = []
     if not null_share <= MAX_NULL_SHARE:
         found.append(f"the null is {null_share:.1%} of the KL (limit {MAX_NULL_SHARE:.0%})")
     if draws_per_weight < MIN_DRAWS_PER_WEIGHT:
         found.append(f"{draws_per_weight:.1f} draws a weight (needs {MIN_DRAWS_PER_WEIGHT})")
-    if chain_fault:
-        found.append(f"the chains have not converged ({chain_fault})")
     return found
+
+
+def symmetric_objections(uncorrected: float, corrected: float) -> list[str]:
+    """To the symmetric estimate: a correction of first order is trusted only while it is small."""
+    bias = abs(uncorrected - corrected)
+    if bias <= HARMLESS_BIAS or bias <= MAX_BIAS_SHARE * uncorrected:
+        return []
+    return [
+        f"the estimate's bias is {bias:.2f} of {uncorrected:.2f} nats (limit {MAX_BIAS_SHARE:.0%} or "
+        f"{HARMLESS_BIAS} nats); raise draws"
+    ]
+
+
+def mixing_objections(chain_fault: str) -> list[str]:
+    return [f"the chains have not converged ({chain_fault})"] if chain_fault else []

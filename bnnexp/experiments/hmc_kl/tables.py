@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnnexp.experiments.hmc_kl.compute import measure_chain, two_weight_posterior
+from bnnexp.experiments.hmc_kl import gate
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.gate import objections
-from bnnexp.experiments.hmc_kl.protocols import ChainJob
+from bnnexp.experiments.hmc_kl.measurements import measure_chain, pool_chains
+from bnnexp.experiments.hmc_kl.sampling import ChainJob
+from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.inference.convergence import chain_fault, mixing
 from bnnexp.numerics.mcmc.diagnostics import chain_warnings, mixing_warnings
 from bnnexp.numerics.mcmc.settings import Statistics
@@ -36,21 +37,13 @@ def _scalars(result: Arrays, *names: str) -> dict[str, Any]:
     return {name: result[name].item() if name in result else np.nan for name in names}
 
 
-def _kl_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
-    keys = _keys(chain)
-    if chain.protocol == "paper":
-        yield "kl", keys | {"fit": "dominant", "kl": result["dominant_kl"].item()}
-    estimates = {"kl": result["kl"], "kl_null": result["null"], "kl_corrected": result["corrected"]}
-    yield "kl", keys | {"fit": "single"} | _scalars(estimates, *estimates)
-
-
 def _chain_row(chain: ChainJob, result: Arrays) -> dict[str, Any]:
     statistics, own = Statistics.of(result), _scalars(result, "rhat", "ess")
     return {
         **_keys(chain),
         "method": chain.sampler.method,
-        "width": chain.model.architecture.sizes[1],
-        "size": chain.model.size,
+        "width": chain.width,
+        "size": chain.problem.model.size,
         "draws": chain.sampler.draws,
         **_scalars(result, "transitions", "step_size", "acceptance", "divergences"),
         "stuck": statistics.stuck,
@@ -61,31 +54,56 @@ def _chain_row(chain: ChainJob, result: Arrays) -> dict[str, Any]:
     }
 
 
-def _gate_row(repeats: Measured) -> dict[str, Any]:
-    chain = repeats[0][0]
-    kl, null, corrected, watched = (
-        np.array([result[name] for _, result in repeats]) for name in ("kl", "null", "corrected", "watched")
-    )
-    null_share = null.mean() / kl.mean() if kl.mean() > 0 else np.nan
-    per_weight = chain.sampler.draws / chain.model.size
-    found, estimate = mixing(watched), over_repeats(corrected)
+def _estimates(repeats: Measured, pooled: Arrays) -> pd.DataFrame:
+    """The KLs of one Gaussian, a row a chain."""
+    columns = {"kl": "kl", "null": "kl_null", "corrected": "kl_corrected", "local": "kl_local"}
+    estimates = pd.DataFrame([_scalars(result, *columns) for _, result in repeats]).rename(columns=columns)
+    return estimates.assign(kl_symmetric=pooled.get("symmetric", np.nan))
+
+
+def _with_interval(values: pd.Series, prefix: str) -> dict[str, float]:
+    estimate = over_repeats(values)
+    return {str(values.name): estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
+
+
+def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
+    """A setting's rows of `kl` and `gate`. `pooled` is empty under the paper protocol."""
+    chain, estimates = repeats[0][0], _estimates(repeats, pooled)
+    means = estimates.mean(skipna=False)
+    null_share = means.kl_null / means.kl if means.kl > 0 else np.nan
+    per_weight = chain.sampler.draws / chain.problem.model.size
+    uncorrected = pooled.get("symmetric_uncorrected", np.array(np.nan)).item()
+    reasons, corrected_by = gate.plain_objections(null_share, per_weight), "halves"
+    if pooled:
+        if reasons:  # so that kl_corrected is the posterior's KL wherever the gate passes
+            estimates["kl_corrected"], corrected_by = estimates.kl_symmetric, "symmetry"
+        reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric)
+    found = mixing(np.array([result["watched"] for _, result in repeats]))
     fault = chain_fault(found, [Statistics.of(result) for _, result in repeats])
-    reasons = objections(null_share, per_weight, fault)
-    return {
+    reasons += gate.mixing_objections(fault)
+    for (job, result), single in zip(repeats, estimates.to_dict("records"), strict=True):
+        if "dominant_kl" in result:
+            yield "kl", _keys(job) | {"fit": "dominant", "kl": result["dominant_kl"].item()}
+        yield "kl", _keys(job) | {"fit": "single"} | single
+    row = {
         **_setting(chain),
         "repeats": len(repeats),
-        "kl": kl.mean(),
-        "kl_null": null.mean(),
-        "kl_corrected": estimate.value,
-        "low": estimate.low,
-        "high": estimate.high,
+        "kl": means.kl,
+        "kl_null": means.kl_null,
+        **_with_interval(estimates.kl_corrected, ""),
+        "corrected_by": corrected_by,
+        **_with_interval(estimates.kl_symmetric, "symmetric_"),
+        "symmetric_bias": uncorrected - means.kl_symmetric,
+        **_with_interval(estimates.kl_local, "local_"),
         "null_share": null_share,
         "draws_per_weight": per_weight,
         **found._asdict(),
+        **_scalars(pooled, "weights_rhat"),
         "mixed": not fault,
         "passed": not reasons,
         "reason": "; ".join(reasons),
     }
+    yield "gate", row
 
 
 def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
@@ -95,24 +113,49 @@ def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
             yield "kl_draws", _keys(chain) | {"draws": int(draws), "kl": kl, "kl_null": null}
 
 
-def _one_weight(measured: Measured) -> Tables:
+def _trace(chain: ChainJob, weight: int, values: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(_keys(chain) | {"weight": weight, "draw": np.arange(len(values)), "value": values})
+
+
+def _weight_and_fits(chain: ChainJob, result: Arrays, role: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    weight = result[f"{role}_weight"].item()
+    fits = [
+        _keys(chain) | {"weight": weight, "fit": fit, "mean": mean, "sd": sd}
+        for fit, (mean, sd) in zip(("single", "dominant"), result[f"{role}_fits"], strict=False)
+    ]
+    mixture = _scalars(result, "components", "dominant_weight")
+    return _trace(chain, weight, result[f"{role}_draws"]), pd.DataFrame(fits).assign(**mixture)
+
+
+def _random_weight(measured: Measured) -> Tables:
     """Of the first chain nearest to the paper's: its protocol, depth 3, ReLU, several components."""
 
     def distance(chain: ChainJob, result: Arrays) -> tuple[float, ...]:
         offset = abs(chain.depth - FIGURE_7_DEPTH)
-        return chain.protocol != "paper", offset, chain.slope, result["components"].item() == 1
+        return chain.protocol != "paper", offset, chain.slope, result.get("components") == 1
 
-    chain, result = min(measured, key=lambda m: distance(*m))
-    keys = _keys(chain) | _scalars(result, "weight")
-    values = result["weight_draws"]
-    fits = [
-        keys | {"fit": fit} | dict(zip(("mean", "sd"), result[f"{fit}_marginal"], strict=True))
-        for fit in ("single", "dominant")
-    ]
-    return {
-        "weight_draws": pd.DataFrame(keys | {"draw": np.arange(len(values)), "value": values}),
-        "weight_fits": pd.DataFrame(fits).assign(**_scalars(result, "components", "dominant_weight")),
-    }
+    draws, fits = _weight_and_fits(*min(measured, key=lambda pair: distance(*pair)), "random")
+    return {"weight_draws": draws, "weight_fits": fits}
+
+
+def _picked_weight(measured: Measured) -> Tables:
+    """The most multimodal weight of the paper's chains, and that weight in full_size's of the same network.
+
+    Chains that have such a counterpart come first.
+    """
+
+    def counterparts(chain: ChainJob) -> Measured:
+        network = "full_size", chain.depth, chain.slope
+        return [(job, result) for job, result in measured if (job.protocol, job.depth, job.slope) == network]
+
+    short = [pair for pair in measured if pair[0].protocol == "paper"]
+    if not short:
+        return {}
+    chain, result = max(short, key=lambda pair: (bool(counterparts(pair[0])), pair[1]["picked_score"].item()))
+    draws, fits = _weight_and_fits(chain, result, "picked")
+    weight = result["picked_weight"].item()
+    long = [_trace(job, weight, other["kept"][:, weight]) for job, other in counterparts(chain)]
+    return {"picked_draws": pd.concat([draws, *long], ignore_index=True), "picked_fits": fits}
 
 
 def _two_weights(result: Arrays) -> Tables:
@@ -128,11 +171,11 @@ def _two_weights(result: Arrays) -> Tables:
     }
 
 
-def _pieces(measured: Measured) -> Iterator[Piece]:
-    for _, repeats in groupby(measured, key=lambda pair: _setting(pair[0])):
-        yield "gate", _gate_row(list(repeats))
+def _pieces(measured: Measured, pooled: list[tuple[ChainJob, Arrays]]) -> Iterator[Piece]:
+    for setting, repeats in groupby(measured, key=lambda pair: _setting(pair[0])):
+        own = next((result for first, result in pooled if _setting(first) == setting), {})
+        yield from _judged(list(repeats), own)
     for chain, result in measured:
-        yield from _kl_rows(chain, result)
         yield "chains", _chain_row(chain, result)
         yield from _against_draws_rows(chain, result)
         seconds = {"sampling_seconds": result["seconds"].item()}
@@ -142,4 +185,5 @@ def _pieces(measured: Measured) -> Iterator[Piece]:
 def make_tables(config: Config, results: Results) -> Tables:
     measured = list(results.of(measure_chain))
     ((_, two_weights),) = results.of(two_weight_posterior)
-    return collect(_pieces(measured)) | _one_weight(measured) | _two_weights(two_weights)
+    tables = collect(_pieces(measured, list(results.of(pool_chains))))
+    return tables | _random_weight(measured) | _picked_weight(measured) | _two_weights(two_weights)

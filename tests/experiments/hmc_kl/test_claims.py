@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 
 from bnnexp.experiments.hmc_kl.claims import check, findings
+from bnnexp.runner.claims import OLDER_RUN
 
 DEPTHS = (1, 3, 6)
+TO_8, FROM_2 = {"depths": (1, 6, 8)}, {"depths": (1, 2, 6)}
+WHOLE, LATER, LOCAL = (f"full_size_{name}_slope_0" for name in ("halves", "keeps_falling", "local_halves"))
+NARROW = "one_width_halves_slope_0"
 HALVES, EXCEEDS = "dominant_halves_slope_0", "fall_exceeds_null_slope_0"
 FALLS, MULTIMODAL = "corrected_falls_fan_in", "often_multimodal_fan_in"
 
@@ -28,18 +32,33 @@ def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0
         return at(curves.get(curve, 10), depth) + noise * (scatter - scatter.mean())
 
     kl, chains, gate = [], [], []
-    for protocol, prior in (("paper", "unit"), ("controlled", "fan_in")):
+    for protocol, prior in (
+        ("paper", "unit"),
+        ("controlled", "fan_in"),
+        ("full_size", "unit"),
+        ("one_width", "unit"),
+    ):
         for depth in depths:
             setting = {"protocol": protocol, "prior": prior, "depth": depth, "slope": 0.0}
             keys = pd.DataFrame(setting | {"repeat": range(repeats)})
             if protocol == "paper":
                 kl.append(keys.assign(fit="dominant", kl=value("dominant", depth)))
             single, null, corrected = (value(curve, depth) for curve in ("single", "null", "corrected"))
-            kl.append(keys.assign(fit="single", kl=single, kl_null=null, kl_corrected=corrected))
-            modes = keys.assign(modes_p_value=at(p, depth), untested_weights=untested)
+            measures = {
+                "kl_corrected": corrected,
+                "kl_symmetric": corrected,
+                "kl_local": value("local", depth),
+            }
+            kl.append(keys.assign(fit="single", kl=single, kl_null=null, **measures))
+            modes = keys.assign(
+                modes_p_value=at(p, depth), untested_weights=untested, size=100, acceptance=0.9
+            )
             chains.append(modes.assign(components=4, control_components=1, stuck=False, divergences=0))
             judged = {"passed": at(passed, depth), "mixed": at(mixed, depth), "reason": "too slow"}
-            gate.append(setting | judged | {"repeats": repeats, "kl_corrected": corrected.mean()})
+            means = {name: values.mean() for name, values in measures.items()}
+            gate.append(
+                setting | judged | means | {"repeats": repeats, "weights_rhat": curves.get("rhat", 1.0)}
+            )
     kl, chains = pd.concat(kl, ignore_index=True), pd.concat(chains, ignore_index=True)
     return {"kl": kl, "chains": chains, "gate": pd.DataFrame(gate)}
 
@@ -52,7 +71,12 @@ def claim(config, tables, name):
     ("name", "facts", "verdict", "reason"),
     [
         (HALVES, {"dominant": (10, 6, 4), "mixed": False, "passed": False}, "supported", ""),
-        (HALVES, {"dominant": (10, 2, 6)}, "contradicted", ""),
+        (HALVES, {"dominant": (10, 6, 4), "null": (10, 8, 6)}, "inconclusive", "the fall is the sampler's"),
+        (HALVES, {"dominant": (10, 6, 4), "null": (10, 9, 8)}, "supported", ""),
+        (HALVES, {"dominant": (10, 2, 6)}, "inconclusive", "no result at depth 8"),
+        (HALVES, {"dominant": (10, 6, 6), **TO_8}, "contradicted", ""),
+        (HALVES, {"dominant": (10, 6, 4), **TO_8}, "inconclusive", "holds at 8 hidden layers; it fails at 6"),
+        (HALVES, {"dominant": (10, 4, 3), **TO_8}, "supported", ""),
         (HALVES, {"dominant": (10, 6, 5), "noise": 1}, "inconclusive", "crosses"),
         (HALVES, {"dominant": (10, 6, 4), "repeats": 2}, "inconclusive", "too few"),
         (HALVES, {"dominant": (10, 9), "depths": (1, 2)}, "inconclusive", "span"),
@@ -63,9 +87,23 @@ def claim(config, tables, name):
         (EXCEEDS, {"single": (10, 6, 4), "null": (10, 6, 3)}, "contradicted", ""),
         (EXCEEDS, {"single": (4, 5, 6), "null": (1, 5, 9)}, "contradicted", ""),
         (EXCEEDS, {"single": (10, 6, 4), "null": (10, 6, 4), "noise": 1}, "inconclusive", "crosses"),
+        (EXCEEDS, {"single": (10, 6, 4), "null": (10, 6, 4.3)}, "contradicted", ""),
+        (WHOLE, {"corrected": (10, 6, 4)}, "supported", ""),
+        (WHOLE, {"corrected": (10, 6, 4), "rhat": 1.2}, "inconclusive", "symmetric copies"),
+        (WHOLE, {"corrected": (10, 6, 4), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
+        (WHOLE, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
+        (WHOLE, {"corrected": (10, 6, 6)}, "inconclusive", "no result at depth 8"),
+        (WHOLE, {"corrected": (10, 6, 6), **TO_8}, "contradicted", ""),
+        (NARROW, {"corrected": (10, 6, 6)}, "contradicted", ""),
+        (LATER, {"corrected": (1, 6, 4), **FROM_2}, "supported", ""),
+        (LATER, {"corrected": (10, 4, 6), **FROM_2}, "contradicted", ""),
+        (LATER, {"corrected": (10, 6, 4)}, "inconclusive", "lacks depth 2"),
+        (LATER, {"corrected": (10, 4, 6), "depths": (1, 2, 3)}, "inconclusive", "no result at depth 6"),
+        (LOCAL, {"local": (10, 6, 4)}, "supported", ""),
+        (LOCAL, {"corrected": (10, 6, 4)}, "contradicted", ""),
         (FALLS, {"corrected": (10, 6, 4)}, "supported", ""),
         (FALLS, {"corrected": (4, 6, 10)}, "contradicted", ""),
-        (FALLS, {"corrected": (4, 6, 0), "passed": (True, True, False)}, "contradicted", ""),
+        (FALLS, {"corrected": (4, 6, 0), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
         (FALLS, {"noise": 1}, "inconclusive", "crosses"),
         (FALLS, {"corrected": (10, 6, 4), "passed": (True, False, False)}, "inconclusive", "3: too slow"),
         (FALLS, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
@@ -97,17 +135,34 @@ def test_the_ratio_is_that_of_the_means_in_the_figure(config):
 
 
 @pytest.mark.parametrize(
-    ("kept", "lacking"), [("paper", {FALLS, MULTIMODAL}), ("controlled", {HALVES, EXCEEDS})]
+    ("dropped", "lacking"),
+    [("controlled", {FALLS, MULTIMODAL}), ("paper", {HALVES, EXCEEDS}), ("full_size", {WHOLE, LATER, LOCAL})],
 )
-def test_a_protocol_that_was_not_run_still_has_its_rows(config, kept, lacking):
-    tables = {name: table[table.protocol == kept] for name, table in made_up().items()}
+def test_a_protocol_that_was_not_run_still_has_its_rows(config, dropped, lacking):
+    tables = {name: table[table.protocol != dropped] for name, table in made_up().items()}
     assert {claim.id for claim in check(config, tables) if "was not run" in claim.reason} == lacking
+
+
+def test_only_the_halving_is_the_papers_claim(config):
+    papers = [claim for claim in check(config, made_up()) if claim.source == "paper"]
+    assert [claim.id for claim in papers] == [HALVES, WHOLE]
+    assert all("Section 5.2" in claim.note for claim in papers)
+
+
+def test_a_run_with_the_older_null_keeps_its_values_and_gets_no_verdict_on_the_curve(config):
+    tables = made_up(dominant=(10, 6, 4), single=(10, 6, 4))
+    tables = {
+        name: table[table.protocol == "paper"].drop(columns=["kl_symmetric", "kl_local"], errors="ignore")
+        for name, table in tables.items()
+    }
+    for name in (HALVES, EXCEEDS):
+        assert claim(config, tables, name).reason == OLDER_RUN and claim(config, tables, name).value > 0
 
 
 def test_findings_give_no_refused_value_and_count_failures(config):
     tables = made_up(noise=0, corrected=(9, 5, 77), passed=(True, True, False), dominant=(9, 5, np.nan))
     tables["chains"].loc[0, "stuck"] = True
-    _, controlled, failures = findings(config, tables)
-    assert "9.00, 5.00 nats at depth 1, 3; the gate refuses depth 6" in controlled
+    *_, controlled, failures = findings(config, tables)
+    assert "9.00, 5.00 nats at depth 1, 3;" in controlled and "the gate refuses depth 6" in controlled
     assert "1 are stuck" in failures
     assert "8 estimates are NaN" in failures

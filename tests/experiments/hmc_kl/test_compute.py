@@ -5,64 +5,106 @@ import numpy as np
 import pytest
 
 from bnnexp.errors import UserError
-from bnnexp.experiments.hmc_kl import compute, estimators
+from bnnexp.experiments.hmc_kl import compute, estimators, measurements
 from bnnexp.experiments.hmc_kl.claims import check, findings
-from bnnexp.experiments.hmc_kl.compute import measure, measure_chain, plan, two_weight_posterior
+from bnnexp.experiments.hmc_kl.compute import plan
 from bnnexp.experiments.hmc_kl.figures import draw
-from bnnexp.experiments.hmc_kl.protocols import chains
+from bnnexp.experiments.hmc_kl.measurements import measure_chain
 from bnnexp.experiments.hmc_kl.tables import make_tables
+from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
-from bnnexp.runner.unit import Results
+from bnnexp.runner.experiment import run
+from bnnexp.runner.source import source_files
+from bnnexp.runner.unit import Results, computed_here
+
+
+def chains(config):
+    return [unit.params for unit in plan(config).units if unit.function is measure_chain]
 
 
 @pytest.fixture(scope="module")
 def two_weights():
-    return two_weight_posterior(0)
+    return {name: np.asarray(value) for name, value in two_weight_posterior(0).items()}
 
 
 @pytest.fixture
-def tables_of(two_weights):
-    """The tables of a config, had the sampler returned `draws_of(chain)`."""
+def tables_of(two_weights, monkeypatch):
+    """The tables of a config, had the sampler returned `draws_of(chain, size, rng)`."""
 
     def tables(config, draws_of):
-        def load(unit):
-            result = two_weights
-            if unit.function is measure_chain:
-                draws = draws_of(unit.params)
-                moves = int(np.diff(draws, axis=0).any(axis=1).sum())
-                statistics = Statistics(len(draws), 0.8, moves, 0, 0, 0.01, 1)
-                result = measure(unit.params, Trace(draws, -np.square(draws).sum(axis=1), statistics, 0.0))
-            return {name: np.asarray(value) for name, value in result.items()}
+        def sample(chain):
+            draws = draws_of(chain, chain.problem.model.size, np.random.default_rng(chain.seed_for("test")))
+            moves = int(np.diff(draws, axis=0).any(axis=1).sum())
+            statistics = Statistics(len(draws), moves / len(draws), moves, 0, 0, 0.01, 1)
+            return Trace(draws, -np.square(draws).sum(axis=1), statistics, 0.0)
 
+        def load(unit):
+            return two_weights if unit.function is two_weight_posterior else computed(unit)
+
+        monkeypatch.setattr(measurements, "sample", sample)
+        computed = computed_here()
         return make_tables(config, Results(plan(config), load))
 
     return tables
 
 
 def test_the_paper_budget_is_the_papers_protocol(configure):
-    planned = list(chains(configure("hmc_kl", "budget=paper", "protocol=paper")))
-    assert len({chain.seed_for("sampling") for chain in planned}) == 6 * 3 * 20
-    assert {chain.model.architecture.sizes[1] for chain in planned} == {333, 30, 22, 18, 15, 14}
-    assert {sd for chain in planned for sd in set(chain.model.prior.sd)} == {1.0}
+    planned = chains(configure("hmc_kl", "budget=paper", "protocol=paper"))
+    assert len({chain.seed_for("sampling") for chain in planned}) == 7 * 3 * 20
+    assert {chain.width for chain in planned} == {333, 30, 22, 18, 15, 14, 12}
+    assert {sd for chain in planned for sd in set(chain.problem.model.prior.sd)} == {1.0}
     (sampler,) = {chain.sampler for chain in planned}
     assert (sampler.warmup, sampler.draws, sampler.steps, sampler.jitter) == (100, 1000, 100, 0)
+    assert not sampler.prior_mass
 
 
-def test_controlled_chains_have_fifty_draws_a_weight_at_any_depth(configure):
-    config = configure("hmc_kl", "budget=paper", "protocol=controlled", "depth=[1,2,3,4,5,6,7,8,15,30]")
-    for chain in chains(config):
-        assert chain.sampler.draws >= 50 * chain.model.size
-        assert chain.sampler.jitter > 0
+@pytest.mark.parametrize(("budget", "deepest"), [("quick", 3), ("paper", 6)])
+def test_full_size_has_the_papers_networks_and_prior_by_default(configure, budget, deepest):
+    planned = [c for c in chains(configure("hmc_kl", f"budget={budget}")) if c.protocol == "full_size"]
+    widths = dict(enumerate([333, 30, 22, 18, 15, 14][:deepest], 1))
+    assert {(c.depth, c.width, c.slope, c.prior) for c in planned} == {
+        (*p, 0, "unit") for p in widths.items()
+    }
 
 
-def test_keys_reach_both_protocols(configure):
-    config = configure(
-        "hmc_kl", "depth=2", "slope=0", "repeats=5", "draws=77", "sampler=nuts", "temperature=500"
-    )
-    planned = list(chains(config))
-    assert len(planned) == 2 * 5
-    assert {(c.sampler.draws, c.sampler.method, c.model.temperature) for c in planned} == {(77, "nuts", 500)}
+def test_one_width_shares_the_chains_of_the_depth_at_which_it_meets_full_size(configure):
+    def units(protocol):
+        return plan(configure("hmc_kl", "budget=paper", f"protocol={protocol}")).units[:-1]
+
+    narrow, keys = units("one_width"), {unit.key for unit in units("full_size")}
+    assert {unit.params.width for unit in narrow} == {14}
+    assert {unit.params.depth for unit in narrow if unit.key in keys} == {6}
+
+
+def test_keys_reach_every_protocol(configure):
+    keys = "depth=2", "slope=0", "repeats=5", "draws=77", "sampler=nuts", "temperature=500", "width=7"
+    planned = chains(configure("hmc_kl", *keys))
+    assert len(planned) == 4 * 5
+    assert {(c.sampler.draws, c.sampler.method, c.problem.model.temperature, c.width) for c in planned} == {
+        (77, "nuts", 500, 7)
+    }
+    resized = chains(configure("hmc_kl", "depth=1", "weights=300"))
+    assert {(c.protocol == "one_width", c.width) for c in resized} == {(False, 100), (True, 7)}
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ("width=5 weights=50", "only one"),
+        ("width=100", "limit of 4,100"),
+        ("data.target=y", "needs data.path"),
+    ],
+)
+def test_keys_that_cannot_be_met_are_refused(configure, keys, cause):
+    with pytest.raises(UserError, match=cause):
+        plan(configure("hmc_kl", *keys.split()))
+
+
+def test_no_unit_depends_on_the_table_reader(configure):
+    modules = {unit.function.__module__ for unit in plan(configure("hmc_kl")).units}
+    folders = {file.parent.name for module in modules for file in source_files(module)}
+    assert "kernel" in folders and not folders & {"table", "dataset"}
 
 
 def test_a_list_and_a_sweep_are_the_same_units(configure):
@@ -80,9 +122,9 @@ def test_a_list_and_a_sweep_are_the_same_units(configure):
 def test_hamiltorch_runs_the_paper_protocol_only(configure, monkeypatch):
     monkeypatch.setattr(compute, "require_hamiltorch", lambda: "0.4.1")
     config = configure("hmc_kl", "sampler=hamiltorch")
-    assert {(c.protocol, c.sampler.method) for c in chains(config)} == {
-        ("paper", "hamiltorch"),
-        ("controlled", "hmc"),
+    assert {(c.protocol == "paper", c.sampler.method) for c in chains(config)} == {
+        (True, "hamiltorch"),
+        (False, "hmc"),
     }
     before = plan(config)
     assert "built-in" in before.notes[0] and before.libraries == {"hamiltorch": "0.4.1"}
@@ -106,33 +148,90 @@ def test_the_two_weight_fit_has_the_moments_of_the_exact_posterior(two_weights):
     np.testing.assert_allclose(two_weights["full"], np.cov(grid.T, aweights=mass, ddof=0), rtol=0.1)
 
 
-def test_draws_of_a_known_gaussian_pass_the_gate_with_its_kl(configure, tables_of):
-    config = configure("hmc_kl", "protocol=controlled", "depth=3", "repeats=2", "draws=5500")
-    lags = np.abs(np.subtract.outer(*[np.arange(109)] * 2))
-    known = Gaussian(np.zeros(109), 0.5**lags)
-    tables = tables_of(config, lambda chain: known.sample(5500, np.random.default_rng(chain.repeat)))
+@pytest.mark.slow
+@pytest.mark.parametrize(("labels", "size"), [("ab", 16), ("abc", 24), ("", 17)])
+def test_the_users_table_gives_every_measure_and_no_verdict_on_the_paper(configure, tmp_path, labels, size):
+    rows = np.random.default_rng(0).normal(size=(60, 4)).round(3)
+    targets = [labels[n % len(labels)] for n in range(60)] if labels else rows[:, 3]
+    lines = [f"{target},{a},{b},{c}" for target, (a, b, c, _) in zip(targets, rows, strict=True)]
+    (path := tmp_path / "mine.csv").write_text("\n".join(["y,a,b,c", *lines]))
+    keys = "protocol=full_size", "depth=1", "width=3", "draws=100", f"data.path={path}", "data.target=y"
+    config = configure("hmc_kl", *keys)
+    tables = run(config)
+    assert set(tables["chains"]["size"]) == {size} and list(plan(config).checksums) == ["mine.csv"]
+    assert (tables["gate"][["kl_symmetric", "kl_local", "weights_rhat"]] > 0).all(axis=None)
+    assert {claim.source for claim in check(config, tables)} == {"ours"}
+
+
+@pytest.mark.slow
+def test_short_chains_of_a_small_network_give_the_kl_of_long_ones(configure):
+    (gate,) = run(configure("hmc_kl", "protocol=controlled", "depth=1", "draws=300"))["gate"].itertuples()
+    assert gate.passed and gate.corrected_by == "symmetry"
+    # One plain Gaussian on each of four chains of 10,000 draws, corrected by halves, gave 10.57 ± 0.04.
+    assert gate.kl_symmetric == gate.kl_corrected == pytest.approx(10.57, rel=0.1)
+
+
+def test_long_chains_of_a_known_gaussian_give_its_kl_without_the_symmetry(configure, tables_of):
+    config = configure("hmc_kl", "protocol=controlled", "depth=1", "width=4", "repeats=2", "draws=5500")
+    known = Gaussian(np.zeros(17), 0.7 ** np.abs(np.subtract.outer(*[np.arange(17)] * 2)))
+    tables = tables_of(config, lambda chain, size, rng: known.sample(5500, rng))
     (gate,) = tables["gate"].itertuples()
-    assert gate.passed
+    assert gate.passed and gate.corrected_by == "halves"
     assert gate.kl_corrected == pytest.approx(meanfield_kl(known.covariance), rel=0.02)
     assert tables["kl_draws"].groupby("draws").kl_null.mean().is_monotonic_decreasing
 
 
 def test_chains_that_disagree_have_not_mixed_though_each_alone_has(configure, tables_of):
-    config = configure("hmc_kl", "protocol=controlled", "depth=3", "repeats=2", "draws=300")
-    tables = tables_of(config, lambda chain: np.random.default_rng(0).normal(chain.repeat, 1, (300, 109)))
-    assert tables["chains"].rhat.max() < 1.05
-    assert not tables["gate"].mixed.any()
+    config = configure("hmc_kl", "protocol=full_size", "depth=1", "width=4", "repeats=2", "draws=300")
+    tables = tables_of(config, lambda chain, size, rng: rng.normal(chain.repeat, 1, (300, size)))
+    (gate,) = tables["gate"].itertuples()
+    assert tables["chains"].rhat.max() < 1.05 < gate.weights_rhat
+    assert not gate.mixed and not gate.passed and "R-hat" in gate.reason
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("shared", [0.0, 1.0], ids=["independent", "correlated"])
+def test_rejections_that_grow_with_depth_support_no_claim(configure, tables_of, shared):
+    """Every depth has the same posterior in 40 weights, and independent ones besides."""
+
+    def sticking(chain, size, rng):
+        states = rng.normal(size=(100, size))
+        states[:, :40] += shared * rng.normal(size=(100, 1))
+        return states[(rng.random(100) < (0.95 if chain.depth == 1 else 0.2)).cumsum() - 1]
+
+    config = configure(
+        "hmc_kl", "protocol=paper", "slope=1", "depth=[1,6]", "weights=120", "repeats=6", "draws=100"
+    )
+    halves, exceeds, *_ = claims = check(config, tables_of(config, sticking))
+    assert halves.high < 0.5 and "the fall is the sampler's" in halves.reason
+    assert exceeds.verdict == "contradicted"
+    assert "supported" not in {claim.verdict for claim in claims}
+
+
+def test_figure_7_picks_the_weight_with_two_modes_and_finds_it_in_the_long_chains(configure, tables_of):
+    def draws_of(chain, size, rng):
+        draws = rng.normal(np.arange(size), 0.1, (200, size))
+        if (chain.protocol, chain.repeat) == ("paper", 1):
+            draws[100:, 7] += 2
+        return draws
+
+    config = configure("hmc_kl", "protocol=[paper,full_size]", "slope=0", "depth=1", "width=3", "draws=200")
+    picked = tables_of(config, draws_of)["picked_draws"]
+    assert set(picked.weight) == {7} and set(picked.query("protocol == 'paper'")["repeat"]) == {1}
+    assert picked.groupby("protocol").value.mean().round().to_dict() == {"full_size": 7, "paper": 8}
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("scale", [0.0, 1.0], ids=["stuck", "NaN estimates"])
 def test_failed_chains_are_counted_and_still_drawn(configure, tables_of, scale, monkeypatch):
     if scale:
         monkeypatch.setattr(estimators, "meanfield_kl", lambda covariance: np.nan)
-    config = configure("hmc_kl", "budget=smoke", "depth=2", "draws=20")
-    tables = tables_of(config, lambda c: np.random.default_rng(0).normal(0, scale, (20, c.model.size)))
+    keys = "protocol=[paper,controlled,full_size]", "depth=2", "width=5", "draws=20"
+    config = configure("hmc_kl", "budget=smoke", *keys)
+    tables = tables_of(config, lambda chain, size, rng: rng.normal(0, scale, (20, size)))
     assert not tables["gate"].passed.any()
-    assert ("7 estimates are NaN" if scale else "2 are stuck") in findings(config, tables)[-1]
+    assert ("10 estimates are NaN" if scale else "3 are stuck") in findings(config, tables)[-1]
     assert {claim.verdict for claim in check(config, tables)} == {"inconclusive"}
     for captioned in draw(config, tables):
         assert set(captioned.tables) <= set(tables)

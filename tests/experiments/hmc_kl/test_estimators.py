@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, mode_evidence, single_kl
-from bnnexp.experiments.hmc_kl.gate import objections
-from bnnexp.inference.convergence import Mixing, chain_fault
+from bnnexp.experiments.hmc_kl.claims.curve import NULL_TOLERANCE
+from bnnexp.experiments.hmc_kl.estimators import (
+    chain_kl,
+    evenly_spaced,
+    largest_rhat,
+    mode_evidence,
+    single_kl,
+)
+from bnnexp.experiments.hmc_kl.gate import plain_objections
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
-from bnnexp.numerics.mcmc.settings import Statistics
+from bnnexp.numerics.mcmc.diagnostics import rhat
 
 DRAWS, DIMS = 5000, 100
 
@@ -37,7 +43,7 @@ def estimates(covariance, autocorrelations, repeats):
 
 def passes(estimate):
     """The gate, had R-hat and ESS noticed nothing."""
-    return not objections(estimate.null / estimate.kl, DRAWS / DIMS, "")
+    return not plain_objections(estimate.null / estimate.kl, DRAWS / DIMS)
 
 
 @pytest.mark.parametrize("autocorrelation", [0.0, 0.5, 0.9, 0.95])
@@ -65,22 +71,29 @@ def test_the_gate_refuses_when_every_direction_is_slow(strength, autocorrelation
     assert not any(map(passes, estimates(correlated(strength), [autocorrelation] * DIMS, repeats=2)))
 
 
+@pytest.mark.parametrize("acceptance", [1.0, 0.26])
+@pytest.mark.parametrize("autocorrelation", [0.0, 0.9, 0.999])
+def test_the_null_matches_a_singular_kl_however_a_chain_sticks_or_crawls(acceptance, autocorrelation):
+    rng = np.random.default_rng(0)
+    states = series(rng, [autocorrelation] * 220, draws=200) / (1 - autocorrelation) ** 0.25
+    chain = chain_kl(states[(rng.random(200) < acceptance).cumsum() - 1], rng)
+    assert chain.null == pytest.approx(chain.kl, rel=NULL_TOLERANCE / 2)
+
+
 @pytest.mark.parametrize(
-    ("evidence", "objection"),
-    [
-        ((0.251, 50, 1.0, 500), "null"),
-        ((np.nan, 50, 1.0, 500), "null"),
-        ((0.25, 49, 1.0, 500), "draws a weight"),
-        ((0.25, 50, 1.06, 500), "R-hat"),
-        ((0.25, 50, np.nan, 500), "R-hat"),
-        ((0.25, 50, 1.0, 99), "ESS"),
-    ],
+    ("evidence", "objection"), [((0.251, 50), "null"), ((np.nan, 50), "null"), ((0.25, 49), "draws a weight")]
 )
 def test_each_condition_alone_closes_the_gate(evidence, objection):
-    fault = chain_fault(Mixing(*evidence[2:]), [Statistics(100, 0.8, 80, 0, 0, 0.1, 1)])
-    (only,) = objections(*evidence[:2], fault)
+    (only,) = plain_objections(*evidence)
     assert objection in only
-    assert bool(fault) == (objection in ("R-hat", "ESS"))
+
+
+@pytest.mark.parametrize("change", [lambda values: values + 0.5, lambda values: values * 3])
+def test_the_weights_rhat_is_arvizs(change):
+    draws = np.random.default_rng(0).standard_t(3, size=(3, 101, 4)).round(1)
+    draws[0, :, 2] = change(draws[0, :, 2])
+    assert largest_rhat(draws) == pytest.approx(rhat(draws).max(), rel=1e-3)
+    assert largest_rhat(draws) > largest_rhat(draws[..., :2])
 
 
 def test_a_kl_that_rounding_decides_is_nan():

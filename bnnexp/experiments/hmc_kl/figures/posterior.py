@@ -1,0 +1,112 @@
+"""The KL of the posterior itself against depth, from chains that can mix."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bnnexp.experiments.hmc_kl.config import Config
+from bnnexp.experiments.hmc_kl.figures.parts import (
+    KL_LABEL,
+    departures,
+    look,
+    mean_and_error,
+    open_point,
+    points,
+)
+from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, PROTOCOL_NAMES, activation
+from bnnexp.report.axes import depth_axis
+from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.report.words import span
+from bnnexp.runner.tables import Tables, select
+
+UNTRUSTED = "chains too short or not mixed"
+PAPER = "The KL falls as networks of about 1,000 weights get deeper, to less than half."
+
+
+def _curve(axes: Axes, rows: pd.DataFrame, column: str, high: str, style: dict[str, Any]) -> None:
+    """Rows of `gate`. The line joins only the depths that pass."""
+    rows = rows.set_index("depth")
+    values, colour = rows[column], style["color"]
+    axes.plot(rows.index, values.where(rows.passed), color=colour, linewidth=1.2)
+    axes.errorbar(rows.index, values, rows[high] - values, fmt="none", color=colour, capsize=3, linewidth=0.9)
+    points(axes, values, rows.passed, style)
+
+
+def _from_zero(axes: Axes) -> None:
+    low, high = axes.dataLim.intervaly
+    if np.isfinite(high) and high > 0:
+        axes.set_ylim(min(0, 1.08 * low), 1.08 * high)
+
+
+def _bars(gate: pd.DataFrame) -> str:
+    repeats = gate.repeats.max()
+    return f"Bars are 95% intervals over {repeats} chains." if repeats > 1 else "One chain a point."
+
+
+def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
+    gate = tables["gate"][tables["gate"].protocol.isin(["full_size", "one_width"])]
+    short = select(tables["kl"], protocol="paper", fit="dominant")
+    short = short[short.slope.isin(gate.slope)]
+    figure, (row,) = panels(1, 3 if len(short) else 2, size=(2.6 if len(short) else 3.5, 3.3))
+    whole, local = row[-2:]
+    handles = []
+    for index, ((protocol, slope), rows) in enumerate(gate.groupby(["protocol", "slope"])):
+        _curve(whole, rows, "kl_symmetric", "symmetric_high", look(index))
+        _curve(local, rows, "kl_local", "local_high", look(index))
+        width = select(tables["chains"], protocol=protocol).width
+        size = f"width {width.iloc[0]} at every depth" if width.nunique() == 1 else PROTOCOL_NAMES[protocol]
+        handles.append(Line2D([], [], **look(index), label=f"{activation(slope)}, {size}"))
+    # The paper's networks are full_size's, whose curves come first.
+    for index, (slope, rows) in enumerate(short.groupby("slope")):
+        style = look(sorted(set(gate.slope)).index(slope) if "full_size" in config.protocol else -1 - index)
+        mean_and_error(row[0], rows, select(tables["gate"], protocol="paper", slope=slope), style)
+        row[0].set_title("The paper's estimate")
+    whole.set_title("The whole posterior")
+    local.set_title("Near one draw")
+    for axes in row:
+        depth_axis(axes, gate.depth if axes in (whole, local) else short.depth)
+        _from_zero(axes)
+    row[0].set_ylabel(KL_LABEL)
+    figure.legend(handles=[*handles, open_point(UNTRUSTED)], loc="outside upper center", ncols=3)
+    first = "The paper's estimate is Figure 6's, from fewer draws than weights. " if len(short) else ""
+    return CaptionedFigure(
+        "hmc_kl_full_size",
+        figure,
+        "The price of mean-field from chains that have converged",
+        see=f"Each panel has its own scale. {first}The whole posterior is fitted by one Gaussian, whose "
+        "covariance is averaged over swaps of hidden units; that is the paper's quantity if chains pass "
+        f"freely between those copies, and the largest R-hat of a weight is {gate.weights_rhat.max():.2f}. "
+        "Near one draw, the Gaussian has the posterior's Gauss-Newton curvature, which is nearer to what "
+        f"variational inference meets. {_bars(gate)} Open points say nothing about the posterior.",
+        tables=("gate", "kl", "chains"),
+        paper=PAPER,
+        settings=f"Not in the paper: trajectories as long as the prior is wide, and both new measures."
+        f"{departures(config)}",
+    )
+
+
+def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
+    gate, chains = (select(tables[name], protocol="controlled") for name in ("gate", "chains"))
+    priors = gate.groupby("prior")
+    figure, (row,) = panels(1, len(priors), size=(max(3.5, 5.0 / len(priors)), 3.0), sharey=True)
+    for axes, (prior, rows) in zip(row, priors, strict=True):
+        _curve(axes, rows, "kl_corrected", "high", look(0))
+        axes.set_title(f"ReLU, {span(chains['size'])} parameters, prior {PRIOR_NAMES[prior]}")
+        depth_axis(axes, rows.depth)
+    row[0].set(ylabel=KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_corrected.min()), None))
+    if not gate.passed.all():
+        figure.legend(handles=[open_point(UNTRUSTED)], loc="outside upper center")
+    return CaptionedFigure(
+        "hmc_kl_controlled",
+        figure,
+        "The price of mean-field in small networks",
+        see="One Gaussian is fitted to the whole posterior, all symmetric copies of the network included, "
+        f"and its KL is corrected for the finite number of draws. {_bars(gate)} Any open point says nothing "
+        "about the posterior.",
+        tables=("gate", "kl", "chains"),
+        paper=PAPER,
+        settings=f"Not in the paper: smaller networks, and chains that mix.{departures(config)}",
+    )
