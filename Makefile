@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: reproduce test test-quick test-slurm test-install lint bench reference setup
+.PHONY: reproduce test test-quick test-slurm test-install lint bench bench-regressors reference setup
 
 reproduce: $(VENV)/.base
 ifneq ($(BUDGET),smoke)
@@ -36,6 +36,12 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.mixture
 
+# bde's pins clash with the other peers', so it has an environment of its own.
+bench-regressors: $(VENV)/.base
+	$(PYTHON) -m venv $(VENV)/bde
+	$(VENV)/bde/bin/python -m pip install --quiet sklearn-contrib-bde==1.0.2
+	$(BIN)/python -m benchmarks.regressors $(VENV)/bde/bin/python
+
 # Copies the latest runs, which must be at the paper budget, to outputs/reference.
 reference: $(VENV)/.base
 	$(BIN)/python -m bnnexp.commands.reference outputs README.md
@@ -52,7 +58,7 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) '.[dev,slurm]'
+	$(INSTALL) '.[arviz,dev,slurm]'
 	@touch $@ $(VENV)/.base
 
 $(VENV)/.bench: pyproject.toml constraints.txt | $(BIN)/pip

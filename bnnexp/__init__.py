@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["load_prior", "meanfield_kl", "product_covariance", "sample"]
+__all__ = ["BayesianClassifier", "BayesianRegressor", "load_model", "load_prior", "meanfield_kl", "product_covariance", "sample"]
 
 # Resolved on first use, so that importing the package does not import torch.
 _HOMES = {
+    "BayesianClassifier": "bnnexp.models.estimators",
+    "BayesianRegressor": "bnnexp.models.estimators",
+    "load_model": "bnnexp.models.estimators",
     "load_prior": "bnnexp.data.prior_files",
     "meanfield_kl": "bnnexp.numerics.gaussian",
     "product_covariance": "bnnexp.numerics.product",

@@ -1,11 +1,14 @@
 """Every experiment at smoke, through the installed command."""
 
+import contextlib
 import re
 import shlex
 import shutil
+import warnings
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from shell import Page, manifest_of, tables_of
 
 ROOT = Path(__file__).parents[1]
@@ -53,7 +56,12 @@ def test_the_readmes_commands(shell):
     assert len(commands) >= 5
     for command in commands:
         runs = any(word.startswith("experiment=") for word in command) and "--help" not in command
-        shell.run(*command, *["budget=smoke"] * runs)
+        shell.run(*command, *["budget=smoke"] * runs, *["gradients=12000"] * (command[:1] == ["fit"]))
+    assert len(pd.read_csv(shell.folder / "predictions.csv")) == 80
+    [python], names = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL), {}
+    with contextlib.chdir(shell.folder), warnings.catch_warnings(action="ignore"):
+        exec(python, names)
+    assert list(names["mean"]) == pytest.approx(list(pd.read_csv(shell.folder / "predictions.csv")["mean"][:5]))
 
     shell.run("experiment=hmc_kl", "depth=[1,2,3]", "budget=smoke", "cache=false")
     swept, listed = shell.out / "hmc_kl/v001", shell.out / "hmc_kl/v002"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from hydra import compose, initialize_config_dir
 from omegaconf import DictConfig, OmegaConf
@@ -14,7 +14,9 @@ from bnnexp.cli.config_limits import MAX_REFERENCES
 from bnnexp.cli.keys import Key, flatten, keys_of, nest
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import Experiment
-from bnnexp.runner.settings import Budget, Settings
+from bnnexp.runner.settings import Budget, Group, Settings
+
+G = TypeVar("G", bound=Group)
 
 BUDGETS: tuple[str, ...] = get_args(Budget)
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -94,8 +96,14 @@ def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
     except RecursionError:
         raise UserError("a ${...} is nested too deeply; write its value out") from None
-    values |= {name: _as_whole(value) for name, value in values.items() if name in keys and keys[name].whole}
+    return validated(experiment.schema, values)
+
+
+def validated(schema: type[G], values: Mapping[str, Any]) -> G:
+    """From a value for each dotted key."""
+    keys = keys_of(schema)
+    values = {name: _as_whole(value) if name in keys and keys[name].whole else value for name, value in values.items()}
     try:
-        return experiment.schema.model_validate(nest(values))
+        return schema.model_validate(nest(values))
     except ValidationError as error:
         raise UserError(_explain(error, values, keys)) from None

@@ -7,9 +7,9 @@ from typing import NoReturn
 
 from bnnexp import __version__
 from bnnexp.cli import help as help_text
-from bnnexp.cli import user_config
+from bnnexp.cli import models, user_config
 from bnnexp.cli.launcher import hydra_launcher
-from bnnexp.cli.overrides import split
+from bnnexp.cli.overrides import split, typed_path
 from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
 from bnnexp.errors import UserError
 from bnnexp.runner.folder import RunFolder
@@ -20,20 +20,16 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}; see bnnexp --help")
 
 
-def _path(text: str) -> Path:
-    # Path.expanduser would raise on an unknown user.
-    return Path(os.path.expanduser(text))  # noqa: PTH111
-
-
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--help", "-h", action="store_true")
     parser.add_argument("--version", action="store_true")
     parser.add_argument("--multirun", "-m", action="store_true")
-    parser.add_argument("--out", type=_path, default=Path("outputs"))
-    parser.add_argument("--config", type=_path, action="append", default=[])
-    parser.add_argument("--config-dir", "-cd", "--config-path", "-cp", type=_path)
+    parser.add_argument("--out", type=typed_path, default=Path("outputs"))
+    parser.add_argument("--to", type=typed_path)
+    parser.add_argument("--config", type=typed_path, action="append", default=[])
+    parser.add_argument("--config-dir", "-cd", "--config-path", "-cp", type=typed_path)
     parser.add_argument("--config-name", "-cn")
     return parser.parse_intermixed_args(argv)
 
@@ -61,11 +57,21 @@ def _arguments(options: argparse.Namespace) -> Arguments:
 def _report(words: list[str]) -> int:
     if len(words) != 1:
         raise UserError("bnnexp report takes one run folder, as in: bnnexp report outputs/hmc_kl/latest")
-    folder = RunFolder(_path(words[0]))
+    folder = RunFolder(typed_path(words[0]))
     request = stored_request(folder.read_manifest())
     from bnnexp.commands.report import report
 
     return report(request, folder)
+
+
+def _model_command(options: argparse.Namespace) -> int:
+    command, *words = options.words
+    if options.help:
+        print(models.help_of(command))
+        return 0
+    if vars(options) != vars(_parse([])) | {"words": options.words, "to": options.to}:
+        raise UserError(f"the only flag of bnnexp {command} is --to; see bnnexp {command} --help")
+    return (models.fit if command == "fit" else models.predict)(words, options.to)
 
 
 def dispatch(argv: list[str]) -> int:
@@ -73,6 +79,10 @@ def dispatch(argv: list[str]) -> int:
     if options.version:
         print(f"bnnexp {__version__}")
         return 0
+    if options.words and options.words[0] in models.COMMANDS:
+        return _model_command(options)
+    if options.to:
+        raise UserError("--to is for bnnexp fit and bnnexp predict; a run's folder goes under --out")
     if options.words[:1] == ["report"]:
         if not options.help:
             return _report(options.words[1:])

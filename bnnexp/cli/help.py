@@ -5,7 +5,7 @@ import textwrap
 from typing import Any
 
 from bnnexp.cli.compose import BUDGETS, resolve
-from bnnexp.cli.keys import flatten, keys_of
+from bnnexp.cli.keys import Key, flatten, keys_of
 from bnnexp.runner.experiment import Experiment, experiments
 from bnnexp.runner.settings import Settings
 
@@ -16,6 +16,8 @@ bnnexp runs experiments on Bayesian neural networks.
   bnnexp experiment=NAME key=1,2 --multirun     a sweep, merged into one run folder
   bnnexp experiment=NAME --help                 its keys, their defaults and meanings
   bnnexp report DIR                             redraw a run's figures and report from its tables
+  bnnexp fit data.path=TABLE --to MODEL.npz     fit one method to a table; --help gives its keys
+  bnnexp predict MODEL.npz TABLE                a saved model's predictions, as CSV
 
   --out DIR          where the run folders go (default ./outputs)
   --config FILE      take keys from a YAML file, such as a run's config.yaml
@@ -37,7 +39,14 @@ def _shown(value: Any) -> str:
     return json.dumps(value, separators=(",", ":")).replace('"', "")
 
 
-def _key_lines(experiment: Experiment, common: bool) -> list[str]:
+def key_lines(name: str, key: Key, default: Any, remark: str = "") -> list[str]:
+    unnamed = any(str(choice) not in key.description for choice in key.choices)
+    meaning = key.description + (f" [{', '.join(map(str, key.choices))}]" if unnamed else "")
+    wrapped = textwrap.wrap(meaning, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
+    return [f"  {name.removesuffix('.name')}={_shown(default)}{remark}", *wrapped]
+
+
+def _experiment_lines(experiment: Experiment, common: bool) -> list[str]:
     defaults = {b: flatten(resolve(experiment, {"budget": b}).model_dump(mode="json")) for b in BUDGETS}
     lines = []
     for name, key in keys_of(experiment.schema).items():
@@ -46,17 +55,14 @@ def _key_lines(experiment: Experiment, common: bool) -> list[str]:
         quick = defaults["quick"][name]
         others = [f"{b}: {_shown(d[name])}" for b, d in defaults.items() if d[name] != quick]
         by_budget = f"   ({'; '.join(others)})" if others and name != "budget" else ""
-        lines.append(f"  {name.removesuffix('.name')}={_shown(quick)}{by_budget}")
-        unnamed = any(str(choice) not in key.description for choice in key.choices)
-        meaning = key.description + (f" [{', '.join(map(str, key.choices))}]" if unnamed else "")
-        lines += textwrap.wrap(meaning, 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
+        lines += key_lines(name, key, quick, by_budget)
     return lines
 
 
 def common_keys() -> str:
-    return "\n".join(["Keys of every experiment:", *_key_lines(next(iter(experiments().values())), True)])
+    return "\n".join(["Keys of every experiment:", *_experiment_lines(next(iter(experiments().values())), True)])
 
 
 def experiment_help(experiment: Experiment) -> str:
-    own = ["Its keys, with their defaults at budget=quick:", *_key_lines(experiment, False)]
+    own = ["Its keys, with their defaults at budget=quick:", *_experiment_lines(experiment, False)]
     return "\n".join([f"{experiment.name}: {experiment.summary}", "", *own, "", common_keys()])

@@ -53,7 +53,7 @@ def main(argv: list[str] | None = None) -> int:
             _say(error)
             return 2
         except KeyboardInterrupt as interrupt:
-            _say("interrupted; unless cache=false, what finished is kept for the same command")
+            _say("interrupted; an experiment keeps what finished for the same command, unless cache=false")
             return 128 + (interrupt.args[0] if interrupt.args else signal.SIGINT)
         except BrokenPipeError:
             _silence()

@@ -4,6 +4,7 @@ import re
 from difflib import get_close_matches
 from itertools import accumulate, islice
 from os.path import exists, expanduser
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -15,6 +16,11 @@ from bnnexp.cli.keys import Key
 from bnnexp.errors import UserError
 
 MAX_JOBS = 1000
+
+
+def typed_path(text: str) -> Path:
+    # Path.expanduser would raise on an unknown user.
+    return Path(expanduser(text))  # noqa: PTH111
 
 
 def split(arguments: list[str]) -> dict[str, str]:

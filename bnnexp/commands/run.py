@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from bnnexp.commands.destination import check_writable
 from bnnexp.commands.launch import Launcher, launch
 from bnnexp.commands.publish import publish
 from bnnexp.commands.scratch import remove_abandoned, scratch_folder
@@ -72,6 +73,8 @@ def _plans(request: Request, local: bool) -> list[Plan]:
         if not torch.cuda.is_available():
             raise UserError("device=cuda, but torch finds no CUDA device here; use device=cpu")
     plans = [request.experiment.compute.plan(variant.config) for variant in request.variants]
+    if check_sweep := getattr(request.experiment.compute, "check_sweep", None):
+        check_sweep(request.variants[0].swept, plans)
     memory = machine.memory()
     for unit in (unit for plan in plans for unit in with_needs(plan.units).values()):
         if local and unit.memory > memory:
@@ -80,15 +83,6 @@ def _plans(request: Request, local: bool) -> list[Plan]:
                 f"{memory / 1e9:.0f}; ask for a smaller size"
             )
     return plans
-
-
-def _check_writable(folders: list[Path]) -> None:
-    for folder in folders:
-        nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-        if not nearest.is_dir():
-            raise UserError(f"{nearest} is not a folder; choose another --out")
-        if not os.access(nearest, os.W_OK | os.X_OK):
-            raise UserError(f"cannot write to {nearest}; change its permissions, or choose another --out")
 
 
 @contextmanager
@@ -193,7 +187,8 @@ def _end_the_rest(runs: list[Run], status: str) -> None:
 
 def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
     try:
-        _check_writable([out, out / ".cache", *(out / request.experiment.name for request in requests)])
+        for folder in (out, out / ".cache", *(out / request.experiment.name for request in requests)):
+            check_writable(folder, "--out")
     except OSError as error:
         raise UserError(f"cannot use --out: {explain(error)}") from None
     local = launcher is None or launcher.name != "submitit_slurm"

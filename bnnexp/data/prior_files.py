@@ -1,30 +1,20 @@
-"""Saved priors: `.npz` files of plain arrays and one JSON description, with no pickle."""
+"""Saved priors."""
 
-import io
-import json
-import zipfile
-import zlib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from tokenize import TokenError
-from typing import Any
 
 import numpy as np
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict
 
-from bnnexp.errors import UserError
+from bnnexp.data.archives import Archive
 from bnnexp.numerics.mlp import ACTIVATIONS
 from bnnexp.numerics.priors.primary import Primary
 from bnnexp.numerics.priors.prior import Density, Prior
 from bnnexp.numerics.targets import TargetRecord
 
-FORMAT, VERSION = "bnnexp prior", 1
+PRIORS = Archive("prior", 1, "experiment=warping", "priors/ of a run of experiment=warping")
 ARRAYS = tuple(field.name for field in fields(Density))
-# What zipfile and numpy raise on bytes that were cut short or changed.
-DAMAGE = (
-    zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, TokenError, MemoryError,
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -41,42 +31,8 @@ class Description:
 
 def prior_bytes(prior: Prior) -> bytes:
     """The content of a prior's file; equal priors give equal bytes."""
-    description = asdict(Description(prior.name, prior.target, prior.interval, prior.primary))
-    arrays: dict[str, Any] = {
-        name: np.ascontiguousarray(getattr(prior.density, name), dtype="<f8") for name in ARRAYS
-    }
-    file = io.BytesIO()
-    np.savez(file, format=FORMAT, version=VERSION, description=json.dumps(description), **arrays)
-    return file.getvalue()
-
-
-def _damaged(path: Path, cause: str) -> UserError:
-    return UserError(f"{path} is damaged: {cause}. Copy it again, or fit it again with experiment=warping.")
-
-
-def _read_arrays(path: Path) -> dict[str, np.ndarray]:
-    foreign = UserError(
-        f"{path} is not a saved prior. Give a file from priors/ of a run of experiment=warping."
-    )
-    try:
-        with path.open("rb") as file:
-            content = file.read() if file.read(2) == b"PK" and file.seek(0) == 0 else b""
-    except OSError as error:
-        raise UserError(f"Cannot read the prior {path}: {error.strerror}. Check the path.") from None
-    if not content:
-        raise foreign
-    try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            ours = "format" in archive and str(archive["format"]) == FORMAT
-            # numpy checks a member's checksum only if it happens to read to its end.
-            if ours and archive.zip.testzip():
-                raise zipfile.BadZipFile
-            arrays = {name: np.asarray(archive[name]) for name in archive} if ours else {}
-    except DAMAGE:
-        raise _damaged(path, "the archive cannot be read") from None
-    if not arrays:
-        raise foreign
-    return arrays
+    arrays = {name: np.ascontiguousarray(getattr(prior.density, name), dtype="<f8") for name in ARRAYS}
+    return PRIORS.pack(Description(prior.name, prior.target, prior.interval, prior.primary), arrays)
 
 
 def _fault(description: Description, density: Density) -> str:
@@ -116,21 +72,8 @@ def load_prior(path: str | PathLike[str]) -> Prior:
     (5, 2)
     """
     file = Path(path).expanduser()
-    arrays = _read_arrays(file)
-    version = arrays.get("version", np.array(0))
-    if version.shape or version.dtype.kind != "i" or version < 1:
-        raise _damaged(file, "it has no format version")
-    if version > VERSION:
-        raise UserError(
-            f"{file} has format {version}, and this bnnexp reads up to {VERSION}. Upgrade bnnexp."
-        )
-    if missing := [name for name in ("description", *ARRAYS) if name not in arrays]:
-        raise _damaged(file, f"it lacks {', '.join(missing)}")
-    try:
-        description = TypeAdapter(Description).validate_json(str(arrays["description"]))
-    except ValidationError:
-        raise _damaged(file, "its description cannot be read") from None
+    description, arrays = PRIORS.read(file, Description, ARRAYS)
     density = Density(*(arrays[name] for name in ARRAYS))
     if fault := _fault(description, density):
-        raise _damaged(file, fault)
+        raise PRIORS.damaged(file, fault)
     return Prior(description.name, description.target, description.interval, description.primary, density)

@@ -81,15 +81,17 @@ def elbo_tolerance(model: Model) -> float:
     return max(1.0, SETTLED_NATS * model.size)
 
 
-def elbo_fault(model: Model, elbo: float, change: float, nested_elbo: float = -math.inf) -> str:
+def elbo_fault(
+    model: Model, elbo: float, change: float, nested_elbo: float = -math.inf, name: str = "ELBO"
+) -> str:
     """`change` is what a last round, as long as all before it or longer, did to the ELBO, up or down.
 
     `nested_elbo` is that of a family which this one includes, so that a lower one is bad optimisation.
     """
     if not (math.isfinite(elbo) and math.isfinite(change)):
-        return "its ELBO is not finite; check the data's scale"
+        return f"its {name} is not finite; check the data's scale"
     if abs(change) >= elbo_tolerance(model):
-        return f"ELBO still moving {change:+.1f} nats; raise steps"
+        return f"{name} still moving {change:+.1f} nats; raise steps"
     if elbo < nested_elbo - elbo_tolerance(model):
         return "its ELBO is below mean-field's; raise restarts"
     return ""

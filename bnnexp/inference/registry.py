@@ -8,7 +8,7 @@ from bnnexp.inference import methods
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Effort
 from bnnexp.numerics.model import Model, Problem
-from bnnexp.runner.unit import Arrays, Unit
+from bnnexp.runner.unit import Arrays, Unit, computed_here
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Method:
             return own(problem, effort, seed)
         label = f"{self.name} depth={problem.model.architecture.depth}"
         return Unit(_fit_whole, (self, problem, effort, seed), label, modules=(self.module,))
+
+    def fit(self, problem: Problem, effort: Effort, seed: int) -> Posterior:
+        """In this process."""
+        return self.load(problem.model, computed_here()(self.unit(problem, effort, seed)))
 
     def load(self, model: Model, saved: Arrays) -> Posterior:
         return getattr(import_module(self.module), "POSTERIOR", Posterior).load(model, saved)

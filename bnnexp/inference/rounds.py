@@ -6,7 +6,7 @@ A rate that decays to zero flattens any trace, so each round starts its rate ane
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,11 +15,12 @@ from bnnexp.inference.convergence import elbo_fault, elbo_tolerance
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.model import Problem
-from bnnexp.numerics.variational.schedule import Family, Schedule
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.variational.schedule import Covariance, Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 
-FIRST_STEPS = {"meanfield": 2000, "full": 1000}
-RATES = {"meanfield": 2e-2, "full": 0.1}
+FIRST_STEPS = {"point": 2000, "meanfield": 2000, "low_rank": 2000, "full": 1000}
+RATES = {"point": 2e-2, "meanfield": 2e-2, "low_rank": 1e-2, "full": 0.1}
 RATE_DECAY = 0.7  # from one round to the next
 MAX_BATCH = 8192
 EPOCHS = 20
@@ -55,7 +56,7 @@ class Progress(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Rounds:
     problem: Problem
-    covariance: Literal["meanfield", "full"]
+    covariance: Covariance
     training: Training
 
     @property
@@ -70,9 +71,14 @@ class Rounds:
         passes, batch = math.ceil(steps / batches), math.ceil(rows / batches)
         epochs = max(count for count in range(1, EPOCHS + 1) if passes % count == 0)
         # On few rows more samples cost almost nothing.
-        samples = 16 if self.covariance == "full" else int(np.clip(4096 // batch, 4, 16))
+        samples = {"point": 1, "full": 16}.get(self.covariance, int(np.clip(4096 // batch, 4, 16)))
         rate = RATES[self.covariance] * RATE_DECAY**number
         return Schedule(epochs, rate, 0.0, batch, passes // epochs, samples, beta2=0.99)
+
+    def gradients(self, steps: float) -> int:
+        """What so many steps of one fit cost, in gradients on all rows."""
+        schedule = self.schedule(0)
+        return round(steps * schedule.samples / math.ceil(self.problem.rows / MAX_BATCH))
 
     def fitted_means(self, seeds: Sequence[int], steps: int) -> NDArray[np.float32]:
         """Random means after about so many steps on the likelihood alone, (fits, size)."""
@@ -84,8 +90,9 @@ class Rounds:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device
         fit = train(self.problem, family, schedule, seeds, **start._asdict(), device=device)
         steps = np.linspace(0, self.first_steps << number, schedule.epochs + 1)[1:]
+        draws = 1 if self.covariance == "point" else ELBO_DRAWS
         # The ELBOs of one seed share their noise from round to round.
-        fields = seeds, fit.means, fit.scales, fit.elbo(ELBO_DRAWS, seed=0), fit.trace
+        fields = seeds, fit.means, fit.scales, fit.elbo(draws, seed=0), fit.trace
         return [Progress(*own, steps) for own in zip(*fields, strict=True)]
 
     def _settle(self, fits: list[Progress]) -> list[Progress]:
@@ -102,26 +109,40 @@ class Rounds:
             number += 1
         return fits
 
+    def _draws(self, fit: Progress) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Offsets from the mean (draws, size), and each coordinate's standard deviation."""
+        if self.covariance == "point":
+            return fit.scales[None], fit.scales
+        rng = np.random.default_rng(fit.seed)
+        noise = rng.standard_normal((DRAWS, len(fit.mean)), dtype=np.float32)
+        if self.covariance == "full":
+            return noise @ fit.scales.T, np.linalg.norm(fit.scales, axis=1)
+        if self.covariance == "low_rank":
+            d, u = fit.scales[:, 0], fit.scales[:, 1:]
+            shared = rng.standard_normal((DRAWS, u.shape[1]), dtype=np.float32)
+            return d * (noise + shared @ u.T), d * np.sqrt(1 + np.square(u).sum(axis=1))
+        return noise * fit.scales, fit.scales
+
     def _posterior(self, fit: Progress, nested_elbo: float) -> Posterior:
-        model = self.problem.model
-        noise = np.random.default_rng(fit.seed).standard_normal((DRAWS, model.size), dtype=np.float32)
-        draws = model.weights(
-            fit.mean + (noise * fit.scales if fit.scales.ndim == 1 else noise @ fit.scales.T)
-        )
-        arrays = {"draws": draws, "mean": fit.mean, "trace": fit.trace, "trace_steps": fit.steps}
-        arrays["sd"] = fit.scales if fit.scales.ndim == 1 else np.linalg.norm(fit.scales, axis=1)
-        fault = elbo_fault(model, fit.elbo, fit.change, nested_elbo)
-        diagnostics = {"elbo": fit.elbo, "elbo_change": fit.change, "steps": int(fit.steps[-1])}
-        return Posterior(
-            model, arrays, diagnostics, f"the variational fit did not converge ({fault})" if fault else ""
-        )
+        model, (offsets, sd), steps = self.problem.model, self._draws(fit), int(fit.steps[-1])
+        arrays = {"draws": model.weights(fit.mean + offsets), "mean": fit.mean, "sd": sd}
+        arrays |= {"trace": fit.trace, "trace_steps": fit.steps}
+        diagnostics: dict[str, float] = {"steps": steps, "gradients": self.gradients(steps)}
+        if self.covariance == "point":
+            subject, fault = "search for a mode", elbo_fault(model, fit.elbo, fit.change, name="log density")
+        else:
+            subject, fault = "variational fit", elbo_fault(model, fit.elbo, fit.change, nested_elbo)
+            diagnostics = {"elbo": fit.elbo, "elbo_change": fit.change, **diagnostics}
+        return Posterior(model, arrays, diagnostics, f"the {subject} did not converge ({fault})" if fault else "")
 
     def fit_each(self, seeds: Sequence[int], start: Start, nested_elbo: float = -math.inf) -> list[Posterior]:
         """An independent fit for each seed."""
         return [self._posterior(fit, nested_elbo) for fit in self._settle(self._round(0, seeds, start))]
 
-    def fit_best(self, seeds: Sequence[int], start: Start, nested_elbo: float = -math.inf) -> Posterior:
-        """A first round for each seed, from which the best ELBO goes on."""
+    def fit_best(
+        self, seeds: Sequence[int], start: Start, nested_elbo: float = -math.inf, spent: int = 0
+    ) -> Posterior:
+        """A first round for each seed, from which the best ELBO goes on. The start cost `spent` gradients."""
         fits = sorted(self._round(0, seeds, start), key=lambda fit: np.nan_to_num(-fit.elbo, nan=np.inf))
         failed = sum(not math.isfinite(fit.elbo) for fit in fits)
         fits[:1] = self._settle(fits[:1])
@@ -131,7 +152,14 @@ class Rounds:
             arrays["restarts"] = np.array(
                 [(fit.mean, fit.scales) for fit in fits[: len(fits) - failed] or fits]
             )
-        return replace(best, arrays=arrays, diagnostics={**best.diagnostics, "failed_restarts": failed})
+        spent += best.diagnostics["gradients"] + self.gradients((len(seeds) - 1) * self.first_steps)
+        diagnostics = {**best.diagnostics, "gradients": spent, "failed_restarts": failed}
+        return replace(best, arrays=arrays, diagnostics=diagnostics)
+
+    def fit_after(self, meanfield: Posterior, start: Start, seed: int) -> Posterior:
+        """From a start for each of its restarts. From random means a richer family ends far lower."""
+        seeds = [seed_from(seed, self.covariance, n) for n in range(len(meanfield.arrays["restarts"]))]
+        return self.fit_best(seeds, start, meanfield.diagnostics["elbo"], meanfield.diagnostics["gradients"])
 
     def cost(self, fits: int) -> tuple[float, int]:
         """Rough CPU seconds if the whole budget is spent, and peak bytes, of so many fits at once."""
@@ -141,3 +169,8 @@ class Rounds:
         a_step = 3e-4 + fits * (5e-10 * model.architecture.size * (rows + 256) + 3e-9 * factor)
         memory = 16 * rows * sum(model.architecture.sizes) + 20 * (factor + DRAWS * model.architecture.size)
         return self.training.steps * a_step, fits * memory
+
+    def cost_of_best(self) -> tuple[float, int]:
+        """`cost` of `fit_best`, whose restarts all take the first round."""
+        seconds, memory = self.cost(self.training.restarts)
+        return self.cost(1)[0] + seconds * self.first_steps / self.training.steps, memory

@@ -40,7 +40,8 @@ class Bootstrap:
 
 def interval(statistic: Floats) -> Estimate:
     """From a statistic under each of a `Bootstrap`'s weightings."""
-    low, high = np.quantile(statistic[1:], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    with np.errstate(invalid="ignore"):  # a probability of 0 makes a loss infinite
+        low, high = np.quantile(statistic[1:], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return Estimate(float(statistic[0]), float(low), float(high))
 
 

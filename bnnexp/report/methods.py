@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bnnexp.report.style import BLUE, GREEN, GREY, VERMILION
+from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 
 
 class Look(NamedTuple):
@@ -15,7 +15,11 @@ LOOKS = {
     "nuts": Look("NUTS", "black", "^"),
     "meanfield": Look("mean-field", VERMILION, "o"),
     "full": Look("full covariance", BLUE, "s"),
+    "low_rank": Look("low-rank covariance", SKY, "p"),
+    "laplace": Look("Laplace", PURPLE, "v"),
+    "ensemble": Look("deep ensemble", ORANGE, "P"),
     "langevin": Look("Langevin", GREEN, "D"),
+    "yours": Look("your method", GREY, "*"),
 }
 
 

@@ -25,6 +25,8 @@ PACKAGE = "bnnexp.experiments"
 
 
 class Compute(Protocol):
+    """It may also have `check_sweep(swept keys, plans)`, which raises `UserError`."""
+
     def plan(self, config: Any) -> Plan: ...
 
 

@@ -102,6 +102,12 @@ def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequen
     return schema
 
 
+def csv_text(frame: pd.DataFrame, line_end: str = "\r\n") -> str:
+    """A table that is handed out, and never read back."""
+    guarded = pd.DataFrame({n: _typed(column)[0] for n, (_, column) in enumerate(frame.items())})
+    return guarded.to_csv(header=list(map(guard, frame)), index=False, lineterminator=line_end)
+
+
 def _restored(cells: pd.Series, kind: str) -> pd.Series:
     if kind == "text":
         return _each_distinct(cells, unguard).astype(cells.dtype)

@@ -5,6 +5,7 @@ data:
   path: null
   target: null
   test_path: null
+  test_rows: null
   ignore: null
   categorical: null
   task: null
@@ -19,8 +20,10 @@ data:
 
 depth: ${by_budget:[0, 1], [0, 1, 2, 3], [0, 1, 2, 3, 4]}
 method: [meanfield, full]
+splits: null
 width: null
 prior: fan_in
+prior_scale: 1.0
 activation: relu
 noise: null
 
@@ -30,3 +33,12 @@ ess: ${by_budget:20, 1000, 1000}
 gradients: ${by_budget:3000, 1200000, 12000000}
 restarts: ${by_budget:2, 4, 8}
 steps: ${by_budget:300, 64000, 256000}
+
+score:
+  path: null
+  header: null
+  skip: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null

@@ -11,6 +11,7 @@ from bnnexp.inference import rounds
 from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
 from bnnexp.inference.methods import full, meanfield, nuts
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Statistics
@@ -71,7 +72,7 @@ def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):
 
 @pytest.mark.parametrize("steps", [300, 5000, 7999])
 def test_two_rounds_fit_any_budget(steps):
-    fit = meanfield.fit(PROBLEM, effort(steps), 0)
+    fit = Method("meanfield").fit(PROBLEM, effort(steps), 0)
     assert math.isfinite(fit.diagnostics["elbo_change"]) and fit.diagnostics["steps"] <= steps
     assert "raise steps" in fit.reason if steps == 300 else not fit.reason
 
@@ -114,7 +115,7 @@ def test_a_constant_prediction_is_left_out_and_does_not_spend_the_budget():
     # No bias, so the prediction at the origin is 0 in every draw.
     model = Model(LINE.architecture, "gaussian", WeightPrior.factored(np.zeros(3), np.eye(3, 2)), 0.5)
     watched = np.array([[0.0, 0.0], [1.0, 0.5]])
-    found = nuts.fit(
+    found = Method("nuts").fit(
         Problem(model, X, PROBLEM.y), effort(watched=watched, draws=400, ess=200, gradients=10**6), 0
     )
     assert not found.reason and found.diagnostics["gradients"] < 50_000

@@ -10,6 +10,7 @@ from bnnexp.inference.methods import langevin, nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.scores import plain_distances
+from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 
@@ -30,9 +31,9 @@ def halves(posterior, x):
 @pytest.mark.slow
 def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(monkeypatch):
     # Long enough that its own error is small beside that floor.
-    mixed = nuts.fit(EASY, Effort(Sampling(8, 200, 4000, X), Training(300)), 0)
+    mixed = Method("nuts").fit(EASY, Effort(Sampling(8, 200, 4000, X), Training(300)), 0)
     monkeypatch.setattr(nuts, "_needs_pooling", lambda long: True)
-    pooled = nuts.fit(EASY, effort(X, 40_000), 1)
+    pooled = Method("nuts").fit(EASY, effort(X, 40_000), 1)
     assert (mixed.diagnostics["reference"], pooled.diagnostics["reference"]) == ("mixed", "pooled")
     assert not pooled.reason and pooled.diagnostics["chains"] == 48
     found, floor = plain_distances(predict(pooled, X), predict(mixed, X)), halves(pooled, X)
@@ -50,7 +51,7 @@ def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called
     w = np.linspace(-1, 1, 4001)
     mass = softmax(-(w**2) / 2 - np.square((np.cos(x * w + 0.01) - y[:, None]) / 0.02).sum(axis=0) / 2)
     model = Model(Architecture((1, 1, 1), "sin"), "gaussian", prior, 0.02)
-    found = nuts.fit(Problem(model, x, y), effort(x, 24_000), 0)
+    found = Method("nuts").fit(Problem(model, x, y), effort(x, 24_000), 0)
     assert mass[w < 0].sum() < 0.001 and (found.arrays["draws"][..., 0] < 0).mean() > 0.2
     assert found.diagnostics["reference"] != "mixed"
 
@@ -88,7 +89,7 @@ def test_chains_that_drift_or_disagree_are_no_reference(change, said):
 def test_chains_that_nearly_agree_are_joined_by_as_many_again_and_all_are_counted(monkeypatch):
     pooled = pooling.pooled
     monkeypatch.setattr(pooling, "pooled", lambda *arguments: (pooled(*arguments)[0], True))
-    found = nuts.fit(EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0)
+    found = Method("nuts").fit(EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0)
     assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == 48
     assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * nuts.LEAST_DRAWS
 
@@ -101,8 +102,8 @@ def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(shift, near
 
 @pytest.mark.slow
 def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_settled():
-    found, reference = langevin.fit(EASY, effort(X, 240_000), 0), nuts.fit(EASY, effort(X, 240_000), 0)
+    found, reference = Method("langevin").fit(EASY, effort(X, 240_000), 0), Method("nuts").fit(EASY, effort(X, 240_000), 0)
     assert not found.reason and found.diagnostics["chains"] == 8
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
     sharp = Problem(model_of(Architecture((2, 8, 1)), "gaussian", (1.0, 1.0), noise=1e-3), X, X[:, 0] ** 2)
-    assert "has not settled" in langevin.fit(sharp, effort(X, 1000), 0).reason
+    assert "has not settled" in Method("langevin").fit(sharp, effort(X, 1000), 0).reason

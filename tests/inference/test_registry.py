@@ -43,8 +43,9 @@ def test_a_new_module_reaches_the_tables_verdicts_and_figures(config):
     assert tables["verdicts"].query("method == 'linear'").verdict.tolist() == ["agrees"] * 3
     assert claims.findings(config, tables)[0].startswith("Mean-field")
     drawn = list(figures.draw(config, tables))
-    assert len(drawn) == 4
-    for captioned in drawn:
+    assert len(drawn) == 5
+    # The second is of cost, which this method does not count.
+    for captioned in drawn[:1] + drawn[2:]:
         texts = [text.get_text() for legend in captioned.figure.legends for text in legend.texts]
         assert "linear" in texts or "linear, depth 0" in [axes.get_title() for axes in captioned.figure.axes]
 

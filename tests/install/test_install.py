@@ -38,3 +38,8 @@ def test_every_experiment_runs_after_a_clean_install(tmp_path, source):
     assert {manifest["experiment"] for manifest in manifests} == shipped - {"meanfield_cost"}
     assert all(manifest["git_commit"] is None for manifest in manifests)
     subprocess.run([command[0], "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
+    rows = "outputs/meanfield_cost/latest/rows/train.csv"
+    fit = ["fit", f"data.path={rows}", "data.ignore=row", "gradients=12000", "--to", "model.npz"]
+    for words in (fit, ["predict", "model.npz", rows, "--to", "found.csv"]):
+        subprocess.run([command[0], *words], cwd=elsewhere, check=True)
+    assert (elsewhere / "found.csv").read_text().startswith("row,p_lower,p_upper,epistemic_sd")

@@ -10,7 +10,7 @@ from bnnexp.data.table.columns import Column
 from bnnexp.numerics.scaling import Scaling
 
 
-def input_count(feature: Column) -> int:
+def input_count(feature: "Column | ColumnCode") -> int:
     """A number or a pair of categories is one input; more categories are one each."""
     return len(feature.labels) if len(feature.labels) > 2 else 1
 
@@ -33,6 +33,10 @@ class ColumnCode:
         return cls(
             column.name, (), float(np.median(filled)), Scaling.fit(filled) if standardize else Scaling()
         )
+
+    def as_column(self) -> Column:
+        """With no rows."""
+        return Column(self.name, "category" if self.labels else "number", np.empty(0), self.labels)
 
     def inputs(self, values: NDArray[np.float64]) -> NDArray[np.generic]:
         """(rows,) -> (rows, `input_count`)."""

@@ -61,9 +61,9 @@ def matching_columns(train: Table, test: Table, used: Sequence[int]) -> list[int
 
 
 def read_like(
-    test: Table, index: int, model: Column, *, target: bool, notes: list[str]
+    test: Table, index: int, model: Column, most_new: float, notes: list[str]
 ) -> NDArray[np.float64]:
-    """A test column in the coding of the training file's. A feature's new category counts as missing."""
+    """A column in the coding of the training file's. New categories count as missing, up to a share of cells."""
     if model.kind == "number":
         return test.numbers(index)
     if len(set(map(fold, model.labels))) < len(model.labels):  # their case tells them apart
@@ -78,7 +78,7 @@ def read_like(
     ]
     coded = np.array([*places, math.nan])[np.nan_to_num(own.values, nan=-1).astype(int)]
     new = np.flatnonzero(np.isnan(coded) & ~np.isnan(own.values))
-    if len(new) and (target or 2 * len(new) > len(own.filled)):
+    if len(new) > most_new * len(own.filled):
         message = "is no label of the training file. Mend or remove the row."
         raise test.error(index, test.columns[index][new[0]], message)
     if len(new):

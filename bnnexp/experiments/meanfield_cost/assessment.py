@@ -30,6 +30,7 @@ class Assessment:
     shifted_x: NDArray[np.float32]
     grid_x: NDArray[np.float32]
     target: Scaling
+    split: int
 
 
 def _prefixed(prefix: str, arrays: Arrays) -> Arrays:

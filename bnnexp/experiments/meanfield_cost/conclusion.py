@@ -6,6 +6,8 @@ import pandas as pd
 
 from bnnexp.experiments.meanfield_cost.verdicts import (
     ASPECTS,
+    ONE_FEATURE,
+    YOURS,
     POOLED,
     PREDICTION,
     SHIFTED,
@@ -110,6 +112,47 @@ def _headline(verdicts: pd.DataFrame) -> str:
     return f"No conclusion on whether {name} predicts as NUTS does{why}."
 
 
+def _least_cost(verdicts: pd.DataFrame, costs: pd.Series, depth: int, *aspects: Aspect) -> str:
+    """`costs` are by method."""
+    agreeing = [m for m in costs.dropna().index if depth in _having(verdicts, "agrees", *aspects, method=m)]
+    if not agreeing:
+        return ""
+    method = costs[agreeing].idxmin()
+    return f"{look_of(method).label} ({costs[method]:,.0f} gradients, against {costs['nuts']:,.0f} for NUTS)"
+
+
+def _cheapest(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
+    aspects = ASPECTS[:2] if verdicts.reason.str.contains(ONE_FEATURE, regex=False).any() else ASPECTS
+    parts = []
+    for depth, rows in summary.groupby("depth"):
+        costs = rows.set_index("method").gradients
+        if found := _least_cost(verdicts, costs, depth, *aspects):
+            parts.append(f"at depth {depth}, {found}")
+        elif found := _least_cost(verdicts, costs, depth, PREDICTION):
+            parts.append(f"at depth {depth} none, but in predictions alone {found}")
+        else:
+            judged = (verdicts.verdict[verdicts.depth == depth] != "undecided").any()
+            parts.append(f"at depth {depth} {'none' if judged else 'nothing could be judged'}")
+    return f"The cheapest method shown to agree with NUTS in predictions and uncertainty: {'; '.join(parts)}."
+
+
+def _paired(summary: pd.DataFrame) -> str:
+    parts = []
+    for depth, rows in summary.groupby("depth"):
+        reference, *others = rows.itertuples()
+        gaps = (f"{look_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}" for r in others)
+        parts.append(f"at depth {depth}, {reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})")
+    return (
+        f"NUTS's test NLL over {summary.splits.max()} splits, and each method's paired difference from it, with "
+        f"standard errors: {'; '.join(parts)}."
+    )
+
+
+def _yours(verdicts: pd.DataFrame) -> str:
+    own = verdicts[verdicts.method == YOURS]
+    return " ".join(_about(aspect, own) for aspect in ASPECTS) + _open_questions(own)
+
+
 def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
     """Agreeing with NUTS on a poor model, such as a linear one, is no reason to choose that model."""
     trusted = summary.converged.astype(bool) | summary.depth.isin(pooled_depths(summary))
@@ -154,7 +197,7 @@ def _health(summary: pd.DataFrame) -> str:
     return (
         f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
         f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
-        f"{total['stuck_chains']} chains stuck and {failed:.0f} variational restarts failed."
+        f"{total['stuck_chains']} chains stuck and {failed:.0f} restarts failed."
         + "".join(others)
     )
 
@@ -167,6 +210,12 @@ def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFr
     }
     if (verdicts.verdict[verdicts.method == subject_of(verdicts)] != "undecided").any():
         sentences |= {aspect.name: _about(aspect, verdicts) for aspect in ASPECTS}
+    if (verdicts.verdict != "undecided").any():
+        sentences["cheapest"] = _cheapest(verdicts, summary)
+    if "splits" in summary:
+        sentences["scores"] = _paired(summary)
+    if (verdicts.method == YOURS).any():
+        sentences[YOURS] = _yours(verdicts)
     if pooled := pooled_depths(summary):
         caveat = f" At {_depths(pooled)} the reference is pooled"
         sentences = {

@@ -1,61 +1,45 @@
 """The keys of `meanfield_cost`."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from bnnexp.data.table.options import Case
 from bnnexp.inference.methods import approximations
+from bnnexp.models.keys import DataKeys, Depth, ModelKeys
 from bnnexp.runner.settings import Many, Settings, Text
 from bnnexp.runner.table_keys import TableKeys
 
 
-class Data(TableKeys):
-    path: Annotated[str | None, Text] = Field(description="the table; null takes a built-in one")
-    target: Annotated[str | None, Text] = Field(
-        description="the column to predict, by name or number from 1; null takes the last"
-    )
+class Data(DataKeys):
     test_path: Annotated[str | None, Text] = Field(
         description="the held-out rows; null holds out a seeded, stratified fifth of the table"
     )
-    ignore: Annotated[Many[str] | None, Text] = Field(description="columns to leave out, by name or number")
-    categorical: Annotated[Many[str] | None, Text] = Field(
-        description="columns whose numbers are only labels, by name or number"
-    )
-    task: Literal["classification", "regression"] | None = Field(
-        description="classification or regression; null guesses it from the target"
-    )
-    standardize: bool = Field(description="scale features and a regression's target by the training rows")
-    case: Case | None = Field(
-        default=None, description="keep or merge labels that differ only in case; null merges, or asks"
+    test_rows: Annotated[str | None, Text] = Field(
+        description="or a file of their numbers, counted from 0; a glob gives one split for each file"
     )
 
 
-class Config(Settings):
-    """Is mean-field good enough for my data? NUTS against variational inference on your table."""
+class Score(TableKeys):
+    path: Annotated[str | None, Text] = Field(
+        description="your own predictions, shaped like predictions.csv, to judge as the method yours"
+    )
+
+
+class _Comparison(Settings):
+    data: Data
+    depth: Many[Depth] = Field(description="hidden layers; 0 is a linear model")
+    method: Many[str] = Field(description=f"to compare with NUTS: {', '.join(approximations())}, or all")
+    splits: int | None = Field(
+        ge=1, le=100, description="seeded splits to average over; null takes one, or all of data.test_rows"
+    )
+
+
+class Config(ModelKeys, _Comparison):
+    """Which inference is good enough for my data? NUTS against cheaper methods on your table."""
 
     in_all: ClassVar[bool] = False
 
-    data: Data
-    depth: Many[Annotated[int, Field(ge=0, le=20)]] = Field(description="hidden layers; 0 is a linear model")
-    method: Many[str] = Field(description=f"to compare with NUTS: {', '.join(approximations())}, or all")
-    width: int | None = Field(
-        ge=1, le=1000, description="units in each hidden layer; null gives each depth about 100 weights"
-    )
-    prior: Literal["unit", "fan_in"] = Field(
-        description="each weight's variance: unit, or fan_in for 1/fan-in"
-    )
-    activation: Literal["relu", "tanh", "sigmoid"] = Field(description="relu, tanh or sigmoid")
-    noise: Annotated[float, Field(gt=0)] | Literal["varying"] | None = Field(
-        description="a regression's noise standard deviation, in the target's units; null learns one, and "
-        "varying one for each row"
-    )
-    chains: int = Field(ge=2, le=64, description="of the NUTS reference; an even number")
-    warmup: int = Field(ge=20, le=100_000, description="transitions that tune each chain")
-    ess: int = Field(ge=10, le=20_000, description="the reference stops once its predictions have this ESS")
-    gradients: int = Field(ge=1000, le=10**10, description="each chain's budget, if it does not get there")
-    restarts: int = Field(ge=1, le=64, description="of each variational fit; the best ELBO goes on")
-    steps: int = Field(ge=300, le=10**7, description="each variational fit's budget, if it does not converge")
+    score: Score
 
     @property
     def methods(self) -> list[str]:
@@ -65,11 +49,13 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
+        data = self.data
         if unknown := [name for name in self.method if name not in (*approximations(), "all")]:
             known = ", ".join(approximations())
             raise ValueError(f"method={unknown[0]}: choose from {known} or all. NUTS always runs.")
-        if self.chains % 2:
-            raise ValueError("chains must be even, because two halves of them give the noise floor")
-        if self.data.test_path is not None and self.data.path is None:
-            raise ValueError("data.test_path needs data.path, the table to train on")
+        for key in ("test_path", "test_rows"):
+            if getattr(data, key) is not None and data.path is None:
+                raise ValueError(f"data.{key} needs data.path, the table to train on")
+        if data.test_path is not None and (data.test_rows is not None or (self.splits or 1) > 1):
+            raise ValueError("data.test_path is one split; for several, give data.test_rows or splits instead")
         return self

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter, NullFormatter
 
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
@@ -36,10 +38,10 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
     for index, method in enumerate(methods):
         fits = summary[summary.method == method].set_index("depth")
         label, colour, marker = look_of(method)
-        x, name = fits.index + 0.12 * (index - (len(methods) - 1) / 2), f"{aspect.name}_distance"
+        x, name = fits.index + min(0.12, 0.6 / len(methods)) * (index - (len(methods) - 1) / 2), f"{aspect.name}_distance"
         axes.vlines(x, fits[f"{name}_low"], fits[f"{name}_high"], color=colour)
         axes.plot(x, fits[name], color=colour, marker=marker, markersize=5, linewidth=1, label=label)
-        hollow = (unmixed | ~fits.converged.astype(bool)).to_numpy()
+        hollow = (unmixed[fits.index] | ~fits.converged.astype(bool)).to_numpy()
         axes.scatter(x[hollow], fits[name][hollow], 25, "white", marker=marker, edgecolors=colour, zorder=3)
     axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
     label = "total variation from NUTS" if aspect is PREDICTION else "relative error of epistemic sd"
@@ -57,7 +59,7 @@ def _distances(summary: pd.DataFrame) -> CaptionedFigure:
     tops = [axes.get_ylim()[1] * 1.05 for axes in row]
     for axes, top in zip(row, (tops[0], max(tops[1:]), max(tops[1:])), strict=True):
         axes.set_ylim(0, top)
-    legend(row[0])
+    legend(row[0], ncols=5)
     return CaptionedFigure(
         "meanfield_cost_distance",
         figure,
@@ -66,6 +68,49 @@ def _distances(summary: pd.DataFrame) -> CaptionedFigure:
         "rows. Below the dashed line it agrees. The grey bars are the distance between two halves of the "
         "reference's chains. A hollow marker has no verdict: the fit or the reference did not converge.",
         ("summary", "verdicts"),
+    )
+
+
+def _cost_panel(axes: Axes, rows: pd.DataFrame, aspect: Aspect) -> None:
+    """The rows of one depth, the reference first."""
+    reference = rows.iloc[0]
+    untrusted = bool(rows["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("").iloc[0])
+    axes.axhspan(0, reference[f"{aspect.name}_floor"], color="0.85", linewidth=0, label="noise floor")
+    axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
+    axes.axvline(reference.gradients, color="black", linewidth=1, label="cost of NUTS")
+    for _, fit in rows.iloc[1:].dropna(subset="gradients").iterrows():
+        (label, colour, marker), name = look_of(fit.method), f"{aspect.name}_distance"
+        axes.vlines(fit.gradients, fit[f"{name}_low"], fit[f"{name}_high"], color=colour)
+        axes.scatter(fit.gradients, fit[name], 30, colour, marker=marker, label=label, zorder=3)
+        if untrusted or not fit.converged:
+            axes.scatter(fit.gradients, fit[name], 30, "white", marker=marker, edgecolors=colour, zorder=4)
+    axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
+    axes.set_xscale("log")
+    # The default labels are mathematics, which the style leaves unparsed.
+    axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+
+
+def _costs(summary: pd.DataFrame) -> CaptionedFigure:
+    depths = summary.depth.unique()
+    figure, grid = panels(len(depths), 3, size=(2.9, 1.9 + 1.1 / len(depths)), sharex=True, sharey="col")
+    for row, depth in zip(grid, depths, strict=True):
+        pooled = ", pooled" if depth in pooled_depths(summary) else ""
+        for axes, aspect in zip(row, ASPECTS, strict=True):
+            _cost_panel(axes, summary[summary.depth == depth], aspect)
+        row[0].set_ylabel(f"distance at depth {depth}{pooled}")
+    low, high = np.log10(summary.gradients.agg(["min", "max"]))
+    for top, bottom, title in zip(grid[0], grid[-1], TITLES, strict=True):
+        top.set(title=title, ylim=(0, None))
+        bottom.set(xlabel="gradients on all rows", xlim=(10 ** np.floor(low - 0.05), 10 ** (high + 0.2)))
+    legend(grid[0, 0], ncols=5)
+    return CaptionedFigure(
+        "meanfield_cost_tradeoff",
+        figure,
+        "The distance from the reference against cost",
+        "Each method's distance from NUTS against the gradients that it took, restarts included. Choose the "
+        "leftmost filled marker that lies below the dashed line in the panels that matter to you. A full "
+        "covariance also spends time outside its gradients; timing.csv has the seconds.",
+        ("summary", "timing"),
     )
 
 
@@ -89,7 +134,7 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
         axes.set_axis_off()
     for axes in grid[:, 0]:
         axes.set_ylabel("share classified right" if classify else "share of targets inside")
-    legend(grid[0, 0], ncols=4 if across > 1 else 2)
+    legend(grid[0, 0], ncols=min(2 * across, 4))
     see = (
         "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows, "
         f"and lines join those with {MIN_JOINED_ROWS} or more."
@@ -108,6 +153,9 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     summary = tables["summary"]
     drawn = [_distances(summary), _calibration(tables["calibration"], classify="accuracy" in summary)]
+    # Older runs counted only the reference's gradients.
+    if summary.gradients[summary.method != "nuts"].notna().any():
+        drawn.insert(1, _costs(summary))
     if "surface" in tables:
         drawn += (surfaces if "x2" in tables["surface"] else bands)(tables)
     depths = ", ".join(map(str, sorted(pooled_depths(summary))))

@@ -6,28 +6,39 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bnnexp.data.dataset.loading import Dataset, load_dataset
-from bnnexp.data.dataset.roles import Choices
-from bnnexp.data.table.reader import parse_table, read_table
+from bnnexp.data.dataset.loading import Dataset, load_dataset, load_whole, split_at_random, split_by_numbers
+from bnnexp.data.dataset.row_numbers import files_of, read_held_rows
+from bnnexp.data.table.reader import Table, parse_table, read_table
+from bnnexp.errors import UserError
+from bnnexp.models.building import choices_of
 from bnnexp.experiments.meanfield_cost.builtin import two_moons
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.seeds import seed_from
 
 if TYPE_CHECKING:
     from bnnexp.experiments.meanfield_cost.config import Data
+    from bnnexp.experiments.meanfield_cost.yours import Scored
 
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 SHOWN_ROWS = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Inputs:
+class Split:
     """Rows are in the file's units."""
 
     data: Dataset
     shifted: Floats  # the test rows' features, each permuted on its own
-    grid: Floats  # (points, features); empty beyond two features
-    shown: Floats  # some training rows to draw, the target last
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    splits: list[Split]
+    named: bool  # whether the table has a header
+    grid: Floats  # (points, features) around the first split; empty beyond two features
+    shown: Floats  # some of its training rows to draw, the target last
+    yours: "Scored | None" = None
 
 
 def _grid(data: Dataset, rows: Floats) -> Floats:
@@ -43,13 +54,35 @@ def _grid(data: Dataset, rows: Floats) -> Floats:
     return np.array(list(product(*axes)))
 
 
-def read_inputs(keys: "Data", seed: int) -> Inputs:
-    options = replace(keys.options("data"), case=keys.case)
-    table = parse_table("two_moons.csv", two_moons()) if keys.path is None else read_table(keys.path, options)
-    other = None if keys.test_path is None else read_table(keys.test_path, options)
-    choices = Choices(keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize)
-    data = load_dataset(table, other, choices, seed)
-    rng = np.random.default_rng(seed_from(seed, "shift"))
-    shifted, filled = rng.permuted(data.test[:, :-1], axis=0), data.encoding.fill(data.train[:, :-1])
-    shown = np.column_stack([filled, data.train[:, -1]])[np.sort(rng.permutation(len(filled))[:SHOWN_ROWS])]
-    return Inputs(data, shifted, _grid(data, filled), shown)
+def _datasets(keys: "Data", table: Table, count: int | None, seed: int) -> list[Dataset]:
+    choices = choices_of(keys)
+    if keys.test_path is not None:
+        return [load_dataset(table, read_table(keys.test_path, keys.options("data")), choices, seed)]
+    whole = load_whole(table, choices)
+    if keys.test_rows is None:
+        return [split_at_random(whole, choices, _seed_of(seed, number)) for number in range(count or 1)]
+    files = files_of(keys.test_rows)
+    if len(files) < (count or 0):
+        raise UserError(f"splits={count}, but data.test_rows matches only {len(files)}. Leave splits out.")
+    return [split_by_numbers(whole, choices, read_held_rows(file, table)) for file in files[:count]]
+
+
+def _seed_of(seed: int, split: int) -> int:
+    """The first split is that of a run with one, so that adding splits keeps its fits."""
+    return seed_from(seed, "split", split) if split else seed
+
+
+def read_inputs(keys: "Data", seed: int, count: int | None = None) -> Inputs:
+    if keys.path is None:
+        table = parse_table("two_moons.csv", two_moons())
+    else:
+        table = read_table(keys.path, keys.options("data"))
+    splits, generators = [], []
+    for number, data in enumerate(_datasets(keys, table, count, seed)):
+        generators.append(np.random.default_rng(seed_from(_seed_of(seed, number), "shift")))
+        splits.append(Split(data, generators[-1].permuted(data.test[:, :-1], axis=0), _seed_of(seed, number)))
+    data = splits[0].data
+    filled = data.encoding.fill(data.train[:, :-1])
+    chosen = np.sort(generators[0].permutation(len(filled))[:SHOWN_ROWS])
+    shown = np.column_stack([filled, data.train[:, -1]])[chosen]
+    return Inputs(splits, table.header is not None, _grid(data, filled), shown)

@@ -1,7 +1,8 @@
 """What was read, what each method predicts, how far that is from the reference, and the conclusion."""
 
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,11 @@ from bnnexp.experiments.meanfield_cost.assessment import assess
 from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, verdict_table
+from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, ONE_FEATURE, YOURS, verdict_table
+from bnnexp.experiments.meanfield_cost.splits import over_splits
+from bnnexp.experiments.meanfield_cost.files import make_files as make_files
+from bnnexp.models.fitted import prediction_columns
+from bnnexp.numerics.gaussian import Floats
 from bnnexp.inference import scores
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
@@ -23,7 +28,6 @@ from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
 
 
 def data_table(data: Dataset) -> pd.DataFrame:
@@ -63,20 +67,14 @@ def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.B
     return row
 
 
-def _predictions(own: Predictions, data: Dataset) -> dict[str, Any]:
-    if labels := data.encoding.target.labels:
-        values = {f"p_{label}": p for label, p in zip(labels, own["mean"].T, strict=True)}
+def _calibration(own: Sequence[Predictions], y: Floats) -> dict[str, Any]:
+    """Of the test rows of all splits together."""
+    if "quantile" in own[0]:
+        quantiles = np.concatenate([part["quantile"] for part in own])
+        points = [(level, scores.covered(quantiles, level).mean(), len(y)) for level in LEVELS]
     else:
-        values = {"mean": own["mean"][:, 0], "sd": own["sd"][:, 0]}
-    return {"row": data.test_lines, **values, "epistemic_sd": scores.epistemic_sd(own["spread"])}
-
-
-def _calibration(own: Predictions, data: Dataset) -> dict[str, Any]:
-    if data.encoding.target.labels:
-        bins, confidence, right = scores.confidence_bins(own["mean"], data.test[:, -1])
+        bins, confidence, right = scores.confidence_bins(np.concatenate([part["mean"] for part in own]), y)
         points = [(confidence[rows].mean(), right[rows].mean(), rows.sum()) for rows in bins.T if rows.any()]
-    else:
-        points = [(level, scores.covered(own["quantile"], level).mean(), len(data.test)) for level in LEVELS]
     stated, observed, rows = zip(*points or [(math.nan, math.nan, 0)], strict=True)
     return {"stated": stated, "observed": observed, "rows": rows}
 
@@ -84,7 +82,7 @@ def _calibration(own: Predictions, data: Dataset) -> dict[str, Any]:
 def _surface(own: Predictions, inputs: Inputs) -> dict[str, Any]:
     """Of several classes, each over one feature, and only the likeliest at each point over two."""
     mean, spread = own["grid_mean"], own["grid_spread"]
-    labels = np.array(inputs.data.encoding.target.labels or [""])
+    labels = np.array(inputs.splits[0].data.encoding.target.labels or [""])
     points, outputs = np.indices(mean.shape).reshape(2, -1)
     if len(labels) == 2:
         points, outputs = points[1::2], outputs[1::2]
@@ -99,29 +97,41 @@ def _surface(own: Predictions, inputs: Inputs) -> dict[str, Any]:
     return columns
 
 
-def _methods(results: Results, seed: int) -> Iterator[Piece]:
-    inputs, data = results.plan.inputs, results.plan.inputs.data
-    rows = scores.Bootstrap.of(
-        duplicate_groups(data.test), np.random.default_rng(seed_from(seed, "bootstrap"))
-    )
+def _compared(results: Results) -> dict[int, dict[str, list[Posterior]]]:
+    """Each split's predictions, by depth and method; the reference is first at each depth."""
+    found: dict[int, dict[str, list[Posterior]]] = defaultdict(lambda: defaultdict(list))
     for job, saved in results.of(assess):
-        own, keys = (
-            Posterior.load(job.model, saved),
-            {"depth": job.model.architecture.depth, "method": job.method.name},
-        )
-        if job.method.name == REFERENCE:  # the first at each depth
-            reference = own
-        yield "summary", keys | _summary(own, reference, data, rows)
-        yield "predictions", pd.DataFrame(keys | _predictions(own.arrays, data))
-        yield "calibration", pd.DataFrame(keys | _calibration(own.arrays, data))
-        if len(inputs.grid):
-            yield "surface", pd.DataFrame(keys | _surface(own.arrays, inputs))
+        found[job.model.architecture.depth][job.method.name].append(Posterior.load(job.model, saved))
+    for (_, depth), arrays in (results.plan.inputs.yours or {}).items():
+        found[depth][YOURS].append(Posterior(found[depth][REFERENCE][0].model, arrays))
+    return found
+
+
+def _methods(results: Results) -> Iterator[Piece]:
+    inputs: Inputs = results.plan.inputs
+    labels = inputs.splits[0].data.encoding.target.labels
+    y = np.concatenate([split.data.test[:, -1] for split in inputs.splits])
+    for depth, methods in _compared(results).items():
+        for number, split in enumerate(inputs.splits):
+            data, rng = split.data, np.random.default_rng(seed_from(split.seed, "bootstrap"))
+            rows = scores.Bootstrap.of(duplicate_groups(data.test), rng)
+            for method, each in methods.items():
+                keys = {"depth": depth, "method": method} | ({"split": number} if len(each) > 1 else {})
+                yield "summary", keys | _summary(each[number], methods[REFERENCE][number], data, rows)
+                for prefix, lines in ("", data.test_lines), ("shifted_", -data.test_lines):
+                    columns = prediction_columns(each[number].arrays, labels, prefix)
+                    yield f"{prefix}predictions", pd.DataFrame(keys | {"row": lines} | columns)
+        for method, each in methods.items():
+            keys = {"depth": depth, "method": method}
+            yield "calibration", pd.DataFrame(keys | _calibration([own.arrays for own in each], y))
+            if "grid_mean" in each[0].arrays:
+                yield "surface", pd.DataFrame(keys | _surface(each[0].arrays, inputs))
 
 
 def _data(inputs: Inputs) -> Iterator[Piece]:
     """Also the training rows under the bands or surfaces, and the name of each category's code."""
-    encoding = inputs.data.encoding
-    yield "data", data_table(inputs.data)
+    encoding = inputs.splits[0].data.encoding
+    yield "data", data_table(inputs.splits[0].data)
     if len(inputs.grid):
         names = [f"x{n + 1}" for n in range(len(encoding.features))] + ["y"]
         yield "points", pd.DataFrame(inputs.shown, columns=names)
@@ -131,6 +141,8 @@ def _data(inputs: Inputs) -> Iterator[Piece]:
 
 
 def make_tables(config: Config, results: Results) -> Tables:
-    tables = collect(_methods(results, config.seed), _data(results.plan.inputs))
+    tables = collect(_methods(results), _data(results.plan.inputs))
+    if "split" in tables["summary"]:
+        tables["splits"], tables["summary"] = tables["summary"], over_splits(tables["summary"])
     verdicts = verdict_table(tables["summary"], config.budget)
     return {"conclusion": conclusion_table(verdicts, tables["summary"]), "verdicts": verdicts, **tables}

@@ -13,7 +13,9 @@ from bnnexp.runner.claims import Claim, Estimate, Rule
 
 WORDS = {"supported": "agrees", "contradicted": "differs", "inconclusive": "undecided"}
 MIN_TEST_ROWS = 10
+YOURS = "yours"
 POOLED = "chains that did not mix, weighed by where they start and not by mass, so not the exact posterior"
+ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
 TOO_NEAR = "the distance is too near the tolerance to tell"
 
 
@@ -58,6 +60,9 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
     estimate = Estimate(float(value), float(np.maximum(low - floor / 2, 0)), float(np.maximum(high, floor)))
     estimate = estimate.with_reason(_text(reference["shifted_doubt" if aspect is SHIFTED else "doubt"]))
     estimate = estimate.with_reason(_text(fit["doubt"]))
+    if fit["method"] == YOURS and np.isnan(value):
+        lacking = "epistemic_sd" if np.isnan(fit["spread_distance"]) else "the shifted rows"
+        estimate = estimate.with_reason(f"score.path lacks {lacking}")
     if fit["distinct_test_rows"] < MIN_TEST_ROWS:
         estimate = estimate.with_reason(f"there are under {MIN_TEST_ROWS} distinct test rows")
     label, pooled = look_of(fit["method"]).label, reference.get("reference") == "pooled"

@@ -56,7 +56,3 @@ def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
         for n in range(2 * sampling.chains)
     )
     return Unit(_join, (problem, sampling), f"langevin {where}", 0.3, len(each) * memory, each)
-
-
-def fit(problem: Problem, effort: Effort, seed: int) -> Posterior:
-    return Posterior.load(problem.model, computed_here()(unit(problem, effort, seed)))

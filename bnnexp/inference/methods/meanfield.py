@@ -15,18 +15,14 @@ START_SD = 1e-2
 def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
     rounds, seed = params
     seeds = [seed_from(seed, "meanfield", restart) for restart in range(rounds.training.restarts)]
-    means = rounds.fitted_means(seeds, 0)
+    means, steps = rounds.fitted_means(seeds, 0), rounds.first_steps // 5
     # From random means the prior can switch units off before they have learnt anything.
     if seeds[1::2]:
-        means[1::2] = rounds.fitted_means(seeds[1::2], rounds.first_steps // 5)
-    return rounds.fit_best(seeds, Start(means, START_SD)).saved()
+        means[1::2] = rounds.fitted_means(seeds[1::2], steps)
+    return rounds.fit_best(seeds, Start(means, START_SD), spent=steps * len(seeds[1::2])).saved()
 
 
 def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
     rounds = Rounds(problem, "meanfield", effort.training)
     label = f"meanfield depth={problem.model.architecture.depth}"
-    return Unit(_fit, (rounds, seed), label, rounds.cost(1)[0], rounds.cost(effort.training.restarts)[1])
-
-
-def fit(problem: Problem, effort: Effort, seed: int) -> Posterior:
-    return Posterior.load(problem.model, computed_here()(unit(problem, effort, seed)))
+    return Unit(_fit, (rounds, seed), label, *rounds.cost_of_best())

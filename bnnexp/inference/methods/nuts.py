@@ -194,7 +194,3 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
 
 def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
     return staged(problem, effort.sampling, seed)
-
-
-def fit(problem: Problem, effort: Effort, seed: int) -> Posterior:
-    return Posterior.load(problem.model, computed_here()(unit(problem, effort, seed)))

@@ -23,7 +23,7 @@ class CholeskyGaussians:
     """
 
     def __init__(self, model: Model, family: Family, schedule: Schedule, means: Tensor, sds: Tensor) -> None:
-        self.family, device = family, means.device
+        self.family, self.noise_size, device = family, model.size, means.device
         self.prior_mean, self.prior_sd = (as_tensor(array, device) for array in model.prior_moments())
         self.precision, self.one = self.prior_sd**-2, torch.ones_like(self.prior_sd)
         # log(exp(sd) − 1), which would overflow as it stands.

@@ -12,7 +12,11 @@ from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.variational.batches import row_numbers
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
+from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
+from bnnexp.numerics.variational.points import Points
+
+Gaussians = Points | CholeskyGaussians | LowRankGaussians | FullGaussians
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +25,7 @@ class Fit:
 
     problem: Problem
     seeds: tuple[int, ...]
-    gaussians: CholeskyGaussians | FullGaussians
+    gaussians: Gaussians
     trace: NDArray[np.float64]  # (fits, epochs): the training ELBO in nats; NaN once a fit has stopped
     epochs: NDArray[np.int64]  # on the ELBO, until each fit stopped
     failed: NDArray[np.bool_]  # its loss or parameters ceased to be finite
@@ -33,7 +37,7 @@ class Fit:
 
     @property
     def scales(self) -> NDArray[np.float32]:
-        """Mean-field's standard deviations (fits, size), or full covariance's factors (fits, size, size)."""
+        """As the family's class takes them: for mean-field, standard deviations (fits, size)."""
         return self.gaussians.scales().numpy()
 
     @property
@@ -43,7 +47,7 @@ class Fit:
 
     def _positions(self, count: int, seed: int) -> NDArray[np.float32]:
         generators = (np.random.default_rng(seed_from(own, seed)) for own in self.seeds)
-        noise = np.stack([normals(rng, count, self.problem.model.size) for rng in generators])
+        noise = np.stack([normals(rng, count, self.gaussians.noise_size) for rng in generators])
         return self.gaussians.draw(torch.from_numpy(noise)).numpy()
 
     def sample(self, count: int, seed: int) -> NDArray[np.floating]:

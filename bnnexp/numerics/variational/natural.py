@@ -27,7 +27,7 @@ class FullGaussians:
     def __init__(self, model: Model, means: Tensor, scales: Tensor) -> None:
         """`scales` are standard deviations (fits, size), or factors (fits, size, size)."""
         self.prior_mean, self.prior_sd = (as_tensor(array, means.device) for array in model.prior_moments())
-        self.precision = self.prior_sd**-2
+        self.precision, self.noise_size = self.prior_sd**-2, model.size
         self.parameters = [means, scales.diag_embed() if scales.ndim == 2 else scales]
         self.misfit = means.new_ones(len(means), 1, 1)  # the squared error of curvature, weighted by itself
 

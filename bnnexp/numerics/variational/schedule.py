@@ -5,12 +5,14 @@ from typing import Literal
 
 from bnnexp.numerics.adam import cosine_decay
 
+Covariance = Literal["point", "meanfield", "low_rank", "layerwise", "full"]
+
 
 @dataclass(frozen=True)
 class Family:
-    """`layerwise` has full covariance within each layer and none between layers."""
+    """`layerwise` has full covariance within each layer and none between layers; a `point` has none."""
 
-    covariance: Literal["meanfield", "layerwise", "full"]
+    covariance: Covariance
     softplus: bool = True  # Adam's Cholesky diagonal is softplus(ρ) + 1e-6; otherwise it is ρ, of either sign
 
 
@@ -23,7 +25,7 @@ class Schedule:
     final_rate: float | None = None  # reached by cosine decay; None keeps the rate
     batch: int | None = None  # rows a step; None takes them all
     passes: int = 1  # over the data in an epoch
-    samples: int = 1  # of the weights, a step; `full` takes an even number
+    samples: int = 1  # of the weights, a step; `full` takes an even number, and `point` one
     patience: int | None = None  # a fit stops after this many epochs without a new best training ELBO
     mean_epochs: int = 0  # beforehand, on the likelihood of the means alone, with an Adam of their own
     amsgrad: bool = False

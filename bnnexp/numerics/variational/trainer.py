@@ -13,12 +13,12 @@ from bnnexp.numerics.adam import Adam
 from bnnexp.numerics.model import Model, Problem
 from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
-from bnnexp.numerics.variational.fit import Fit
+from bnnexp.numerics.variational.fit import Fit, Gaussians
 from bnnexp.numerics.variational.likelihood import as_tensor
 from bnnexp.numerics.variational.natural import FullGaussians
 from bnnexp.numerics.variational.schedule import Family, Schedule
-
-Gaussians = CholeskyGaussians | FullGaussians
+from bnnexp.numerics.variational.low_rank import LowRankGaussians
+from bnnexp.numerics.variational.points import Points
 
 
 def initial_mean(model: Model, generator: torch.Generator) -> Tensor:
@@ -32,9 +32,15 @@ def initial_mean(model: Model, generator: torch.Generator) -> Tensor:
 
 
 def _gaussians(model: Model, family: Family, schedule: Schedule, means: Tensor, scales: Tensor) -> Gaussians:
-    if family.covariance == "full":
-        return FullGaussians(model, means, scales)
-    return CholeskyGaussians(model, family, schedule, means, scales)
+    match family.covariance:
+        case "point":
+            return Points(model, schedule, means)
+        case "meanfield" | "layerwise":
+            return CholeskyGaussians(model, family, schedule, means, scales)
+        case "low_rank":
+            return LowRankGaussians(model, schedule, means, scales)
+        case "full":
+            return FullGaussians(model, means, scales)
 
 
 def _fit_means(means: Tensor, schedule: Schedule, batches: Batches) -> None:

@@ -10,13 +10,14 @@ from bnnexp.experiments.meanfield_cost.conclusion import COUNTED, conclusion_tab
 from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, verdict_table
 
 NEAR, FAR = 0.2, 3.0  # distances, in tolerances
+COSTS = {"nuts": 9000, "meanfield": 100, "full": 500}
 HEALTHY = {"ess": 900, "doubt": "", "shifted_doubt": ""}
 
 
 def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt="", nll=1.0):
     for method, distances in zip(("nuts", "meanfield", "full"), [(0, 0, 0), meanfield, full], strict=True):
         row = dict.fromkeys(COUNTED, 0) | {"depth": depth, "method": method, "distinct_test_rows": 100}
-        row |= {"test_nll": nll, "test_nll_high": nll + 0.1}
+        row |= {"test_nll": nll, "test_nll_high": nll + 0.1, "gradients": COSTS[method]}
         if method == "nuts":
             row |= reference | {"stopped": "budget"}
         else:
@@ -131,3 +132,22 @@ def test_every_sentence_and_claim_on_a_pooled_reference_says_so():
     assert "not the exact posterior" in sentences["overall"]
     for claim in check(None, {"summary": table}):
         assert ("pooled" in claim.statement and "exact posterior" in claim.note) == claim.id.endswith("2")
+
+
+def test_the_cheapest_method_that_agrees_is_named_at_each_depth():
+    table = summary(
+        rows(0, [NEAR] * 3),
+        rows(1, [NEAR, NEAR, FAR]),
+        rows(2, [FAR] * 3, full=[NEAR, FAR, FAR]),
+        rows(3, [FAR] * 3, full=[FAR] * 3),
+        rows(4, [NEAR] * 3, doubt="raise steps"),
+    )
+    sentences = conclusion_table(verdict_table(table, "quick"), table).set_index("aspect").sentence
+    full = "full covariance (500 gradients, against 9,000 for NUTS)"
+    assert sentences["cheapest"].split(": ")[1].split("; ") == [
+        "at depth 0, mean-field (100 gradients, against 9,000 for NUTS)",
+        f"at depth 1, {full}",
+        f"at depth 2 none, but in predictions alone {full}",
+        "at depth 3 none",
+        f"at depth 4, {full}.",
+    ]

@@ -91,7 +91,7 @@ def test_a_spent_budget_is_stated_and_labels_stay_text(configure, tmp_path):
     assert "spent its budget" in claims.findings(config, tables)[-1]
     np.testing.assert_allclose(tables["predictions"][[f"p_{label}" for label in labels]].sum(axis=1), 1)
     names, figure = drawn(config, tables)
-    assert names == ["distance", "calibration", "bands"]
+    assert names == ["distance", "tradeoff", "calibration", "bands"]
     assert [text.get_text() for text in figure.legends[0].texts] == labels
 
 
@@ -105,7 +105,7 @@ def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_pat
     config, tables = tiny_run(configure, tmp_path, frame)
     assert tables["summary"][["test_nll", "rmse", "coverage"]].isna().all(axis=None)
     assert {claim.verdict for claim in claims.check(config, tables)} == {"inconclusive"}
-    assert drawn(config, tables)[0][2:] == ["surfaces", "uncertainty"]
+    assert drawn(config, tables)[0][3:] == ["surfaces", "uncertainty"]
 
 
 def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
@@ -128,7 +128,7 @@ def test_a_varying_noise_is_recovered_by_every_method(configure, tmp_path):
     pd.DataFrame({"x": x, "y": 50 + 10 * x + 5 * np.exp(x / 2) * z}).to_csv(tmp_path / "t.csv", index=False)
     keys = "depth=0", "noise=varying", "method=all", "restarts=1", "chains=2", "ess=200", "gradients=120000"
     tables = run(configure("meanfield_cost", f"data.path={tmp_path / 't.csv'}", *keys))
-    assert tables["summary"].converged.all() and len(tables["summary"]) == 4
+    assert tables["summary"].converged.all() and len(tables["summary"]) == 7
     found = tables["predictions"]
     np.testing.assert_allclose(found.sd, 5 * np.exp(x[found.row - 2] / 2), rtol=0.15)
     np.testing.assert_allclose(tables["summary"].coverage, 0.9, atol=0.04)

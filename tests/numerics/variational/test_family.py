@@ -6,6 +6,7 @@ from torch.distributions import MultivariateNormal, kl_divergence
 
 from bnnexp.numerics.model import Architecture
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
+from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
 from bnnexp.numerics.variational.schedule import Family, Schedule
 
@@ -67,3 +68,18 @@ def test_a_square_factor_has_the_kl_and_the_draws_of_its_covariance():
     assert gaussians.kl().item() == pytest.approx(expected.item(), rel=1e-4)
     offsets = gaussians.draw(torch.eye(24)[None])[0] - mean
     np.testing.assert_allclose(offsets.T @ offsets, covariance, atol=1e-5)
+
+
+def test_a_low_rank_familys_draws_kl_and_gradients_are_those_of_its_dense_covariance():
+    generator = torch.Generator().manual_seed(0)
+    scales = torch.rand(1, 24, 4, generator=generator) + 0.2
+    gaussians = LowRankGaussians(MODEL, Schedule(1), torch.randn(1, 24, generator=generator), scales)
+    noise, scores = torch.randn(1, 5, 27, generator=generator), torch.randn(1, 5, 24, generator=generator)
+    z = gaussians.draw(noise)
+    own = mean, log_d, u = [parameter[0].double().requires_grad_() for parameter in gaussians.parameters]
+    factor = log_d.exp()[:, None] * torch.cat([torch.eye(24), u], 1)
+    draws, kl = mean + noise[0].double() @ factor.T, kl_divergence(MultivariateNormal(mean, factor @ factor.T), PRIOR)
+    expected = [scales[0].double(), draws, kl, *torch.autograd.grad(kl - (draws * scores[0]).sum(), own)]
+    found = [gaussians.scales(), z, gaussians.kl(), *gaussians.gradients(noise, z, scores)]
+    for got, wanted in zip(found, expected, strict=True):
+        torch.testing.assert_close(got[0].double(), wanted, rtol=1e-4, atol=1e-4)

@@ -1,0 +1,63 @@
+"""`bnnexp fit`: one method on all rows of a table, saved as a model."""
+
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from bnnexp.commands.destination import check_destination
+from bnnexp.commands.signals import unwinding
+from bnnexp.data.dataset.loading import load_whole
+from bnnexp.data.table.reader import read_table
+from bnnexp.errors import UserError
+from bnnexp.models.building import choices_of
+from bnnexp.models.files import model_bytes
+from bnnexp.models.fitted import Origin, finished, fit_unit
+from bnnexp.models.keys import FitKeys
+from bnnexp.report.methods import look_of
+from bnnexp.runner import machine
+from bnnexp.runner.cache import Cache
+from bnnexp.runner.files import write
+from bnnexp.runner.pool import execute, missing_tasks
+from bnnexp.runner.progress import Progress
+from bnnexp.runner.unit import Arrays, Unit
+from bnnexp.runner.worker import Failure
+
+
+def _computed(unit: Unit, workers: int) -> Arrays:
+    with unwinding(), tempfile.TemporaryDirectory() as folder:
+        cache = Cache(Path(folder))
+        tasks = missing_tasks([unit], cache)
+        with (
+            closing(Progress(tasks, workers)) as progress,
+            closing(execute(tasks, workers, True, progress.tick)) as outcomes,
+        ):
+            for task, outcome in outcomes:
+                if isinstance(outcome, Failure):
+                    raise ChildProcessError(f"{task.label}: {outcome.message}")
+                progress.advance(task)
+        return cache.load(unit)
+
+
+def fit(keys: FitKeys, noise_given: bool, to: Path) -> int:
+    if keys.data.path is None:
+        raise UserError("bnnexp fit needs a table: add data.path=FILE")
+    check_destination(to, keys.data.path)
+    table = read_table(keys.data.path, keys.data.options("data"))
+    data = load_whole(table, choices_of(keys.data))
+    if data.encoding.target.labels and not noise_given:
+        keys = keys.model_copy(update={"noise": None})
+    problem, unit = fit_unit(keys, data.encoding, data.train)
+    print(*data.notes, sep="\n", file=sys.stderr)
+    saved = _computed(unit, keys.workers or machine.cores())
+    try:
+        fitted = finished(keys, Origin.of_file(data, table.header is not None), problem, saved)
+    except FloatingPointError as error:
+        print(f"bnnexp: {error}", file=sys.stderr)
+        return 1
+    write(to, model_bytes(fitted))
+    sizes = f"{len(data.train):,} rows, with {problem.model.size:,} parameters"
+    print(f"Fitted by {look_of(keys.method).label} to {sizes}. Saved {to}")
+    if fitted.warning:
+        print(f"Warning: {fitted.warning}", file=sys.stderr)
+    return 0

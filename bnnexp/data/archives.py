@@ -1,0 +1,84 @@
+"""What users keep: `.npz` files of plain arrays, a format version and one JSON description, with no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter, ValidationError
+
+from bnnexp.errors import UserError
+
+T = TypeVar("T")
+
+# What zipfile and numpy raise on bytes that were cut short or changed.
+DAMAGE = (
+    zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, TokenError, MemoryError,
+)  # fmt: skip
+OWN = ("format", "version", "description")
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One kind of file."""
+
+    noun: str
+    version: int
+    maker: str  # the command that fits one
+    place: str  # where the user finds one
+
+    def pack(self, description: Any, arrays: Mapping[str, Any]) -> bytes:
+        """`description` is a dataclass. Equal contents give equal bytes."""
+        file, text = io.BytesIO(), json.dumps(asdict(description))
+        np.savez(file, format=f"bnnexp {self.noun}", version=self.version, description=text, **arrays)
+        return file.getvalue()
+
+    def damaged(self, path: Path, cause: str) -> UserError:
+        return UserError(f"{path} is damaged: {cause}. Copy it again, or fit it again with {self.maker}.")
+
+    def _arrays(self, path: Path) -> dict[str, NDArray[Any]]:
+        foreign = UserError(f"{path} is not a saved {self.noun}. Give a file from {self.place}.")
+        try:
+            with path.open("rb") as file:
+                content = file.read() if file.read(2) == b"PK" and file.seek(0) == 0 else b""
+        except OSError as error:
+            raise UserError(f"Cannot read the {self.noun} {path}: {error.strerror}. Check the path.") from None
+        if not content:
+            raise foreign
+        try:
+            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+                ours = "format" in archive and str(archive["format"]) == f"bnnexp {self.noun}"
+                # numpy checks a member's checksum only if it happens to read to its end.
+                if ours and archive.zip.testzip():
+                    raise zipfile.BadZipFile
+                arrays = {name: np.asarray(archive[name]) for name in archive} if ours else {}
+        except DAMAGE:
+            raise self.damaged(path, "the archive cannot be read") from None
+        if not arrays:
+            raise foreign
+        return arrays
+
+    def read(self, path: Path, described: type[T], needed: Iterable[str]) -> tuple[T, dict[str, NDArray[Any]]]:
+        """The description and the arrays, or `UserError` for a file that is foreign, damaged or newer."""
+        arrays = self._arrays(path)
+        version = arrays.get("version", np.array(0))
+        if version.shape or version.dtype.kind != "i" or version < 1:
+            raise self.damaged(path, "it has no format version")
+        if version > self.version:
+            raise UserError(
+                f"{path} has format {version}, and this bnnexp reads up to {self.version}. Upgrade bnnexp."
+            )
+        if missing := [name for name in ("description", *needed) if name not in arrays]:
+            raise self.damaged(path, f"it lacks {', '.join(missing)}")
+        try:
+            description = TypeAdapter(described).validate_json(str(arrays["description"]))
+        except ValidationError:
+            raise self.damaged(path, "its description cannot be read") from None
+        return description, {name: array for name, array in arrays.items() if name not in OWN}

@@ -1,0 +1,49 @@
+"""Files of held-out row numbers, counted from 0: the form of the UCI regression benchmark."""
+
+import glob
+import os
+import re
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.data.table.options import Options
+from bnnexp.data.table.reader import Table, read_table
+from bnnexp.errors import UserError
+
+KEY = "data.test_rows"
+MAX_SPLITS = 100
+
+
+class HeldRows(NamedTuple):
+    file: str
+    sha256: str
+    lines: NDArray[np.int64]  # of the table that the numbers refer to
+
+
+def files_of(pattern: str) -> list[str]:
+    """The file of that name, or else those that match it, with 2 before 10."""
+    place = os.path.expanduser(pattern)  # noqa: PTH111
+    found = [place] if os.path.exists(place) else glob.glob(place)  # noqa: PTH110, PTH207
+    if not 0 < len(found) <= MAX_SPLITS:
+        raise UserError(f"{KEY}={pattern} matches {len(found)} files; it needs 1 to {MAX_SPLITS}. Check the path.")
+    return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
+
+
+def read_held_rows(path: str, table: Table) -> HeldRows:
+    own = read_table(path, Options())
+    if min(len(own.columns), len(own.lines)) > 1:
+        raise UserError(f"{KEY}: {own.file} has {len(own.columns)} columns. Give one row number a line.")
+    seen: set[float] = set()
+    for line, numbers in zip(own.lines, own.matrix(), strict=True):
+        for number in numbers:
+            place = f"{KEY}: {own.file}, line {line}: {number:.12g}"
+            if number != round(number) or not 0 <= number < len(table.lines):
+                raise UserError(
+                    f"{place} is no row of {table.file}. Count its rows of data from 0 to {len(table.lines) - 1}."
+                )
+            if number in seen:
+                raise UserError(f"{place} is repeated. Give each row once.")
+            seen.add(number)
+    return HeldRows(own.file, own.sha256, np.array(table.lines)[sorted(map(int, seen))])

@@ -1,0 +1,49 @@
+"""What a run hands out: the rows for the user's own code, and the models that it compared."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bnnexp.data.dataset.encoding import Encoding
+from bnnexp.experiments.meanfield_cost.config import Config
+from bnnexp.experiments.meanfield_cost.inputs import Inputs
+from bnnexp.models.files import model_bytes
+from bnnexp.models.fitted import Fitted, Origin
+from bnnexp.models.keys import ModelKeys, Recipe
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.runner.tables import csv_text
+from bnnexp.runner.unit import Results
+
+OURS = ("split", "row")
+
+
+def _as_given(encoding: Encoding, split: int, numbers: NDArray[np.int64], rows: Floats) -> pd.DataFrame:
+    """In the user's columns, units and labels, with the gaps left open. Shifted rows have no target."""
+    frame = pd.DataFrame({"split": split, "row": numbers})
+    for code, values in zip((*encoding.features, encoding.target), rows.T, strict=False):
+        name = f"{code.name} (yours)" if code.name.casefold() in OURS else code.name
+        frame[name] = pd.Series(values).map(dict(enumerate(code.labels))) if code.labels else values
+    return frame
+
+
+def _rows(inputs: Inputs) -> dict[str, bytes]:
+    parts: dict[str, list[pd.DataFrame]] = {"train": [], "test": [], "shifted": []}
+    for number, split in enumerate(inputs.splits):
+        data = split.data
+        parts["train"].append(_as_given(data.encoding, number, data.train_lines, data.train))
+        parts["test"].append(_as_given(data.encoding, number, data.test_lines, data.test))
+        parts["shifted"].append(_as_given(data.encoding, number, -data.test_lines, split.shifted))
+    return {f"rows/{name}.csv": csv_text(pd.concat(frames)).encode() for name, frames in parts.items()}
+
+
+def make_files(config: Config, results: Results) -> dict[str, bytes]:
+    inputs = results.plan.inputs
+    origin, files = Origin.of_file(inputs.splits[0].data, inputs.named), _rows(inputs)
+    shared = {name: getattr(config, name) for name in ModelKeys.model_fields}
+    for unit in results.plan.units:
+        job, depth = unit.params, unit.params.model.architecture.depth
+        if job.split == 0:
+            recipe = Recipe(**shared, method=job.method.name, depth=depth, seed=config.seed)
+            fitted = Fitted(recipe, origin, job.method.load(job.model, results.load(unit.needs[0])))
+            files[f"models/{job.method.name}_depth{depth}.npz"] = model_bytes(fitted)
+    return files

@@ -1,0 +1,10 @@
+"""A network on the user's table: its keys, its fit, and the model that is taken away.
+
+keys        what `meanfield_cost`, `bnnexp fit` and the estimators share; imports nothing heavy
+building    from those keys to a `Model` and an `Effort`
+fitted      a posterior with its encoding, which predicts in the user's units
+rows        a table's rows in the coding of a fitted model
+files       saving and loading
+frames      arrays and DataFrames as tables
+estimators  the scikit-learn classes
+"""

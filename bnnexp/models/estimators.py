@@ -1,0 +1,274 @@
+"""The scikit-learn classes, and `load_model`."""
+
+import warnings
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
+
+from bnnexp.data.dataset.encoding import Encoding
+from bnnexp.data.dataset.loading import check_magnitudes
+from bnnexp.data.dataset.roles import MAX_CLASSES
+from bnnexp.data.table.columns import Column
+from bnnexp.errors import UserError
+from bnnexp.inference.predictive import Prediction
+from bnnexp.models import frames
+from bnnexp.models.files import model_bytes, read_model
+from bnnexp.models.fitted import Fitted, Label, Origin, finished, fit_unit
+from bnnexp.models.keys import Recipe
+from bnnexp.models.named_draws import inference_data
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.runner.files import write
+from bnnexp.runner.unit import computed_here
+
+# No column has this name.
+TARGET = "the target"
+
+
+def _values(y: ArrayLike) -> Floats:
+    return check_array(column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y")
+
+
+class _Network(BaseEstimator):
+    def __init__(
+        self,
+        *,
+        method: str = "langevin",
+        depth: int = 2,
+        width: int | None = 16,
+        activation: str = "relu",
+        prior: str = "fan_in",
+        prior_scale: float = 1.0,
+        chains: int = 4,
+        warmup: int = 200,
+        ess: int = 1000,
+        gradients: int = 1_200_000,
+        restarts: int = 4,
+        steps: int = 64_000,
+        random_state: Any = 0,
+    ) -> None:
+        self.method, self.depth, self.width, self.activation = method, depth, width, activation
+        self.prior, self.prior_scale, self.random_state = prior, prior_scale, random_state
+        self.chains, self.warmup, self.ess, self.gradients = chains, warmup, ess, gradients
+        self.restarts, self.steps = restarts, steps
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _recipe(self) -> Recipe:
+        # A grid of a search holds numpy's numbers.
+        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params(deep=False).items()}
+        seed = values.pop("random_state")
+        seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1))
+        try:
+            return Recipe.model_validate({"noise": None, **values, "seed": seed}, strict=False)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = f"{problem['loc'][0]}={problem['input']!r}: " if problem["loc"] else ""
+            message = name.replace("seed=", "random_state=") + problem["msg"].removeprefix("Value error, ")
+            raise UserError(message) from None
+
+    def _fit(self, X: Any, target: Column, classes: Sequence[Label] = ()) -> Self:
+        recipe, frame = self._recipe(), frames.as_frame(X)
+        check_consistent_length(frame, target.values)
+        columns = [*frames.columns_of(frame), target]
+        rows = np.column_stack([column.values for column in columns])
+        check_magnitudes(columns, rows, standardize=True)
+        encoding = Encoding.fit(columns, rows, standardize=True)
+        origin = Origin.of(encoding, rows, frames.names_of(frame), frames.is_named(frame), classes)
+        problem, unit = fit_unit(recipe, encoding, rows)
+        return self._take(finished(recipe, origin, problem, computed_here()(unit)), stacklevel=4)
+
+    def _take(self, fitted: Fitted, stacklevel: int) -> Self:
+        origin = fitted.origin
+        self._fitted, self.n_features_in_ = fitted, len(origin.encoding.features)
+        self.diagnostics_ = {**fitted.posterior.diagnostics, "warning": fitted.warning}
+        vars(self).pop("feature_names_in_", None)
+        if origin.named:
+            self.feature_names_in_ = np.array([code.name for code in origin.encoding.features], dtype=object)
+        if origin.classes:
+            self.classes_ = np.array(origin.classes)
+        if fitted.warning:
+            warnings.warn(fitted.warning, RuntimeWarning, stacklevel)
+        return self
+
+    def _predict(self, X: Any, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
+        check_is_fitted(self)
+        frame, origin = frames.as_frame(X), self._fitted.origin
+        check_consistent_length(frame, y)
+        by_name = origin.named and frames.is_named(frame)
+        if not by_name and frame.shape[1] != self.n_features_in_:
+            expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
+            raise UserError(f"X has {frame.shape[1]} features, but {expecting}.")
+        notes: list[str] = []
+        rows = frames.rows_of(origin, frame, notes)
+        for note in notes:
+            warnings.warn(note, UserWarning, 3)
+        return self._fitted.predict(rows, y, levels)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes a file for `load_model` and `bnnexp predict`. It holds no pickle and no training row."""
+        check_is_fitted(self)
+        write(Path(path).expanduser(), model_bytes(self._fitted))
+
+    def to_arviz(self) -> Any:
+        """The draws by chain, as `layer1_weight` (units, inputs), `layer1_bias`, … and any learned `noise`.
+
+        Weights act on the standardised inputs. A method without chains has one. Needs the extra `arviz`.
+        """
+        check_is_fitted(self)
+        return inference_data(self._fitted)
+
+
+class BayesianRegressor(RegressorMixin, _Network):
+    """A Bayesian neural network for one numeric target.
+
+    X is an array (rows, features) or a DataFrame, whose text, boolean and categorical columns become
+    categories. Gaps take the training median or commonest label, and numbers are standardised. A fit that
+    is not to be trusted gives a `RuntimeWarning`.
+
+    Args:
+        method: `langevin`, `meanfield`, `low_rank`, `full`, `laplace`, `ensemble` or `nuts`.
+        depth: hidden layers; 0 is a linear model.
+        width: units in each; None gives the network about 100 weights.
+        activation: `relu`, `tanh` or `sigmoid`.
+        noise: `varying` learns a noise for each row, None one for all rows, and a number fixes its standard
+            deviation, in the target's units.
+        prior: each weight's variance, `fan_in` for 1/fan-in or `unit`.
+        prior_scale: multiplies the prior's standard deviations.
+        chains: of `nuts`, an even number; `langevin` runs twice as many.
+        warmup: transitions that tune each chain of `nuts`.
+        ess: `nuts` stops once its predictions have this effective sample size.
+        gradients: the budget of a chain of `nuts`; one of `langevin` takes a thirtieth.
+        restarts: of a variational fit or `laplace`; an `ensemble` has twice as many members.
+        steps: the budget of each of those.
+        random_state: a seed, a `RandomState` or None.
+
+    Attributes:
+        diagnostics_: the method's diagnostics by name, and its `warning`, which is empty if all is well.
+        n_features_in_, feature_names_in_: as in scikit-learn.
+
+    >>> x = [[step / 10] for step in range(30)]
+    >>> model = BayesianRegressor(method="laplace", depth=0, noise=0.1).fit(x, [2 * row[0] for row in x])
+    >>> mean, sd = model.predict([[1.0]], return_std=True)
+    >>> print(mean.round(1), sd.round(2))
+    [2.] [0.1]
+    """
+
+    def __init__(
+        self,
+        *,
+        method: str = "langevin",
+        depth: int = 2,
+        width: int | None = 16,
+        activation: str = "relu",
+        noise: float | str | None = "varying",
+        prior: str = "fan_in",
+        prior_scale: float = 1.0,
+        chains: int = 4,
+        warmup: int = 200,
+        ess: int = 1000,
+        gradients: int = 1_200_000,
+        restarts: int = 4,
+        steps: int = 64_000,
+        random_state: Any = 0,
+    ) -> None:
+        # scikit-learn reads the parameters from this signature, so they cannot be passed on as **keywords.
+        super().__init__(
+            method=method, depth=depth, width=width, activation=activation, prior=prior,
+            prior_scale=prior_scale, chains=chains, warmup=warmup, ess=ess, gradients=gradients,
+            restarts=restarts, steps=steps, random_state=random_state,
+        )  # fmt: skip
+        self.noise = noise
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """y is (rows,)."""
+        return self._fit(X, Column(TARGET, "number", _values(y)))
+
+    def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The predictive mean (rows,); with `return_std`, also its standard deviation, noise included."""
+        found = self._predict(X)
+        return (found["mean"][:, 0], found["sd"][:, 0]) if return_std else found["mean"][:, 0]
+
+    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
+        """(rows, quantiles) of the predictive distribution, which is a mixture over the draws."""
+        levels = np.atleast_1d(np.asarray(quantiles, dtype=np.float64))
+        if levels.ndim != 1 or not len(levels) or not ((levels > 0) & (levels < 1)).all():
+            raise UserError("quantiles must be a list of numbers between 0 and 1, such as [0.05, 0.95]")
+        return self._predict(X, levels=levels.tolist())["quantiles"]
+
+    def log_density(self, X: Any, y: ArrayLike) -> Floats:
+        """The log predictive density of each target, (rows,), in its own units."""
+        return -self._predict(X, _values(y))["nll"]
+
+
+class BayesianClassifier(ClassifierMixin, _Network):
+    """A Bayesian neural network for 2 to 50 classes. It takes X as `BayesianRegressor` does.
+
+    Args:
+        method: `langevin`, `meanfield`, `low_rank`, `full`, `laplace`, `ensemble` or `nuts`.
+        depth: hidden layers; 0 is a linear model.
+        width: units in each; None gives the network about 100 weights.
+        others: those of `BayesianRegressor`, but for `noise`.
+
+    Attributes:
+        classes_: the labels, in the order of `predict_proba`'s columns.
+        diagnostics_, n_features_in_, feature_names_in_: as in `BayesianRegressor`.
+
+    >>> x = [[step] for step in range(30)]
+    >>> model = BayesianClassifier(method="laplace", depth=0).fit(x, ["low"] * 15 + ["high"] * 15)
+    >>> print(model.predict([[2], [28]]), model.predict_proba([[2]]).shape)
+    ['low' 'high'] (1, 2)
+    """
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """y is (rows,) of numbers or text."""
+        labels = column_or_1d(y, warn=True)
+        if pd.isna(labels).any():
+            raise UserError("y has a missing label (NaN). Remove its row.")
+        check_classification_targets(labels)
+        classes, codes = np.unique(labels, return_inverse=True)
+        if not 2 <= len(classes) <= MAX_CLASSES:
+            raise UserError(f"y has {len(classes)} class{'es' * (len(classes) != 1)}; it needs 2 to {MAX_CLASSES}.")
+        target = Column(TARGET, "category", codes.astype(np.float64), tuple(map(str, classes)))
+        return self._fit(X, target, np.array(classes.tolist()).tolist())
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's probability, averaged over the draws: (rows, classes)."""
+        return self._predict(X)["mean"]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row."""
+        likeliest = self._predict(X)["mean"].argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def load_model(path: str | PathLike[str]) -> BayesianRegressor | BayesianClassifier:
+    """A fitted model, from `save`, from `bnnexp fit`, or from models/ of a run of `meanfield_cost`.
+
+    Args:
+        path: its `.npz` file.
+
+    Returns:
+        The estimator, ready to predict. One that is not to be trusted warns again.
+
+    Raises:
+        ValueError: with the cause, for a file that is missing, foreign, damaged or of a newer format.
+
+    >>> load_model("model.npz").predict([[540, 162, 28]], return_std=True)  # doctest: +SKIP
+    """
+    fitted = read_model(Path(path).expanduser())
+    kind = BayesianClassifier if fitted.origin.classes else BayesianRegressor
+    settings = fitted.recipe.model_dump(exclude={"seed", *(["noise"] if fitted.origin.classes else [])})
+    return kind(**settings, random_state=fitted.recipe.seed)._take(fitted, stacklevel=3)

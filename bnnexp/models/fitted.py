@@ -1,0 +1,92 @@
+"""A posterior with all that takes the user's rows to it, and its predictions back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnnexp.data.dataset.encoding import Encoding
+from bnnexp.data.dataset.loading import Dataset
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import Prediction, predict
+from bnnexp.inference.registry import Method
+from bnnexp.inference.scores import epistemic_sd
+from bnnexp.models.building import effort_for, model_for
+from bnnexp.models.keys import Recipe
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import Problem
+from bnnexp.runner.unit import Arrays, Unit
+
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is kept of the training table, which is none of its rows."""
+
+    columns: tuple[str, ...]  # all of them, in its order
+    named: bool  # whether it had a header
+    encoding: Encoding
+    ranges: tuple[tuple[float, float], ...]  # each feature's least and greatest value
+    classes: tuple[Label, ...]  # as Python gives them; the encoding has them as text
+
+    @classmethod
+    def of(cls, encoding: Encoding, rows: Floats, columns: Sequence[str], named: bool, classes: Sequence[Label]) -> "Origin":
+        filled = encoding.fill(rows[:, :-1])
+        ranges = zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True)
+        return cls(tuple(columns), named, encoding, tuple(ranges), tuple(classes))
+
+    @classmethod
+    def of_file(cls, data: Dataset, named: bool) -> "Origin":
+        """Labels that are all plain whole numbers are such in Python, as pandas would read them."""
+        labels = data.encoding.target.labels
+        whole = all(label.removeprefix("-").isdecimal() and str(int(label)) == label for label in labels)
+        classes: Sequence[Label] = list(map(int, labels)) if whole else labels
+        return cls.of(data.encoding, data.train, [role.column.name for role in data.roles], named, classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    recipe: Recipe
+    origin: Origin
+    posterior: Posterior
+
+    @property
+    def warning(self) -> str:
+        """Why it is not to be trusted, or is not what its method's name promises."""
+        if self.posterior.reason:
+            return f"This model is not to be trusted: {self.posterior.reason}."
+        if self.posterior.diagnostics.get("reference") == "pooled":
+            return "The chains did not mix, so this model pools many short ones, and is not the exact posterior."
+        return ""
+
+    def predict(self, rows: Floats, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
+        """Rows (rows, features) and y are numbers in the user's units, or labels' places."""
+        encoding = self.origin.encoding
+        return predict(self.posterior, encoding.inputs(rows), y, encoding.target.scaling, levels)
+
+
+def fit_unit(recipe: Recipe, encoding: Encoding, rows: Floats) -> tuple[Problem, Unit]:
+    """`rows` end in the target. With none held out, mixing is watched on them."""
+    x, y = encoding.inputs(rows[:, :-1]), encoding.target.scaling(rows[:, -1])
+    problem = Problem(model_for(recipe, encoding, recipe.depth), x, y)
+    return problem, Method(recipe.method).unit(problem, effort_for(recipe, x), recipe.seed)
+
+
+def finished(recipe: Recipe, origin: Origin, problem: Problem, saved: Arrays) -> Fitted:
+    """From the result of `fit_unit`."""
+    posterior = Method(recipe.method).load(problem.model, saved)
+    if not np.isfinite(posterior.outputs(problem.x[:1])).all():
+        raise FloatingPointError(f"The fit is not finite. {posterior.reason.capitalize()}")
+    return Fitted(recipe, origin, posterior)
+
+
+def prediction_columns(found: Prediction, labels: Sequence[str], prefix: str = "") -> dict[str, Any]:
+    """As every table of predictions has them."""
+    mean = found[f"{prefix}mean"]
+    if labels:
+        values = {f"p_{label}": p for label, p in zip(labels, mean.T, strict=True)}
+    else:
+        values = {"mean": mean[:, 0], "sd": found[f"{prefix}sd"][:, 0]}
+    return values | {"epistemic_sd": epistemic_sd(found[f"{prefix}spread"])}

@@ -1,0 +1,127 @@
+"""`bnnexp fit` and `bnnexp predict`."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnnexp
+from bnnexp.cli.dispatch import dispatch
+from bnnexp.errors import UserError
+
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
+SMALL = ["depth=0", "chains=2", "gradients=30000"]
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame({"id": range(60), "a": RNG.normal(size=60).round(2), "kind": np.resize(list("xyz"), 60)})
+TABLE = TABLE.assign(y=(3 * TABLE.a + RNG.normal(0, 0.3, 60)).round(2), b=RNG.normal(size=60).round(2))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    TABLE.to_csv(folder / "named.csv", index=False)
+    TABLE[["a", "y", "b"]].to_csv(folder / "bare.csv", index=False, header=False)
+    for name, target in ("named", "y"), ("bare", 2):
+        words = f"data.path={folder / name}.csv", f"data.target={target}", "--to", f"{folder / name}.npz"
+        assert dispatch(["fit", *SMALL, *words]) == 0
+    return folder
+
+
+@pytest.fixture
+def predicted(folder, capsys):
+    def run(text, model="named"):
+        (folder / "new.csv").write_text(text)
+        assert dispatch(["predict", str(folder / f"{model}.npz"), str(folder / "new.csv")]) == 0
+        out, err = capsys.readouterr()
+        return pd.read_csv(io.StringIO(out)), err
+
+    return run
+
+
+def test_a_new_process_predicts_what_python_did_before_saving(shell):
+    x = TABLE[["a", "kind", "b"]]
+    model = bnnexp.BayesianRegressor(depth=1, width=4, chains=2, gradients=12_000).fit(x, TABLE.y)
+    model.save(shell.folder / "model.npz")
+    TABLE.iloc[:, ::-1].to_csv(shell.folder / "new.csv", index=False, sep=";", decimal=",")
+    shell.run("predict", "model.npz", "new.csv", "--to", "found.csv")
+    found = pd.read_csv(shell.folder / "found.csv", float_precision="round_trip")
+    assert list(found) == ["row", "mean", "sd", "epistemic_sd", "low", "high"]
+    np.testing.assert_array_equal(found[["mean", "sd"]].T, model.predict(x, return_std=True))
+    np.testing.assert_array_equal(found[["low", "high"]], model.predict_quantiles(x, [0.05, 0.95]))
+
+
+def test_the_command_and_the_class_fit_the_same_model(folder):
+    x, loaded = TABLE[["a", "kind", "b"]], bnnexp.load_model(folder / "named.npz")
+    model = bnnexp.BayesianRegressor(depth=0, chains=2, gradients=30_000).fit(x, TABLE.y)
+    np.testing.assert_array_equal(loaded.predict(TABLE), model.predict(x))
+
+
+@pytest.mark.parametrize(
+    ("model", "texts"),
+    [
+        ("named", ["a,kind,b\n1.5,y,0.5", "B;Kind;note;A\n0,5;Y;hello;1,5", "New rows\n\nid\ta\tkind\ty\tb\n9\t1.5\ty\t\t0.5"]),
+        ("named", ["a,kind,b\n1.5,,0.5", "a,kind,b\n1.5,unseen,0.5"]),
+        ("bare", ["1.5,0.5", "1.5 77 0.5", "1.5,,0.5"]),
+    ],
+)
+def test_one_row_in_any_form_gives_one_answer(predicted, model, texts):
+    [[mean], *others] = (predicted(text, model)[0]["mean"].tolist() for text in texts)
+    assert mean == pytest.approx(4.5, abs=0.5) and all(other == [mean] for other in others)
+
+
+def test_unseen_categories_gaps_and_far_rows_are_noted(predicted):
+    found, notes = predicted("a,kind,b\n0,x,0\n0,new,0\n90,x,")
+    assert list(found.row) == [2, 3, 4] and "'kind', first on line 3" in notes and "Filled 2" in notes
+    assert "1 of 3 rows, 'a' is far outside its training range" in notes and "line 4" in notes
+
+
+@pytest.mark.parametrize(
+    ("model", "text", "said"),
+    [
+        ("named", "a,kind\n1,x", "lacks the model's column 'b'"),
+        ("named", "1,x,2\n2,y,3", "Give it a header"),
+        ("named", "a,kind,b\n1,x,2\nlots,x,2", "line 3, 'a': 'lots' is not a number"),
+        ("named", "a,kind,b\n1e30,x,2", "too far"),
+        ("bare", "1,2,3,4", "has 4 columns, and the model takes 2 or 3"),
+    ],
+)
+def test_rows_that_do_not_suit_the_model_are_refused(predicted, model, text, said):
+    with pytest.raises(UserError, match=said):
+        predicted(text, model)
+
+
+def test_a_classification_gives_each_labels_probability(folder, predicted):
+    words = f"data.path={folder / 'named.csv'}", "data.target=kind", "--to", str(folder / "kind.npz")
+    assert dispatch(["fit", *SMALL, *words]) == 0
+    found = bnnexp.load_model(folder / "kind.npz").predict_proba(TABLE)
+    assert found.shape == (60, 3) and np.allclose(found.sum(axis=1), 1)
+    dispatch(["predict", str(folder / "kind.npz"), str(folder / "named.csv"), "--to", str(folder / "p.csv")])
+    written = pd.read_csv(folder / "p.csv")
+    assert list(written) == ["row", "p_x", "p_y", "p_z", "epistemic_sd"]
+    np.testing.assert_allclose(written.iloc[:, 1:4], found)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("fit data.path=named.csv", "write it as: bnnexp fit"),
+        ("fit --to m.npz", "add data.path"),
+        ("fit data.path=named.csv --to named.csv", "would overwrite an input"),
+        ("fit data.path=named.csv --to .", "not an ordinary file"),
+        ("fit data.path=named.csv dept=1 --to m.npz", "did you mean 'depth'"),
+        ("fit data.path=named.csv depth=1,2 --to m.npz", "takes one value"),
+        ("fit data.path=named.csv method=all --to m.npz", "method=all: choose"),
+        ("fit data.path=named.csv data.target=kind noise=1 --to m.npz", "noise is for a regression"),
+        ("fit data.path=named.csv --multirun --to m.npz", "the only flag"),
+        ("predict named.npz", "write it as: bnnexp predict"),
+        ("predict named.csv named.npz", "not a saved model"),
+        ("predict named.npz named.csv --to named.npz", "would overwrite an input"),
+        ("experiment=hmc_kl --to m.npz", "--to is for"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(folder, monkeypatch, words, said):
+    monkeypatch.chdir(folder)
+    with pytest.raises(UserError, match=said):
+        dispatch(words.split())
+    assert not (folder / "m.npz").exists()

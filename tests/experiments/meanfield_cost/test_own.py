@@ -1,0 +1,154 @@
+"""Splits, the user's own predictions, and what a run hands out."""
+
+import io
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnnexp
+from bnnexp.errors import UserError
+from bnnexp.experiments.meanfield_cost import compute, tables
+from bnnexp.runner.unit import Results, computed_here
+
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame({"a": RNG.normal(size=60).round(3), "kind": np.resize(list("xyz"), 60)})
+TABLE = TABLE.assign(b=RNG.normal(size=60).round(3), y=(TABLE.a + RNG.normal(0, 0.3, 60)).round(3))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("own")
+    TABLE.to_csv(folder / "t.csv", index=False)
+    for number in (2, 10):
+        np.savetxt(folder / f"held_{number}.txt", np.arange(number, 60, 4), "%d")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def planned(configure, folder):
+    def plan(*keys):
+        small = "depth=0", "method=langevin", "chains=2", "warmup=30", "ess=10", "gradients=3000"
+        config = configure("meanfield_cost", f"data.path={folder / 't.csv'}", *small, *keys)
+        return config, compute.plan(config)
+
+    return plan
+
+
+@pytest.fixture(scope="module")
+def ran(planned):
+    """The tables and files. A unit is computed once for its key, and `ran.units` holds them."""
+    units, here = {}, computed_here()
+
+    def load(unit):
+        return units[unit.key] if unit.key in units else units.setdefault(unit.key, here(unit))
+
+    @cache
+    def run(*keys):
+        config, plan = planned(*keys)
+        return tables.make_tables(config, Results(plan, load)), tables.make_files(config, Results(plan, load))
+
+    run.units = units
+    return run
+
+
+def own_predictions(found):
+    return pd.concat([found["predictions"], found["shifted_predictions"]]).query("method == 'nuts'")
+
+
+@pytest.mark.parametrize("keys", [("splits=2",), ("data.target=kind",)])
+def test_the_references_own_predictions_are_at_distance_zero_and_nothing_is_refitted(ran, folder, keys):
+    path = folder / f"{keys[0][:5]}.csv"
+    own_predictions(ran(*keys)[0]).sample(frac=1, random_state=0).to_csv(path, index=False)
+    computed = len(ran.units)
+    summary = ran(*keys, f"score.path={path}")[0]["summary"].set_index("method")
+    assert len(ran.units) == computed
+    np.testing.assert_allclose(summary.filter(regex="_distance$").loc["yours"], [0, 0, 0], atol=1e-12)
+    assert summary.test_nll["yours"] == pytest.approx(summary.test_nll["nuts"], abs=0.02)
+
+
+def test_what_a_file_leaves_out_gets_no_verdict(ran, folder):
+    ran()[0]["predictions"].query("method == 'nuts'")[["row", "mean", "sd"]].to_csv(folder / "m.csv", index=False)
+    found = ran(f"score.path={folder / 'm.csv'}")[0]
+    reasons = found["verdicts"].query("method == 'yours'").reason
+    assert list(reasons.str.contains("lacks epistemic_sd")) == [False, True, True]
+    assert "yours" in set(found["conclusion"].aspect)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda own: own.iloc[1:], r"lacks row \d+ \(line \d+ of the data\)"),
+        (lambda own: own.iloc[:-1], r"lacks row -\d+ \(the shifted copy of line"),
+        (lambda own: own.iloc[[0, 1, 0, *range(2, len(own))]], r"line 4: row \d+ is on line 2 too"),
+        (lambda own: own.assign(p_x=own.p_x + 0.1), "line 2: these are not probabilities"),
+        (lambda own: own.assign(row=own.row + 1000), "line 2: its row is not held out"),
+        (lambda own: own.assign(p_y=[None, *own.p_y[1:]]), "line 2, 'p_y'.*missing"),
+        (lambda own: own.drop(columns="p_z"), "lacks the column 'p_z'"),
+        (lambda own: own.assign(depth=3), "no row at a depth of this run"),
+    ],
+)
+def test_a_bad_file_of_predictions_is_refused_with_its_line(ran, planned, folder, change, said):
+    change(own_predictions(ran("data.target=kind")[0])).to_csv(folder / "bad.csv", index=False)
+    with pytest.raises(UserError, match=said):
+        planned("data.target=kind", f"score.path={folder / 'bad.csv'}")
+
+
+def test_scores_get_a_mean_and_a_standard_error_over_splits_and_differences_are_paired(ran):
+    found = ran("splits=2")[0]
+    losses, summary = found["splits"].pivot(index="split", columns="method", values="test_nll"), found["summary"]
+    assert list(summary.method) == ["nuts", "langevin"] and losses.nuts[0] == ran()[0]["summary"].test_nll[0]
+    gap, row = losses.langevin - losses.nuts, summary.iloc[1]
+    expected = losses.langevin.mean(), losses.langevin.sem(), gap.mean(), gap.sem()
+    assert (row.test_nll, row.test_nll_se, row.test_nll_difference, row.test_nll_difference_se) == pytest.approx(expected)
+
+
+def test_the_saved_models_give_the_tables_predictions_on_the_rows_handed_out(ran, tmp_path):
+    found, files = ran()
+    rows = {name: pd.read_csv(io.BytesIO(files[f"rows/{name}.csv"])) for name in ("train", "test", "shifted")}
+    both = pd.concat([rows["train"], rows["test"]]).sort_values("row")
+    pd.testing.assert_frame_equal(both[list(TABLE)].reset_index(drop=True), TABLE)
+    for method in ("nuts", "langevin"):
+        (tmp_path / "m.npz").write_bytes(files[f"models/{method}_depth0.npz"])
+        for name, table in ("test", "predictions"), ("shifted", "shifted_predictions"):
+            own = found[table].query("method == @method")
+            assert list(own.row) == list(rows[name].row)
+            np.testing.assert_allclose(bnnexp.load_model(tmp_path / "m.npz").predict(rows[name]), own["mean"])
+
+
+def test_a_glob_of_row_numbers_gives_one_split_a_file_in_their_natural_order(planned, folder):
+    splits = planned(f"data.test_rows={folder / 'held_*.txt'}")[1].inputs.splits
+    for split, first in zip(splits, (2, 10), strict=True):
+        np.testing.assert_array_equal(split.data.test[:, -1], TABLE.y[first::4])
+        assert len(split.data.train) + len(split.data.test) == 60
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("1\n2\n60", "line 3: 60 is no row of t.csv. Count its rows of data from 0 to 59"),
+        ("1\n2.5\n3", "2.5 is no row"),
+        ("1\n2\n1", "line 3: 1 is repeated"),
+        ("1,2\n3,4", "has 2 columns"),
+        ("1\n2", "holds out 2 rows"),
+    ],
+)
+def test_bad_row_numbers_are_refused(planned, folder, text, said):
+    (folder / "bad.txt").write_text(text)
+    with pytest.raises(UserError, match=said):
+        planned(f"data.test_rows={folder / 'bad.txt'}")
+
+
+def test_a_sweep_that_tests_on_training_rows_is_pointed_to_row_numbers(planned, folder):
+    TABLE[:10].to_csv(folder / "seen.csv", index=False)
+    plans = [planned(f"data.test_path={folder / 'seen.csv'}")[1]]
+    compute.check_sweep(["data.path"], plans)
+    with pytest.raises(UserError, match=r"(?s)10 of 10 test rows.*data\.test_rows"):
+        compute.check_sweep(["data.path", "data.test_path"], plans)
+
+
+def test_prior_scale_multiplies_the_priors_standard_deviations(planned):
+    usual, wide = (planned(*keys)[1].units[0].params.model.prior.sd for keys in ([], ["prior_scale=3"]))
+    np.testing.assert_allclose(wide, 3 * usual)
