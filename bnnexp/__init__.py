@@ -4,7 +4,15 @@ from importlib import import_module
 from typing import Any
 
 __version__ = "0.1.0"
-__all__ = ["BayesianClassifier", "BayesianRegressor", "load_model", "load_prior", "meanfield_kl", "product_covariance", "sample"]
+__all__ = [
+    "BayesianClassifier",
+    "BayesianRegressor",
+    "load_model",
+    "load_prior",
+    "meanfield_kl",
+    "product_covariance",
+    "sample",
+]
 
 # Resolved on first use, so that importing the package does not import torch.
 _HOMES = {

@@ -63,7 +63,9 @@ def test_the_readmes_commands(shell):
     [python], names = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL), {}
     with contextlib.chdir(shell.folder), warnings.catch_warnings(action="ignore"):
         exec(python, names)
-    assert list(names["mean"]) == pytest.approx(list(pd.read_csv(shell.folder / "predictions.csv")["mean"][:5]))
+    assert list(names["mean"]) == pytest.approx(
+        list(pd.read_csv(shell.folder / "predictions.csv")["mean"][:5])
+    )
 
     shell.run("experiment=hmc_kl", "depth=[1,2,3]", "budget=smoke", "cache=false")
     swept, listed = shell.out / "hmc_kl/v001", shell.out / "hmc_kl/v002"

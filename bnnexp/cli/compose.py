@@ -108,7 +108,10 @@ def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
 def validated(schema: type[G], values: Mapping[str, Any]) -> G:
     """From a value for each dotted key."""
     keys = keys_of(schema)
-    values = {name: _as_whole(value) if name in keys and keys[name].whole else value for name, value in values.items()}
+    values = {
+        name: _as_whole(value) if name in keys and keys[name].whole else value
+        for name, value in values.items()
+    }
     try:
         return schema.model_validate(nest(values))
     except ValidationError as error:

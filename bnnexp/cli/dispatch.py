@@ -1,7 +1,6 @@
 """From the arguments to a command. Heavy libraries are imported only once the arguments are good."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import NoReturn
 

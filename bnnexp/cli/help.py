@@ -60,7 +60,9 @@ def _experiment_lines(experiment: Experiment, common: bool) -> list[str]:
 
 
 def common_keys() -> str:
-    return "\n".join(["Keys of every experiment:", *_experiment_lines(next(iter(experiments().values())), True)])
+    return "\n".join(
+        ["Keys of every experiment:", *_experiment_lines(next(iter(experiments().values())), True)]
+    )
 
 
 def experiment_help(experiment: Experiment) -> str:

@@ -11,7 +11,6 @@ import pandas as pd
 from bnnexp.commands.destination import check_destination
 from bnnexp.data.dataset.loading import as_read
 from bnnexp.data.table.reader import read_table
-from bnnexp.inference.scores import COVERAGE
 from bnnexp.models.files import read_model
 from bnnexp.models.fitted import Fitted, prediction_columns
 from bnnexp.models.keys import PredictKeys

@@ -1,6 +1,5 @@
 """Running requests: check them all, claim their folders, fill the cache, publish."""
 
-import os
 import shutil
 import sys
 import time

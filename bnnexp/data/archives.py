@@ -49,7 +49,9 @@ class Archive:
             with path.open("rb") as file:
                 content = file.read() if file.read(2) == b"PK" and file.seek(0) == 0 else b""
         except OSError as error:
-            raise UserError(f"Cannot read the {self.noun} {path}: {error.strerror}. Check the path.") from None
+            raise UserError(
+                f"Cannot read the {self.noun} {path}: {error.strerror}. Check the path."
+            ) from None
         if not content:
             raise foreign
         try:
@@ -65,7 +67,9 @@ class Archive:
             raise foreign
         return arrays
 
-    def read(self, path: Path, described: type[T], needed: Iterable[str]) -> tuple[T, dict[str, NDArray[Any]]]:
+    def read(
+        self, path: Path, described: type[T], needed: Iterable[str]
+    ) -> tuple[T, dict[str, NDArray[Any]]]:
         """The description and the arrays, or `UserError` for a file that is foreign, damaged or newer."""
         arrays = self._arrays(path)
         version = arrays.get("version", np.array(0))

@@ -27,7 +27,9 @@ def _of_classes(log_probabilities: Floats, y: Floats | None) -> Iterator[tuple[s
         yield from _losses(log_probabilities[:, np.arange(len(y)), y.astype(np.intp)])
 
 
-def _of_values(values: Floats, noise: Floats, y: Floats | None, levels: Sequence[float]) -> Iterator[tuple[str, Floats]]:
+def _of_values(
+    values: Floats, noise: Floats, y: Floats | None, levels: Sequence[float]
+) -> Iterator[tuple[str, Floats]]:
     """`values` is (draws, rows), and `noise` broadcasts to it."""
     variance = values.var(axis=0)
     yield "mean", values.mean(axis=0)[:, None]
@@ -63,11 +65,17 @@ def _of_rows(
             return dict(_of_values(values, target.scale * noise[:, None], y, levels))
         case "varying":
             values = target.centre + target.scale * outputs[..., 0]
-            return dict(_of_values(values, target.scale * np.exp(LOG_NOISE_MEAN + outputs[..., 1]), y, levels))
+            return dict(
+                _of_values(values, target.scale * np.exp(LOG_NOISE_MEAN + outputs[..., 1]), y, levels)
+            )
 
 
 def predict(
-    posterior: Posterior, x: NDArray[np.floating], y: Floats | None = None, target: Scaling = UNSCALED, levels: Sequence[float] = ()
+    posterior: Posterior,
+    x: NDArray[np.floating],
+    y: Floats | None = None,
+    target: Scaling = UNSCALED,
+    levels: Sequence[float] = (),
 ) -> Prediction:
     """`mean` and `spread` (rows, classes or 1) of each probability, or of the noise-free function.
 

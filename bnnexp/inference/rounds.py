@@ -133,7 +133,9 @@ class Rounds:
         else:
             subject, fault = "variational fit", elbo_fault(model, fit.elbo, fit.change, nested_elbo)
             diagnostics = {"elbo": fit.elbo, "elbo_change": fit.change, **diagnostics}
-        return Posterior(model, arrays, diagnostics, f"the {subject} did not converge ({fault})" if fault else "")
+        return Posterior(
+            model, arrays, diagnostics, f"the {subject} did not converge ({fault})" if fault else ""
+        )
 
     def fit_each(self, seeds: Sequence[int], start: Start, nested_elbo: float = -math.inf) -> list[Posterior]:
         """An independent fit for each seed."""

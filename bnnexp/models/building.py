@@ -38,9 +38,7 @@ def _likelihood(keys: ModelKeys, target: ColumnCode) -> tuple[Likelihood, int, f
     if keys.noise == "varying":
         return "varying", 2, None
     if not NOISE_RANGE[0] < (noise := keys.noise / target.scaling.scale) < NOISE_RANGE[1]:
-        raise UserError(
-            f"noise={keys.noise:g} is out of all proportion to the target. Give it in its units."
-        )
+        raise UserError(f"noise={keys.noise:g} is out of all proportion to the target. Give it in its units.")
     return "gaussian", 1, noise
 
 
@@ -54,7 +52,9 @@ def model_for(keys: ModelKeys, encoding: Encoding, depth: int) -> Model:
             f"At depth {depth} the network has {architecture.size:,} parameters, over the limit of "
             f"{MAX_PARAMETERS:,}. Lower width or depth, or leave columns out with data.ignore."
         )
-    return Model(architecture, likelihood, WeightPrior.by_layer(architecture, keys.prior, keys.prior_scale), noise)
+    return Model(
+        architecture, likelihood, WeightPrior.by_layer(architecture, keys.prior, keys.prior_scale), noise
+    )
 
 
 def effort_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Effort:

@@ -68,7 +68,9 @@ class _Network(BaseEstimator):
 
     def _recipe(self) -> Recipe:
         # A grid of a search holds numpy's numbers.
-        values = {k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params(deep=False).items()}
+        values = {
+            k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params(deep=False).items()
+        }
         seed = values.pop("random_state")
         seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1))
         try:
@@ -240,7 +242,9 @@ class BayesianClassifier(ClassifierMixin, _Network):
         check_classification_targets(labels)
         classes, codes = np.unique(labels, return_inverse=True)
         if not 2 <= len(classes) <= MAX_CLASSES:
-            raise UserError(f"y has {len(classes)} class{'es' * (len(classes) != 1)}; it needs 2 to {MAX_CLASSES}.")
+            raise UserError(
+                f"y has {len(classes)} class{'es' * (len(classes) != 1)}; it needs 2 to {MAX_CLASSES}."
+            )
         target = Column(TARGET, "category", codes.astype(np.float64), tuple(map(str, classes)))
         return self._fit(X, target, np.array(classes.tolist()).tolist())
 

@@ -1,6 +1,5 @@
 """Saved models."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,9 @@ from bnnexp.models.fitted import Fitted, Origin
 from bnnexp.models.keys import DEFAULTS, Recipe
 from bnnexp.numerics.model import Architecture, Likelihood, Model, WeightPrior
 
-MODELS = Archive("model", 1, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost")
+MODELS = Archive(
+    "model", 1, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost"
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,10 @@ class Description:
 
 
 def model_bytes(fitted: Fitted) -> bytes:
-    model, recipe = fitted.posterior.model, {name: getattr(fitted.recipe, name) for name in Recipe.model_fields}
+    model, recipe = (
+        fitted.posterior.model,
+        {name: getattr(fitted.recipe, name) for name in Recipe.model_fields},
+    )
     description = Description(recipe, fitted.origin, model.architecture, model.likelihood, model.noise)
     return MODELS.pack(description, {"prior_sd": model.prior.sd, **fitted.posterior.saved()})
 
@@ -51,7 +55,11 @@ def _holds_together(fitted: Fitted) -> bool:
     with np.errstate(all="ignore"):
         found = fitted.predict(np.full((1, len(features)), np.nan))
     finite = all(np.isfinite(array).all() for array in found.values())
-    return finite and found["mean"].shape == (1, len(target.labels) or 1) and ("sd" in found) != bool(target.labels)
+    return (
+        finite
+        and found["mean"].shape == (1, len(target.labels) or 1)
+        and ("sd" in found) != bool(target.labels)
+    )
 
 
 def read_model(path: Path) -> Fitted:

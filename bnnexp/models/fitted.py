@@ -32,7 +32,9 @@ class Origin:
     classes: tuple[Label, ...]  # as Python gives them; the encoding has them as text
 
     @classmethod
-    def of(cls, encoding: Encoding, rows: Floats, columns: Sequence[str], named: bool, classes: Sequence[Label]) -> "Origin":
+    def of(
+        cls, encoding: Encoding, rows: Floats, columns: Sequence[str], named: bool, classes: Sequence[Label]
+    ) -> "Origin":
         filled = encoding.fill(rows[:, :-1])
         ranges = zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True)
         return cls(tuple(columns), named, encoding, tuple(ranges), tuple(classes))
@@ -58,7 +60,9 @@ class Fitted:
         if self.posterior.reason:
             return f"This model is not to be trusted: {self.posterior.reason}."
         if self.posterior.diagnostics.get("reference") == "pooled":
-            return "The chains did not mix, so this model pools many short ones, and is not the exact posterior."
+            return (
+                "The chains did not mix, so this model pools many short ones, and is not the exact posterior."
+            )
         return ""
 
     def predict(self, rows: Floats, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:

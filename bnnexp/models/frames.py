@@ -34,7 +34,9 @@ def names_of(frame: pd.DataFrame) -> list[str]:
     if not is_named(frame):
         return [f"column {position}" for position in range(1, frame.shape[1] + 1)]
     if frame.columns.has_duplicates:
-        raise UserError(f"X has two columns {quoted(frame.columns[frame.columns.duplicated()][0])}. Rename one.")
+        raise UserError(
+            f"X has two columns {quoted(frame.columns[frame.columns.duplicated()][0])}. Rename one."
+        )
     return list(frame.columns)
 
 
@@ -64,7 +66,9 @@ def _column(name: str, values: pd.Series) -> Column:
     if _holds_numbers(values):
         return Column(name, "number", _numbers(name, values))
     if values.dtype.kind in "mMc" or pd.api.types.infer_dtype(values.dropna()).startswith(("date", "time")):
-        raise UserError(f"X: {quoted(name)} has the type {values.dtype}. Make it numbers or text, or drop it.")
+        raise UserError(
+            f"X: {quoted(name)} has the type {values.dtype}. Make it numbers or text, or drop it."
+        )
     table = _texts(name, values)
     column = categories(replace(table, options=Options(case="keep")), 0)
     if len(column.labels) > MAX_CATEGORIES:

@@ -23,7 +23,9 @@ class FileKeys(TableKeys):
 
 
 class DataKeys(FileKeys):
-    path: Annotated[str | None, Text] = Field(description="the table; in an experiment, null takes a built-in one")
+    path: Annotated[str | None, Text] = Field(
+        description="the table; in an experiment, null takes a built-in one"
+    )
     target: Annotated[str | None, Text] = Field(
         description="the column to predict, by name or number from 1; null takes the last"
     )
@@ -53,9 +55,19 @@ class ModelKeys(Group):
     chains: int = Field(ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many")
     warmup: int = Field(ge=20, le=100_000, description="transitions that tune each chain")
     ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
-    gradients: int = Field(ge=1000, le=10**10, description="each chain's budget, if it does not get there; a chain of langevin takes a thirtieth")
-    restarts: int = Field(ge=1, le=64, description="of each variational fit or mode, of which the best goes on; an ensemble has twice as many")
-    steps: int = Field(ge=300, le=10**7, description="the budget of each variational fit or mode, if it does not converge")
+    gradients: int = Field(
+        ge=1000,
+        le=10**10,
+        description="each chain's budget, if it does not get there; a chain of langevin takes a thirtieth",
+    )
+    restarts: int = Field(
+        ge=1,
+        le=64,
+        description="of each variational fit or mode, of which the best goes on; an ensemble has twice as many",
+    )
+    steps: int = Field(
+        ge=300, le=10**7, description="the budget of each variational fit or mode, if it does not converge"
+    )
 
     @model_validator(mode="after")
     def _has_halves(self) -> Self:

@@ -33,7 +33,9 @@ def names_by_position(origin: Origin, source: str, count: int) -> tuple[str, ...
 def places_by_name(origin: Origin, source: str, names: Sequence[str], fix: str = "") -> list[int]:
     """Each feature's place among the names, in any letter case."""
     places = {spelling: index for spell in (fold, str) for index, spelling in enumerate(map(spell, names))}
-    found = {code.name: places.get(code.name, places.get(fold(code.name), -1)) for code in origin.encoding.features}
+    found = {
+        code.name: places.get(code.name, places.get(fold(code.name), -1)) for code in origin.encoding.features
+    }
     if missing := [name for name, index in found.items() if index < 0]:
         listed = ", ".join(map(quoted, missing[:10])) + ", …" * (len(missing) > 10)
         raise UserError(f"{source} lacks the model's column{'s' * (len(missing) > 1)} {listed}.{fix}")
@@ -43,8 +45,12 @@ def places_by_name(origin: Origin, source: str, names: Sequence[str], fix: str =
 def _places(origin: Origin, table: Table) -> Sequence[int | None]:
     """Each feature's column. The reader leaves out an empty one that has no name."""
     if table.header is None and not origin.named:
-        places = places_by_name(origin, table.file, names_by_position(origin, table.file, table.positions[-1]))
-        return [table.positions.index(place + 1) if place + 1 in table.positions else None for place in places]
+        places = places_by_name(
+            origin, table.file, names_by_position(origin, table.file, table.positions[-1])
+        )
+        return [
+            table.positions.index(place + 1) if place + 1 in table.positions else None for place in places
+        ]
     fix = ""
     if table.header is None:
         fix = " Give it a header; if it has one, set data.header=true."

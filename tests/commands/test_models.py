@@ -60,7 +60,14 @@ def test_the_command_and_the_class_fit_the_same_model(folder):
 @pytest.mark.parametrize(
     ("model", "texts"),
     [
-        ("named", ["a,kind,b\n1.5,y,0.5", "B;Kind;note;A\n0,5;Y;hello;1,5", "New rows\n\nid\ta\tkind\ty\tb\n9\t1.5\ty\t\t0.5"]),
+        (
+            "named",
+            [
+                "a,kind,b\n1.5,y,0.5",
+                "B;Kind;note;A\n0,5;Y;hello;1,5",
+                "New rows\n\nid\ta\tkind\ty\tb\n9\t1.5\ty\t\t0.5",
+            ],
+        ),
         ("named", ["a,kind,b\n1.5,,0.5", "a,kind,b\n1.5,unseen,0.5"]),
         ("bare", ["1.5,0.5", "1.5 77 0.5", "1.5,,0.5"]),
     ],

@@ -9,7 +9,7 @@ from scipy import stats
 
 from bnnexp.inference import rounds
 from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
-from bnnexp.inference.methods import full, meanfield, nuts
+from bnnexp.inference.methods import full, nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training

@@ -37,7 +37,9 @@ def test_linear_regression_has_its_exact_posterior(method):
     # 4,000 draws give a mean within 0.016 and a variance within 0.022, at one standard error.
     np.testing.assert_allclose(whitened.mean(axis=1), 0, atol=0.06)
     np.testing.assert_allclose(np.cov(whitened), np.eye(4), atol=0.09)
-    np.testing.assert_allclose(predict(posterior, X)["spread"][:, 0] ** 2, np.diag(DESIGN @ covariance @ DESIGN.T), rtol=0.1)
+    np.testing.assert_allclose(
+        predict(posterior, X)["spread"][:, 0] ** 2, np.diag(DESIGN @ covariance @ DESIGN.T), rtol=0.1
+    )
     assert not posterior.reason
 
 
@@ -50,7 +52,9 @@ def test_every_member_of_an_ensemble_finds_the_one_mode():
 def test_laplace_integrates_over_a_learned_noise():
     grid, design = np.linspace(-5, 3, 400), DESIGN[:8]
     evidence = [
-        stats.multivariate_normal(cov=PRIOR_SD**2 * design @ design.T + np.exp(2 * s) * np.eye(8)).logpdf(Y[:8])
+        stats.multivariate_normal(cov=PRIOR_SD**2 * design @ design.T + np.exp(2 * s) * np.eye(8)).logpdf(
+            Y[:8]
+        )
         for s in grid
     ]
     mass = softmax(evidence + stats.norm(LOG_NOISE_MEAN, LOG_NOISE_SD).logpdf(grid))

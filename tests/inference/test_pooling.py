@@ -6,11 +6,11 @@ from models import model_of
 from scipy.special import softmax
 
 from bnnexp.inference import pooling
-from bnnexp.inference.methods import langevin, nuts
+from bnnexp.inference.methods import nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.scores import plain_distances
 from bnnexp.inference.registry import Method
+from bnnexp.inference.scores import plain_distances
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 
@@ -89,7 +89,9 @@ def test_chains_that_drift_or_disagree_are_no_reference(change, said):
 def test_chains_that_nearly_agree_are_joined_by_as_many_again_and_all_are_counted(monkeypatch):
     pooled = pooling.pooled
     monkeypatch.setattr(pooling, "pooled", lambda *arguments: (pooled(*arguments)[0], True))
-    found = Method("nuts").fit(EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0)
+    found = Method("nuts").fit(
+        EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0
+    )
     assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == 48
     assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * nuts.LEAST_DRAWS
 
@@ -102,7 +104,10 @@ def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(shift, near
 
 @pytest.mark.slow
 def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_settled():
-    found, reference = Method("langevin").fit(EASY, effort(X, 240_000), 0), Method("nuts").fit(EASY, effort(X, 240_000), 0)
+    found, reference = (
+        Method("langevin").fit(EASY, effort(X, 240_000), 0),
+        Method("nuts").fit(EASY, effort(X, 240_000), 0),
+    )
     assert not found.reason and found.diagnostics["chains"] == 8
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
     sharp = Problem(model_of(Architecture((2, 8, 1)), "gaussian", (1.0, 1.0), noise=1e-3), X, X[:, 0] ** 2)

@@ -27,7 +27,11 @@ def test_scikit_learns_checks_pass(kind):
 
 def test_the_defaults_are_those_of_the_command_line():
     expected = {name.replace("seed", "random_state"): value for name, value in DEFAULTS.items()}
-    assert BayesianRegressor().get_params() == expected == BayesianClassifier().get_params() | {"noise": "varying"}
+    assert (
+        BayesianRegressor().get_params()
+        == expected
+        == BayesianClassifier().get_params() | {"noise": "varying"}
+    )
 
 
 def test_text_and_gaps_are_taken_and_columns_are_found_by_name(homes, regressor):
@@ -53,7 +57,9 @@ def test_the_density_the_quantiles_and_the_moments_are_of_one_distribution(homes
     grid = mean + sd * np.linspace(-8, 8, 801)
     density = np.exp(regressor.log_density(row.loc[[0] * 801], grid))
     below = integrate.cumulative_trapezoid(density, grid, initial=0)
-    assert below[-1] == pytest.approx(1) and np.trapezoid(density * (grid - mean) ** 2, grid) == pytest.approx(sd**2, rel=1e-3)
+    assert below[-1] == pytest.approx(1) and np.trapezoid(
+        density * (grid - mean) ** 2, grid
+    ) == pytest.approx(sd**2, rel=1e-3)
     quantiles = regressor.predict_quantiles(row, [0.05, 0.5, 0.95])[0]
     np.testing.assert_allclose(np.interp(quantiles, grid, below), [0.05, 0.5, 0.95], atol=1e-3)
 
@@ -68,7 +74,9 @@ def test_the_same_random_state_gives_the_same_model(homes, regressor):
 def test_in_a_pipeline_under_cross_validation(homes, kind):
     x, y = homes[0][["area", "floor"]], homes[0].area
     pipeline = make_pipeline(SimpleImputer(), kind(method="laplace", **SMALL))
-    scores = cross_val_score(pipeline, x, y if kind is BayesianRegressor else np.where(y > 50, "big", "small"), cv=2)
+    scores = cross_val_score(
+        pipeline, x, y if kind is BayesianRegressor else np.where(y > 50, "big", "small"), cv=2
+    )
     assert scores.min() > 0.85
 
 

@@ -32,7 +32,9 @@ def test_the_curvature_is_the_hessian_of_the_kl_from_the_prediction_and_the_grad
     found = quadratic(Problem(model, X, y), weights)
     fisher = functional.hessian(lambda z: torch.distributions.kl_divergence(at(start), at(z)).sum(), start)
     np.testing.assert_allclose(found.curvature, fisher, atol=1e-9)
-    np.testing.assert_allclose(found.gradient, functional.jacobian(lambda z: at(z).log_prob(torch.tensor(y)).sum(), start), atol=1e-9)
+    np.testing.assert_allclose(
+        found.gradient, functional.jacobian(lambda z: at(z).log_prob(torch.tensor(y)).sum(), start), atol=1e-9
+    )
 
 
 def test_laplaces_outputs_are_linear_in_the_draws_and_tangent_to_the_network():

@@ -7,7 +7,12 @@ from scipy import stats
 from bnnexp.numerics.quantiles import mixture_quantile
 
 
-@given(st.integers(0, 999), st.sampled_from([1e-9, 0.05, 0.5, 0.7, 0.999]), st.integers(1, 30), st.integers(-4, 1))
+@given(
+    st.integers(0, 999),
+    st.sampled_from([1e-9, 0.05, 0.5, 0.7, 0.999]),
+    st.integers(1, 30),
+    st.integers(-4, 1),
+)
 def test_the_mixture_has_that_much_mass_below(seed, level, count, narrowness):
     rng = np.random.default_rng(seed)
     means, sds = rng.normal(size=(count, 9)), 10.0**narrowness * rng.lognormal(size=(count, 9))

@@ -135,7 +135,9 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
     rows, lines = _labelled(table, [column.values for column in columns], MIN_ROWS, notes)
     check_magnitudes(columns, rows, keys.standardize)
     encoding = Encoding.fit(columns, rows, keys.standardize)
-    return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, roles, {table.file: table.sha256}, notes)
+    return Dataset(
+        rows, rows[:0], lines, lines[:0], columns, encoding, roles, {table.file: table.sha256}, notes
+    )
 
 
 def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
@@ -143,17 +145,23 @@ def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
     check_magnitudes(data.columns, data.train, keys.standardize)  # the row that gave the spread may have gone
     encoding = Encoding.fit(data.columns, data.train, keys.standardize)
     check_reach((*encoding.features, encoding.target), data.test)
-    sizes = f"{len(data.train):,} rows of {len(encoding.features):,} features, and testing on {len(data.test):,}"
+    sizes = (
+        f"{len(data.train):,} rows of {len(encoding.features):,} features, and testing on {len(data.test):,}"
+    )
     return replace(data, encoding=encoding, notes=[*data.notes, *notes, f"Training on {sizes}."])
 
 
 def _divided(whole: Dataset, held: NDArray[np.bool_]) -> Dataset:
     rows, lines = whole.train, whole.train_lines
-    return replace(whole, train=rows[~held], test=rows[held], train_lines=lines[~held], test_lines=lines[held])
+    return replace(
+        whole, train=rows[~held], test=rows[held], train_lines=lines[~held], test_lines=lines[held]
+    )
 
 
 def _leak(data: Dataset, advice: str = "") -> list[str]:
-    warning = f"Warning: {data.leaked:,} of {len(data.test):,} test rows equal a training row, so are not held out."
+    warning = (
+        f"Warning: {data.leaked:,} of {len(data.test):,} test rows equal a training row, so are not held out."
+    )
     return [warning + advice] if data.leaked else []
 
 
@@ -177,7 +185,9 @@ def split_by_numbers(whole: Dataset, keys: Choices, rows: HeldRows) -> Dataset:
 def _with_test_file(whole: Dataset, keys: Choices, table: Table, other: Table) -> Dataset:
     notes = [as_read(other)]
     if len(other.lines) > MAX_TEST_ROWS:
-        raise UserError(f"{other.file} is over the limit of {MAX_TEST_ROWS:,} test rows. Save a sample of it.")
+        raise UserError(
+            f"{other.file} is over the limit of {MAX_TEST_ROWS:,} test rows. Save a sample of it."
+        )
     used = [index for part in ("feature", "target") for index, r in enumerate(whole.roles) if r.role == part]
     values = [
         holdout.read_like(other, index, column, 0 if column is whole.columns[-1] else 1 / 2, notes)

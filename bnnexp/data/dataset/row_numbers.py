@@ -27,7 +27,9 @@ def files_of(pattern: str) -> list[str]:
     place = os.path.expanduser(pattern)  # noqa: PTH111
     found = [place] if os.path.exists(place) else glob.glob(place)  # noqa: PTH110, PTH207
     if not 0 < len(found) <= MAX_SPLITS:
-        raise UserError(f"{KEY}={pattern} matches {len(found)} files; it needs 1 to {MAX_SPLITS}. Check the path.")
+        raise UserError(
+            f"{KEY}={pattern} matches {len(found)} files; it needs 1 to {MAX_SPLITS}. Check the path."
+        )
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
 

@@ -35,7 +35,9 @@ def _units(config: Config, inputs: Inputs, number: int) -> Iterator[Unit]:
     for depth in config.depth:
         model = model_for(config, encoding, depth)
         # Thousands of draws at each row, three times over for the reference's halves.
-        seconds = 0.5 + 1e-6 * (model.size + 1000 * model.architecture.sizes[-1]) * (2 * len(test_x) + len(grid))
+        seconds = 0.5 + 1e-6 * (model.size + 1000 * model.architecture.sizes[-1]) * (
+            2 * len(test_x) + len(grid)
+        )
         for method in map(Method, (REFERENCE, *config.methods)):
             fit = method.unit(Problem(model, x, y), effort, split.seed)
             job = Assessment(method, model, *rows, encoding.target.scaling, number)

@@ -7,12 +7,12 @@ import pandas as pd
 from bnnexp.experiments.meanfield_cost.verdicts import (
     ASPECTS,
     ONE_FEATURE,
-    YOURS,
     POOLED,
     PREDICTION,
     SHIFTED,
     SPREAD,
     TOO_NEAR,
+    YOURS,
     Aspect,
     pooled_depths,
     subject_of,
@@ -140,8 +140,13 @@ def _paired(summary: pd.DataFrame) -> str:
     parts = []
     for depth, rows in summary.groupby("depth"):
         reference, *others = rows.itertuples()
-        gaps = (f"{look_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}" for r in others)
-        parts.append(f"at depth {depth}, {reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})")
+        gaps = (
+            f"{look_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}"
+            for r in others
+        )
+        parts.append(
+            f"at depth {depth}, {reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})"
+        )
     return (
         f"NUTS's test NLL over {summary.splits.max()} splits, and each method's paired difference from it, with "
         f"standard errors: {'; '.join(parts)}."
@@ -197,8 +202,7 @@ def _health(summary: pd.DataFrame) -> str:
     return (
         f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
         f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
-        f"{total['stuck_chains']} chains stuck and {failed:.0f} restarts failed."
-        + "".join(others)
+        f"{total['stuck_chains']} chains stuck and {failed:.0f} restarts failed." + "".join(others)
     )
 
 

@@ -57,5 +57,7 @@ class Config(ModelKeys, _Comparison):
             if getattr(data, key) is not None and data.path is None:
                 raise ValueError(f"data.{key} needs data.path, the table to train on")
         if data.test_path is not None and (data.test_rows is not None or (self.splits or 1) > 1):
-            raise ValueError("data.test_path is one split; for several, give data.test_rows or splits instead")
+            raise ValueError(
+                "data.test_path is one split; for several, give data.test_rows or splits instead"
+            )
         return self

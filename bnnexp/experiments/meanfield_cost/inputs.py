@@ -1,6 +1,6 @@
 """The user's data, and the further rows at which the methods are compared and drawn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -10,8 +10,8 @@ from bnnexp.data.dataset.loading import Dataset, load_dataset, load_whole, split
 from bnnexp.data.dataset.row_numbers import files_of, read_held_rows
 from bnnexp.data.table.reader import Table, parse_table, read_table
 from bnnexp.errors import UserError
-from bnnexp.models.building import choices_of
 from bnnexp.experiments.meanfield_cost.builtin import two_moons
+from bnnexp.models.building import choices_of
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.seeds import seed_from
 

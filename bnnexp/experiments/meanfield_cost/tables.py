@@ -13,16 +13,16 @@ from bnnexp.data.dataset.loading import Dataset
 from bnnexp.experiments.meanfield_cost.assessment import assess
 from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.inputs import Inputs
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, ONE_FEATURE, YOURS, verdict_table
-from bnnexp.experiments.meanfield_cost.splits import over_splits
 from bnnexp.experiments.meanfield_cost.files import make_files as make_files
-from bnnexp.models.fitted import prediction_columns
-from bnnexp.numerics.gaussian import Floats
+from bnnexp.experiments.meanfield_cost.inputs import Inputs
+from bnnexp.experiments.meanfield_cost.splits import over_splits
+from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, ONE_FEATURE, YOURS, verdict_table
 from bnnexp.inference import scores
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.scores import Predictions
+from bnnexp.models.fitted import prediction_columns
+from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results

@@ -37,7 +37,9 @@ class _File:
         if (index := self.place(name)) is not None:
             return self.table.numbers(index, missing=False)
         if absent is None:
-            raise UserError(f"{self.table.file} lacks the column {quoted(name)}. Shape it like predictions.csv.")
+            raise UserError(
+                f"{self.table.file} lacks the column {quoted(name)}. Shape it like predictions.csv."
+            )
         return np.full(len(self.table.lines), absent)
 
     def refuse(self, wrong: NDArray[np.bool_], fault: str) -> None:
@@ -51,15 +53,23 @@ def _values(file: _File, labels: Sequence[str]) -> Prediction:
     file.refuse(found["spread"][:, 0] < 0, "epistemic_sd is negative.")
     if not labels:
         found |= {name: file.column(name)[:, None] for name in ("mean", "sd")}
-        file.refuse(found["sd"][:, 0] <= 0, "sd is not positive. Give the standard deviation, noise included.")
+        file.refuse(
+            found["sd"][:, 0] <= 0, "sd is not positive. Give the standard deviation, noise included."
+        )
         return found
     p = found["mean"] = np.column_stack([file.column(f"p_{label}") for label in labels])
-    wrong = (p < 0).any(axis=1) | (p > 1).any(axis=1) | (np.abs(p.sum(axis=1) - 1) > ROUNDING * len(labels) + 1e-9)
+    wrong = (
+        (p < 0).any(axis=1)
+        | (p > 1).any(axis=1)
+        | (np.abs(p.sum(axis=1) - 1) > ROUNDING * len(labels) + 1e-9)
+    )
     file.refuse(wrong, "these are not probabilities that sum to 1.")
     return found
 
 
-def _lines_for(file: _File, rows: Floats, own: NDArray[np.bool_], wanted: NDArray[np.int64], where: str) -> NDArray[np.intp]:
+def _lines_for(
+    file: _File, rows: Floats, own: NDArray[np.bool_], wanted: NDArray[np.int64], where: str
+) -> NDArray[np.intp]:
     """Which of the file's lines holds each wanted row."""
     places: dict[float, int] = {}
     for index in np.flatnonzero(own & np.isin(rows, wanted)):
@@ -86,7 +96,9 @@ def _with_scores(found: Prediction, y: Floats) -> Prediction:
         return found | {"nll": -np.log(found["mean"][np.arange(len(y)), y.astype(int)])}
 
 
-def read_scored(config: Config, splits: Sequence[Split], notes: list[str], checksums: dict[str, str]) -> Scored:
+def read_scored(
+    config: Config, splits: Sequence[Split], notes: list[str], checksums: dict[str, str]
+) -> Scored:
     """Without a column `depth`, the same predictions meet the reference at every depth."""
     file = _File(read_table(str(config.score.path), config.score.options("score")))
     notes.append(as_read(file.table))
@@ -106,7 +118,9 @@ def read_scored(config: Config, splits: Sequence[Split], notes: list[str], check
                 "its row is not held out in this run. Take the numbers from rows/test.csv, with the same seed.",
             )
             test = _lines_for(file, rows, own, lines, where)
-            found = _with_scores({name: array[test] for name, array in values.items()}, split.data.test[:, -1])
+            found = _with_scores(
+                {name: array[test] for name, array in values.items()}, split.data.test[:, -1]
+            )
             if (own & (rows < 0)).any():
                 shifted = _lines_for(file, rows, own, -lines, where)
                 found |= {f"shifted_{name}": array[shifted] for name, array in values.items()}
@@ -114,5 +128,7 @@ def read_scored(config: Config, splits: Sequence[Split], notes: list[str], check
                 found |= {f"shifted_{name}": np.nan * array[test] for name, array in values.items()}
             scored[number, depth] = found
     if not scored:
-        raise UserError(f"{file.table.file} has no row at a depth of this run. Change depth, or drop that column.")
+        raise UserError(
+            f"{file.table.file} has no row at a depth of this run. Change depth, or drop that column."
+        )
     return scored

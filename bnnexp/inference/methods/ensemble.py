@@ -30,4 +30,6 @@ def _fit(params: tuple[Rounds, int, int]) -> dict[str, Any]:
 
 def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
     rounds, count = Rounds(problem, "point", effort.training), MEMBERS_A_RESTART * effort.training.restarts
-    return Unit(_fit, (rounds, count, seed), f"ensemble depth={problem.model.architecture.depth}", *rounds.cost(count))
+    return Unit(
+        _fit, (rounds, count, seed), f"ensemble depth={problem.model.architecture.depth}", *rounds.cost(count)
+    )

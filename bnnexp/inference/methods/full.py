@@ -7,8 +7,7 @@ from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds, Start
 from bnnexp.inference.settings import Effort
 from bnnexp.numerics.model import Problem
-from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.unit import Arrays, Unit, computed_here
+from bnnexp.runner.unit import Arrays, Unit
 
 
 def _fit(params: tuple[Rounds, int], diagonal: Arrays) -> dict[str, Any]:

@@ -7,14 +7,13 @@ import numpy as np
 
 from bnnexp.inference import chains
 from bnnexp.inference.convergence import drift_fault, tuning_fault
-from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Effort, Sampling
 from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS
 from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.unit import Arrays, Unit, computed_here
+from bnnexp.runner.unit import Arrays, Unit
 
 # Twice the reference's chains, each with this share of the budget of one of those.
 BUDGET_SHARE = 1 / 30

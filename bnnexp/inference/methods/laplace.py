@@ -35,11 +35,15 @@ def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
     mode = found.arrays["mean"][: model.architecture.size].astype(np.float64)
     draws = np.full((DRAWS, model.size), np.nan)
     if np.isfinite(mode).all():
-        draws = linearised_draws(rounds.problem, mode, DRAWS, np.random.default_rng(seed_from(seed, "laplace")))
+        draws = linearised_draws(
+            rounds.problem, mode, DRAWS, np.random.default_rng(seed_from(seed, "laplace"))
+        )
     # The curvature costs about as much as a gradient for each weight and output.
     gradients = found.diagnostics["gradients"] + len(mode) * model.architecture.sizes[-1]
     diagnostics = {**found.diagnostics, "gradients": gradients}
-    return Linearised(model, {"draws": draws.astype(np.float32), "mode": mode}, diagnostics, found.reason).saved()
+    return Linearised(
+        model, {"draws": draws.astype(np.float32), "mode": mode}, diagnostics, found.reason
+    ).saved()
 
 
 def unit(problem: Problem, effort: Effort, seed: int) -> Unit:

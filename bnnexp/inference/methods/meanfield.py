@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds, Start
 from bnnexp.inference.settings import Effort
 from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.unit import Unit, computed_here
+from bnnexp.runner.unit import Unit
 
 START_SD = 1e-2
 

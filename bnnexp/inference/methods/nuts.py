@@ -21,7 +21,7 @@ from bnnexp.numerics.mcmc.network import in_weights, new_chain
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.unit import Arrays, Unit, computed_here
+from bnnexp.runner.unit import Arrays, Unit
 
 STAGES = 5
 WAVES = 2  # of short chains

@@ -15,10 +15,10 @@ from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.fit import Fit, Gaussians
 from bnnexp.numerics.variational.likelihood import as_tensor
-from bnnexp.numerics.variational.natural import FullGaussians
-from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.low_rank import LowRankGaussians
+from bnnexp.numerics.variational.natural import FullGaussians
 from bnnexp.numerics.variational.points import Points
+from bnnexp.numerics.variational.schedule import Family, Schedule
 
 
 def initial_mean(model: Model, generator: torch.Generator) -> Tensor:

@@ -70,7 +70,9 @@ def test_the_references_own_predictions_are_at_distance_zero_and_nothing_is_refi
 
 
 def test_what_a_file_leaves_out_gets_no_verdict(ran, folder):
-    ran()[0]["predictions"].query("method == 'nuts'")[["row", "mean", "sd"]].to_csv(folder / "m.csv", index=False)
+    ran()[0]["predictions"].query("method == 'nuts'")[["row", "mean", "sd"]].to_csv(
+        folder / "m.csv", index=False
+    )
     found = ran(f"score.path={folder / 'm.csv'}")[0]
     reasons = found["verdicts"].query("method == 'yours'").reason
     assert list(reasons.str.contains("lacks epistemic_sd")) == [False, True, True]
@@ -98,11 +100,19 @@ def test_a_bad_file_of_predictions_is_refused_with_its_line(ran, planned, folder
 
 def test_scores_get_a_mean_and_a_standard_error_over_splits_and_differences_are_paired(ran):
     found = ran("splits=2")[0]
-    losses, summary = found["splits"].pivot(index="split", columns="method", values="test_nll"), found["summary"]
+    losses, summary = (
+        found["splits"].pivot(index="split", columns="method", values="test_nll"),
+        found["summary"],
+    )
     assert list(summary.method) == ["nuts", "langevin"] and losses.nuts[0] == ran()[0]["summary"].test_nll[0]
     gap, row = losses.langevin - losses.nuts, summary.iloc[1]
     expected = losses.langevin.mean(), losses.langevin.sem(), gap.mean(), gap.sem()
-    assert (row.test_nll, row.test_nll_se, row.test_nll_difference, row.test_nll_difference_se) == pytest.approx(expected)
+    assert (
+        row.test_nll,
+        row.test_nll_se,
+        row.test_nll_difference,
+        row.test_nll_difference_se,
+    ) == pytest.approx(expected)
 
 
 def test_the_saved_models_give_the_tables_predictions_on_the_rows_handed_out(ran, tmp_path):

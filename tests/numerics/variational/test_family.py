@@ -78,7 +78,10 @@ def test_a_low_rank_familys_draws_kl_and_gradients_are_those_of_its_dense_covari
     z = gaussians.draw(noise)
     own = mean, log_d, u = [parameter[0].double().requires_grad_() for parameter in gaussians.parameters]
     factor = log_d.exp()[:, None] * torch.cat([torch.eye(24), u], 1)
-    draws, kl = mean + noise[0].double() @ factor.T, kl_divergence(MultivariateNormal(mean, factor @ factor.T), PRIOR)
+    draws, kl = (
+        mean + noise[0].double() @ factor.T,
+        kl_divergence(MultivariateNormal(mean, factor @ factor.T), PRIOR),
+    )
     expected = [scales[0].double(), draws, kl, *torch.autograd.grad(kl - (draws * scores[0]).sum(), own)]
     found = [gaussians.scales(), z, gaussians.kl(), *gaussians.gradients(noise, z, scores)]
     for got, wanted in zip(found, expected, strict=True):
