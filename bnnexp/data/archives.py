@@ -1,4 +1,4 @@
-"""What users keep: `.npz` files of plain arrays, a format version and one JSON description, with no pickle."""
+"""What users keep: `.npz` files of plain arrays, a format version and a JSON description; no pickle."""
 
 import io
 import json

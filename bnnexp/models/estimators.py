@@ -96,9 +96,10 @@ class _Network(BaseEstimator):
         origin = fitted.origin
         self._fitted, self.n_features_in_ = fitted, len(origin.encoding.features)
         self.diagnostics_ = {**fitted.posterior.diagnostics, "warning": fitted.warning}
-        vars(self).pop("feature_names_in_", None)
         if origin.named:
             self.feature_names_in_ = np.array([code.name for code in origin.encoding.features], dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         if origin.classes:
             self.classes_ = np.array(origin.classes)
         if fitted.warning:

@@ -20,7 +20,7 @@ MODELS = Archive(
 
 @dataclass(frozen=True)
 class Description:
-    """All of a model but its arrays. The network is stated, so that no later reading of `recipe` changes it."""
+    """All of a model but its arrays. The network is stated, so no later reading of `recipe` changes it."""
 
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 

@@ -86,7 +86,7 @@ def finished(recipe: Recipe, origin: Origin, problem: Problem, saved: Arrays) ->
     return Fitted(recipe, origin, posterior)
 
 
-def prediction_columns(found: Prediction, labels: Sequence[str], prefix: str = "") -> dict[str, Any]:
+def prediction_columns(found: Arrays, labels: Sequence[str], prefix: str = "") -> dict[str, Any]:
     """As every table of predictions has them."""
     mean = found[f"{prefix}mean"]
     if labels:

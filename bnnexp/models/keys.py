@@ -63,7 +63,7 @@ class ModelKeys(Group):
     restarts: int = Field(
         ge=1,
         le=64,
-        description="of each variational fit or mode, of which the best goes on; an ensemble has twice as many",
+        description="of a variational fit or mode, of which the best goes on; an ensemble has twice as many",
     )
     steps: int = Field(
         ge=300, le=10**7, description="the budget of each variational fit or mode, if it does not converge"

@@ -21,7 +21,8 @@ def inference_data(fitted: Fitted) -> Any:
         raise ImportError("to_arviz needs ArviZ: pip install arviz, or bnnexp's extra `arviz`") from None
     model, encoding, draws = fitted.posterior.model, fitted.origin.encoding, fitted.posterior.arrays["draws"]
     draws = draws if draws.ndim == 3 else draws[None]
-    named, dims, start, before = {}, {}, 0, "input"
+    dims: dict[str, list[str]] = {}
+    named, start, before = {}, 0, "input"
     for number, (units, inputs) in enumerate(model.architecture.shapes, 1):
         layer, end = f"layer{number}", start + units * inputs
         named[f"{layer}_weight"] = draws[..., start:end].reshape(*draws.shape[:2], units, inputs)

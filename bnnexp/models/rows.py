@@ -18,7 +18,7 @@ FAR = 0.5
 
 
 def names_by_position(origin: Origin, source: str, count: int) -> tuple[str, ...]:
-    """What so many unnamed columns must be: the features, or the training table with or without its target."""
+    """What so many unnamed columns are: the features, or the training table with or without its target."""
     features = tuple(feature.name for feature in origin.encoding.features)
     untargeted = tuple(name for name in origin.columns if name != origin.encoding.target.name)
     layouts = {len(names): names for names in (features, untargeted, origin.columns)}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy import linalg
 from scipy.special import expit, softmax
 
 from bnnexp.numerics import mlp
@@ -26,25 +27,51 @@ def jacobian(architecture: Architecture, weights: Floats, x: NDArray[np.floating
     return outputs[..., 0].numpy(), derivatives.numpy()
 
 
-def _output_terms(model: Model, outputs: Floats, y: NDArray[np.number]) -> tuple[Floats, Floats]:
-    """The log-likelihood's gradient in the outputs, and F (rows, outputs, outputs): FᵀF is its Fisher matrix.
-
-    A learned noise is taken as 1.
-    """
+def _fisher_root(model: Model, outputs: Floats) -> Floats:
+    """F (rows, outputs, outputs), where FᵀF is the outputs' Fisher matrix, at a learned noise of 1."""
     identity = np.eye(outputs.shape[1])
     match model.likelihood:
         case "bernoulli":
-            return y[:, None] - expit(outputs), np.sqrt(expit(outputs) * expit(-outputs))[..., None]
+            return np.sqrt(expit(outputs) * expit(-outputs))[..., None]
         case "categorical":
             p = softmax(outputs, axis=1)
-            return identity[y.astype(int)] - p, np.sqrt(p)[..., None] * (identity - p[:, None])
+            return np.sqrt(p)[..., None] * (identity - p[:, None])
         case "gaussian":
-            noise = model.noise or 1.0
-            return (y[:, None] - outputs) / noise**2, np.tile(identity / noise, (len(y), 1, 1))
+            return np.tile(identity / (model.noise or 1.0), (len(outputs), 1, 1))
         case "varying":
             inverse = np.exp(-LOG_NOISE_MEAN - outputs[:, 1])
-            z, roots = (y - outputs[:, 0]) * inverse, np.column_stack([inverse, np.full(len(y), np.sqrt(2))])
-            return np.column_stack([z * inverse, z**2 - 1]), roots[..., None] * identity
+            return np.column_stack([inverse, np.full(len(outputs), np.sqrt(2))])[..., None] * identity
+
+
+def _scores(model: Model, outputs: Floats, y: Floats) -> Floats:
+    """The log-likelihood's gradient in the outputs (rows, outputs), at a learned noise of 1."""
+    match model.likelihood:
+        case "bernoulli":
+            return y[:, None] - expit(outputs)
+        case "categorical":
+            return np.eye(outputs.shape[1])[y.astype(int)] - softmax(outputs, axis=1)
+        case "gaussian":
+            return (y[:, None] - outputs) / (model.noise or 1.0) ** 2
+        case "varying":
+            inverse = np.exp(-LOG_NOISE_MEAN - outputs[:, 1])
+            z = (y - outputs[:, 0]) * inverse
+            return np.column_stack([z * inverse, z**2 - 1])
+
+
+def _linearised(model: Model, weights: Floats, x: NDArray[np.floating]) -> tuple[Floats, Floats, Floats]:
+    """`jacobian` in units of the prior's standard deviations, and G (rows × outputs, weights).
+
+    GᵀG is the Gauss-Newton matrix in those units.
+    """
+    if model.prior.factor is not None:
+        raise ValueError("the curvature needs a prior of independent weights")
+    outputs, derivatives = jacobian(model.architecture, weights, x)
+    derivatives *= model.prior.sd
+    return (
+        outputs,
+        derivatives,
+        (_fisher_root(model, outputs) @ derivatives).reshape(-1, derivatives.shape[-1]),
+    )
 
 
 class Quadratic(NamedTuple):
@@ -57,19 +84,34 @@ class Quadratic(NamedTuple):
 
 def quadratic(problem: Problem, weights: Floats) -> Quadratic:
     model, size = problem.model, problem.model.architecture.size
-    if model.prior.factor is not None:
-        raise ValueError("the curvature needs a prior of independent weights")
     curvature, gradient, squares = np.zeros((size, size)), np.zeros(size), 0.0
     step = max(1, JACOBIAN_CELLS // (size * model.architecture.sizes[-1]))
     for rows in (slice(start, start + step) for start in range(0, problem.rows, step)):
-        outputs, derivatives = jacobian(model.architecture, weights, problem.x[rows])
-        derivatives *= model.prior.sd
-        scores, factor = _output_terms(model, outputs, problem.y[rows])
-        whitened = (factor @ derivatives).reshape(-1, size)
-        curvature += whitened.T @ whitened
+        outputs, derivatives, root = _linearised(model, weights, problem.x[rows])
+        scores = _scores(model, outputs, problem.y[rows].astype(np.float64))
+        curvature += root.T @ root
         gradient += scores.ravel() @ derivatives.reshape(-1, size)
         squares += float(np.square(scores).sum())
     return Quadratic(curvature, gradient, squares)
+
+
+def local_kl(problem: Problem, draw: Floats) -> float:
+    """`meanfield_kl` in nats of the Gaussian whose precision H is the Gauss-Newton matrix plus the prior's.
+
+    That is ½(Σᵢ log Hᵢᵢ − log det H), which no temperature changes. A learned noise is uncoupled from the
+    weights in H, and adds nothing.
+    """
+    model = problem.model
+    if problem.rows * model.architecture.sizes[-1] < model.architecture.size:
+        # GGᵀ is the smaller matrix, and has the same nonzero eigenvalues.
+        root = _linearised(model, draw, problem.x)[2]
+        gram, diagonal = root @ root.T, np.square(root).sum(axis=0)
+    else:
+        gram = quadratic(problem, draw).curvature
+        diagonal = np.diag(gram)
+    precision = np.exp(-2 * draw[-1]) if model.learns_noise else 1.0
+    factor = linalg.cholesky(np.eye(len(gram)) + precision * gram, check_finite=False)
+    return float(np.log1p(precision * diagonal).sum() / 2 - np.log(np.diag(factor)).sum())
 
 
 def _noise_draws(

@@ -63,7 +63,7 @@ def matching_columns(train: Table, test: Table, used: Sequence[int]) -> list[int
 def read_like(
     test: Table, index: int, model: Column, most_new: float, notes: list[str]
 ) -> NDArray[np.float64]:
-    """A column in the coding of the training file's. New categories count as missing, up to a share of cells."""
+    """A column in the training file's coding. New categories count as missing, up to a share of cells."""
     if model.kind == "number":
         return test.numbers(index)
     if len(set(map(fold, model.labels))) < len(model.labels):  # their case tells them apart

@@ -119,8 +119,8 @@ def check_reach(codes: Sequence[ColumnCode], test: NDArray[np.float64]) -> None:
         far = np.abs(values - code.scaling.centre) > MAX_MAGNITUDE * code.scaling.scale
         if far.any():
             raise UserError(
-                f"{quoted(code.name)} holds {values[far][0]:g} in a row to predict, too far from the training "
-                "rows' values to fit. Mend or remove the row."
+                f"{quoted(code.name)} holds {values[far][0]:g} in a row to predict, too far from the "
+                "training rows' values to fit. Mend or remove the row."
             )
 
 

@@ -43,7 +43,8 @@ def read_held_rows(path: str, table: Table) -> HeldRows:
             place = f"{KEY}: {own.file}, line {line}: {number:.12g}"
             if number != round(number) or not 0 <= number < len(table.lines):
                 raise UserError(
-                    f"{place} is no row of {table.file}. Count its rows of data from 0 to {len(table.lines) - 1}."
+                    f"{place} is no row of {table.file}. "
+                    f"Count its rows of data from 0 to {len(table.lines) - 1}."
                 )
             if number in seen:
                 raise UserError(f"{place} is repeated. Give each row once.")

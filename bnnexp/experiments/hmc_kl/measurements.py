@@ -10,7 +10,7 @@ from bnnexp.experiments.hmc_kl import estimators
 from bnnexp.experiments.hmc_kl.estimators import evenly_spaced, single_kl
 from bnnexp.experiments.hmc_kl.sampling import ChainJob, sample
 from bnnexp.inference.convergence import mixing, monitored
-from bnnexp.numerics.curvature import local_kl
+from bnnexp.numerics.gauss_newton import local_kl
 from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.mcmc.settings import Trace
 from bnnexp.numerics.mixture import RIDGE, best_mixture
@@ -67,11 +67,11 @@ def _as_the_paper_does(draws: Floats, dominant: Gaussian) -> dict[str, Any]:
 
 
 def _of_the_posterior(chain: ChainJob, draws: Floats) -> dict[str, Any]:
-    model, x = chain.problem.model, chain.problem.x
+    model = chain.problem.model
     symmetry, places = _symmetry(model), np.clip(len(draws) // DRAWS_PER_CURVATURE, 1, MOST_CURVATURES)
     return {
         "moments_of_halves": [symmetry.moments(half) for half in np.array_split(draws, 2)],
-        "local": np.mean([local_kl(model, draw, x) for draw in evenly_spaced(draws, places)]),
+        "local": np.mean([local_kl(chain.problem, draw) for draw in evenly_spaced(draws, places)]),
         "kept": evenly_spaced(draws, KEPT_DRAWS).astype(np.float32),
     }
 

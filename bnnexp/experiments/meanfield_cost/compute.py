@@ -68,7 +68,8 @@ def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:
         for data in (plan.inputs.splits[0].data for plan in plans):
             if 2 * data.leaked > len(data.test):
                 raise UserError(
-                    f"This sweep tests each data.path on every data.test_path, and in one pair {data.leaked:,} "
-                    f"of {len(data.test):,} test rows are training rows.\nGive the whole table as data.path, "
+                    "This sweep tests each data.path on every data.test_path, and in one pair "
+                    f"{data.leaked:,} of {len(data.test):,} test rows are training rows.\n"
+                    "Give the whole table as data.path, "
                     "and the files of held-out row numbers as 'data.test_rows=index_test_*.txt'."
                 )

@@ -148,8 +148,8 @@ def _paired(summary: pd.DataFrame) -> str:
             f"at depth {depth}, {reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})"
         )
     return (
-        f"NUTS's test NLL over {summary.splits.max()} splits, and each method's paired difference from it, with "
-        f"standard errors: {'; '.join(parts)}."
+        f"NUTS's test NLL over {summary.splits.max()} splits, and each method's paired difference from it, "
+        f"with standard errors: {'; '.join(parts)}."
     )
 
 

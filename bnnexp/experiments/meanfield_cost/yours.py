@@ -72,7 +72,7 @@ def _lines_for(
 ) -> NDArray[np.intp]:
     """Which of the file's lines holds each wanted row."""
     places: dict[float, int] = {}
-    for index in np.flatnonzero(own & np.isin(rows, wanted)):
+    for index in np.flatnonzero(own & np.isin(rows, wanted)).tolist():
         if (first := places.setdefault(rows[index], index)) != index:
             raise UserError(
                 f"{file.table.file}, line {file.table.lines[index]}: row {rows[index]:.0f} is on line "
@@ -81,8 +81,8 @@ def _lines_for(
     if missing := [row for row in wanted if row not in places]:
         kind = "the shifted copy of " if missing[0] < 0 else ""
         raise UserError(
-            f"{file.table.file} lacks row {missing[0]}{where} ({kind}line {abs(missing[0])} of the data), and "
-            f"{len(missing) - 1:,} more. Predict each row of the run's rows/ files."
+            f"{file.table.file} lacks row {missing[0]}{where} ({kind}line {abs(missing[0])} of the data), "
+            f"and {len(missing) - 1:,} more. Predict each row of the run's rows/ files."
         )
     return np.array([places[row] for row in wanted])
 
@@ -115,7 +115,7 @@ def read_scored(
             where = f" of split {number}" * (len(splits) > 1) + f" at depth {depth}" * (not at_depth.all())
             file.refuse(
                 own & ~np.isin(np.abs(rows), lines),
-                "its row is not held out in this run. Take the numbers from rows/test.csv, with the same seed.",
+                "its row is not held out in this run. Take the numbers from rows/test.csv of the same seed.",
             )
             test = _lines_for(file, rows, own, lines, where)
             found = _with_scores(

@@ -1,6 +1,7 @@
 """The posteriors' bands over the exact GP's, and the measures of every pair."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,7 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
         axes.plot(places, own[measure].to_numpy(float), ".", color=colour, alpha=0.4, markersize=3)
         rows = summary[(summary.prior == prior) & (summary.measure == measure)]
         mean, high = rows[["value", "high"]].to_numpy(float).T
-        style = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2}
+        style: dict[str, Any] = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2}
         axes.errorbar(
             np.arange(len(inferences)) + shift,
             mean,

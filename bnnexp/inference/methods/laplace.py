@@ -1,4 +1,4 @@
-"""Laplace's method with Gauss-Newton curvature, and the linearised network's predictions (Immer et al., 2021)."""
+"""Laplace's method with Gauss-Newton curvature and linearised predictions (Immer et al., 2021)."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from bnnexp.runner.unit import Unit
 
 
 class Linearised(Posterior):
-    """Its draws go through the network linearised at `arrays["mode"]`. Through the network itself they underfit."""
+    """Draws go through the network linearised at `arrays["mode"]`; through the real one they underfit."""
 
     def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         architecture, mode = self.model.architecture, self.arrays["mode"]

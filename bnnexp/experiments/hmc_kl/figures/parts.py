@@ -20,7 +20,7 @@ def look(index: int) -> dict[str, Any]:
 def points(axes: Axes, values: pd.Series, trusted: pd.Series, style: dict[str, Any]) -> None:
     """Both are indexed by depth. A point that is not trusted is left open."""
     for part, face in ((values[trusted], style["color"]), (values[~trusted], "white")):
-        axes.plot(part.index, part, **style | {"linestyle": "none", "markerfacecolor": face, "zorder": 3})
+        axes.plot(part.index, part, linestyle="none", markerfacecolor=face, zorder=3, **style)
 
 
 def open_point(label: str) -> Line2D:
