@@ -27,6 +27,11 @@ def effort(steps=3000, watched=X[:4], draws=40, **sampling):
     return Effort(Sampling(2, 100, draws, watched, **sampling), Training(steps))
 
 
+def before_pooling(unit):
+    """The last review of the long chains."""
+    return unit if unit.function is nuts.review_stage else before_pooling(unit.needs[0])
+
+
 @pytest.mark.parametrize(
     ("found", "chain", "said"),
     [
@@ -86,8 +91,7 @@ def test_two_rounds_fit_any_budget(steps):
 )
 def test_advice_names_the_key_that_stopped_the_chains(keys, stopped, advice):
     unit = nuts.unit(PROBLEM, effort(**keys), 0)
-    # The long chains' review comes before any pooling.
-    found = Posterior.load(LINE, computed_here()(unit.needs[0] if "ess" in keys else unit))
+    found = Posterior.load(LINE, computed_here()(before_pooling(unit)))
     assert found.diagnostics["stopped"] == stopped and advice in found.reason
 
 
@@ -101,7 +105,7 @@ def test_chains_that_fall_short_together_go_on_and_every_gradient_counts(monkeyp
 
     monkeypatch.setattr(Chain, "step", counted)
     unit, result = nuts.unit(PROBLEM, effort(ess=10**4, gradients=12_000), 0), computed_here()
-    last = unit.needs[0]
+    last = before_pooling(unit)
     assert [need.function for need in last.needs[1:]] == [nuts.next_stage] * 2
     assert Posterior.load(LINE, result(last)).diagnostics["gradients"] == sum(spent) + 2 >= 24_000
     assert Posterior.load(LINE, result(unit)).diagnostics["gradients"] >= sum(spent)

@@ -84,11 +84,11 @@ def test_no_restart_of_a_small_sharp_posterior_fails(configure, tmp_path):
     assert tables["summary"].failed_restarts.sum() == 0
 
 
-def test_a_spent_budget_is_stated_and_labels_stay_text(configure, tmp_path):
+def test_chains_that_did_not_mix_are_stated_and_labels_stay_text(configure, tmp_path):
     labels = ["$\\frac{a$", "${x}", "_b"]
     frame = pd.DataFrame({"$x^$": np.linspace(0, 1, 60), "y": np.resize(labels, 60)})
     config, tables = tiny_run(configure, tmp_path, frame, "ess=1000")
-    assert "spent its budget" in claims.findings(config, tables)[-1]
+    assert "did not mix at depth 1" in claims.findings(config, tables)[-1]
     np.testing.assert_allclose(tables["predictions"][[f"p_{label}" for label in labels]].sum(axis=1), 1)
     names, figure = drawn(config, tables)
     assert names == ["distance", "calibration", "bands"]
