@@ -1,6 +1,6 @@
 """A posterior with all that takes the user's rows to it, and its predictions back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +86,7 @@ def finished(recipe: Recipe, origin: Origin, problem: Problem, saved: Arrays) ->
     return Fitted(recipe, origin, posterior)
 
 
-def prediction_columns(found: Arrays, labels: Sequence[str], prefix: str = "") -> dict[str, Any]:
+def prediction_columns(found: Mapping[str, Floats], labels: Sequence[str], prefix: str = "") -> dict[str, Any]:
     """As every table of predictions has them."""
     mean = found[f"{prefix}mean"]
     if labels:
