@@ -5,7 +5,7 @@ from scipy.special import ndtr, ndtri
 
 from bnnexp.numerics.gaussian import Floats
 
-TOLERANCE = 1e-3  # of the nearer tail's probability, before the last Newton step squares the error
+TOLERANCE = 1e-4  # of the nearer tail's probability
 MOST_STEPS = 100
 
 
@@ -29,6 +29,6 @@ def mixture_quantile(means: Floats, sds: Floats, level: float) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             newton = now - excess * np.sqrt(2 * np.pi) / density
         inside, near = (low[rows] <= newton) & (newton <= high[rows]), np.abs(excess) < TOLERANCE * level
-        found[rows] = np.where(inside, newton, np.where(near, now, (low[rows] + high[rows]) / 2))
+        found[rows] = np.where(near, now, np.where(inside, newton, (low[rows] + high[rows]) / 2))
         rows = rows[~near]
     return found

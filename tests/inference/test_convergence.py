@@ -9,7 +9,7 @@ from scipy import stats
 
 from bnnexp.inference import rounds
 from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
-from bnnexp.inference.methods import full, nuts
+from bnnexp.inference.methods import nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
@@ -129,7 +129,8 @@ def test_both_engines_agree_under_a_factored_prior_with_a_learned_noise():
     prior = WeightPrior.factored(np.array([0.5, 0.0, 3.0]), np.array([[1.0, 0.0], [0.3, 1.0], [0.0, 0.0]]))
     problem = Problem(Model(LINE.architecture, "gaussian", prior), X, PROBLEM.y + 3)
     sampled, fitted = (
-        method.fit(problem, effort(draws=1000), 0).arrays["draws"].reshape(-1, 4) for method in (nuts, full)
+        Method(name).fit(problem, effort(draws=1000), 0).arrays["draws"].reshape(-1, 4)
+        for name in ("nuts", "full")
     )
     np.testing.assert_allclose(fitted.mean(axis=0), sampled.mean(axis=0), atol=0.02)
     np.testing.assert_allclose(fitted.std(axis=0), sampled.std(axis=0), rtol=0.12, atol=1e-4)

@@ -17,7 +17,7 @@ def test_the_mixture_has_that_much_mass_below(seed, level, count, narrowness):
     rng = np.random.default_rng(seed)
     means, sds = rng.normal(size=(count, 9)), 10.0**narrowness * rng.lognormal(size=(count, 9))
     below = stats.norm.cdf(mixture_quantile(means, sds, level), means, sds).mean(axis=0)
-    np.testing.assert_allclose(below, level, atol=1e-3 * min(level, 1 - level))
+    np.testing.assert_allclose(below, level, atol=1e-4 * min(level, 1 - level))
 
 
 @pytest.mark.parametrize("level", [0.05, 0.4, 0.95])

@@ -32,9 +32,9 @@ def changed(frame, row, column, value):
 
 def encoded(keys, seed):
     """The dataset, and its rows as the network sees them."""
-    inputs = read_inputs(keys, seed)
-    data, target = inputs.data, inputs.data.encoding.target
-    rows = [*data.encoded(data.train), *data.encoded(data.test), data.encoding.inputs(inputs.shifted)]
+    [split] = read_inputs(keys, seed).splits
+    data, target = split.data, split.data.encoding.target
+    rows = [*data.encoded(data.train), *data.encoded(data.test), data.encoding.inputs(split.shifted)]
     arrays = dict(zip(("x", "y", "test_x", "test_y", "shifted_x"), rows, strict=True))
     return SimpleNamespace(dataset=data, classes=len(target.labels), scaling=target.scaling, **arrays)
 
@@ -252,7 +252,12 @@ MISTAKES = {
         {"standardize": False},
         "'a' varies by",
     ),
-    "a test row out of scale": (clean(), changed(clean(), 2, "a", 1e60), {}, "'a' holds 1e\\+60 in a test"),
+    "a test row out of scale": (
+        clean(),
+        changed(clean(), 2, "a", 1e60),
+        {},
+        "'a' holds 1e\\+60 in a row to predict",
+    ),
     "one class": (clean().assign(y="no"), None, {}, "'y' has one value only, 'no'"),
     "a class with one row": (changed(clean(), 5, "y", "maybe"), None, {}, "line 7, 'y': 'maybe' is the only"),
     "too few rows": (clean(10), None, {}, "too few rows: 10"),
@@ -289,7 +294,7 @@ def test_a_mistake_is_named(load, mistake):
         ("noise=0.1", "for a regression"),
         ("width=100", "limit of 5,000"),
         ("chains=3", "even"),
-        ("method=ful", "choose from full"),
+        ("method=ful", "choose from ensemble, full"),
     ],
 )
 def test_keys_that_do_not_suit_are_refused_before_any_work(configure, override, message):

@@ -76,7 +76,7 @@ def test_the_gate_refuses_when_every_direction_is_slow(strength, autocorrelation
 def test_the_null_matches_a_singular_kl_however_a_chain_sticks_or_crawls(acceptance, autocorrelation):
     rng = np.random.default_rng(0)
     states = series(rng, [autocorrelation] * 220, draws=200) / (1 - autocorrelation) ** 0.25
-    chain = chain_kl(states[(rng.random(200) < acceptance).cumsum() - 1], rng)
+    chain = chain_kl(states[np.append(0, rng.random(199) < acceptance).cumsum()], rng)
     assert chain.null == pytest.approx(chain.kl, rel=NULL_TOLERANCE / 2)
 
 
