@@ -1,6 +1,5 @@
 """The published results, and the pages that show them."""
 
-import csv
 import re
 import shutil
 from pathlib import Path
@@ -9,6 +8,7 @@ import pandas as pd
 import pytest
 from shell import Page
 
+from bnnexp.cli.main import main
 from bnnexp.commands.reference import make_reference
 from bnnexp.errors import UserError
 
@@ -16,19 +16,34 @@ ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "outputs/reference"
 
 
-def test_the_readmes_verdicts_are_those_of_the_tracked_claims():
-    table = (ROOT / "README.md").read_text().split("<!-- verdicts -->")[1].split("<!-- /verdicts -->")[0]
-    shown = [
-        [cell.strip(" `*") for cell in line.split(" | ")]
-        for line in re.findall(r"^\| (`.*) \|$", table, re.M)
-    ]
-    claims = [
-        (path.parent.name, claim)
-        for path in sorted(REFERENCE.glob("*/claims.csv"))
-        for claim in csv.DictReader(path.read_text().splitlines())
-    ]
-    assert len({name for name, _ in claims}) == 6 and {claim["budget"] for _, claim in claims} == {"paper"}
-    assert shown == [[name, claim["statement"], claim["verdict"]] for name, claim in claims]
+def readme_findings(text):
+    return text.split("<!-- findings -->")[1].split("<!-- /findings -->")[0].strip().splitlines()
+
+
+@pytest.mark.slow
+def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(tmp_path, monkeypatch):
+    """Rendering takes most of the time, and the figures are drawn elsewhere."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+    copy_as_latest(tmp_path)
+    for run in tmp_path.glob("*/latest"):
+        assert main(["report", str(run)]) == 0
+        redrawn, published = (
+            pd.read_csv(folder / "claims.csv") for folder in (run, REFERENCE / run.parent.name)
+        )
+        pd.testing.assert_frame_equal(redrawn, published)
+        assert set(published.budget) == {"paper"}
+    (readme := tmp_path / "README.md").write_text("<!-- findings -->\n<!-- /findings -->")
+    make_reference(tmp_path, readme)
+    assert readme_findings(readme.read_text()) == readme_findings((ROOT / "README.md").read_text())
+    assert 6 <= len(readme_findings(readme.read_text())) <= 8
+
+
+def test_the_index_has_the_findings_and_then_the_17_figures_in_order():
+    page = (REFERENCE / "index.html").read_text()
+    shown = re.findall(r'<figure id="(\w+_fig\d\d)', page)
+    assert shown == [f"depth_fig{n:02d}" for n in range(1, 11)] + [f"warping_fig{n:02d}" for n in range(1, 8)]
+    assert page.count("The paper says.") == page.count("We get.") == 17
+    assert page.rindex('class="answers"') < page.index("<figure") < page.index("<details")
 
 
 def test_the_reference_is_small_and_its_links_work():
@@ -43,16 +58,6 @@ def copy_as_latest(out):
     for run in REFERENCE.glob("*/manifest.json"):
         shutil.copytree(run.parent, out / run.parent.name / "latest")
     return out / "hmc_kl/latest/manifest.json"
-
-
-def test_make_reference_gives_the_tracked_readme_and_pages(tmp_path):
-    copy_as_latest(tmp_path)
-    readme = tmp_path / "README.md"
-    readme.write_text((ROOT / "README.md").read_text().replace("contradicted", "supported"))
-    make_reference(tmp_path, readme)
-    rows = [re.findall(r"^\| `.*", path.read_text(), re.M) for path in (readme, ROOT / "README.md")]
-    assert rows[0] == rows[1]
-    assert len(Page(tmp_path / "reference/index.html").targets()) > 17
 
 
 @pytest.mark.parametrize(
@@ -83,16 +88,3 @@ def test_every_link_in_the_manual_leads_somewhere(page):
             assert anchor in {
                 re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
             }, link
-
-
-def test_a_published_run_folder_still_opens_and_gives_its_claims(shell):
-    """All keep their ids, and those whose rule is unchanged their numbers and verdicts."""
-    run = shutil.copytree(REFERENCE / "in_between", shell.folder / "run")
-    (run / "claims.csv").unlink()
-    shell.run("report", run)
-    published, redrawn = (
-        pd.read_csv(folder / "claims.csv", index_col="id") for folder in (REFERENCE / "in_between", run)
-    )
-    assert set(published.index) <= set(redrawn.index)
-    unchanged = ["construction"], ["value", "low", "high", "verdict"]
-    pd.testing.assert_frame_equal(redrawn.loc[unchanged], published.loc[unchanged])

@@ -27,6 +27,9 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--multirun", "-m", action="store_true")
     parser.add_argument("--out", type=typed_path, default=Path("outputs"))
     parser.add_argument("--to", type=typed_path)
+    parser.add_argument("--style")
+    parser.add_argument("--width", type=float)
+    parser.add_argument("--no-stamp", action="store_true")
     parser.add_argument("--config", type=typed_path, action="append", default=[])
     parser.add_argument("--config-dir", "-cd", "--config-path", "-cp", type=typed_path)
     parser.add_argument("--config-name", "-cn")
@@ -53,14 +56,16 @@ def _arguments(options: argparse.Namespace) -> Arguments:
     return Arguments(split(options.words), options.multirun, file, folder, tuple(flags))
 
 
-def _report(words: list[str]) -> int:
-    if len(words) != 1:
+def _report(options: argparse.Namespace) -> int:
+    if len(options.words) != 2:
         raise UserError("bnnexp report takes one run folder, as in: bnnexp report outputs/hmc_kl/latest")
-    folder = RunFolder(typed_path(words[0]))
+    folder = RunFolder(typed_path(options.words[1]))
     request = stored_request(folder.read_manifest())
     from bnnexp.commands.report import report
+    from bnnexp.report.printing import Printing, read_style
 
-    return report(request, folder)
+    style = {} if options.style is None else read_style(options.style)
+    return report(request, folder, Printing(style, options.width, not options.no_stamp), options.to)
 
 
 def _model_command(options: argparse.Namespace) -> int:
@@ -80,12 +85,14 @@ def dispatch(argv: list[str]) -> int:
         return 0
     if options.words and options.words[0] in models.COMMANDS:
         return _model_command(options)
-    if options.to:
-        raise UserError("--to is for bnnexp fit and bnnexp predict; a run's folder goes under --out")
     if options.words[:1] == ["report"]:
         if not options.help:
-            return _report(options.words[1:])
+            return _report(options)
         options.words = []
+    elif options.to:
+        raise UserError("--to is for bnnexp report, fit and predict; a run's folder goes under --out")
+    elif options.style is not None or options.width is not None or options.no_stamp:
+        raise UserError("--style, --width and --no-stamp are for bnnexp report, which redraws a finished run")
     arguments = _arguments(options)
     if options.help:
         named = [help_text.experiment_help(e) for _, e, _, by_all in chosen(arguments) if not by_all]

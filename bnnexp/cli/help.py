@@ -25,6 +25,12 @@ bnnexp runs experiments on Bayesian neural networks.
   --config-name NAME the file in that folder to read in place of config.yaml
   --multirun, -m     sweep; add hydra/launcher=joblib or submitit_slurm to launch its jobs
   --version, --help
+
+With report, for figures in your own paper:
+  --style STYLE      one of matplotlib's styles, or a style's file; font.size sets all text
+  --width INCHES     each figure's width; its text keeps its size
+  --no-stamp         leave out the budget below each figure
+  --to DIR           put the figures there, and leave the run folder as it is
 """
 
 

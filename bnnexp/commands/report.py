@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,15 +13,17 @@ from typing import Any
 import matplotlib
 import pandas as pd
 
+from bnnexp.commands.destination import check_writable
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
-from bnnexp.report.figures import save_figure
+from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.html import write_index, write_report
-from bnnexp.report.style import STYLE
+from bnnexp.report.printing import Printing
+from bnnexp.report.style import CaptionedFigure
 from bnnexp.runner.claims import OLDER_RUN, Claim
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, locked
-from bnnexp.runner.manifest import verify
+from bnnexp.runner.manifest import table_file, verify
 from bnnexp.runner.request import Request, Variant
 from bnnexp.runner.tables import read_table, write_table
 
@@ -46,20 +50,33 @@ def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
             f"{counts[v]} {v}" for v in ("supported", "contradicted", "inconclusive") if counts[v]
         )
         prefix = f"[{section['label']}] " if section["label"] else ""
-        lines += [prefix + line for line in section["findings"]]
+        lines += [prefix + line for line in dict.fromkeys([*section["answers"], *section["findings"]])]
         if tally:
             lines.append(f"{prefix}Claims: {tally}.")
     return lines
 
 
-def _draw(request: Request, folder: RunFolder, figure_folder: Path) -> list[dict[str, Any]]:
+def _save(
+    drawn: Iterable[CaptionedFigure], folder: Path, suffix: str, stamp: str, printing: Printing
+) -> Iterator[dict[str, Any]]:
+    with matplotlib.rc_context(printing.parameters):
+        for captioned in drawn:
+            yield save_figure(captioned, folder, suffix, stamp, printing)
+            if printing.adapted and is_crowded(captioned.figure):
+                advice = "raise --width, or lower font.size in a --style file"
+                print(f"Warning: text overlaps or is cut off in {captioned.name}; {advice}.", file=sys.stderr)
+
+
+def _draw(
+    request: Request, folder: RunFolder, figure_folder: Path, printing: Printing
+) -> list[dict[str, Any]]:
     """A section of the report for each variant.
 
     It draws from the files on disk, in a run as in `bnnexp report`, so the two cannot differ.
     """
-    manifest = folder.read_manifest()
+    manifest, experiment = folder.read_manifest(), request.experiment
     parts = {
-        name: read_table(folder.path / "tables" / f"{name}.csv", schema, labels(request))
+        name: read_table(table_file(folder.path, name), schema, labels(request))
         for name, schema in manifest["tables"].items()
     }
     sections: list[dict[str, Any]] = []
@@ -67,18 +84,20 @@ def _draw(request: Request, folder: RunFolder, figure_folder: Path) -> list[dict
         config = variant.config
         tables = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
         stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
-        with matplotlib.rc_context(STYLE):
-            drawn = request.experiment.figures.draw(config, tables)
-            figures = [save_figure(captioned, figure_folder, suffix, stamp) for captioned in drawn]
-        findings = request.experiment.claims.findings(config, tables)
+        figures = list(_save(experiment.figures.draw(config, tables), figure_folder, suffix, stamp, printing))
+        claims, findings = _claims(request, variant, tables), experiment.claims.findings(config, tables)
         if config.budget == "smoke":
             findings = [f"No science here: {SMOKE}.", *findings]
+            answers = findings[:1]
+        else:
+            answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
         sections.append(
             {
                 "label": variant.label,
                 "budget": config.budget,
+                "answers": answers,
                 "findings": findings,
-                "claims": [dataclasses.asdict(claim) for claim in _claims(request, variant, tables)],
+                "claims": [dataclasses.asdict(claim) for claim in claims],
                 "figures": figures,
             }
         )
@@ -98,7 +117,7 @@ def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) 
 
 def derive(request: Request, folder: RunFolder) -> list[str]:
     """Writes a run's figures, claims and report; returns the closing lines."""
-    return _write(request, folder, _draw(request, folder, folder.path / "figures"))
+    return _write(request, folder, _draw(request, folder, folder.path / "figures", Printing()))
 
 
 def _contents(sections: list[dict[str, Any]]) -> set[str]:
@@ -128,35 +147,46 @@ def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) ->
         )
 
 
-def _redraw(request: Request, folder: RunFolder, checked: bool) -> list[str]:
-    """Changes nothing in the folder until all has been drawn."""
-    with unwinding(), tempfile.TemporaryDirectory() as drafts:
+def _redraw(
+    request: Request, folder: RunFolder, checked: bool, printing: Printing, to: Path
+) -> list[dict[str, Any]]:
+    """Changes nothing until all has been drawn."""
+    with tempfile.TemporaryDirectory() as drafts:
         try:
-            sections = _draw(request, folder, Path(drafts))
+            sections = _draw(request, folder, Path(drafts), printing)
         except (UserError, OSError):
             raise
         except Exception as error:  # an experiment's code trusts its tables, so it may raise anything
             cause = " ".join(f"{type(error).__name__}: {error}".split())
             raise UserError(
                 f"cannot draw from the tables in {folder.path} ({cause}).\n"
-                "If a table or the manifest has been changed, restore it, or run the experiment again."
+                + ("Try without --style. " if printing.style else "")
+                + "If a table or the manifest has been changed, restore it, or run the experiment again."
             ) from None
         if not checked:
             _check_nothing_is_lost(folder, sections)
         for draft in Path(drafts).iterdir():
-            write(folder.path / "figures" / draft.name, draft.read_bytes())
-        return _write(request, folder, sections)
+            write(to / draft.name, draft.read_bytes())
+        return sections
 
 
-def report(request: Request, folder: RunFolder) -> int:
-    """`bnnexp report DIR`."""
+def report(request: Request, folder: RunFolder, printing: Printing, to: Path | None) -> int:
+    """`bnnexp report DIR`. With `to`, the figures go there and the run folder stays as it is."""
     manifest = folder.read_manifest()
     if not manifest["tables"]:
         raise UserError(f"{folder.path} has no tables (its status is {manifest['status']}); run it again")
+    if to:
+        check_writable(to, "--to")
     checked = "checksums" in manifest
     if checked:
         verify(folder.path, manifest)
-    lines = _redraw(request, folder, checked)
+    with unwinding():
+        sections = _redraw(request, folder, checked, printing, to or folder.path / "figures")
+        if to:
+            count = sum(len(section["figures"]) for section in sections)
+            print(f"Saved {count} figures, as PDF and PNG, in {to}")
+            return 0
+        lines = _write(request, folder, sections)
     home = folder.path.resolve().parent
     if home.name == request.experiment.name and (home.parent / ".lock").exists():
         with locked(home.parent):

@@ -86,7 +86,9 @@ def finished(recipe: Recipe, origin: Origin, problem: Problem, saved: Arrays) ->
     return Fitted(recipe, origin, posterior)
 
 
-def prediction_columns(found: Mapping[str, Floats], labels: Sequence[str], prefix: str = "") -> dict[str, Any]:
+def prediction_columns(
+    found: Mapping[str, Floats], labels: Sequence[str], prefix: str = ""
+) -> dict[str, Any]:
     """As every table of predictions has them."""
     mean = found[f"{prefix}mean"]
     if labels:

@@ -18,5 +18,5 @@ def legend(*panels: Axes, side: str = "upper", **options: Any) -> None:
         for axes in panels
         for handle, text in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    usual: dict[str, Any] = {"loc": f"outside {side} center", "ncols": len(entries), "title_fontsize": 8}
+    usual: dict[str, Any] = {"loc": f"outside {side} center", "ncols": len(entries)}
     panels[0].figure.legend(entries.values(), entries, **usual | options)

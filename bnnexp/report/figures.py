@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,12 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, LogFormatterMathtext
 from matplotlib.transforms import Bbox
 
+from bnnexp.report.printing import Printing
 from bnnexp.report.style import GREY, CaptionedFigure
 from bnnexp.runner.files import replacing
 
 STAMP_INCHES = 0.15
+SLACK_INCHES = 0.03  # a text's box is a little larger than its ink
 NO_FONT = "Boxes stand for characters that no installed font has."
 
 
@@ -39,10 +42,23 @@ def _undrawable(figure: Figure) -> list[str]:
     return [label for label in labels if not all(map(drawable, label))]
 
 
-def save_figure(captioned: CaptionedFigure, folder: Path, suffix: str, stamp: str) -> dict[str, Any]:
+def is_crowded(figure: Figure) -> bool:
+    """Whether text runs off a figure that has been laid out, or one panel's into another's."""
+    page, drawn = figure.bbox_inches.padded(SLACK_INCHES), figure.get_tightbbox()
+    boxes = [axes.get_tightbbox() for axes in figure.axes if axes.get_visible()]
+    inner = [box.padded(-SLACK_INCHES * figure.dpi) for box in boxes if box]
+    inside = page.contains(*drawn.min) and page.contains(*drawn.max)
+    return not inside or any(one.overlaps(other) for one, other in combinations(inner, 2))
+
+
+def save_figure(
+    captioned: CaptionedFigure, folder: Path, suffix: str, stamp: str, printing: Printing
+) -> dict[str, Any]:
     """Returns the caption, for the report."""
     figure = captioned.figure
     _plain_log_ticks(figure)
+    if printing.width:
+        figure.set_size_inches(figure.get_size_inches() * printing.width / figure.get_figwidth())
     width, height = figure.get_size_inches()
     if boxed := _undrawable(figure):
         stamp = f"{NO_FONT}  {stamp}"
@@ -51,16 +67,18 @@ def save_figure(captioned: CaptionedFigure, folder: Path, suffix: str, stamp: st
             "CJK, delete matplotlib's font cache, and run bnnexp report on this folder."
         )
         captioned = replace(captioned, see=see)
-    # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
-    figure.text(
-        1 - 0.05 / width, -0.02 / height, stamp, size=6, color=GREY, ha="right", va="top", in_layout=False
-    )
-    page = Bbox([[0, -STAMP_INCHES], [width, height]])
+    if printing.stamp:
+        # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
+        place = 1 - 0.05 / width, -0.02 / height
+        figure.text(*place, stamp, size=6, color=GREY, ha="right", va="top", in_layout=False)
+    page = Bbox([[0, -STAMP_INCHES if printing.stamp else 0], [width, height]])
     name = captioned.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):
         with replacing(folder / f"{name}.{kind}") as temporary, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
+            if printing.adapted:  # `is_crowded` says so in the user's terms
+                warnings.filterwarnings("ignore", "constrained_layout not applied")
             figure.savefig(temporary, format=kind, bbox_inches=page, metadata=metadata)
         figure.set_layout_engine("none")  # laid out once, for both files
-    caption = {field: getattr(captioned, field) for field in ("title", "see", "paper", "settings", "tables")}
-    return {"name": name, "inches": float(width), **caption}
+    fields = "title", "see", "paper", "settings", "tables", "claims"
+    return {"name": name, "inches": float(width), **{field: getattr(captioned, field) for field in fields}}

@@ -8,9 +8,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bnnexp.errors import UserError
+from bnnexp.report.notes import share
+from bnnexp.report.papers import PAPERS, Paper
 from bnnexp.runner.experiment import experiments
 from bnnexp.runner.files import write
-from bnnexp.runner.folder import RunFolder, newest_complete
+from bnnexp.runner.folder import RunFolder, complete_runs
+from bnnexp.runner.manifest import table_file
 
 
 def number(value: float | None) -> str:
@@ -28,17 +31,37 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = number
+    environment.filters |= {"number": number, "share": share}
     return environment.get_template(template).render(**values)
+
+
+def _section(stored: dict[str, Any], main_figure: str) -> dict[str, Any]:
+    """A section of report.json, of any release, with each figure's claims and the main figure first."""
+    claims = [{"source": "", **claim} for claim in stored["claims"]]
+    figures = [
+        figure | {"claims": [c for c in claims if c["id"].startswith(tuple(figure.get("claims", ())))]}
+        for figure in stored["figures"]
+    ]
+    main = next((figure for figure in figures if figure["name"].startswith(main_figure)), None)
+    answers = stored.get("answers", stored["findings"][:1])
+    return stored | {
+        "answers": answers,
+        "findings": [line for line in stored["findings"] if line not in answers],
+        "claims": claims,
+        "figures": figures,
+        "main": main or next(iter(figures), None),
+    }
 
 
 def _describe(folder: RunFolder) -> dict[str, Any]:
     manifest = folder.read_manifest()
+    experiment, stored = experiments()[manifest["experiment"]], (folder.path / "report.json").read_bytes()
+    files = {name: table_file(folder.path, name) for name in manifest["tables"]}
     return {
         "manifest": manifest,
-        "summary": experiments()[manifest["experiment"]].summary,
-        "sections": json.loads((folder.path / "report.json").read_bytes()),
-        "tables": [name for name in manifest["tables"] if (folder.path / "tables" / f"{name}.csv").exists()],
+        "summary": experiment.summary,
+        "sections": [_section(section, experiment.schema.main_figure) for section in json.loads(stored)],
+        "tables": {name: file.name for name, file in files.items() if file.exists()},
         "files": [name for name in manifest.get("files", []) if (folder.path / name).exists()],
     }
 
@@ -47,14 +70,42 @@ def write_report(folder: RunFolder) -> None:
     write(folder.path / "report.html", _render("report.html", **_describe(folder)))
 
 
-def write_index(out: Path, folders: list[RunFolder] | None = None) -> None:
-    """Over the given runs, or else the newest complete run of each experiment."""
-    if folders is None:
-        homes = [out / name for name in experiments() if (out / name).is_dir()]
-        folders = [folder for folder in map(newest_complete, homes) if folder]
-    runs = []
-    for folder in folders:
+def _listed(out: Path, folder: RunFolder) -> dict[str, Any]:
+    manifest = folder.read_manifest()
+    budgets = dict.fromkeys(variant["config"]["budget"] for variant in manifest["variants"])
+    path = folder.path.relative_to(out).as_posix()
+    return {"folder": folder, "path": path, "manifest": manifest, "budget": ", ".join(budgets)}
+
+
+def _shown(out: Path, folders: list[RunFolder]) -> dict[str, Any] | None:
+    """Of an experiment's runs, newest first: the first that is no smoke run, or else the first."""
+    listed = [_listed(out, folder) for folder in folders]
+    for run in sorted(listed, key=lambda run: run["budget"] == "smoke"):
         # Another run's damaged folder must not fail this one.
-        with suppress(OSError, ValueError, UserError):
-            runs.append({"path": folder.path.relative_to(out).as_posix(), **_describe(folder)})
-    write(out / "index.html", _render("index.html", runs=runs))
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, UserError):
+            return (
+                run | _describe(run["folder"]) | {"others": [other for other in listed if other is not run]}
+            )
+    return None
+
+
+def _of_paper(paper: Paper, runs: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """A sweep stands by its first section. Figures that a run lacks are simply absent."""
+    own = [runs[name] for name in paper.experiments if name in runs]
+    figures = [
+        figure | {"run": run}
+        for run in own
+        for figure in run["sections"][0]["figures"]
+        if figure["name"].startswith(f"{paper.key}_fig")
+    ]
+    return paper._asdict() | {"runs": own, "figures": sorted(figures, key=lambda figure: figure["name"])}
+
+
+def write_index(out: Path, folders: dict[str, list[RunFolder]] | None = None) -> None:
+    """Over the given runs of each experiment, newest first, or else all the complete ones."""
+    if folders is None:
+        folders = {name: complete_runs(out / name) for name in experiments() if (out / name).is_dir()}
+    runs = {name: run for name, own in folders.items() if (run := _shown(out, own))}
+    papers = [found for paper in PAPERS if (found := _of_paper(paper, runs))["runs"]]
+    own = [run for name, run in runs.items() if not any(name in paper.experiments for paper in PAPERS)]
+    write(out / "index.html", _render("index.html", papers=papers, own=own))

@@ -23,22 +23,26 @@ FALLBACK_FONTS = (
     "Arial Unicode MS", "Hiragino Sans", "Apple SD Gothic Neo",
 )  # fmt: skip
 
+TEXT_WIDTH = 5.5  # inches; the papers' figures are drawn at it
+
+# Every size of text is relative to font.size, so that a user's style can change them all.
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
-    "axes.titlesize": 9,
+    "axes.titlesize": "medium",
     "font.family": ["sans-serif", *sorted(set(FALLBACK_FONTS) & set(fontManager.get_font_names()))],
-    "font.size": 9,
+    "font.size": 8.4,
     "image.interpolation": "nearest",
-    "legend.fontsize": 8,
+    "legend.fontsize": "small",
+    "legend.title_fontsize": "small",
     "legend.frameon": False,
     "pdf.fonttype": 42,
-    "savefig.dpi": 150,
+    "savefig.dpi": 170,
     # Labels hold the user's text, where a dollar sign is not mathematics. Write symbols in Unicode.
     "text.parse_math": False,
-    "xtick.labelsize": 8,
-    "ytick.labelsize": 8,
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
 }
 
 
@@ -53,6 +57,7 @@ class CaptionedFigure:
     tables: tuple[str, ...]  # the tables it is drawn from
     paper: str = ""  # what the paper says
     settings: str = ""  # how this run's settings differ from the paper's
+    claims: tuple[str, ...] = ()  # how the ids start of the claims that judge what it shows
 
 
 def panels(
@@ -61,6 +66,11 @@ def panels(
     """A figure and its (rows, columns) axes; `size` is one panel's, in inches."""
     figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **shared)
+
+
+def page_panels(rows: int, columns: int, height: float, **shared: Any) -> tuple[Figure, NDArray[Any]]:
+    """`panels` that fill the text's width; `height` is the whole figure's, in inches."""
+    return panels(rows, columns, (TEXT_WIDTH / columns, height / rows), **shared)
 
 
 def heatmap(axes: Axes, matrix: ArrayLike, limit: float, **options: Any) -> AxesImage:

@@ -1,9 +1,22 @@
-"""Numbers as a sentence gives them."""
+"""Numbers and verdicts as a sentence gives them."""
 
 import pandas as pd
+
+from bnnexp.runner.claims import Claim
 
 
 def span(values: pd.Series) -> str:
     """From the least to the greatest, as in "0.83 to 6,500"."""
     ends = (f"{end:,.0f}" if 100 <= end < 1e6 else f"{end:.2g}" for end in (values.min(), values.max()))
     return " to ".join(dict.fromkeys(ends))
+
+
+def by_verdict(claim: Claim | None, supported: str, contradicted: str, inconclusive: str) -> str:
+    """The words that fit a claim's verdict. One that a run lacks is inconclusive."""
+    words = {"supported": supported, "contradicted": contradicted}
+    return words.get(claim.verdict, inconclusive) if claim else inconclusive
+
+
+def unanimous(claims: list[Claim]) -> Claim | None:
+    """One of the claims if all have the same verdict, for `by_verdict`."""
+    return claims[0] if len({claim.verdict for claim in claims}) == 1 else None

@@ -1,7 +1,8 @@
 """What an experiment is: a package of five modules, found by its name.
 
 `config` holds `Config`, a subclass of `Settings`, whose values are in conf/experiment/<name>.yaml. The other
-four follow the protocols below, and are imported on demand: only `config` is light.
+four follow the protocols below, and are imported on demand: only `config` is light. A sixth, `answer`, is
+optional.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import pkgutil
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Protocol
 
 from bnnexp.runner.settings import Settings
@@ -73,6 +75,11 @@ class Experiment:
     @property
     def claims(self) -> Claims:
         return self._module("claims")
+
+    def answer(self, config: Any, tables: dict[str, DataFrame], claims: dict[str, Claim]) -> list[str]:
+        """What a run found, for a newcomer: at most two short paragraphs, from `answer.answer`."""
+        has_one = find_spec(f"{PACKAGE}.{self.name}.answer")
+        return self._module("answer").answer(config, tables, claims) if has_one else []
 
     @property
     def summary(self) -> str:

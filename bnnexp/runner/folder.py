@@ -80,9 +80,9 @@ def claim_folder(home: Path) -> RunFolder:
             return RunFolder(home / f"v{number:03d}")
 
 
-def newest_complete(home: Path) -> RunFolder | None:
-    folders = map(RunFolder, _versions(home))
-    return next((folder for folder in folders if folder.is_complete_run_of(home.name)), None)
+def complete_runs(home: Path) -> list[RunFolder]:
+    """Newest first."""
+    return [folder for folder in map(RunFolder, _versions(home)) if folder.is_complete_run_of(home.name)]
 
 
 def point_latest(home: Path) -> None:
@@ -90,9 +90,9 @@ def point_latest(home: Path) -> None:
     if latest.is_dir() and not latest.is_symlink():  # as scp and zip leave it
         latest.rename(home / f"copy-of-latest-{uuid.uuid4().hex[:6]}")
     # Some file systems have no links. The index names the version folder itself, so it still works.
-    if newest := newest_complete(home):
+    if runs := complete_runs(home):
         with suppress(OSError), replacing(latest) as temporary:
-            temporary.symlink_to(newest.path.name, target_is_directory=True)
+            temporary.symlink_to(runs[0].path.name, target_is_directory=True)
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """What a manifest must hold for its run to be redrawn, and the checksums that show a later change."""
 
 import codecs
+import gzip
 import hashlib
 import json
+import zlib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -78,15 +80,29 @@ def damage_in(manifest: dict[str, Any]) -> str | None:
     return None
 
 
+def table_file(folder: Path, table: str) -> Path:
+    """A run writes plain files; the published runs keep their large tables in gzip."""
+    plain = folder / "tables" / f"{table}.csv"
+    packed = plain.with_name(f"{plain.name}.gz")
+    return packed if packed.is_file() and not plain.exists() else plain
+
+
+def _content(file: Path) -> bytes:
+    try:
+        return gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{file} is damaged. Restore it, or run the experiment again.") from None
+
+
 def checksums(folder: Path, manifest: dict[str, Any]) -> dict[str, str]:
     """SHA-256, by file, of all that a report is drawn from. It ignores line ends, which git may convert."""
     variants = [(variant["swept"], variant["config"]) for variant in manifest["variants"]]
     entries = json.dumps([manifest["experiment"], variants, manifest["tables"]], sort_keys=True)
     found = {"manifest.json": hashlib.sha256(entries.encode()).hexdigest()}
-    for name in (f"tables/{table}.csv" for table in manifest["tables"]):
-        if (folder / name).is_file():
-            content = (folder / name).read_bytes().removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-            found[name] = hashlib.sha256(content).hexdigest()
+    for table in manifest["tables"]:
+        if (file := table_file(folder, table)).is_file():
+            content = _content(file).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+            found[f"tables/{table}.csv"] = hashlib.sha256(content).hexdigest()
     return found
 
 

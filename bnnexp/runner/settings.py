@@ -41,6 +41,7 @@ class Settings(Group):
     """The keys of every experiment. A subclass's docstring is the line that `bnnexp` lists."""
 
     in_all: ClassVar[bool] = True  # whether `experiment=all` runs it
+    main_figure: ClassVar[str] = ""  # which its report opens on, if the run has it; else the first
 
     budget: Budget = Field(description="how much to compute: smoke (no science), quick or paper")
     seed: int = Field(ge=0, description="every random draw derives from it")

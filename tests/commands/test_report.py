@@ -1,14 +1,17 @@
-"""`bnnexp report` on a damaged run folder exits 2 and changes nothing."""
+"""`bnnexp report` redraws in the user's style; on a damaged run folder it exits 2 and changes nothing."""
 
+import gzip
 import json
 import random
+import re
 import shutil
 import tarfile
 from collections import Counter
 from pathlib import Path
 
+import matplotlib
 import pytest
-from shell import manifest_of
+from shell import Page, manifest_of
 
 from bnnexp.cli.main import main
 
@@ -37,10 +40,10 @@ def contents(run):
     return {path: (path.read_bytes(), path.stat().st_ino) for path in run.rglob("*") if path.is_file()}
 
 
-def refusal(run, capsys):
+def refusal(run, capsys, *flags):
     """The message, or None where the run was redrawn."""
     before = contents(run)
-    status = main(["report", str(run)])
+    status = main(["report", str(run), *map(str, flags)])
     message = capsys.readouterr().err
     if status == 0:
         return None
@@ -144,3 +147,57 @@ def test_a_damaged_manifest_is_refused_or_gives_the_same_claims(run, capsys, unr
         refused[refusal(run, capsys) is not None] += 1
         assert (run / "claims.csv").read_bytes() == claims
     assert refused[True] > 10 and refused[False] > 3
+
+
+def test_a_table_in_gzip_is_read_checked_and_linked(run, capsys, unrendered):
+    plain, packed = run / "tables/means.csv", run / "tables/means.csv.gz"
+    content = plain.read_bytes()
+    plain.unlink()
+    packed.write_bytes(gzip.compress(content))
+    assert refusal(run, capsys) is None and packed in Page(run / "report.html").targets()
+    packed.write_bytes(gzip.compress(content.replace(b"none", b"other")))
+    assert "is not as the run wrote it" in refusal(run, capsys)
+    packed.write_bytes(gzip.compress(content)[:30])
+    assert "means.csv.gz is damaged" in refusal(run, capsys)
+
+
+def test_figures_go_to_another_folder_at_a_width_and_in_a_style_with_no_stamp(run, tmp_path, monkeypatch):
+    saved, savefig, before = [], matplotlib.figure.Figure.savefig, contents(run)
+    monkeypatch.setattr(
+        matplotlib.figure.Figure, "savefig", lambda f, *a, **k: (saved.append(f), savefig(f, *a, **k))
+    )
+    (tmp_path / "mine.mplstyle").write_text("font.size: 12\nsavefig.dpi: 100\ntext.usetex: True\n")
+    flags = "--style", tmp_path / "mine.mplstyle", "--width", 4, "--no-stamp", "--to", tmp_path / "paper"
+    assert main(["report", str(run), *map(str, flags)]) == 0 and contents(run) == before
+    assert {path.name for path in (tmp_path / "paper").iterdir()} == {
+        path.name for path in run.glob("figures/*")
+    }
+    assert matplotlib.image.imread(tmp_path / "paper/toy_means__seed_0.png").shape[:2] == (325, 400)
+    assert re.search(rb"MediaBox \[ 0 0 288 234 \]", (tmp_path / "paper/toy_means__seed_0.pdf").read_bytes())
+    [axes] = saved[0].axes
+    assert not saved[0].texts and axes.title.get_size() == 12 and not axes.title.get_usetex()
+    assert axes.get_xticklabels()[0].get_size() == pytest.approx(10, abs=0.01)
+
+
+def test_a_named_style_redraws_in_place(run, capsys):
+    before = (run / "figures/toy_means__seed_0.png").read_bytes()
+    assert refusal(run, capsys, "--style", "ggplot") is None
+    assert (run / "figures/toy_means__seed_0.png").read_bytes() != before
+
+
+@pytest.mark.parametrize(
+    ("flags", "content", "cause"),
+    [
+        (["--style", "gplot"], b"", "none of matplotlib's styles: default, "),
+        (["--style", "FILE"], b"font.size: big", "is not a style that matplotlib reads"),
+        (["--style", "FILE"], b"\xff\xfe\x00", "is not a style that matplotlib reads"),
+        (["--style", "FILE"], b"# nothing", "holds no setting"),
+        (["--width", "140"], b"", "--width is in inches"),
+        (["--width", "nan"], b"", "--width is in inches"),
+        (["--width", "14cm"], b"", "invalid float value"),
+        (["--to", "FILE"], b"", "is not a folder"),
+    ],
+)
+def test_a_bad_flag_is_named(run, capsys, tmp_path, flags, content, cause):
+    (tmp_path / "file").write_bytes(content)
+    assert cause in refusal(run, capsys, *(tmp_path / "file" if flag == "FILE" else flag for flag in flags))

@@ -132,3 +132,11 @@ def test_a_terminal_gets_a_bar_with_the_time_left(shell):
     shown = os.read(ours, 1 << 16).decode(errors="replace")
     os.close(ours), os.close(theirs)
     assert process.returncode == 0 and "\r" in shown and "%|" in shown and " left" in shown
+
+
+def test_a_smoke_run_pushes_no_real_one_off_the_index_and_all_are_linked(command, shell):
+    for keys in (["data.label=older"], ["data.label=newer"], ["data.label=smoke", "budget=smoke"]):
+        command("experiment=toy", "size=1", *keys)
+    index = Page(shell.out / "index.html")
+    assert "means labelled newer" in index.text and "No science" not in index.text
+    assert index.targets() == {shell.out / f"toy/v00{number}/report.html" for number in (1, 2, 3)}

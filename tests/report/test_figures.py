@@ -2,7 +2,8 @@ import matplotlib
 import numpy as np
 import pytest
 
-from bnnexp.report.figures import save_figure
+from bnnexp.report.figures import is_crowded, save_figure
+from bnnexp.report.printing import Printing
 from bnnexp.report.style import STYLE, CaptionedFigure, panels
 
 
@@ -12,7 +13,9 @@ def test_a_saved_figure_has_plain_ticks_and_a_visible_stamp(tmp_path, scale, top
         figure, [[axes]] = panels()
         axes.plot([1, top])
         axes.set_yscale(scale)
-        save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "budget=quick")
+        save_figure(
+            CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "budget=quick", Printing()
+        )
         labels = [label.get_text() for label in axes.get_yticklabels(which="both")]
     assert "1" in labels and not any("$" in label for label in labels)
     strip = matplotlib.image.imread(tmp_path / "captioned.png")[-20:, :, :3]
@@ -26,6 +29,17 @@ def test_a_label_that_no_font_can_draw_is_given_in_the_caption(tmp_path, fallbac
     with matplotlib.rc_context(STYLE | {"font.family": ["sans-serif", *fallback]}):
         figure, [[axes]] = panels()
         axes.set_xticks([0, 1], [label, "Größe"])
-        caption = save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "")
+        caption = save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "", Printing())
     assert (f"The labels are {label}." in caption["see"]) == boxed
     assert ("no installed font" in figure.texts[0].get_text()) == boxed
+
+
+@pytest.mark.parametrize(
+    ("title", "crowded"), [("short", False), ("a title that is far too long " * 3, True)]
+)
+def test_text_that_does_not_fit_is_noticed(tmp_path, title, crowded):
+    with matplotlib.rc_context(STYLE):
+        figure, axes = panels(1, 2, (2, 1.5))
+        axes[0, 0].set_title(title)
+        save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "", Printing())
+        assert is_crowded(figure) == crowded

@@ -1,4 +1,4 @@
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -7,6 +7,8 @@ from bnnexp.runner.settings import Many, Settings
 
 class Config(Settings):
     """Mean-field against full-covariance VI on Iris, as depth grows (depth Figure 8)."""
+
+    main_figure: ClassVar[str] = "depth_fig08_iris"
 
     depth: Many[Annotated[int, Field(ge=1, le=10)]] = Field(
         description="hidden layers; the paper's axis counts weight layers, one more"

@@ -12,7 +12,7 @@ from bnnexp.experiments.iris_depth.claims import MARGIN, PRESETS, RANKINGS, diff
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import look_of
-from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, panels
+from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, page_panels, panels
 from bnnexp.runner.claims import over_repeats
 from bnnexp.runner.tables import Tables
 
@@ -68,11 +68,13 @@ def _unlike_the_paper(config: Config, summary: pd.DataFrame) -> str:
 
 def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     presets = _presets(config)
-    figure, axes = panels(2, len(presets), (4.6 if len(presets) == 1 else 3.6, 2.7), sharey="row")
+    figure, axes = page_panels(2, len(presets), 4.6, sharey="row")
     for preset, (top, bottom) in zip(presets, axes.T, strict=True):
         _best_tenth(top, summary, preset, 0)
         top.set_title(_title(preset))
-        bottom.axhspan(-MARGIN, MARGIN, color=GREY, alpha=0.15, linewidth=0, label="margin of equivalence")
+        bottom.axhline(
+            MARGIN, color=GREY, linestyle="--", linewidth=0.8, label="mean-field matches below this"
+        )
         _zero(bottom)
         _over_splits(bottom, differences(summary, preset, "test"), "mean over splits, 95% interval", "black")
         for panel in (top, bottom):
@@ -93,6 +95,7 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         f"Seeds: {config.inits} (the paper: 100); epochs: at most {config.epochs:,} (1,000); splits: "
         f"{config.splits} (one). ReLU, batches of 16 and standardised inputs are our choices."
         + _caveat(config),
+        ("full_wins_shallow", "meanfield_matches_deep"),
     )
 
 

@@ -64,7 +64,8 @@ def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
         wrong = rows[rows.verdict == "differs"]
         size = f"{span(100 * wrong.distance)}% of the probability is misplaced"
         if aspect is not PREDICTION:
-            size = f"its spread is {span(wrong.ratio)} times NUTS's on average"
+            off, ratio = span(100 * wrong.distance), span(wrong.ratio)
+            size = f"its spread is {off}% off, and averages {ratio} times NUTS's"
         parts.append(
             f"{'it differs' if parts else name + ' differs from NUTS'} at {_depths(differing)} ({size})"
         )

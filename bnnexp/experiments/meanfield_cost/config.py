@@ -37,6 +37,7 @@ class _Comparison(Settings):
 class Config(ModelKeys, _Comparison):
     """Which inference is good enough for my data? NUTS against cheaper methods on your table."""
 
+    main_figure: ClassVar[str] = "meanfield_cost_distance"
     in_all: ClassVar[bool] = False
 
     score: Score

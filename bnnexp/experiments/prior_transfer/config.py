@@ -1,4 +1,4 @@
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -33,6 +33,8 @@ class DataKeys(TableKeys):
 
 class Config(Settings):
     """Does a function-space prior reach the posterior? VI and NUTS against the exact GP."""
+
+    main_figure: ClassVar[str] = "prior_transfer_bands"
 
     row: Many[RowName] = Field(description="relu_rbf, sigmoid_periodic or sigmoid_rbf, as warping fits them")
     prior: PriorKeys

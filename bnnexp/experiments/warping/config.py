@@ -1,6 +1,6 @@
 """The keys of `warping`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -52,6 +52,8 @@ class TargetKeys(TableKeys):
 
 class Config(Settings):
     """Weight priors from function priors: warping Figures 1 to 7, and priors to take away."""
+
+    main_figure: ClassVar[str] = "warping_priors_functions"
 
     preset: Literal["ours", "authors"] = Field(
         description="ours, or authors: the settings of their public code, which also sets the defaults of "

@@ -10,7 +10,7 @@ from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures.parts import KL_LABEL, departures, look, mean_and_error, open_point
 from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, activation, layers
 from bnnexp.report.axes import depth_axis
-from bnnexp.report.style import GREY, CaptionedFigure, panels
+from bnnexp.report.style import GREY, CaptionedFigure, page_panels, panels
 from bnnexp.runner.tables import Tables, select
 
 NULL_LABEL = "correlations removed"
@@ -20,12 +20,12 @@ SAMPLER_NAMES = {"hmc": "our own HMC", "nuts": "our own NUTS", "hamiltorch": "ha
 def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
     kl, chains, gate = (select(tables[name], protocol="paper") for name in ("kl", "chains", "gate"))
     repeats, handles = kl.repeat.nunique(), []
-    figure, ((left, right),) = panels(1, 2, size=(3.5, 3.3), sharey=True)
+    figure, ((left, right),) = page_panels(1, 2, 3.0, sharey=True)
     for index, (slope, rows) in enumerate(kl.groupby("slope")):
         for axes, fit in ((left, "dominant"), (right, "single")):
             mean_and_error(axes, select(rows, fit=fit), select(gate, slope=slope), look(index))
         null = select(rows, fit="single").groupby("depth").kl_null.mean()
-        right.plot(null.index, null, "x--", color=look(index)["color"], linewidth=1, ms=4, zorder=4)
+        right.plot(null.index, null, "x--", color="black", linewidth=0.6, ms=3, mew=0.6, zorder=4)
         handles.append(Line2D([], [], **look(index), label=activation(slope)))
     left.set(
         title="Dominant mode (the paper's estimate)", ylabel=KL_LABEL, ylim=(0, 1.05 * left.get_ylim()[1])
@@ -35,9 +35,9 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
         depth_axis(axes, kl.depth)
     handles += [
         open_point("chains not mixed"),
-        Line2D([], [], color=GREY, linestyle="--", linewidth=1, marker="x", ms=4, label=NULL_LABEL),
+        Line2D([], [], color="black", linestyle="--", linewidth=0.6, marker="x", ms=3, label=NULL_LABEL),
     ]
-    figure.legend(handles=handles, loc="outside upper center", ncols=5, columnspacing=1.2)
+    figure.legend(handles=handles, loc="outside upper center", ncols=3)
     band = f"Shading is the standard error of the mean of {repeats} chains. " if repeats > 1 else ""
     kept = "slowness and the chain's rejected proposals" if "kl_symmetric" in kl else "slowness"
     return CaptionedFigure(
@@ -53,6 +53,7 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
         paper="The KL more than halves as networks of about 1,000 weights get deeper, for every slope.",
         settings=f"Chains a point: {repeats} (the paper has 20), of {chains.draws.max():,} draws (1,000), "
         f"from {SAMPLER_NAMES[config.sampler]} (hamiltorch). The right panel is added.{departures(config)}",
+        claims=("dominant_halves", "full_size_halves"),
     )
 
 

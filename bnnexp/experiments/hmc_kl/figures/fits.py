@@ -7,7 +7,7 @@ from scipy import stats
 
 from bnnexp.numerics.gaussian import square_root
 from bnnexp.report.methods import look_of
-from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.report.style import CaptionedFigure, page_panels
 
 CONTOUR_MASSES = np.array([0.95, 0.8, 0.5])
 
@@ -29,8 +29,8 @@ def _gaussian_contours(axes: Axes, fit: pd.Series, colour: str) -> None:
 
 def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> CaptionedFigure:
     full, meanfield = (fits.set_index("fit").loc[fit] for fit in ("full", "meanfield"))
-    figure, (row,) = panels(1, 3, size=(2.4, 2.6), sharex=True, sharey=True)
-    titles = "(a) Posterior", "(b) Full covariance", f"(c) Mean-field, KL {meanfield.kl:.2f} nats"
+    figure, (row,) = page_panels(1, 3, 2.1, sharex=True, sharey=True)
+    titles = "(a) Posterior", "(b) Full covariance", f"(c) Mean-field\nKL {meanfield.kl:.2f} nats"
     for axes, title in zip(row, titles, strict=True):
         _posterior_contours(axes, posterior)
         axes.set(title=title, xlabel="Weight")

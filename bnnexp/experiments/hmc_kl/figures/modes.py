@@ -11,7 +11,17 @@ from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures.parts import departures
 from bnnexp.experiments.hmc_kl.words import activation, layers
 from bnnexp.report.axes import legend
-from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION, CaptionedFigure, panels
+from bnnexp.report.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    SKY,
+    VERMILION,
+    CaptionedFigure,
+    page_panels,
+    panels,
+)
 from bnnexp.runner.tables import Tables, select
 
 COMPONENT_COLOURS = {1: "#CCCCCC", 2: SKY, 3: BLUE, 4: ORANGE}
@@ -42,14 +52,14 @@ def _shown(tables: Tables) -> list[Shown]:
     short, long = (select(tables["picked_draws"], protocol=name) for name in ("paper", "full_size"))
     see = "The second was picked for its modes: it is the most multimodal in any of the paper's short chains"
     see += " of networks that also have long ones." if len(long) else "."
-    shown.append(Shown("Picked as the most multimodal", short, tables["picked_fits"], see))
+    shown.append(Shown("Picked for its modes", short, tables["picked_fits"], see))
     if len(long):
         first = long.iloc[0]
         mixed = select(tables["gate"], protocol="full_size", depth=first.depth, slope=first.slope).mixed.all()
         state = "mixed" if mixed else "not mixed"
         gaussian = pd.DataFrame({"fit": ["single"], "mean": long.value.mean(), "sd": long.value.std()})
         see = f"The third is that weight in long chains, one after another, which have {state}."
-        shown.append(Shown(f"That weight, long chains ({state})", long, gaussian, see))
+        shown.append(Shown(f"That weight in long\nchains ({state})", long, gaussian, see))
     return shown
 
 
@@ -69,7 +79,7 @@ def _column(density: Axes, trace: Axes, shown: Shown) -> None:
 
 def weights(config: Config, tables: Tables) -> CaptionedFigure:
     shown = _shown(tables)
-    figure, (densities, traces) = panels(2, len(shown), size=(max(2.5, 4.5 / len(shown)), 2.1))
+    figure, (densities, traces) = page_panels(2, len(shown), 3.8)
     if len(shown) == 3:
         densities[2].sharex(densities[1])
     for column in zip(densities, traces, shown, strict=True):
@@ -91,6 +101,7 @@ def weights(config: Config, tables: Tables) -> CaptionedFigure:
         "dominant mode fits it better than one Gaussian.",
         settings="The first histogram is the paper's figure, but a random weight of ours seldom has the "
         f"several modes that the paper's has. The rest is added.{departures(config)}",
+        claims=("often_multimodal",),
     )
 
 

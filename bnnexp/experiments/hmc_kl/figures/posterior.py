@@ -18,7 +18,7 @@ from bnnexp.experiments.hmc_kl.figures.parts import (
 )
 from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, PROTOCOL_NAMES, activation
 from bnnexp.report.axes import depth_axis
-from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.report.style import CaptionedFigure, page_panels, panels
 from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
 
@@ -50,7 +50,7 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
     gate = tables["gate"][tables["gate"].protocol.isin(["full_size", "one_width"])]
     short = select(tables["kl"], protocol="paper", fit="dominant")
     short = short[short.slope.isin(gate.slope)]
-    figure, (row,) = panels(1, 3 if len(short) else 2, size=(2.6 if len(short) else 3.5, 3.3))
+    figure, (row,) = page_panels(1, 3 if len(short) else 2, 2.9)
     whole, local = row[-2:]
     handles = []
     for index, ((protocol, slope), rows) in enumerate(gate.groupby(["protocol", "slope"])):
@@ -70,7 +70,7 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
         depth_axis(axes, gate.depth if axes in (whole, local) else short.depth)
         _from_zero(axes)
     row[0].set_ylabel(KL_LABEL)
-    figure.legend(handles=[*handles, open_point(UNTRUSTED)], loc="outside upper center", ncols=3)
+    figure.legend(handles=[*handles, open_point(UNTRUSTED)], loc="outside upper center", ncols=2)
     first = "The paper's estimate is Figure 6's, from fewer draws than weights. " if len(short) else ""
     return CaptionedFigure(
         "hmc_kl_full_size",

@@ -11,7 +11,7 @@ from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps,
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
 from bnnexp.experiments.product_matrix.rules import NETWORKS
 from bnnexp.report.axes import legend
-from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels, panels
 from bnnexp.runner.tables import Tables, select
 
 COLOURS = {"linear": BLUE, "leaky": VERMILION}
@@ -42,14 +42,14 @@ def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFig
     triangles = dict(list(select(tables["covariances"], activation=activation).groupby("depth")))
     # The least depth and the two greatest: by default the paper's 1, 5 and 10.
     depths = sorted({min(triangles), *sorted(triangles)[-2:]})
-    figure, grid = panels(1, len(depths), (1.8 + 1.4 / len(depths), 2.7), sharex=True, sharey=True)
+    figure, grid = page_panels(1, len(depths), 1.0 + 4.2 / max(len(depths), 2), sharex=True, sharey=True)
     scaled = []
     for axes, depth in zip(grid[0], depths, strict=True):
         matrix = square(triangles[depth], "sampled", width)
         variance = matrix.diagonal().mean()
         scaled.append(matrix / (variance or np.nan))
-        axes.set_title(f"{depth} matri{'x' if depth == 1 else 'ces'}\nmean variance {variance:.2g}")
-    clipped_heatmaps(list(grid[0]), scaled, "covariance ÷ mean variance", width)
+        axes.set_title(f"{depth} matri{'x' if depth == 1 else 'ces'}\nvariance {variance:.2g}")
+    clipped_heatmaps(list(grid[0]), scaled, "covariance ÷ variance", width)
     label_figure(grid[0, 0])
     _name_data(figure, tables)
     name = "depth_fig03_linear" if linear else "depth_fig04_leaky"
@@ -70,10 +70,15 @@ def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFig
             "Depth allows stronger correlations, and activations add some between weights that share a row."
         )
     see += (
+        " A title gives the entries' mean variance, which scales its panel."
         " The squares on the diagonal hold the pairs that share a row. The colours stop at the largest 1% of "
         "the covariances off the diagonal, and the variances lie beyond. The first repeat is drawn."
     )
-    return CaptionedFigure(name, figure, title, see, ("covariances", "networks"), paper, _settings(config))
+    claims: tuple[str, ...] = f"off_diagonal_{activation}", f"grows_with_depth_{activation}"
+    claims += ("trained_blocks", "blocks_learned") if linear else ("activations_correlate_rows",)
+    return CaptionedFigure(
+        name, figure, title, see, ("covariances", "networks"), paper, _settings(config), claims
+    )
 
 
 def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "", style: str = "-") -> None:
@@ -91,21 +96,21 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
     depths = sorted(bars["depth"].unique())
     depth = next((depth for depth in depths if depth >= FULL_DEPTH), depths[-1])
     examples = list(bars[bars["depth"] == depth].groupby("activation"))
-    figure, grid = panels(1, len(examples) + 1, (3.2, 3.0))
+    figure, grid = page_panels(1, len(examples) + 1, 2.7)
     for axes, (activation, own) in zip(grid[0], examples, strict=False):
         axes.fill_between(own["value"], own["density"], step="mid", color=COLOURS[str(activation)], lw=0)
         entry = own.iloc[0]
-        title = f"{NAMES[str(activation)]}, L = {depth}, entry ({entry['row']}, {entry['column']})"
-        verdict = "multimodal" if entry["p_value"] <= MODE_LEVEL else "none is multimodal; the nearest"
-        axes.set(title=f"{title}\n{verdict}: p = {entry['p_value']:.2g}", xlabel="entry of the product")
-        axes.locator_params(axis="x", nbins=5)
+        verdict = "multimodal" if entry["p_value"] <= MODE_LEVEL else "one mode"
+        title = f"{NAMES[str(activation)]}, L = {depth}\n{verdict}: p = {entry['p_value']:.2g}"
+        axes.set(title=title, xlabel=f"entry ({entry['row']}, {entry['column']})")
+        axes.locator_params(axis="x", nbins=3)
         axes.set(ylabel="density", ylim=(0, None))
     shares = grid[0, -1]
     _against_depth(shares, tables["images"], "multimodal_share")
     shares.axhline(MODE_LEVEL, color=GREY, ls=":", lw=1, label="bound on false positives")
-    shares.set(title="all entries\n(a point for each image and repeat)", ylabel="multimodal entries")
+    shares.set(title="all entries", ylabel="multimodal entries")
     shares.yaxis.set_major_formatter(PercentFormatter(1))
-    shares.legend()
+    legend(shares, side="lower")
     _name_data(figure, tables)
     return CaptionedFigure(
         "depth_fig05_modes",
@@ -113,10 +118,11 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
         "Depth Figure 5: entries of the product can have several modes",
         see=f"An entry counts as multimodal when a test rejects one mode at p ≤ {MODE_LEVEL}. A histogram "
         "shows the middling one among such entries or, if there is none, the entry that comes nearest. The "
-        "paper shows only a histogram of the first kind. The last panel counts over all entries; its lines "
-        "join the means.",
+        "paper shows only a histogram of the first kind. The last panel counts over all entries, with a "
+        "point for each image and repeat; its lines join the means.",
         tables=("entry_densities", "images"),
         paper="By eye, 12 of 20 entries of a leaky product at L = 3 were multimodal, and no linear one.",
+        claims=("leaky_multimodal", "linear_unimodal"),
         settings=_settings(config),
     )
 

@@ -15,7 +15,7 @@ from bnnexp.experiments.product_matrix.figures.matrices import (
     square,
 )
 from bnnexp.experiments.product_matrix.structure import relations
-from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, CaptionedFigure, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
 
 PATTERN_COLOURS = {
@@ -29,17 +29,19 @@ PATTERN_COLOURS = {
 
 def lemma(config: Config, tables: Tables) -> CaptionedFigure:
     width, pairs = config.width, tables["lemma_covariances"]
-    figure, grid = panels(1, protocol.FULL_DEPTH, (3.0, 3.4), sharey=True)
+    figure, grid = page_panels(1, protocol.FULL_DEPTH, 2.6, sharey=True)
     colours = ListedColormap(list(PATTERN_COLOURS.values()))
     for axes, (depth, triangle) in zip(grid[0], pairs.groupby("depth"), strict=True):
         filled = square(triangle, "exact", width) != 0
         axes.imshow(filled * (1 + relations(width)), cmap=colours, vmin=-0.5, vmax=4.5, interpolation="none")
-        axes.set_title(f"L = {depth}: {filled.sum() // width**2}/{width**2} non-zero")
+        axes.set_title(f"L = {depth}\n{filled.sum() // width**2}/{width**2} non-zero")
         label_entries(axes, width)
     handles = [
         Patch(facecolor=colour, edgecolor=GREY, label=name) for name, colour in PATTERN_COLOURS.items()
     ]
-    figure.legend(handles=handles, loc="outside upper center", ncols=len(handles))
+    figure.legend(
+        handles=handles, loc="outside upper center", ncols=len(handles), columnspacing=1, handlelength=1
+    )
     label_figure(grid[0, 0])
     return CaptionedFigure(
         "depth_fig01_pattern",
@@ -51,11 +53,12 @@ def lemma(config: Config, tables: Tables) -> CaptionedFigure:
         paper="Three or more mean-field layers can approximate a full-covariance layer.",
         settings=f"The exact covariance of equation 15 for {width}×{width} matrices with random means. "
         "The paper's figure is a sketch of the idea.",
+        claims=("lemma_1",),
     )
 
 
 def random_product(config: Config, tables: Tables) -> CaptionedFigure:
-    figure, grid = panels(1, 2, (3.3, 3.0), sharey=True)
+    figure, grid = page_panels(1, 2, 2.75, sharey=True)
     matrices = [square(tables["random_covariances"], column, config.width) for column in ("sampled", "exact")]
     logarithmic_heatmaps(list(grid[0]), matrices, "covariance (logarithmic)", config.width)
     for axes, title in zip(grid[0], (f"from {config.samples:,} samples", "exact"), strict=True):
@@ -73,22 +76,25 @@ def random_product(config: Config, tables: Tables) -> CaptionedFigure:
         tables=("random_covariances", "random_exact", "random_products"),
         paper="A random product shows no obvious blocks, though the noise makes it hard to be sure.",
         settings=f"Matrices are {config.width}×{config.width} (the paper: 16×16). The exact panel is added.",
+        claims=("random_no_blocks",),
     )
 
 
 def prior(tables: Tables) -> CaptionedFigure:
     densities, moments = tables["prior_densities"], tables["prior_moments"]
-    figure, grid = panels(1, densities["width"].nunique(), (4.2, 3.0), sharey=True)
+    figure, grid = page_panels(
+        densities["width"].nunique(), 1, 0.5 + 1.5 * densities["width"].nunique(), sharex=True, sharey=True
+    )
     colours = colormaps["viridis"](np.linspace(0, 0.9, protocol.PRIOR_DEPTH))
-    for axes, (width, rows) in zip(grid[0], densities.groupby("width"), strict=True):
+    for axes, (width, rows) in zip(grid[:, 0], densities.groupby("width"), strict=True):
         sds = moments.loc[moments["width"] == width, "exact_sd"]
         for (depth, bars), sd, colour in zip(rows.groupby("depth"), sds, colours, strict=True):
             axes.plot(bars["value"], bars["density"], color=colour, lw=1.2, label=f"L = {depth}, sd {sd:.3f}")
         normal = stats.norm.pdf(bars["value"], scale=protocol.PRIOR_SD)
         axes.plot(bars["value"], normal, "k--", lw=0.9, label=f"N(0, {protocol.PRIOR_SD}²)")
-        axes.set(title=f"width {width}", xlabel="entry of the product", xmargin=0)
-        axes.legend(loc="upper right", handlelength=1.4)
-    grid[0, 0].set(ylabel="density", ylim=(0, None))
+        axes.set(title=f"width {width}", ylabel="density", xmargin=0)
+        axes.legend(loc="upper right", handlelength=1.4, labelspacing=0.2)
+    grid[-1, 0].set(xlabel="entry of the product", ylim=(0, None))
     return CaptionedFigure(
         "depth_fig10_prior",
         figure,
@@ -99,4 +105,5 @@ def prior(tables: Tables) -> CaptionedFigure:
         tables=("prior_densities", "prior_moments"),
         paper=f"With weights from N(0, {protocol.PRIOR_SD}²) the density at 7 layers is about that at one.",
         settings="The paper gives no width for this figure; its networks have width 16.",
+        claims=("prior_kept",),
     )

@@ -4,9 +4,11 @@ import math
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from bnnexp.experiments.warping.figures.parts import (
     TITLES,
+    Panels,
     colour,
     covariances,
     curves,
@@ -20,7 +22,7 @@ from bnnexp.experiments.warping.figures.parts import (
 from bnnexp.experiments.warping.rules import NOT_NORMAL
 from bnnexp.report.axes import legend
 from bnnexp.report.priors import row_label
-from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
 
@@ -31,20 +33,18 @@ def _marginal(axes: Axes, tables: Tables, row: str) -> None:
     learned = select(table, source="diagonal")["y"]
     normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the learned prior")
     digits = 2 - math.floor(math.log10(grid.max() - grid.min()))
-    axes.set_xlabel(f"f(x) at x = {tick(round(table['x'].iloc[0], digits))}")
+    axes.set_xlabel(f"f(x = {tick(round(table['x'].iloc[0], digits))})")
 
 
 def fits(tables: Tables, settings: str) -> CaptionedFigure:
     rows, errors = rows_of(tables), select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"]
-    figure, axes = panels(
-        len(rows), 3, size=(2.7, 1.8 + 0.6 / len(rows)), width_ratios=[2.2, 1, 1], sharex=True
-    )
+    figure, axes = page_panels(len(rows), 3, 0.8 + 1.15 * len(rows), width_ratios=[2.2, 1, 1], sharex=True)
     for line, row in zip(axes, rows, strict=True):
         name = f"{row} held out" if "generalisation" in tables else row
         functions = select(tables["functions"], row=name).query("sample < 3")
         curves(line[0], functions, "target", linewidth=2.2, alpha=0.7)
         curves(line[0], functions, "reconstruction", linestyle="--")
-        line[0].set(ylabel="f(x)", title=f"{row_label(row)}: squared error {errors[row]:.2g} of the variance")
+        line[0].set(ylabel=two_lines(row), title=f"relative squared error {errors[row]:.2g}")
         covariances(line[1:], select(tables["covariances"], row=name), ("target", "reconstruction"))
         line[1].set(title="target", ylabel="x′")
         line[2].set_title("hypernetwork")
@@ -60,16 +60,17 @@ def fits(tables: Tables, settings: str) -> CaptionedFigure:
         ("functions", "covariances", "hypernetwork"),
         "The hypernetwork's networks follow the functions, and have their covariance.",
         settings,
+        ("hypernetwork_fits",),
     )
 
 
 def linear(tables: Tables) -> CaptionedFigure:
-    figure, axes = panels(2, 3, size=(2.8, 2.3))
+    figure, axes = page_panels(2, 3, 3.5)
     functions, heat = (select(tables[name], row="linear_check") for name in ("functions", "covariances"))
     line = tables["linear_check"].iloc[0]
     histogram(axes[0, 0], tables["slopes"]["slope"], colour("diagonal"))
     normal_curve(axes[0, 0], 0.0, 1.0, linestyle="--")
-    title = f"slope: sd {line['slope_sd']:.2f}; dashed N(0, 1)"
+    title = f"slope: sd {line['slope_sd']:.2f}\n(dashed: N(0, 1))"
     axes[0, 0].set(xlabel="slope", ylabel="density", title=title)
     _marginal(axes[1, 0], tables, "linear_check")
     axes[1, 0].set(ylabel="density", title="one marginal")
@@ -89,6 +90,7 @@ def linear(tables: Tables) -> CaptionedFigure:
         ("linear_check", "slopes", "marginals", "functions", "covariances"),
         "The method recovers the prior of Bayesian linear regression.",
         "The paper gives no settings. Here the kernel is x x′, and the network has a slope and a bias.",
+        ("linear_",),
     )
 
 
@@ -98,49 +100,69 @@ def _not_as_in_figure_6(errors: pd.DataFrame) -> str:
     return f"Unlike in the paper, N(0, I) has the nearer pattern here for: {behind}." if behind else ""
 
 
-def warped(tables: Tables, settings: str) -> CaptionedFigure:
-    rows, errors = rows_of(tables), tables["covariance_error"].set_index(["row", "prior"])
-    size = (1.8, 1.5 + 0.4 / len(rows))
-    figure, axes = panels(len(rows), 7, size=size, width_ratios=[1.25] * 3 + [1] * 4, sharex=True)
-    sampled, mapped = ("standard", "diagonal", "target"), ("target", "reconstruction", "diagonal", "standard")
-    for line, row in zip(axes, rows, strict=True):
-        functions, heat = (select(tables[name], row=row) for name in ("functions", "covariances"))
-        for panel, source in zip(line, sampled, strict=False):
-            curves(panel, functions, source)
-            panel.set_title(TITLES.get(source, source))
-        share_y(line[1:3])
+def _warped_functions(axes: Panels, tables: Tables) -> None:
+    for line, row in zip(axes, rows_of(tables), strict=True):
+        functions = select(tables["functions"], row=row)
+        for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
+            curves(panel, functions, source, linewidth=0.8)
+            if line[0] is axes[0, 0]:
+                panel.set_title(TITLES.get(source, source))
+        share_y(line[1:])
         line[2].tick_params(labelleft=False)
-        covariances(line[3:5], heat, mapped[:2], label="")
-        covariances(line[5:6], heat, mapped[2:3], label="")
-        covariances(line[6:], heat, mapped[3:])
-        for panel, source in zip(line[3:], mapped, strict=True):
+
+
+def _warped_covariances(axes: Panels, tables: Tables, errors: pd.DataFrame) -> None:
+    sources = "target", "reconstruction", "diagonal", "standard"
+    for line, row in zip(axes, rows_of(tables), strict=True):
+        heat = select(tables["covariances"], row=row)
+        for group in (slice(2), slice(2, 3), slice(3, 4)):
+            covariances(line[group], heat, sources[group], label="")
+        for panel, source in zip(line, sources, strict=True):
             error, shape = (
                 tick(float(f"{e:.2g}")) for e in errors.loc[(row, source), ["error", "shape_error"]]
             )
-            scores = f"\nerror {error}, in pattern {shape}" if source in mapped[2:] else ""
-            panel.set_title(TITLES.get(source, source) + scores, size=8 if scores else None)
-        line[0].set_ylabel(f"{two_lines(row)}\nf(x)")
-        line[3].set_ylabel("x′")
-    for panel in axes[-1]:
-        panel.set_xlabel("x")
+            lines = [TITLES.get(source, source)] if line[0] is axes[0, 0] else []
+            lines += [f"error {error} ({shape})"] if source in sources[2:] else []
+            panel.set_title("\n".join(lines), size="small")
+
+
+def warped(tables: Tables, settings: str) -> CaptionedFigure:
+    rows, errors = rows_of(tables), tables["covariance_error"].set_index(["row", "prior"])
+    figure = Figure(figsize=(TEXT_WIDTH, 1.4 + 1.7 * len(rows)), layout="constrained")
+    upper, lower = (
+        part.subplots(len(rows), columns, squeeze=False, sharex=True)
+        for part, columns in zip(
+            figure.subfigures(2, squeeze=False, height_ratios=[1, 1.15]).flat, (3, 4), strict=True
+        )
+    )
+    _warped_functions(upper, tables)
+    _warped_covariances(lower, tables, errors)
+    for axes in (upper, lower):
+        for panel, row in zip(axes[:, 0], rows, strict=True):
+            panel.set_ylabel(two_lines(row).replace(" network", ""), size="small")
+        for panel in axes[-1]:
+            panel.set_xlabel("x")
+    figure.align_ylabels(upper[:, 0])
     return CaptionedFigure(
         "warping_fig06_warped",
         figure,
         "Warping Figure 6: functions from N(0, I), the learned prior and the target",
-        "The learned prior is the paper's diagonal Gaussian. Its functions share their axis with the "
-        "target's, so that their size shows. Its heatmap, like that of N(0, I), has a colour scale of its "
-        "own, so that the patterns can be compared. The error is relative to the target's exact covariance; "
-        f"that in pattern is what remains after the best rescaling. {_not_as_in_figure_6(errors)}".strip(),
+        "Above are functions, and below their covariances between x and x′. The learned prior is the paper's "
+        "diagonal Gaussian. Its functions share their axis with the target's, so that their size shows. Its "
+        "heatmap, like that of N(0, I), has a colour scale of its own, so that the patterns can be compared. "
+        "The error is relative to the target's exact covariance; in brackets is what remains of it after the "
+        f"best rescaling. {_not_as_in_figure_6(errors)}".strip(),
         ("functions", "covariances", "covariance_error"),
         "In each row the learned prior's functions and covariance resemble the target's much more than "
         "those of N(0, I) do.",
         settings,
+        ("nearer_than_rescaled_",),
     )
 
 
 def marginals(tables: Tables, settings: str) -> CaptionedFigure:
     rows = rows_of(tables)
-    figure, axes = panels(1, len(rows), size=(max(2.4, 5 / len(rows)), 2.5))
+    figure, axes = page_panels(1, len(rows), 2.1)
     for panel, row in zip(axes[0], rows, strict=True):
         _marginal(panel, tables, row)
         panel.set_title(two_lines(row))
@@ -158,4 +180,5 @@ def marginals(tables: Tables, settings: str) -> CaptionedFigure:
         ("marginals", "measures"),
         "The marginals are roughly normal for the GP targets, and not for the absolute values.",
         settings,
+        ("marginals_",),
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bnnexp.experiments.warping.figures.parts import Panels, curves
-from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.report.style import CaptionedFigure, page_panels, panels
 from bnnexp.runner.tables import Tables, select
 
 
@@ -24,7 +24,7 @@ def _pair(axes: Panels, tables: Tables, pair: Any) -> None:
 
 
 def rbf(tables: Tables) -> CaptionedFigure:
-    figure, axes = panels(1, 2, sharey=True)
+    figure, axes = page_panels(1, 2, 2.2, sharey=True)
     _pair(axes[0], tables, next(select(tables["activation_kernel"], activation="rbf").itertuples()))
     for panel in axes[0]:
         panel.set_xlabel("x")
@@ -38,6 +38,7 @@ def rbf(tables: Tables) -> CaptionedFigure:
         ("pair_functions", "activation_kernel"),
         "The two priors give similar functions.",
         _settings(tables),
+        ("pairs_",),
     )
 
 

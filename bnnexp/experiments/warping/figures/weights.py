@@ -4,7 +4,7 @@ import numpy as np
 
 from bnnexp.experiments.warping.figures.parts import few_ticks, histogram, normal_curve, rows_of, two_lines
 from bnnexp.report.priors import row_label
-from bnnexp.report.style import BLUE, CaptionedFigure, panels
+from bnnexp.report.style import BLUE, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
 
@@ -20,18 +20,23 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
     rows, shapes = rows_of(tables), tables["weights"].set_index(["row", "weight"])
     shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
     groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
-    figure, axes = panels(len(rows), groups.ngroups // len(rows), size=(2.5, 1.7 + 0.3 / len(rows)))
+    figure, axes = page_panels(len(rows), groups.ngroups // len(rows), 0.2 + 1.5 * len(rows))
     for panel, ((row, role, weight), values) in zip(axes.flat, groups, strict=True):
         shape = shapes.loc[row, weight]
         histogram(panel, values, BLUE)
         normal_curve(panel, values.mean(), values.std())
-        test = "skewness {skewness:z.1f}, excess kurtosis {excess_kurtosis:z.1f}".format(**shape)
+        test = "skewness {skewness:z.1f}\nexcess kurtosis {excess_kurtosis:z.1f}".format(**shape)
         panel.set_title(
-            test if np.isfinite(shape["normality"]) else "too few distinct values to test", size=8
+            test if np.isfinite(shape["normality"]) else "too few distinct\nvalues to test", size="small"
         )
-        panel.set_xlabel(f"weight {weight}, " + (f"layer {shape['layer']:.0f}" if role == "random" else role))
+        panel.set_xlabel(
+            f"weight {weight}, " + (f"layer {shape['layer']:.0f}" if role == "random" else "picked"),
+            size="small",
+        )
+        panel.set_yticks([])
+        panel.locator_params(axis="x", nbins=2)
     for panel, row in zip(axes[:, 0], rows, strict=True):
-        panel.set_ylabel(f"{two_lines(row)}\ndensity")
+        panel.set_ylabel(two_lines(row))
     return CaptionedFigure(
         "warping_fig04_weights",
         figure,
@@ -42,12 +47,13 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
         ("weight_draws", "weights", "weight_summary"),
         "All the histograms are heavy-tailed and skewed, and those of one row appear multimodal.",
         settings,
+        ("weights_",),
     )
 
 
 def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
     rows = rows_of(tables)
-    figure, axes = panels(len(rows), 2, size=(3.1, 2.0 + 0.6 / len(rows)), sharex="row", sharey="row")
+    figure, axes = page_panels(len(rows), 2, 0.6 + 1.5 * len(rows), sharex="row", sharey="row")
     for (points, cells), row in zip(axes, rows, strict=True):
         first, second = (select(tables["weight_draws"], row=row, role=role) for role in ("first", "second"))
         weight = first["weight"].iloc[0]
@@ -59,9 +65,8 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
             first["value"], second["value"], gridsize=22, mincnt=1, cmap="viridis", linewidths=0
         )
         figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
-        title = row_label(row) + (f"\ncorrelation {r:z.2f}" if np.isfinite(r) else "")
-        points.set(title=title, xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
-        cells.set_xlabel(f"weight {weight}")
+        points.set(title=row_label(row, ", "), xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
+        cells.set(title=f"correlation {r:z.2f}" if np.isfinite(r) else "", xlabel=f"weight {weight}")
         few_ticks(points)
     return CaptionedFigure(
         "warping_fig05_adjacent",
@@ -72,4 +77,5 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
         ("weight_draws", "weights", "weight_summary"),
         "Adjacent weights covary significantly.",
         settings,
+        ("adjacent_weights_covary",),
     )

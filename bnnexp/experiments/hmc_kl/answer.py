@@ -1,0 +1,52 @@
+"""Whether depth makes mean-field cheap, and whether the paper's estimate shows it."""
+
+from bnnexp.experiments.hmc_kl.config import Config
+from bnnexp.experiments.hmc_kl.words import layers
+from bnnexp.report.words import by_verdict
+from bnnexp.runner.claims import Claim
+from bnnexp.runner.tables import Tables, select
+
+
+def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    gate = select(tables["gate"], protocol="full_size", passed=True)
+    gate = gate[gate.slope == gate.slope.min()]
+    if len(gate) < 2:
+        return []
+    first, last = gate.iloc[0], gate.iloc[-1]
+    lead = by_verdict(
+        claims.get(f"full_size_halves_slope_{first.slope:g}"),
+        "Depth makes mean-field cheaper.",
+        "Depth does not halve the price of mean-field.",
+        "Whether depth halves the price of mean-field is not settled by this run.",
+    )
+    return [
+        f"{lead} With chains that have converged, ignoring the correlations of the whole posterior costs "
+        f"{first.kl_symmetric:.2f} nats with {layers(first.depth)} and {last.kl_symmetric:.2f} with "
+        f"{last.depth}. Near a single draw, where variational inference works, it costs "
+        f"{first.kl_local:,.0f} and {last.kl_local:,.0f}."
+    ]
+
+
+def _estimate(tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    single = select(tables["kl"], protocol="paper", fit="single")
+    # An older run's control loses the rejected proposals.
+    if single.depth.nunique() < 2 or "kl_symmetric" not in single:
+        return []
+    slope = single.slope.min()
+    means = select(single, slope=slope).groupby("depth")[["kl", "kl_null"]].mean()
+    first, last = means.iloc[0], means.iloc[-1]
+    lead = by_verdict(
+        claims.get(f"fall_exceeds_null_slope_{slope:g}"),
+        "Figure 6's estimate of the price falls further than its sampler explains.",
+        "Figure 6's estimate of the price measures its short chains, not the posterior.",
+        "Figure 6's estimate of the price is not shown to measure the posterior.",
+    )
+    return [
+        f"{lead} One Gaussian fitted to its draws gives {first.kl:,.0f} nats with {layers(means.index[0])} "
+        f"and {last.kl:,.0f} with {means.index[-1]}; with every correlation removed from the draws, "
+        f"{first.kl_null:,.0f} and {last.kl_null:,.0f}."
+    ]
+
+
+def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    return _posterior(tables, claims) + _estimate(tables, claims)

@@ -1,0 +1,30 @@
+"""Whether mean-field can be, and is, uncertain in a gap."""
+
+from bnnexp.experiments.in_between.config import Config
+from bnnexp.report.words import by_verdict
+from bnnexp.runner.claims import Claim
+from bnnexp.runner.tables import Tables, select
+
+
+def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    can = by_verdict(
+        claims["construction"],
+        "A deep mean-field network can express rich uncertainty, as the paper says",
+        "Our construction of a mean-field network with rich uncertainty fails",
+        "A deep mean-field network is not shown to express rich uncertainty",
+    )
+    does = by_verdict(
+        claims["gap_like_posterior"],
+        "training finds it",
+        "training does not find it",
+        "whether training finds it is not settled by this run",
+    )
+    deepest = select(tables["gap"], depth=max(config.depth))
+    fits, exact = (select(deepest, method=method) for method in ("meanfield", "nuts"))
+    caveat = (
+        "" if fits.converged.all() and exact.converged.all() else " Not all of those fits have converged."
+    )
+    return [
+        f"{can}; {does}. In a gap between clusters of data, trained mean-field is {fits.sd_ratio.mean():.1f} "
+        f"times as uncertain as on the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"
+    ]

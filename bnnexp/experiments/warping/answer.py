@@ -1,0 +1,36 @@
+"""Whether the paper's prior gives the target's functions, and which prior does."""
+
+from bnnexp.experiments.warping.claims import BETTER_PRIORS, NO_GP
+from bnnexp.experiments.warping.config import Config
+from bnnexp.experiments.warping.settings import paper_name
+from bnnexp.report.priors import prior_label
+from bnnexp.report.words import by_verdict, span
+from bnnexp.runner.claims import Claim
+from bnnexp.runner.tables import Tables
+
+
+def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    errors = tables["measures"].groupby(["prior", "row"]).error.mean().unstack("prior")
+    lead = by_verdict(
+        claims["nearer_than_standard_gp" if config.kind not in NO_GP else "nearer_than_standard_implicit"],
+        "The paper's learned prior is nearer to a target's functions than N(0, I), as it says.",
+        "The paper's learned prior is no nearer to the target's functions than N(0, I).",
+        "The paper's learned prior is not shown to be nearer to the target's functions than N(0, I).",
+    )
+    patterns = [
+        claim for row in errors.index if (claim := claims.get(f"nearer_than_rescaled_{paper_name(row)}"))
+    ]
+    better = sum(claim.verdict == "supported" for claim in patterns)
+    shape = f" Size aside, its pattern is the better at every setting for {better} of {len(patterns)} GPs."
+    best = errors[BETTER_PRIORS].mean(skipna=False).fillna(float("inf")).idxmin()
+    kept = "A prior with correlated weights comes much nearer to the target's functions."
+    if not (errors[best] < errors["diagonal"] / 2).all():
+        kept = "Our other priors are not always much nearer."
+    elif best == "direct":
+        kept = "A prior that is tuned on the functions themselves comes much nearer to them."
+    return [
+        lead + (shape if patterns else ""),
+        f"{kept} The functions' covariance is off by {span(100 * errors['diagonal'])}% under the paper's "
+        f"prior, whose weights are independent, and by {span(100 * errors[best])}% under our "
+        f"{prior_label(str(best))}.",
+    ]

@@ -1,0 +1,26 @@
+"""The two papers, as the index presents them."""
+
+from typing import NamedTuple
+
+
+class Paper(NamedTuple):
+    key: str  # its figures' files start with <key>_fig
+    title: str
+    authors: str
+    experiments: tuple[str, ...]  # in the order of their findings
+
+
+PAPERS = (
+    Paper(
+        "depth",
+        "Try Depth Instead of Weight Correlations",
+        "Farquhar, Smith and Gal",
+        ("hmc_kl", "product_matrix", "iris_depth", "in_between"),
+    ),
+    Paper(
+        "warping",
+        "Characterizing and Warping the Function Space of Bayesian Neural Networks",
+        "Flam-Shepherd, Requeima and Duvenaud",
+        ("warping", "prior_transfer"),
+    ),
+)
