@@ -28,6 +28,7 @@ SHORT_CHAINS, BUDGET_SHARE = 12, 1 / 16
 LANGEVIN_SHARES = (1 / 3, 1 / 3, 2 / 3, 4 / 3)  # of that again, beforehand
 DRAWS = 64  # of each
 WARMUP = 40
+HALVINGS = 6
 PARTS = "halves of the chains", "early and late draws"
 ADVICE = "a wider layer may help", "a wider layer or a fixed, larger noise may help"
 
@@ -64,8 +65,19 @@ def run_short_chains(problem: Problem, sampler: Sampler, gradients: int, seeds: 
 
 
 def _distances(posterior: Posterior, x: NDArray[np.floating], axis: int) -> dict[str, float]:
-    halves = np.array_split(posterior.arrays["draws"], 2, axis=axis)
-    return plain_distances(*(predict(Posterior(posterior.model, {"draws": half}), x) for half in halves))
+    """Between halves of the chains (axis 0) or of their draws (1).
+
+    The chains' order is an accident, and one halving of them errs by a tenth, so several are averaged.
+    """
+    draws, rng = posterior.arrays["draws"], np.random.default_rng(0)
+    orders = [np.arange(len(draws))] if axis else [rng.permutation(len(draws)) for _ in range(HALVINGS)]
+    found = []
+    for order in orders:
+        halves = (
+            Posterior(posterior.model, {"draws": half}) for half in np.array_split(draws[order], 2, axis)
+        )
+        found.append(plain_distances(*(predict(half, x) for half in halves)))
+    return {aspect: float(np.mean([each[aspect] for each in found])) for aspect in TOLERANCES}
 
 
 def _excess(found: dict[str, float], aspects: Iterable[str] = TOLERANCES) -> str:
