@@ -60,12 +60,17 @@ def _bde() -> Contender:
 CONTENDERS = {"bnnexp": _bnnexp, "bde": _bde}
 
 
-def _scores(contender: Contender, name: str, split: int) -> list[float]:
+def split_of(name: str, split: int) -> tuple[Floats, Floats]:
+    """The training rows and the test rows, each with its target last."""
     folder = Path(os.environ["BNNEXP_TEST_DATA"], "uci", name)
     rows, held = np.loadtxt(folder / "data.txt"), np.loadtxt(folder / f"index_test_{split}.txt", dtype=int)
-    began = time.process_time()
-    mean, log_density, covered = contender(np.delete(rows, held, axis=0), rows[held])
-    rmse = np.sqrt(np.mean((mean - rows[held, -1]) ** 2))
+    return np.delete(rows, held, axis=0), rows[held]
+
+
+def _scores(contender: Contender, name: str, split: int) -> list[float]:
+    (train, test), began = split_of(name, split), time.process_time()
+    mean, log_density, covered = contender(train, test)
+    rmse = np.sqrt(np.mean((mean - test[:, -1]) ** 2))
     return [log_density.mean(), rmse, covered.mean(), time.process_time() - began]
 
 

@@ -87,6 +87,12 @@ def _excess(found: dict[str, float], aspects: Iterable[str] = TOLERANCES) -> str
     return ""
 
 
+def change_along(posterior: Posterior, x: NDArray[np.floating]) -> str:
+    """How the predictions at x differ between the chains' early and late draws; or nothing if they agree."""
+    excess = _excess(_distances(posterior, x, 1))
+    return excess and f"{PARTS[1]} {excess}"
+
+
 def instability(posterior: Posterior, x: NDArray[np.floating], aspects: Iterable[str]) -> str:
     """Where the predictions at x depend on which chains, or which part of them, are taken; or nothing."""
     for axis, parts in enumerate(PARTS):
@@ -101,11 +107,9 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
     Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not.
     """
     posterior, advice = diagnosed(model, arrays, watched), ADVICE[model.likelihood == "gaussian"]
-    across, along = (_distances(posterior, watched, axis) for axis in range(2))
-    fault, near = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"]), False
-    if not fault and (excess := _excess(along)):
-        fault = f"{PARTS[1]} {excess}"
-    elif not fault and (excess := _excess(across)):
+    fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
+    fault, near = fault or change_along(posterior, watched), False
+    if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):
         # Between independent chains the distance falls as the square root of their number.
         near = not _excess({aspect: distance / math.sqrt(2) for aspect, distance in across.items()})
         fault, advice = f"{PARTS[0]} {excess}", "raise chains"

@@ -130,6 +130,8 @@ class Rounds:
         diagnostics: dict[str, float] = {"steps": steps, "gradients": self.gradients(steps)}
         if self.covariance == "point":
             subject, fault = "search for a mode", elbo_fault(model, fit.elbo, fit.change, name="log density")
+            if model.likelihood == "varying":
+                fault = fault.replace("raise steps", "it overfits a noise for each row, so learn one for all")
         else:
             subject, fault = "variational fit", elbo_fault(model, fit.elbo, fit.change, nested_elbo)
             diagnostics = {"elbo": fit.elbo, "elbo_change": fit.change, **diagnostics}

@@ -45,7 +45,7 @@ def test_a_new_process_predicts_what_python_did_before_saving(shell):
     model.save(shell.folder / "model.npz")
     TABLE.iloc[:, ::-1].to_csv(shell.folder / "new.csv", index=False, sep=";", decimal=",")
     shell.run("predict", "model.npz", "new.csv", "--to", "found.csv")
-    found = pd.read_csv(shell.folder / "found.csv", float_precision="round_trip")
+    found = pd.read_csv(shell.folder / "found.csv")
     assert list(found) == ["row", "mean", "sd", "epistemic_sd", "low", "high"]
     np.testing.assert_array_equal(found[["mean", "sd"]].T, model.predict(x, return_std=True))
     np.testing.assert_array_equal(found[["low", "high"]], model.predict_quantiles(x, [0.05, 0.95]))

@@ -102,7 +102,7 @@ def test_other_line_ends_and_a_path_in_another_encoding_are_no_damage(run, capsy
     ("experiment", "table", "label", "cause"),
     [
         ("iris_depth", "summary", b"standard,", "cannot draw"),
-        ("product_matrix", "covariances", b"linear,", "no longer give the figure"),
+        ("product_matrix", "covariances", b"linear,", "cannot draw"),
     ],
 )
 def test_a_changed_label_in_a_released_folder(tmp_path, capsys, unrendered, experiment, table, label, cause):
@@ -111,6 +111,12 @@ def test_a_changed_label_in_a_released_folder(tmp_path, capsys, unrendered, expe
     run = tmp_path / "97f5774" / experiment
     replace_in(run / f"tables/{table}.csv", label, label.title())
     assert cause in refusal(run, capsys)
+
+
+def test_without_checksums_nothing_that_the_report_had_may_be_lost(run, capsys, unrendered):
+    edit_manifest(run, lambda manifest: manifest.pop("checksums"))
+    replace_in(run / "report.json", b"toy_means", b"toy_other")
+    assert "no longer give the figure toy_other" in refusal(run, capsys)
 
 
 def places(tree):

@@ -61,7 +61,7 @@ def test_the_users_text_stays_text_and_the_report_survives_a_move(shell, command
     assert set(pd.read_csv(run / "tables/means.csv")["label"]) == {f"'{HOSTILE}"}
     page = Page(run / "report.html")
     assert HOSTILE in page.text and "script" not in page.tags
-    assert page.text.index("supported") < page.text.index("Figures")
+    assert page.text.index("means labelled") < page.text.index("Labelled") < page.text.index("supported")
     assert {"toy_means.png", "toy_means.pdf", "means.csv", "shift.txt"} <= {p.name for p in page.targets()}
     assert moved / "toy/v001/report.html" in Page(moved / "index.html").targets()
 

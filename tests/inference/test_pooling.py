@@ -56,12 +56,11 @@ def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called
     assert found.diagnostics["reference"] != "mixed"
 
 
-def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0, half_shift=0.0):
+def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):
     """Chains of a line's slope and bias, with a noise of 1."""
     rng, chains = np.random.default_rng(0), 48
     draws = rng.normal(0, 0.1, (chains, 64, 2)) + rng.normal(0, spread_of_chains, (chains, 1, 2))
     draws[:, 32:] += late_shift
-    draws[24:, :, 1] += half_shift
     counts = {"transitions": 64, "acceptance": 0.8, "moves": 60, "divergences": 0, "depth_limit_hits": 0}
     arrays = {
         name: np.full(chains, value) for name, value in (counts | {"step_size": 1, "gradients": 1}).items()
@@ -96,10 +95,10 @@ def test_chains_that_nearly_agree_are_joined_by_as_many_again_and_all_are_counte
     assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * nuts.LEAST_DRAWS
 
 
-@pytest.mark.parametrize(("shift", "near"), [(0.05, False), (0.15, True), (0.3, False)])
-def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(shift, near):
-    # Two unit normals 0.15 apart are at a total variation of 0.06.
-    assert made_up(half_shift=shift)[1] == near
+@pytest.mark.parametrize(("spread", "near"), [(0.1, False), (0.6, True), (30, False)])
+def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(spread, near):
+    # Halves of 24 chains differ by 0.29 of their spread, so the distance rises towards about 0.1.
+    assert made_up(spread_of_chains=spread)[1] == near
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Short chains of microcanonical Langevin from several starts. With no accept step, they are biased."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from bnnexp.inference import chains
 from bnnexp.inference.convergence import drift_fault, tuning_fault
+from bnnexp.inference.pooling import change_along
 from bnnexp.inference.settings import Effort, Sampling
 from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
@@ -19,6 +21,7 @@ from bnnexp.runner.unit import Arrays, Unit
 BUDGET_SHARE = 1 / 30
 LEAST_GRADIENTS = 400
 DRAWS = 250  # of each chain, at most
+WATCHED_ROWS = 500
 
 
 def sampler_for(gradients: int) -> Sampler:
@@ -38,7 +41,10 @@ def _join(params: tuple[Problem, Sampling], *each: Arrays) -> dict[str, Any]:
     problem, sampling = params
     arrays = {name: np.concatenate([chain[name] for chain in each]) for name in each[0]}
     posterior = chains.diagnosed(problem.model, arrays, sampling.watched)
-    fault = tuning_fault(chains.statistics_of(arrays)) or drift_fault(arrays["log_density"])
+    # A learned noise may go on shrinking for ever, long after the predictions have stopped changing.
+    watched = sampling.watched[:: math.ceil(len(sampling.watched) / WATCHED_ROWS)]
+    drift = drift_fault(arrays["log_density"]) and change_along(posterior, watched)
+    fault = tuning_fault(chains.statistics_of(arrays)) or drift
     return replace(
         posterior, reason=f"Langevin has not settled ({fault}; raise gradients)" if fault else ""
     ).saved()

@@ -197,7 +197,7 @@ def test_rejections_that_grow_with_depth_support_no_claim(configure, tables_of, 
     def sticking(chain, size, rng):
         states = rng.normal(size=(100, size))
         states[:, :40] += shared * rng.normal(size=(100, 1))
-        return states[(rng.random(100) < (0.95 if chain.depth == 1 else 0.2)).cumsum() - 1]
+        return states[np.append(0, rng.random(99) < (0.95 if chain.depth == 1 else 0.15)).cumsum()]
 
     config = configure(
         "hmc_kl", "protocol=paper", "slope=1", "depth=[1,6]", "weights=120", "repeats=6", "draws=100"
