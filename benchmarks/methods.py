@@ -1,7 +1,7 @@
 """The methods by depth on three UCI tables: `python -m benchmarks.methods`.
 
 Each is fitted as `BayesianRegressor(method=..., depth=..., noise=None)` fits it. One noise for all rows is
-the benchmark's custom; with a noise for each, the mode that `laplace` and `ensemble` seek overfits without end.
+the benchmark's custom, and the modes of `laplace` and `ensemble` overfit a noise for each.
 """
 
 import time

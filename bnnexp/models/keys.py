@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from bnnexp.data.table.options import Case, Options
 from bnnexp.inference.methods import REFERENCE, approximations
@@ -68,6 +68,13 @@ class ModelKeys(Group):
     steps: int = Field(
         ge=300, le=10**7, description="the budget of each variational fit or mode, if it does not converge"
     )
+
+    @field_validator("noise", mode="before")
+    @classmethod
+    def _is_a_noise(cls, value: object) -> object:
+        if isinstance(value, str) and value != "varying":
+            raise ValueError("give a positive number, null to learn one noise, or varying for one a row")
+        return value
 
     @model_validator(mode="after")
     def _has_halves(self) -> Self:

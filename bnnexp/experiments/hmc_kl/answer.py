@@ -15,12 +15,12 @@ def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
     first, last = gate.iloc[0], gate.iloc[-1]
     lead = by_verdict(
         claims.get(f"full_size_halves_slope_{first.slope:g}"),
-        "Depth makes mean-field cheaper.",
+        "Over the whole posterior, depth makes mean-field cheaper, as the paper says.",
         "Depth does not halve the price of mean-field.",
         "Whether depth halves the price of mean-field is not settled by this run.",
     )
     return [
-        f"{lead} With chains that have converged, ignoring the correlations of the whole posterior costs "
+        f"{lead} With chains that have converged, ignoring the weights' correlations costs "
         f"{first.kl_symmetric:.2f} nats with {layers(first.depth)} and {last.kl_symmetric:.2f} with "
         f"{last.depth}. Near a single draw, where variational inference works, it costs "
         f"{first.kl_local:,.0f} and {last.kl_local:,.0f}."

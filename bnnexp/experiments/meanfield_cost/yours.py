@@ -27,10 +27,10 @@ class _File:
     table: Table
 
     def place(self, name: str) -> int | None:
-        for names in (self.table.names, list(map(fold, self.table.names))):
-            for spelling in (name, fold(name)):
-                if spelling in names:
-                    return names.index(spelling)
+        """As it stands, or else in any letter case and with spaces for underscores."""
+        for spell in (str, lambda text: fold(text.replace("_", " "))):
+            if spell(name) in (names := list(map(spell, self.table.names))):
+                return names.index(spell(name))
         return None
 
     def column(self, name: str, absent: float | None = None) -> Floats:

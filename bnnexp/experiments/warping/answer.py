@@ -11,11 +11,12 @@ from bnnexp.runner.tables import Tables
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
     errors = tables["measures"].groupby(["prior", "row"]).error.mean().unstack("prior")
+    target = "the target's functions" if config.kind else "a Gaussian process"
     lead = by_verdict(
         claims["nearer_than_standard_gp" if config.kind not in NO_GP else "nearer_than_standard_implicit"],
-        "The paper's learned prior is nearer to a target's functions than N(0, I), as it says.",
-        "The paper's learned prior is no nearer to the target's functions than N(0, I).",
-        "The paper's learned prior is not shown to be nearer to the target's functions than N(0, I).",
+        f"The paper's learned prior is nearer to {target} than N(0, I), as it says.",
+        f"The paper's learned prior is no nearer to {target} than N(0, I).",
+        f"The paper's learned prior is not shown to be nearer to {target} than N(0, I).",
     )
     patterns = [
         claim for row in errors.index if (claim := claims.get(f"nearer_than_rescaled_{paper_name(row)}"))
@@ -23,14 +24,10 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     better = sum(claim.verdict == "supported" for claim in patterns)
     shape = f" Size aside, its pattern is the better at every setting for {better} of {len(patterns)} GPs."
     best = errors[BETTER_PRIORS].mean(skipna=False).fillna(float("inf")).idxmin()
-    kept = "A prior with correlated weights comes much nearer to the target's functions."
-    if not (errors[best] < errors["diagonal"] / 2).all():
-        kept = "Our other priors are not always much nearer."
-    elif best == "direct":
-        kept = "A prior that is tuned on the functions themselves comes much nearer to them."
+    nearer = (errors[best] < errors["diagonal"] / 2).all()
     return [
         lead + (shape if patterns else ""),
-        f"{kept} The functions' covariance is off by {span(100 * errors['diagonal'])}% under the paper's "
-        f"prior, whose weights are independent, and by {span(100 * errors[best])}% under our "
-        f"{prior_label(str(best))}.",
+        f"Our own priors {'come' if nearer else 'do not always come'} much nearer to the target's functions. "
+        f"Their covariance is off by {span(100 * errors['diagonal'])}% under the paper's prior, and by "
+        f"{span(100 * errors[best])}% under our best, the {prior_label(str(best))}.",
     ]

@@ -69,6 +69,15 @@ def test_the_references_own_predictions_are_at_distance_zero_and_nothing_is_refi
     assert summary.test_nll["yours"] == pytest.approx(summary.test_nll["nuts"], abs=0.02)
 
 
+def test_column_names_may_be_words(ran, folder):
+    own_predictions(ran()[0]).rename(columns=lambda name: name.replace("_", " ").title()).to_csv(
+        folder / "w.csv", index=False
+    )
+    assert ran(f"score.path={folder / 'w.csv'}")[0]["summary"].spread_distance.iloc[-1] == pytest.approx(
+        0, abs=1e-12
+    )
+
+
 def test_what_a_file_leaves_out_gets_no_verdict(ran, folder):
     ran()[0]["predictions"].query("method == 'nuts'")[["row", "mean", "sd"]].to_csv(
         folder / "m.csv", index=False
