@@ -86,11 +86,10 @@ def _draw(
         stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
         figures = list(_save(experiment.figures.draw(config, tables), figure_folder, suffix, stamp, printing))
         claims, findings = _claims(request, variant, tables), experiment.claims.findings(config, tables)
+        answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
         if config.budget == "smoke":
-            findings = [f"No science here: {SMOKE}.", *findings]
-            answers = findings[:1]
-        else:
-            answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
+            answers = [f"No science here: {SMOKE}."]
+            findings = [*answers, *findings]
         sections.append(
             {
                 "label": variant.label,

@@ -4,9 +4,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bnnexp.data.table.options import Case
-from bnnexp.runner.settings import Group, Many, Settings, Text
-from bnnexp.runner.table_keys import TableKeys
+from bnnexp.models.keys import DataKeys
+from bnnexp.runner.settings import Group, Many, Settings
 
 Protocol = Literal["paper", "controlled", "full_size", "one_width"]
 Repeats = Annotated[int, Field(ge=1, le=1000)]
@@ -17,24 +16,6 @@ Slopes = Many[Annotated[float, Field(ge=0, le=1)]]
 def family_of(protocol: Protocol) -> str:
     """one_width is full_size at other widths: they share their defaults, and chains where they meet."""
     return "full_size" if protocol == "one_width" else protocol
-
-
-class Data(TableKeys):
-    path: Annotated[str | None, Text] = Field(description="your table; null takes the paper's two moons")
-    target: Annotated[str | None, Text] = Field(
-        description="the column to predict, by name or number from 1; null takes the last"
-    )
-    ignore: Annotated[Many[str] | None, Text] = Field(description="columns to leave out, by name or number")
-    categorical: Annotated[Many[str] | None, Text] = Field(
-        description="columns whose numbers are only labels, by name or number"
-    )
-    task: Literal["classification", "regression"] | None = Field(
-        description="classification or regression; null guesses it from the target"
-    )
-    standardize: bool = Field(description="scale your table's features and a regression's target")
-    case: Case | None = Field(
-        description="keep or merge labels that differ only in case; null merges, or asks"
-    )
 
 
 class DefaultDepths(Group):
@@ -78,7 +59,7 @@ class Config(Settings):
     width: Annotated[int, Field(ge=1, le=1000)] | None = Field(
         description="units in every hidden layer at every depth, in place of weights"
     )
-    data: Data
+    data: DataKeys
     repeats: Repeats | None = Field(
         description="chains a setting under every protocol; null: default_repeats"
     )

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bnnexp.data.dataset.loading import load_dataset
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.data.table.reader import read_table
-from bnnexp.experiments.hmc_kl.config import Data
 from bnnexp.experiments.hmc_kl.two_weights import moons
+from bnnexp.models.keys import DataKeys
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Likelihood
 
@@ -29,7 +29,7 @@ class Inputs:
     notes: Sequence[str] = ()
 
 
-def read_inputs(keys: Data, seed: int) -> Inputs:
+def read_inputs(keys: DataKeys, seed: int) -> Inputs:
     """A table's held-out rows are the probes. A regression learns its noise."""
     if keys.path is None:
         return Inputs(*moons(), MOON_PROBES)
