@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+FLUSH_EVERY, NEGLIGIBLE = 100, 1e-30  # in so many steps a moment falls by 0.9¹⁰⁰, to no less than 1e-35
+
 
 class Adam:
     """The state for torch's fused Adam, which updates `parameters` in place.
@@ -33,6 +35,10 @@ class Adam:
                 lr=rate, beta1=0.9, beta2=self.beta2, weight_decay=0.0, eps=1e-8, amsgrad=self.amsgrad,
                 maximize=False,
             )  # fmt: skip
+        # A dead unit's moment decays into denormal numbers and stays there, and they slow Intel's cores.
+        if self._steps % FLUSH_EVERY == 0:
+            for moment in self.first:
+                moment.masked_fill_(moment.abs() < NEGLIGIBLE, 0)
 
     def keep(self, members: Tensor) -> None:
         """Go on with these entries of the first axis alone; `parameters` become new tensors."""

@@ -21,3 +21,13 @@ def test_steps_follow_the_published_update_for_a_strided_gradient(amsgrad):
 
 def test_cosine_decay_runs_from_the_start_to_the_end():
     assert [cosine_decay(3, 1, progress) for progress in (0, 0.5, 1)] == pytest.approx([3, 2, 1])
+
+
+def test_a_dead_units_moment_ends_at_zero_and_is_never_denormal():
+    adam = Adam([torch.zeros(2)])
+    adam.step([torch.tensor([1.0, -1e-6])], 0.1)
+    for _ in range(1000):
+        adam.step([torch.zeros(2)], 0.1)
+        [moment] = adam.first
+        assert ((moment == 0) | (moment.abs() >= torch.finfo().tiny)).all()
+    assert not moment.any()
