@@ -215,9 +215,9 @@ def findings(config: Config, tables: Tables) -> list[str]:
     best, names = better.min(axis=1), better.idxmin(axis=1)
     failed = int(tables["measures"]["error"].isna().sum())
     lines = [
-        f"Relative error of the covariance: the paper's diagonal prior {span(errors['diagonal'])}, N(0, I) "
-        f"{span(errors['standard'])}; with the size of each set aside, {span(shapes['diagonal'])} and "
-        f"{span(shapes['standard'])}."
+        "Relative error of the covariance in the first repeat, whose priors are saved: the paper's diagonal "
+        f"prior {span(errors['diagonal'])}, N(0, I) {span(errors['standard'])}; with the size of each set "
+        f"aside, {span(shapes['diagonal'])} and {span(shapes['standard'])}."
         + (f" {failed} of the errors over all repeats are NaN." if failed else ""),
         "Best saved prior: " + ", ".join(f"{row}_{names[row]} ({best[row]:.2g})" for row in best.index) + ".",
     ]
