@@ -18,6 +18,7 @@ COLOURS = {"linear": BLUE, "leaky": VERMILION}
 MARKERS = {"linear": "s", "leaky": "o"}
 NAMES = {"linear": "linear", "leaky": "leaky ReLU"}
 DEPTH_LABEL = "multiplied matrices L"
+MAGNIFIED, LEAST_HIDDEN = 50, 0.02  # bars under a fiftieth of the peak, if they hold this share of the draws
 
 
 def _name_data(figure: Figure, tables: Tables) -> None:
@@ -91,6 +92,16 @@ def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "",
     axes.set(xlabel=DEPTH_LABEL, xticks=rows["depth"].unique())
 
 
+def _magnify_low_bars(axes: Axes, values: pd.Series, density: pd.Series) -> None:
+    """A wide mode can be too low to see beside a narrow one, and a log axis would overstate its mass."""
+    low = density * MAGNIFIED < density.max()
+    if (share := density[low].sum() / density.sum()) >= LEAST_HIDDEN:
+        axes.step(values, (density * MAGNIFIED).where(low), where="mid", color=GREY, lw=0.7)
+        axes.set_ylim(0, 1.35 * density.max())
+        text = f"grey, × {MAGNIFIED}:\n{share:.0%} of the draws"
+        axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size="small")
+
+
 def modes(config: Config, tables: Tables) -> CaptionedFigure:
     bars = tables["entry_densities"]
     depths = sorted(bars["depth"].unique())
@@ -105,6 +116,7 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
         axes.set(title=title, xlabel=f"entry ({entry['row']}, {entry['column']})")
         axes.locator_params(axis="x", nbins=3)
         axes.set(ylabel="density", ylim=(0, None))
+        _magnify_low_bars(axes, own["value"], own["density"])
     shares = grid[0, -1]
     _against_depth(shares, tables["images"], "multimodal_share")
     shares.axhline(MODE_LEVEL, color=GREY, ls=":", lw=1, label="bound on false positives")
@@ -118,8 +130,9 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
         "Depth Figure 5: entries of the product can have several modes",
         see=f"An entry counts as multimodal when a test rejects one mode at p ≤ {MODE_LEVEL}. A histogram "
         "shows the middling one among such entries or, if there is none, the entry that comes nearest. The "
-        "paper shows only a histogram of the first kind. The last panel counts over all entries, with a "
-        "point for each image and repeat; its lines join the means.",
+        "paper shows only a histogram of the first kind. Bars too low to see are outlined again, magnified. "
+        "The last panel counts over all entries, with a point for each image and repeat; its lines join "
+        "the means.",
         tables=("entry_densities", "images"),
         paper="By eye, 12 of 20 entries of a leaky product at L = 3 were multimodal, and no linear one.",
         claims=("leaky_multimodal", "linear_unimodal"),
