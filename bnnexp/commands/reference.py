@@ -47,11 +47,11 @@ def _check_size(folder: Path) -> None:
 def _findings(copies: dict[str, RunFolder]) -> str:
     """The first sentence of each answer, as Markdown."""
     lines = []
-    for name, copy in copies.items():
-        [section] = json.loads((copy.path / "report.json").read_bytes())
-        lines += [
-            f"- {text.partition('. ')[0].removesuffix('.')} (`{name}`).\n" for text in section["answers"]
-        ]
+    for paper in PAPERS:
+        for name in paper.experiments:
+            [section] = json.loads((copies[name].path / "report.json").read_bytes())
+            sentences = (text.partition(". ")[0].removesuffix(".") for text in section["answers"])
+            lines += [f"- *{paper.key.title()}.* {sentence} (`{name}`).\n" for sentence in sentences]
     return "".join(lines)
 
 

@@ -5,14 +5,39 @@ seed: 0
 workers: null
 device: cpu
 cache: true
-protocol: [paper, controlled]
-depth: [1, 2, 3, 4, 5, 6]
-slope: [0.0, 0.5, 1.0]
+protocol: [paper, controlled, full_size, one_width]
+depth: null
+default_depths:
+  paper: [1, 2, 3, 4, 5, 6, 8]
+  controlled: [1, 2, 3, 4, 5, 6]
+  full_size: [1, 2, 3, 4, 5, 6]
+slope: null
+default_slopes:
+  paper: [0.0, 0.5, 1.0]
+  full_size: [0.0]
 prior: [fan_in, unit]
+weights: null
+width: null
+data:
+  header: null
+  skip: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null
+  case: null
+  path: null
+  target: null
+  ignore: null
+  categorical: null
+  task: null
+  standardize: true
 repeats: null
 default_repeats:
   paper: 20
   controlled: 4
+  full_size: 4
 draws: null
+max_steps: 3000
 sampler: hmc
 temperature: 1.0

@@ -2,7 +2,7 @@
 experiment: prior_transfer
 budget: paper
 seed: 0
-workers: null
+workers: 1
 device: cpu
 cache: true
 row: [relu_rbf, sigmoid_periodic, sigmoid_rbf]
@@ -13,8 +13,8 @@ inference: [meanfield, whitened, nuts]
 points: 8
 noise: null
 repeats: 24
-steps: 1500
-draws: 500
+steps: 3000
+draws: 1000
 data:
   header: null
   skip: null

@@ -5,6 +5,7 @@ seed: 0
 workers: null
 device: cpu
 cache: true
+preset: ours
 activation: null
 target:
   header: null
@@ -22,6 +23,8 @@ target:
   nu: null
   path: null
   layout: null
+  x: null
+  grid: null
 interval: null
 points: null
 depth: 2
