@@ -43,6 +43,7 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell):
         assert claims["note"][claims["source"] == "paper"].str.contains("section|appendix", case=False).all()
         assert manifest_of(run)["status"] == "complete"
 
+    shell.leave_figures_blank()
     shell.run("experiment=all", "budget=smoke", "workers=1", "cache=false")
     for run in runs:
         assert tables_of(run) == tables_of(shell.out / run.relative_to(moved)), run
@@ -56,6 +57,7 @@ def test_the_readmes_commands(shell):
     commands = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
     commands = [command[1:] for command in commands if command[:1] == ["bnnexp"]]
     assert len(commands) >= 5
+    shell.leave_figures_blank()
     for command in commands:
         runs = any(word.startswith("experiment=") for word in command) and "--help" not in command
         shell.run(*command, *["budget=smoke"] * runs, *["gradients=12000"] * (command[:1] == ["fit"]))

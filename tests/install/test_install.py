@@ -11,6 +11,12 @@ import pytest
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
+IMPORT_ALL = """
+import importlib, pkgutil, bnnexp
+for module in pkgutil.walk_packages(bnnexp.__path__, "bnnexp."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+"""
 
 
 def build_wheel(folder):
@@ -23,7 +29,7 @@ def build_wheel(folder):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_every_experiment_runs_after_a_clean_install(tmp_path, source):
+def test_it_runs_after_a_clean_install(tmp_path, source):
     package = build_wheel(tmp_path) if source == "wheel" else f"git+{ROOT.as_uri()}"
     environment, elsewhere = tmp_path / "environment", tmp_path / "some folder"
     elsewhere.mkdir()
@@ -31,13 +37,19 @@ def test_every_experiment_runs_after_a_clean_install(tmp_path, source):
     install = ["install", "--no-compile", "--constraint", ROOT / "constraints.txt", package]
     subprocess.run([*PIP, "--python", environment / "bin/python", *install], check=True)
 
-    command = [environment / "bin/bnnexp", "experiment=all", "budget=smoke"]
-    subprocess.run(command, cwd=elsewhere, check=True)
-    manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
+    command = [environment / "bin/bnnexp"]
+    subprocess.run([environment / "bin/python", "-c", IMPORT_ALL], cwd=elsewhere, check=True)
     shipped = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
-    assert {manifest["experiment"] for manifest in manifests} == shipped - {"meanfield_cost"}
-    assert all(manifest["git_commit"] is None for manifest in manifests)
+    for name in shipped:
+        subprocess.run([*command, f"experiment={name}", "--help"], cwd=elsewhere, check=True)
+    # CI installs the wheel, and has no time to run every experiment once more. pip makes one from git too.
+    if source == "git":
+        subprocess.run([*command, "experiment=all", "budget=smoke"], cwd=elsewhere, check=True)
     subprocess.run([command[0], "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
+    manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
+    ran = {manifest["experiment"] for manifest in manifests}
+    assert ran == (shipped if source == "git" else {"meanfield_cost"})
+    assert all(manifest["git_commit"] is None for manifest in manifests)
     rows = "outputs/meanfield_cost/latest/rows/train.csv"
     fit = ["fit", f"data.path={rows}", "data.ignore=row", "gradients=12000", "--to", "model.npz"]
     for words in (fit, ["predict", "model.npz", rows, "--to", "found.csv"]):

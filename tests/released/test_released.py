@@ -73,6 +73,7 @@ def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, run
 @pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
 def test_a_released_config_runs_again_and_offers_all_that_it_did(released, shell, run):
+    shell.leave_figures_blank()
     shell.run("--config", released / run / "config.yaml")
     assert_offers_all_of(released / run, shell.out / manifest_of(released / run)["experiment"] / "v001")
 

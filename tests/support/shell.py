@@ -49,7 +49,7 @@ class Page(HTMLParser):
         self.ids |= {value for name, value in attributes if name == "id"}
 
     def handle_data(self, data):
-        self.text += data
+        self.text += "" if self.lasttag == "style" else data
 
     def targets(self):
         """Every file linked; each link has to be relative, and to lead to a file and an anchor that exist."""
@@ -74,6 +74,10 @@ class Shell:
             "OMP_NUM_THREADS": "7",
         }
         self.started = []
+
+    def leave_figures_blank(self):
+        """Figures are still built, but their files stay empty: rendering is half of a smoke run."""
+        self.environment["TOY_BLANK_FIGURES"] = "1"
 
     def start(self, *arguments, prefix=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options

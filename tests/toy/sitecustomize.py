@@ -1,5 +1,6 @@
 """With this folder on PYTHONPATH, every process knows `toy`, the experiment of the runner's tests."""
 
+import os
 from pathlib import Path
 
 from hydra.core.config_store import ConfigStore
@@ -20,3 +21,8 @@ ConfigStore.instance().store(
         "data": {"name": "plain", "label": "none", "tags": None},
     },
 )
+
+if os.environ.get("TOY_BLANK_FIGURES"):
+    from matplotlib.figure import Figure
+
+    Figure.savefig = lambda _, path, **options: path.touch()

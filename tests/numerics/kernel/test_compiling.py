@@ -43,6 +43,7 @@ def test_workers_of_a_read_only_install_compile_once_and_agree_to_the_bit(tmp_pa
         (package / "numerics" / folder / "__pycache__").touch()
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": str(tmp_path)}
     environment.pop("NUMBA_CACHE_DIR", None)
+    environment["NUMBA_OPT"] = "0"  # optimising is much of the compiling, and is not what is tested
     workers = [
         subprocess.Popen(
             [sys.executable, "-c", WORKER], cwd=tmp_path, env=environment, stdout=subprocess.PIPE

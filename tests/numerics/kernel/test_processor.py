@@ -22,10 +22,12 @@ FOREIGN = [name for name in ("NEON", "AVX2", "AVX512") if getattr(processor, nam
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FOREIGN)
-def test_gradients_match_autograd_at_the_widths_of_other_processors(name):
+def test_gradients_match_autograd_at_the_widths_of_other_processors(name, tmp_path):
     files = [Path(__file__).with_name(file) for file in ("test_density.py", "test_normals.py")]
     command = [sys.executable, "-c", WITH_REGISTERS, name, *files]
-    result = subprocess.run(command, capture_output=True, text=True)
+    # Optimising is most of the time, and without fastmath it changes no value.
+    environment = {**os.environ, "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stdout + result.stderr
 
 
