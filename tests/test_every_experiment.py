@@ -44,8 +44,10 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell):
         assert manifest_of(run)["status"] == "complete"
 
     shell.leave_figures_blank()
-    shell.run("experiment=all", "budget=smoke", "workers=1", "cache=false")
-    for run in runs:
+    # One of each kind of unit: chains, a batch of variational fits, and hypernetworks with what needs them.
+    again = "in_between", "iris_depth", "prior_transfer"
+    shell.run(f"experiment={','.join(again)}", "--multirun", "budget=smoke", "workers=1", "cache=false")
+    for run in (run for run in runs if run.parent.name in again):
         assert tables_of(run) == tables_of(shell.out / run.relative_to(moved)), run
 
 

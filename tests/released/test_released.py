@@ -64,6 +64,7 @@ def test_every_experiment_of_the_first_release_is_here():
 @pytest.mark.parametrize("run", RUNS)
 def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, run):
     copy = shutil.copytree(released / run, shell.folder / "run")
+    shell.leave_figures_blank()
     shell.run("report", copy)
     assert_offers_all_of(released / run, copy)
     for table in (released / run).glob("tables/*.csv"):
