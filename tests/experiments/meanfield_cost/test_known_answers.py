@@ -33,6 +33,7 @@ def linear_run(configure, folder, correlation):
 
 
 @pytest.mark.parametrize("correlation", [0.99, 0.0])
+@pytest.mark.slow
 def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagged(
     configure, tmp_path, correlation
 ):
@@ -53,6 +54,7 @@ def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagg
         assert "good enough" in headline
 
 
+@pytest.mark.slow
 def test_the_reference_matches_numpyro(configure, test_data):
     folder = test_data / "numpyro"
     files = f"data.path={folder / 'moons_train.csv'}", f"data.test_path={folder / 'moons_test.csv'}"
@@ -108,6 +110,7 @@ def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_pat
     assert drawn(config, tables)[0][3:] == ["surfaces", "uncertainty"]
 
 
+@pytest.mark.slow
 def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
     x, noise = np.random.default_rng(0).normal(size=(2, 200))
     pd.DataFrame({"x": x, "y": x + NOISE * noise}).to_csv(tmp_path / "line.csv", index=False)

@@ -107,6 +107,7 @@ def test_the_other_settings_reach_the_claims_and_a_figure(run):
     assert len(comparison.settings(config, tables).figure.axes[0].lines) == 2 * 4
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_sample_a_posterior(run, tmp_path, monkeypatch):
     page = (Path(__file__).parents[3] / "docs" / "priors.md").read_text(encoding="utf-8")
     command = re.search(r"bnnexp experiment=warping (.*)", page)[1]

@@ -35,6 +35,7 @@ print(json.dumps([digest.hexdigest(), compiled, entries[0].stats.cache_path]))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the user's cache through XDG_CACHE_HOME")
+@pytest.mark.slow
 def test_workers_of_a_read_only_install_compile_once_and_agree_to_the_bit(tmp_path):
     package = tmp_path / "bnnexp"
     shutil.copytree(Path(bnnexp.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))

@@ -94,6 +94,7 @@ def test_a_linear_prior_gives_the_exact_posterior_in_weights(shape):
     ],
     ids=["nuts", "hmc", "from_langevin"],
 )
+@pytest.mark.slow
 def test_predictions_match_numpyro(test_data, sampler):
     train, test, reference = (
         pd.read_csv(test_data / "numpyro" / f"moons_{name}.csv") for name in ("train", "test", "predictive")
@@ -130,12 +131,14 @@ def calibration_p_values(sampler, fitted_temperature=1.0, simulations=300):
     [Sampler("nuts", 100, 49, thin=8), Sampler("hmc", 100, 49, thin=8, steps=30, jitter=0.5)],
     ids=["nuts", "hmc"],
 )
+@pytest.mark.slow
 def test_simulation_based_calibration(sampler):
     p_values = calibration_p_values(sampler)
     print(f"smallest of {len(p_values)} p-values: {p_values.min():.4f}")
     assert p_values.min() > 0.01 / len(p_values)
 
 
+@pytest.mark.slow
 def test_calibration_catches_a_wrong_temperature():
     assert calibration_p_values(Sampler("nuts", 100, 49, thin=8), 1.5, simulations=150).min() < 1e-6
 

@@ -70,6 +70,7 @@ def mixture(data):
         ("low_dim_gauss_mix", mixture, 1000),
     ],
 )
+@pytest.mark.slow
 def test_posteriordb_reference(test_data, name, posterior, draws):
     data = json.loads((test_data / "posteriordb" / f"{name}.data.json").read_text())
     reference = pd.read_csv(test_data / "posteriordb" / f"{name}.reference.csv")
@@ -87,6 +88,7 @@ def test_posteriordb_reference(test_data, name, posterior, draws):
     assert not result.diagnostics.warnings
 
 
+@pytest.mark.slow
 def test_the_example_in_the_docs_finds_its_line():
     page, names = (Path(__file__).parents[3] / "docs" / "sampler.md").read_text(encoding="utf-8"), {}
     flat, module = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[:2]
@@ -102,6 +104,7 @@ def standard(q):
 
 
 @pytest.mark.parametrize("method", ["nuts", "hmc"])
+@pytest.mark.slow
 def test_the_mass_adapts_to_scales_far_apart(method):
     scales = torch.tensor([0.1, 10.0])
     result = bnnexp.sample(
@@ -135,6 +138,7 @@ def test_a_seed_fixes_the_draws_and_no_global_state_changes():
     ],
     ids=["nan", "support", "constant", "cholesky"],
 )
+@pytest.mark.slow
 def test_leaving_the_support_is_a_divergence(log_prob):
     with pytest.warns(RuntimeWarning) as caught:
         result = bnnexp.sample(log_prob, [1.0], draws=700, warmup=100, chains=1)

@@ -55,6 +55,7 @@ def test_log_prob_has_gradients_and_samples_have_its_moments(components, rank):
     np.testing.assert_allclose(np.cov(weights.T), covariance_of(prior), atol=0.04)
 
 
+@pytest.mark.slow
 def test_the_sampler_recovers_a_low_rank_mixture_from_its_log_prob():
     prior = made_up(2, 2)
     draws = bnnexp.sample(prior.log_prob, torch.zeros(SIZE), draws=300, warmup=100, chains=1).draws[0]
