@@ -15,7 +15,7 @@ from bnnexp.numerics.kernel.simd import LANES
 CACHE_LINE = 16  # in elements
 
 
-def _blocks(count: int, largest: int) -> Iterator[tuple[int, int, int]]:
+def even_blocks(count: int, largest: int) -> Iterator[tuple[int, int, int]]:
     """(first, size, number) of the fewest and most even blocks: a small one cannot fill the pipeline."""
     number = ceil(count / largest)
     size, larger = divmod(count, number)
@@ -28,8 +28,8 @@ def _outer_cycles(units: int, inputs: int, tallest: int) -> float:
     """A core loads two vectors and multiplies two a cycle, and a sum is ready again after four cycles."""
     return sum(
         down * across * (max(height * width, height + width, 8) + 0.25 * (height + width)) / 2
-        for _, height, down in _blocks(units, tallest)
-        for _, width, across in _blocks(inputs, OUTER_WIDTHS[height])
+        for _, height, down in even_blocks(units, tallest)
+        for _, width, across in even_blocks(inputs, OUTER_WIDTHS[height])
     )
 
 
@@ -41,6 +41,7 @@ class Assembler:
         self.size = 0
         self.constants: list[tuple[int, NDArray[Any]]] = []
         self.table: list[Instruction] = []
+        self.last: list[Instruction] = []
         self.reserve(parameters + 1)
 
     def reserve(self, count: int) -> int:
@@ -65,12 +66,18 @@ class Assembler:
     def add(self, name: Any, **fields: int) -> None:
         self.table.append(Instruction(CODES[name], self.length, **fields))
 
-    def product(self, units: int, *, target: int, other: int, weights: int, **fields: int) -> None:
-        for first, size, number in _blocks(units, units if units in PRODUCT_LENGTHS else USUAL_UNITS):
+    def add_last(self, name: Any, **fields: int) -> None:
+        """A step that runs once, when the sums of every tile are in."""
+        self.last.append(Instruction(CODES[name], self.length, **fields))
+
+    def product(
+        self, units: int, *, target: int, other: int, weights: int, stride: int = STRIDE, **fields: int
+    ) -> None:
+        for first, size, number in even_blocks(units, units if units in PRODUCT_LENGTHS else USUAL_UNITS):
             self.add(
                 ("product", size),
                 blocks=number,
-                target=target + first * STRIDE,
+                target=target + first * stride,
                 other=other + first,
                 weights=weights + first * fields["unit_step"],
                 **fields,
@@ -80,8 +87,8 @@ class Assembler:
         """One layer's gradient. Returns the slots of its weights and then of its biases."""
         slots = np.empty((shape[0], shape[1] + 1), dtype=np.int64)
         tallest = min(OUTER_WIDTHS, key=lambda height: _outer_cycles(*slots.shape, height))
-        for top, height, down in _blocks(len(slots), tallest):
-            for left, width, across in _blocks(slots.shape[1], OUTER_WIDTHS[height]):
+        for top, height, down in even_blocks(len(slots), tallest):
+            for left, width, across in even_blocks(slots.shape[1], OUTER_WIDTHS[height]):
                 size = slots_for(height * width)
                 target = self.reserve(down * across * size)
                 source, other = inputs + left * STRIDE, deltas + top * STRIDE

@@ -14,6 +14,8 @@ MAX_LENGTH = min(576, 72 * LANES)
 # From one unit to the next. As a constant it costs no arithmetic on addresses, and as an odd number of cache
 # lines it spreads the units over all of the cache's sets.
 STRIDE = MAX_LENGTH + 16
+# The same for gates, which take an element for each vector of rows.
+GATE_STRIDE = MAX_LENGTH // LANES
 
 
 class Instruction(NamedTuple):
@@ -32,6 +34,8 @@ class Instruction(NamedTuple):
     source_stride: Any = STRIDE
     finish: Any = 0
     slope: Any = 0  # where the slope of a leaky ReLU is kept
+    outgoing: Any = 0  # of a gated product: how far each unit's outgoing weight lies after its bias
+    output: Any = 0  # and where the network's output adds up
 
 
 class Finish(IntEnum):
@@ -43,3 +47,5 @@ class Finish(IntEnum):
     BEHIND_RELU = 3  # times the derivative, read from the activation that the sum replaces
     BEHIND_LEAKY = 4
     TIMES = 5  # times the derivative that the sum replaces
+    GATED_RELU = 6  # the activation goes on to the output at once, and only whether it is active is stored
+    GATED_LEAKY = 7

@@ -20,11 +20,8 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
         for height, widest in products.OUTER_WIDTHS.items()
         for width in range(1, widest + 1)
     },
-    **{
-        (step.__name__, inputs): partial(step, inputs)
-        for step in (shallow.shallow_forward, shallow.shallow_backward)
-        for inputs in shallow.SHALLOW_INPUTS
-    },
+    **{("gated_outer", width): partial(shallow.gated_outer, width) for width in shallow.GATED_HEIGHTS},
+    "ungate": shallow.ungate,
     "last_backward": products.last_backward,
     "affine": pointwise.affine,
     "leaky": pointwise.leaky,

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.assembler import Assembler
-from bnnexp.numerics.kernel.instructions import STRIDE, Finish
-from bnnexp.numerics.kernel.shallow import SHALLOW_INPUTS
+from bnnexp.numerics.kernel.assembler import Assembler, even_blocks
+from bnnexp.numerics.kernel.instructions import GATE_STRIDE, STRIDE, Finish
+from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS
 from bnnexp.numerics.model import Architecture
 
 
@@ -98,33 +98,39 @@ class Shallow:
     """A network whose one hidden layer is never stored."""
 
     def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
-        self._code, self._source = code, inputs
+        self._code, self._weights, self._source = code, weights, inputs
         self._inputs, self._units, _ = architecture.sizes
-        slope = fused_slope(architecture)
-        self._add = partial(
-            code.add,
-            source=inputs,
-            blocks=self._units,
-            weights=weights,
-            finish=Finish.LEAKY if slope else Finish.RELU,
-            slope=code.constant(np.array(slope)),
-        )
-        self.outputs = code.reserve((1 + self._inputs) * STRIDE)
+        self._biases, slope = weights + self._units * self._inputs, fused_slope(architecture)
+        self._finish = Finish.GATED_LEAKY if slope else Finish.GATED_RELU
+        self._slope = code.constant(np.array(slope))
+        self._gates, self.outputs = code.reserve(self._units * GATE_STRIDE), code.reserve(STRIDE)
 
     @staticmethod
     def fits(architecture: Architecture) -> bool:
-        inputs, *hidden, outputs = architecture.sizes
-        return (
-            len(hidden) == outputs == 1 and inputs in SHALLOW_INPUTS and fused_slope(architecture) is not None
-        )
+        _, *hidden, outputs = architecture.sizes
+        return len(hidden) == outputs == 1 and fused_slope(architecture) is not None
 
     def forward(self) -> None:
-        self._add(("shallow_forward", self._inputs), target=self.outputs)
+        units, inputs = self._units, self._inputs
+        product = partial(self._code.product, source=self._source, weights=self._weights, unit_step=inputs)
+        product(1, target=self.outputs, other=self._biases + 2 * units, inner=0)  # the last bias alone
+        gated = {"finish": self._finish, "slope": self._slope, "outgoing": units, "output": self.outputs}
+        product(units, target=self._gates, other=self._biases, inner=inputs, stride=GATE_STRIDE, **gated)
 
     def backward(self) -> NDArray[np.int64]:
-        inputs, size = self._inputs, self._inputs + 2
-        target = self._code.totals(self._units * size)
-        self._add(("shallow_backward", inputs), target=target, other=self.outputs)
-        slots = target + np.arange(self._units * size).reshape(-1, size)
-        last_bias = self._code.outer((1, 0), self.outputs, self._source + inputs * STRIDE)
-        return np.concatenate([slots[:, :inputs].ravel(), slots[:, inputs], slots[:, inputs + 1], last_bias])
+        code, units, inputs = self._code, self._units, self._inputs
+        all_rows, outgoing = code.outer((1, inputs), self.outputs, self._source), code.totals(units)
+        # Each input's weights, and last the biases, as the weights of the column of ones.
+        weights = [*((self._weights + i, inputs) for i in range(inputs)), (self._biases, 1)]
+        slots, each = np.empty((units, inputs + 1), dtype=np.int64), np.arange(units)
+        ungate = partial(code.add_last, "ungate", other=self._biases + units, blocks=units, slope=self._slope)
+        for first, width, number in even_blocks(inputs + 1, max(GATED_HEIGHTS)):
+            for left in range(first, first + width * number, width):
+                sums, source = code.totals(units * width), self._source + left * STRIDE
+                fields = {"other": self.outputs, "weights": self._gates, "blocks": units}
+                code.add(("gated_outer", width), source=source, target=sums, **fields)
+                for i in range(left, left + width):
+                    slots[:, i] = sums + i - left + width * each
+                    fields = {"weights": weights[i][0], "unit_step": weights[i][1], "source_stride": width}
+                    ungate(source=all_rows[i], target=slots[0, i], output=outgoing, **fields)
+        return np.concatenate([slots[:, :-1].ravel(), slots[:, -1], outgoing + each, all_rows[-1:]])

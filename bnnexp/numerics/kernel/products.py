@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from bnnexp.numerics.kernel.instructions import STRIDE, Finish, Instruction
-from bnnexp.numerics.kernel.processor import REGISTERS
+from bnnexp.numerics.kernel.instructions import GATE_STRIDE, STRIDE, Finish, Instruction
+from bnnexp.numerics.kernel.processor import AVX512, REGISTERS
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, cases, fma, loop, where
+
+Sums = list[list[Variable]]  # of a block: (units, vectors)
 
 # Three quarters of the registers hold sums. PRODUCT_LENGTHS has, for each number of units in a product's
 # block, its lengths in vectors, the later ones for what is left of a row. OUTER_WIDTHS has, for each height
@@ -46,6 +48,28 @@ def _finished(finish: int, total: Value, old: Value, slope: Value) -> Value:
     return total
 
 
+def gate_of(row: Value) -> Value:
+    """Where, from the start of a unit, the gates of a vector of rows are stored."""
+    return row.apply("lshr", LANES.bit_length() - 1)
+
+
+def _finish_gated(finish: int, memory: Memory, at: Instruction, first: Value, row: Value, sums: Sums) -> None:
+    slope, gates = memory.broadcast(at.slope), at.target + first * GATE_STRIDE + gate_of(row)
+    outputs = [memory[at.output + row + v * LANES] for v in range(len(sums[0]))]
+    for j, own in enumerate(sums):
+        outgoing = memory.broadcast(at.other + at.outgoing + first + j)
+        for v, z in enumerate(total.value for total in own):
+            memory[gates + (j * GATE_STRIDE + v)] = active = z.active()
+            if finish == Finish.GATED_LEAKY:
+                outputs[v] = fma(outgoing, at_least(z, z * slope), outputs[v])
+            elif REGISTERS == AVX512:
+                outputs[v] = where(active, fma(outgoing, z, outputs[v]), outputs[v])
+            else:
+                outputs[v] = fma(outgoing, where(active, z, 0.0), outputs[v])
+    for v, output in enumerate(outputs):
+        memory[at.output + row + v * LANES] = output
+
+
 def product(units: int, memory: Memory, at: Instruction) -> None:
     """target[j] = finish(other[j] + Σᵢ weights[j, i] source[i]), for `blocks` blocks of `units` units."""
     for row, vectors in runs(at.length, PRODUCT_LENGTHS[units]):
@@ -59,6 +83,9 @@ def product(units: int, memory: Memory, at: Instruction) -> None:
                     for total, x in zip(sums[j], inputs, strict=True):
                         total.value = fma(weight, x, total.value)
             for finish in cases(at.finish, list(Finish)):
+                if finish in (Finish.GATED_RELU, Finish.GATED_LEAKY):
+                    _finish_gated(finish, memory, at, first, row, sums)
+                    continue
                 slope = memory.broadcast(at.slope)
                 for j in range(units):
                     for v, total in enumerate(sums[j]):

@@ -124,7 +124,7 @@ def assemble(
     # The kernel checks no bounds, so every shape is checked before it runs.
     if x.ndim != 2 or x.shape[1] != sizes[0]:
         raise ValueError(f"x must have shape (rows, {sizes[0]}), not {x.shape}")
-    stored = 1 if shallow else sum(sizes) * (2 if fused_slope(architecture) is None else 1)
+    stored = sizes[0] if shallow else sum(sizes) * (2 if fused_slope(architecture) is None else 1)
     factor = None if prior is None else prior.factor
     parameters = architecture.size if factor is None else factor.shape[-1]
     code = Assembler(parameters, LANES * _tile_vectors(len(x), stored))
@@ -143,6 +143,7 @@ def assemble(
         code.add(observed[0], source=mask + STRIDE, target=network.outputs, other=mask, blocks=sizes[-1])
         slots = network.backward()
     tile_steps, sums = (first_step, len(code.table)), (first_sum, code.size)
+    code.table += code.last
 
     if factor is not None:
         slots = _pulled_back(code, factor, slots, first_sum)

@@ -17,6 +17,7 @@ from bnnexp.numerics.kernel.processor import REGISTERS
 LANES = REGISTERS.lanes
 INDEX = ir.IntType(64)
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
+FLAGS = ir.VectorType(ir.IntType(1), LANES)
 BITS = ir.VectorType(ir.IntType(32), LANES)
 # numba's annotations keep an intrinsic's typing context among the arguments that its callers pass.
 intrinsic: Any = extending.intrinsic
@@ -64,6 +65,10 @@ class Value:
 
     def __lt__(self, other: "Operand") -> "Value":
         return self.like(other) > self
+
+    def active(self) -> "Value":
+        """`> 0`, or not a number."""
+        return Value(self.builder, self.builder.fcmp_unordered(">", self.raw, self.like(0.0).raw))
 
     def positive(self) -> "Value":
         """`> 0` by the bits, which spares the multipliers. A NaN may count as either."""
@@ -129,6 +134,14 @@ class Memory:
     def __setitem__(self, offset: Value, value: Value) -> None:
         self.builder.store(value.raw, self._address(offset, value.raw.type), align=4)
 
+    def flags(self, offset: Value) -> Value:
+        """A comparison that was stored, which takes one element."""
+        return Value(self.builder, self.builder.load(self._address(offset, FLAGS), align=4))
+
+    def scalars(self) -> "Memory":
+        """The same array, an element at a time."""
+        return Memory(self.builder, self._pointer, ir.VectorType(self._kind.element, 1))
+
     def add_to(self, offset: Value, value: Value) -> None:
         """`+=` for a vector of any length."""
         old = self.builder.load(self._address(offset, value.raw.type), align=4)
@@ -180,6 +193,17 @@ def fma(a: Value, b: Operand, c: Operand) -> Value:
 
 def where(condition: Value, yes: Value, no: Operand) -> Value:
     return Value(yes.builder, yes.builder.select(condition.raw, yes.raw, yes.like(no).raw))
+
+
+def zero_unless(flags: Value, x: Value) -> Value:
+    """`where(flags, x, 0)` for stored flags of up to 8 lanes. Their mask is quicker to look up than to make."""
+    builder, masks = x.builder, [[-(n >> lane & 1) for lane in range(LANES)] for n in range(2**LANES)]
+    table = builder.module.globals.get("masks") or cgutils.global_constant(
+        builder, "masks", ir.Constant.literal_array(list(map(BITS, masks)))
+    )
+    number = flags.cast("bitcast", ir.IntType(LANES)).cast("zext", INDEX)
+    mask = Value(builder, builder.load(builder.gep(table, [INDEX(0), number.raw])))
+    return x.cast("bitcast", BITS).apply("and_", mask).cast("bitcast", VECTOR)
 
 
 def at_least(x: Value, floor: Operand) -> Value:
