@@ -196,7 +196,7 @@ def where(condition: Value, yes: Value, no: Operand) -> Value:
 
 
 def zero_unless(flags: Value, x: Value) -> Value:
-    """`where(flags, x, 0)` for stored flags of up to 8 lanes. Their mask is quicker to look up than to make."""
+    """`where(flags, x, 0)` for stored flags of up to 8 lanes. Looking a mask up beats making it."""
     builder, masks = x.builder, [[-(n >> lane & 1) for lane in range(LANES)] for n in range(2**LANES)]
     table = builder.module.globals.get("masks") or cgutils.global_constant(
         builder, "masks", ir.Constant.literal_array(list(map(BITS, masks)))

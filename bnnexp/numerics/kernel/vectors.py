@@ -45,6 +45,16 @@ def _accumulate(target: Vector, scale: float, source: Vector) -> None:
         target[i] += scale * source[i]
 
 
+def blend(target: Vector, kept: float, scale: float, source: Vector) -> None:
+    target[:] = kept * target + scale * source
+
+
+@compiled_form_of(blend)
+def _blend(target: Vector, kept: float, scale: float, source: Vector) -> None:
+    for i in range(len(target)):
+        target[i] = kept * target[i] + scale * source[i]
+
+
 def accumulate_product(target: Vector, scale: float, a: Vector, b: Vector) -> None:
     target += scale * a * b
 

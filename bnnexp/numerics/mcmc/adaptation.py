@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Trace
-from bnnexp.numerics.mcmc.transitions import POSITION, Kind, Move, langevin_move
+from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS, POSITION, Kind, Move, langevin_move
 
 # Keeps the step a finite positive number on a density that accepts everything, or nothing.
 LOG_STEP_LIMIT = 100.0
 SAFE_SHARE = 0.6  # of the least step that diverged
+# Transitions of Langevin between two changes of its step: Python's share of one is as dear as a gradient.
+STEERED_TOGETHER = 4
 
 
 class DualAveraging:
@@ -138,8 +140,9 @@ def tune_langevin(chain: Chain, gradients: int) -> Move:
     while chain.gradients < end:
         left = (end - chain.gradients) / gradients
         target, gain = sampler.energy_variance * 10**left, 0.003 * 20**left
-        excess = chain.step(langevin_move(step_size, size, target))[1].energy_variance[0] / target - 1
-        step_size *= math.exp(-min(gain * excess, 0.2))
+        count = min(STEERED_TOGETHER, math.ceil((end - chain.gradients) / LANGEVIN_STEPS))
+        variances = chain.step(langevin_move(step_size, size, target), count)[1].energy_variance.tolist()
+        step_size *= math.exp(-sum(min(gain * (variance / target - 1), 0.2) for variance in variances))
     return langevin_move(step_size, size, sampler.energy_variance)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.vectors import Vector, accumulate, accumulate_product, copy, dot, jitable
+from bnnexp.numerics.kernel.vectors import Vector, accumulate, accumulate_product, blend, copy, dot, jitable
 
 # An energy error above this, or one that is not a number, is a divergence.
 MAX_ENERGY_ERROR = 1000.0
@@ -223,19 +223,27 @@ def _nuts(density: Any, state: State, move: Move, energy: float, rng: Generator)
 
 
 @jitable
-def _turn(state: State, point: NDArray[np.float64], distance: float) -> float:
-    """Turn a unit velocity towards the gradient, exactly as over that distance. Returns the kinetic gain."""
+def _bend(rapidity: float, cosine: float) -> tuple[float, float, float]:
+    """Of a turn: the new velocity's shares of the old one and of the unit gradient, and the kinetic gain."""
+    decay = math.exp(-rapidity)
+    length = max(1.0 + cosine + (1.0 - cosine) * decay * decay, 1e-300)
+    towards = (1.0 - decay) * (1.0 + decay + cosine * (1.0 - decay)) / length
+    return 2.0 * decay / length, towards, rapidity + math.log(0.5 * length)
+
+
+@jitable
+def _turn(state: State, point: NDArray[np.float64], closing: float, opening: float) -> tuple[float, float]:
+    """Turn a unit velocity towards the gradient, exactly as over the distances that close a step and open
+    the next. Returns the kinetic gain over each."""
     momentum, gradient, freedom = point[MOMENTUM], point[GRADIENT], len(point[MOMENTUM]) - 1.0
     slope = math.sqrt(dot(state.inverse_mass, gradient, gradient))
     if slope == 0.0:
-        return 0.0
+        return 0.0, 0.0
     cosine = min(max(dot(state.inverse_mass, gradient, momentum) / slope, -1.0), 1.0)
-    rapidity = distance * slope / freedom
-    decay = math.exp(-rapidity)
-    length = max(1.0 + cosine + (1.0 - cosine) * decay * decay, 1e-300)
-    accumulate(momentum, 2.0 * decay / length - 1.0, momentum)
-    accumulate(momentum, (1.0 - decay) * (1.0 + decay + cosine * (1.0 - decay)) / (length * slope), gradient)
-    return freedom * (rapidity + math.log(0.5 * length))
+    first = _bend(closing * slope / freedom, cosine)[2]
+    kept, towards, both = _bend((closing + opening) * slope / freedom, cosine)
+    blend(momentum, kept, towards / slope, gradient)
+    return freedom * first, freedom * (both - first)
 
 
 @jitable
@@ -246,20 +254,21 @@ def _langevin(density: Any, state: State, move: Move, noise: Vector) -> Record:
     """
     point, direction, size = state.ends[0], state.point[MOMENTUM], len(noise)
     kept = math.exp(-move.steps * move.step_size / move.decoherence)
-    accumulate(direction, kept - 1.0, direction)
-    accumulate(direction, math.sqrt((1.0 - kept * kept) / size), noise)
-    accumulate(direction, dot(state.inverse_mass, direction, direction) ** -0.5 - 1.0, direction)
+    blend(direction, kept, math.sqrt((1.0 - kept * kept) / size), noise)
+    blend(direction, dot(state.inverse_mass, direction, direction) ** -0.5, 0.0, noise)
     step, gradients, variance = move.step_size, 0.0, move.energy_limit**2 / size
     for attempt in range(RETRIES + 1):
         _copy_place(point, state.point)
         copy(point[MOMENTUM], direction)
         log_density, squares, error, taken = state.log_density[0], 0.0, 0.0, 0
+        _, opened = _turn(state, point, 0.0, 0.5 * step)
         while taken < move.steps and abs(error) < move.energy_limit:
-            error = log_density + _turn(state, point, 0.5 * step)
+            error, taken = log_density + opened, taken + 1
             accumulate_product(point[POSITION], step, state.inverse_mass, point[MOMENTUM])
             log_density = evaluate(density, point[POSITION], point[GRADIENT])
-            error += _turn(state, point, 0.5 * step) - log_density
-            squares, taken = squares + error * error, taken + 1
+            closed, opened = _turn(state, point, 0.5 * step, 0.5 * step if taken < move.steps else 0.0)
+            error += closed - log_density
+            squares += error * error
         gradients += taken
         if abs(error) < move.energy_limit:
             _copy_place(state.point, point)
@@ -268,7 +277,7 @@ def _langevin(density: Any, state: State, move: Move, noise: Vector) -> Record:
             variance = variance if attempt else squares / (taken * size)
             return Record(log_density, 1.0, 1.0, 1.0 if attempt else 0.0, 0.0, gradients, variance)
         step *= 0.5
-    accumulate(direction, -2.0, direction)
+    blend(direction, -1.0, 0.0, noise)
     return Record(state.log_density[0], 0.0, 0.0, 1.0, 0.0, gradients, variance)
 
 
