@@ -85,13 +85,14 @@ def test_chains_that_drift_or_disagree_are_no_reference(change, said):
     assert said in found.reason and bool(found.reason) == bool(said)
 
 
-def test_chains_that_nearly_agree_are_joined_by_as_many_again_and_all_are_counted(monkeypatch):
-    pooled = pooling.pooled
-    monkeypatch.setattr(pooling, "pooled", lambda *arguments: (pooled(*arguments)[0], True))
+@pytest.mark.parametrize(("requests", "chains"), [((False,), 24), ((True, False), 32), ((True,) * 3, 48)])
+def test_chains_that_nearly_agree_are_joined_by_more_and_all_are_counted(monkeypatch, requests, chains):
+    pooled, asked = pooling.pooled, iter(requests)
+    monkeypatch.setattr(pooling, "pooled", lambda *arguments: (pooled(*arguments)[0], next(asked)))
     found = Method("nuts").fit(
         EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0
     )
-    assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == 48
+    assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == chains
     assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * nuts.LEAST_DRAWS
 
 

@@ -24,7 +24,6 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Arrays, Unit
 
 STAGES = 5
-WAVES = 2  # of short chains
 FIRST_SHARE = 1 / 6  # of the budget, for the first stage
 # A stage goes to the gradients that the ESS so far says are needed, and a little further; but short chains
 # understate their ESS, so it adds at most a share of what they have spent.
@@ -129,11 +128,11 @@ def _needs_pooling(long: Posterior) -> bool:
 
 
 def short_chains(job: ChainJob, review: Arrays) -> dict[str, Any]:
-    """The first wave follows the long chains' review, and the second that of the first wave."""
+    """The first wave follows the long chains' review, and each later one that of the wave before."""
     if not ("more" in review if job.stage else _needs_pooling(Posterior.load(job.problem.model, review))):
         return {}
     gradients = int(job.sampling.gradients * pooling.BUDGET_SHARE)
-    numbers = range(job.stage * pooling.SHORT_CHAINS, (job.stage + 1) * pooling.SHORT_CHAINS)
+    numbers = range(sum(pooling.WAVES[: job.stage]), sum(pooling.WAVES[: job.stage + 1]))
     seeds = [seed_from(job.seed, job.index, "short", number) for number in numbers]
     sampler = pooling.short_sampler(job.sampler, gradients)
     return pooling.run_short_chains(job.problem, sampler, gradients, seeds)
@@ -151,7 +150,7 @@ def review_wave(job: ChainJob, review: Arrays, *groups: Arrays) -> dict[str, Any
         for name in chains.COUNTS
     }
     saved = replace(short, diagnostics={**before.diagnostics, **short.diagnostics, **counts}).saved()
-    return saved | {"more": True} if near and job.stage < WAVES - 1 else saved
+    return saved | {"more": True} if near and job.stage < len(pooling.WAVES) - 1 else saved
 
 
 def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
@@ -180,12 +179,10 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
             unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n) for n in indices
         ]
         review = unit(review_stage, f"review stage={stage}", 0, review, *long, stage=stage)
-    short = (
-        sampling.gradients * pooling.BUDGET_SHARE * pooling.SHORT_CHAINS * (1 + sum(pooling.LANGEVIN_SHARES))
-    )
-    for wave in range(WAVES):
+    short = sampling.gradients * pooling.BUDGET_SHARE * (1 + sum(pooling.LANGEVIN_SHARES))
+    for wave, count in enumerate(pooling.WAVES):
         groups = [
-            unit(short_chains, f"short chains {n} wave={wave}", short, review, index=n, stage=wave)
+            unit(short_chains, f"short chains {n} wave={wave}", count * short, review, index=n, stage=wave)
             for n in indices
         ]
         review = unit(review_wave, f"review wave={wave}", 0, review, *groups, stage=wave)
