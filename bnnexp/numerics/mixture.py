@@ -99,6 +99,16 @@ def _iterated(points: Floats, components: int, seed: int) -> Mixture:
     return Mixture(fit.weights_, float(fit.bic(points)), fit.converged_, lambda: dominant)
 
 
+def _distinct(points: Floats, most: int) -> int:
+    """How many of the points differ, counting no further than `most`."""
+    seen: set[bytes] = set()
+    for point in points:
+        seen.add(point.tobytes())
+        if len(seen) == most:
+            break
+    return len(seen)
+
+
 def fit_mixtures(draws: ArrayLike, seed: int) -> list[Mixture]:
     """Mixtures of 1 to 4 components for (draws, dims), as `GaussianMixture(k, random_state=seed)` fits them.
 
@@ -110,7 +120,7 @@ def fit_mixtures(draws: ArrayLike, seed: int) -> list[Mixture]:
     if count <= dims:
         centred = points - points.mean(axis=0)
         log_density = partial(_log_density_from_gram, centred @ centred.T, dims)
-    sizes = range(1, min(MAX_COMPONENTS, len({point.tobytes() for point in points})) + 1)
+    sizes = range(1, _distinct(points, MAX_COMPONENTS) + 1)
     with warnings.catch_warnings():
         # Reported in `Mixture.converged` instead.
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -21,6 +21,7 @@ from bnnexp.errors import UserError
 from bnnexp.runner.files import explain, out_of_space
 
 _PR_SET_PDEATHSIG = 1
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -48,11 +49,20 @@ def when_parent_ends(action: Callable[[], None]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def _keep_freed_memory() -> None:
+    """glibc would hand a loop's temporary arrays back to the system, and fault them in again at each step."""
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_M_MMAP_THRESHOLD, 2**25)
+    mallopt(_M_TRIM_THRESHOLD, 2**27)
+
+
 def _serve(pipe: Connection, parent: int, prepare: Callable[[], None] | None) -> None:
     # Ctrl-C reaches the whole process group, and the parent decides what becomes of its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+    if sys.platform == "linux":
+        _keep_freed_memory()
     if prepare:
         prepare()
     elif sys.platform == "linux":

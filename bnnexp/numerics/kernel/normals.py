@@ -48,8 +48,6 @@ def _compiled() -> Callable[..., None]:
 def normals(rng: np.random.Generator, *shape: int) -> NDArray[np.float32]:
     """The transform of Box and Muller (1958), on the generator's raw bits."""
     count = math.prod(shape)
-    array = rng.integers(2**64, size=math.ceil(count / (2 * _APART)) * _APART, dtype=np.uint64).view(
-        np.float32
-    )
+    array = rng.bit_generator.random_raw(math.ceil(count / (2 * _APART)) * _APART).view(np.float32)
     _compiled()(array)
     return array[:count].reshape(shape)

@@ -70,7 +70,8 @@ class CholeskyGaussians:
     def reparameterize(self, noise: Tensor) -> tuple[Tensor, Callable[[Tensor, float, float], list[Tensor]]]:
         """z from ε, both (fits, samples, size), and the function that gives the parameters' gradients.
 
-        From scores = ∇f(z) and two weights, it gives those of kl_weight KL − weight Σ f(z) over samples.
+        From scores = ∇f(z), which it overwrites, and two weights, it gives those of
+        kl_weight KL − weight Σ f(z) over samples.
         """
         mean, rho, *lower = self.parameters
         diagonal = self.scales()
@@ -87,16 +88,16 @@ class CholeskyGaussians:
         def pull_back(scores: Tensor, weight: float, kl_weight: float) -> list[Tensor]:
             precision = self.precision * kl_weight
             of_mean = (mean - self.prior_mean).mul_(precision).sub_(total(scores), alpha=weight)
+            of_lower = []
+            if lower:
+                columns = self._pad(scores * -weight).mT
+                outer = (columns * blocks if single else torch.bmm(columns, blocks)).view_as(lower[0])
+                of_lower = [outer.mul_(self.mask).addcmul_(lower[0], self.row_precision, value=kl_weight)]
             of_rho = (diagonal * precision).addcdiv_(self.one, diagonal, value=-kl_weight)
-            of_rho.sub_(total(scores * noise), alpha=weight)
+            of_rho.sub_(total(scores.mul_(noise)), alpha=weight)
             if self.family.softplus:
                 of_rho *= rho.sigmoid()
-            if not lower:
-                return [of_mean, of_rho]
-            columns = self._pad(scores * -weight).mT
-            of_lower = (columns * blocks if single else torch.bmm(columns, blocks)).view_as(lower[0])
-            of_lower.mul_(self.mask).addcmul_(lower[0], self.row_precision, value=kl_weight)
-            return [of_mean, of_rho, of_lower]
+            return [of_mean, of_rho, *of_lower]
 
         return z, pull_back
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import torch
@@ -52,10 +53,10 @@ def _fit_means(means: Tensor, schedule: Schedule, batches: Batches) -> None:
 
 def _epoch(gaussians: Gaussians, schedule: Schedule, batches: Batches, rate: float) -> Tensor:
     """The ELBO of each fit: the log-likelihood seen on the way, less the KL at the end."""
-    values = [gaussians.step(batches, rate) for _ in batches.passes(schedule.passes, schedule.batch)]
-    return (
-        torch.cat(values, 1).sum(1, dtype=torch.float64) / schedule.passes / schedule.samples - gaussians.kl()
-    )
+    # Added as they come: small arrays that outlived their steps would pin the heap between the large ones.
+    steps = (gaussians.step(batches, rate) for _ in batches.passes(schedule.passes, schedule.batch))
+    total = reduce(Tensor.add_, steps, next(steps).double())
+    return total.sum(1) / schedule.passes / schedule.samples - gaussians.kl()
 
 
 def train(

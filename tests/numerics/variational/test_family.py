@@ -42,7 +42,7 @@ def test_draws_kl_and_gradients_are_those_of_a_dense_factor(covariance, softplus
         lower *= gaussians.mask / 4
     noise, scores = torch.randn(2, 2, samples, 24, generator=generator)
     z, pull_back = gaussians.reparameterize(noise)
-    gradients = pull_back(scores, 0.3, 0.7)
+    gradients = pull_back(scores.clone(), 0.3, 0.7)
 
     for fit in range(2):
         own = [parameter[fit].double().requires_grad_() for parameter in parameters]
