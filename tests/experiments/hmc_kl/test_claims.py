@@ -112,8 +112,8 @@ def claim(config, tables, name):
         (MULTIMODAL, {"p": (0.01, 0.01, 1)}, "supported", ""),
         (MULTIMODAL, {}, "contradicted", ""),  # although BIC picks four components in every chain
         (MULTIMODAL, {"p": (0.01, 1, 1)}, "inconclusive", "crosses"),
-        (MULTIMODAL, {"untested": 1}, "inconclusive", "crosses"),
-        (MULTIMODAL, {"mixed": (True, True, False)}, "inconclusive", "crosses"),
+        (MULTIMODAL, {"untested": 1}, "inconclusive", "move too slowly"),
+        (MULTIMODAL, {"mixed": (True, True, False)}, "inconclusive", "move too slowly"),
         (MULTIMODAL, {"p": 0.01, "mixed": False}, "inconclusive", "not mixed"),
         (MULTIMODAL, {"p": 0.01, "repeats": 2}, "inconclusive", "too few"),
     ],

@@ -16,6 +16,7 @@ from bnnexp.runner.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule,
 from bnnexp.runner.tables import Tables, select
 
 MODES_LEVEL = 0.05
+OFTEN = 0.25  # of the chains
 WHOLE_NOTE = (
     "One Gaussian covers all symmetric copies of the network, so this is not the price near one draw."
 )
@@ -124,6 +125,8 @@ def _multimodal_share(chains: pd.DataFrame, gate: pd.DataFrame) -> Estimate:
     high = stats.binomtest(int(possible.sum()), len(chains)).proportion_ci(CONFIDENCE).high
     repeats = chains.repeat.nunique()
     reason = f"too few repeats: {repeats}, and a verdict needs {MIN_REPEATS}" if repeats < MIN_REPEATS else ""
+    if not reason and low <= OFTEN < high and (slow := int((possible & ~found).sum())):
+        reason = f"{slow} of {len(chains)} chains move too slowly, in some weight, to rule out a second mode"
     return Estimate(float(found.mean()), low, high, reason)
 
 
@@ -144,7 +147,7 @@ def controlled_claims(tables: Tables, prior: str) -> list[Claim]:
         f"often_multimodal_{prior}",
         f"Once HMC has converged, some weight's posterior often has several modes ({networks}).",
         "the share of chains that have mixed and in which a test rejects one mode for some weight",
-        above=0.25,
+        above=OFTEN,
         note=f"{size}The paper says only “sometimes”, of its larger networks, from BIC and a histogram. BIC "
         "also finds components in one Gaussian, so it is not used here. Modes that no single weight shows "
         "are not seen.",
