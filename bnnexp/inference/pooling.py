@@ -111,8 +111,9 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
     fault, near = fault or change_along(posterior, watched), False
     if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):
         # Between independent chains the distance falls as the square root of their number.
-        near = not _excess({aspect: distance / math.sqrt(2) for aspect, distance in across.items()})
-        fault, advice = f"{PARTS[0]} {excess}", "raise chains"
+        factor = max(distance / TOLERANCES[aspect] for aspect, distance in across.items()) ** 2
+        near, fault = factor < 2, f"{PARTS[0]} {excess}"
+        advice = f"raise chains about {np.ceil(factor):.0f}-fold"
     diagnostics = {**posterior.diagnostics, "reference": "none" if fault else "pooled"}
     reason = f"the chains did not mix, and {len(arrays['draws'])} more cannot be pooled ({fault}; {advice})"
     return replace(posterior, diagnostics=diagnostics, reason=reason if fault else ""), near

@@ -1,5 +1,7 @@
 """The pooled reference, on posteriors whose right answer is known."""
 
+import re
+
 import numpy as np
 import pytest
 from models import model_of
@@ -102,13 +104,21 @@ def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(spread, nea
     assert made_up(spread_of_chains=spread)[1] == near
 
 
+def test_the_advice_asks_for_as_many_chains_as_would_bring_the_halves_within_the_tolerance():
+    reason = made_up(spread_of_chains=30)[0].reason
+    distance, fold = map(
+        float, re.search(r"by ([\d.]+), over 0.05; raise chains about (\d+)-fold", reason).groups()
+    )
+    assert fold > 2 and distance / fold**0.5 == pytest.approx(0.05, rel=0.15)
+
+
 @pytest.mark.slow
 def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_settled():
     found, reference = (
         Method("langevin").fit(EASY, effort(X, 240_000), 0),
         Method("nuts").fit(EASY, effort(X, 240_000), 0),
     )
-    assert not found.reason and found.diagnostics["chains"] == 8
+    assert not found.reason and found.diagnostics["chains"] == 4
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
     sharp = Problem(model_of(Architecture((2, 8, 1)), "gaussian", (1.0, 1.0), noise=1e-3), X, X[:, 0] ** 2)
     assert "has not settled" in Method("langevin").fit(sharp, effort(X, 1000), 0).reason
