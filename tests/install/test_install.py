@@ -37,15 +37,15 @@ def test_it_runs_after_a_clean_install(tmp_path, source):
     install = ["install", "--no-compile", "--constraint", ROOT / "constraints.txt", package]
     subprocess.run([*PIP, "--python", environment / "bin/python", *install], check=True)
 
-    command = [environment / "bin/bnnexp"]
+    command = environment / "bin/bnnexp"
     subprocess.run([environment / "bin/python", "-c", IMPORT_ALL], cwd=elsewhere, check=True)
     shipped = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
     for name in shipped:
-        subprocess.run([*command, f"experiment={name}", "--help"], cwd=elsewhere, check=True)
+        subprocess.run([command, f"experiment={name}", "--help"], cwd=elsewhere, check=True)
     # CI installs the wheel, and has no time to run every experiment once more. pip makes one from git too.
     if source == "git":
-        subprocess.run([*command, "experiment=all", "budget=smoke"], cwd=elsewhere, check=True)
-    subprocess.run([command[0], "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
+        subprocess.run([command, "experiment=all", "budget=smoke"], cwd=elsewhere, check=True)
+    subprocess.run([command, "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
     manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
     ran = {manifest["experiment"] for manifest in manifests}
     assert ran == (shipped if source == "git" else {"meanfield_cost"})
@@ -53,5 +53,5 @@ def test_it_runs_after_a_clean_install(tmp_path, source):
     rows = "outputs/meanfield_cost/latest/rows/train.csv"
     fit = ["fit", f"data.path={rows}", "data.ignore=row", "gradients=12000", "--to", "model.npz"]
     for words in (fit, ["predict", "model.npz", rows, "--to", "found.csv"]):
-        subprocess.run([command[0], *words], cwd=elsewhere, check=True)
+        subprocess.run([command, *words], cwd=elsewhere, check=True)
     assert (elsewhere / "found.csv").read_text().startswith("row,p_lower,p_upper,epistemic_sd")

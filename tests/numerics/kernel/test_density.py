@@ -77,6 +77,12 @@ def test_gradient_matches_autograd_on_the_papers_networks(depth, slope):
     assert_matches_autograd(*problem(sizes, ("leaky", slope), rows=500))
 
 
+@pytest.mark.parametrize("sizes", [(8, 50, 1), (13, 17, 1)], ids=str)
+@pytest.mark.parametrize("slope", [0, 0.5])
+def test_gradient_matches_autograd_on_one_hidden_layer_over_a_table(sizes, slope):
+    assert_matches_autograd(*problem(sizes, ("leaky", slope), ("gaussian", None), rows=824))
+
+
 @settings(max_examples=150)
 @given(
     sizes=st.lists(st.integers(1, 20), min_size=2, max_size=5),
