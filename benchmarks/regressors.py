@@ -22,7 +22,13 @@ Floats = NDArray[np.float64]
 Contender = Callable[[Floats, Floats], tuple[Floats, Floats, NDArray[np.bool_]]]
 
 TABLES, SPLITS = ("concrete", "energy", "yacht"), range(5)
-COLUMNS = "test log-likelihood", "RMSE", "coverage of 90% intervals", "CPU seconds a split"
+COLUMNS = (
+    "test log-likelihood",
+    "RMSE",
+    "coverage of 90% intervals",
+    "CPU seconds a split",
+    "splits that warn",
+)
 
 
 def _bnnexp() -> Contender:
@@ -69,9 +75,11 @@ def split_of(name: str, split: int) -> tuple[Floats, Floats]:
 
 def _scores(contender: Contender, name: str, split: int) -> list[float]:
     (train, test), began = split_of(name, split), time.process_time()
-    mean, log_density, covered = contender(train, test)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        mean, log_density, covered = contender(train, test)
+    warned = any(warning.category is RuntimeWarning for warning in caught)
     rmse = np.sqrt(np.mean((mean - test[:, -1]) ** 2))
-    return [log_density.mean(), rmse, covered.mean(), time.process_time() - began]
+    return [log_density.mean(), rmse, covered.mean(), time.process_time() - began, warned]
 
 
 def main(argument: str) -> None:
@@ -91,7 +99,8 @@ def main(argument: str) -> None:
         for contender, scores in found.items():
             means, errors = scores[index].mean(axis=0), stats.sem(scores[index])
             cells = [f"{mean:.2f} ± {error:.2f}" for mean, error in zip(means, errors, strict=True)]
-            rows.append([f"{name}, {contender}", *cells[:2], f"{means[2]:.2f}", f"{means[3]:.1f}"])
+            plain = f"{means[2]:.2f}", f"{means[3]:.1f}", f"{means[4] * len(SPLITS):.0f}"
+            rows.append([f"{name}, {contender}", *cells[:2], *plain])
     print(table(["mean ± standard error over five splits", *COLUMNS], rows))
 
 
