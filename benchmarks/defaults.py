@@ -23,7 +23,7 @@ SPLIT, FOLDS = 1, 6
 # All take the same number of gradients.
 CANDIDATES: list[dict[str, Any]] = [
     {"prior_scale": scale, "chains": chains, "gradients": 4_800_000 // chains}
-    for chains in (8, 4)
+    for chains in (4, 2)
     for scale in (1.0, 1.4)
 ]
 

@@ -47,7 +47,7 @@ class _Network(BaseEstimator):
         width: int | None = 16,
         activation: str = "relu",
         prior: str = "fan_in",
-        prior_scale: float = 1.4,
+        prior_scale: float = 1.0,
         chains: int = 4,
         warmup: int = 200,
         ess: int = 1000,
@@ -150,10 +150,10 @@ class BayesianRegressor(RegressorMixin, _Network):
             deviation, in the target's units.
         prior: each weight's variance, `fan_in` for 1/fan-in or `unit`.
         prior_scale: multiplies the prior's standard deviations.
-        chains: of `nuts` or `langevin`, an even number.
+        chains: of `nuts`, an even number; `langevin` runs twice as many.
         warmup: transitions that tune each chain of `nuts`.
         ess: `nuts` stops once its predictions have this effective sample size.
-        gradients: the budget of a chain of `nuts`; one of `langevin` takes a fifteenth.
+        gradients: the budget of a chain of `nuts`; one of `langevin` takes a thirtieth.
         restarts: of a variational fit or `laplace`; an `ensemble` has twice as many members.
         steps: the budget of each of those.
         random_state: a seed, a `RandomState` or None.
@@ -178,7 +178,7 @@ class BayesianRegressor(RegressorMixin, _Network):
         activation: str = "relu",
         noise: float | str | None = "varying",
         prior: str = "fan_in",
-        prior_scale: float = 1.4,
+        prior_scale: float = 1.0,
         chains: int = 4,
         warmup: int = 200,
         ess: int = 1000,

@@ -52,13 +52,13 @@ class ModelKeys(Group):
         description="a regression's noise standard deviation, in the target's units; null learns one, and "
         "varying one for each row"
     )
-    chains: int = Field(ge=2, le=64, description="of NUTS or langevin, an even number")
+    chains: int = Field(ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many")
     warmup: int = Field(ge=20, le=100_000, description="transitions that tune each chain")
     ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
     gradients: int = Field(
         ge=1000,
         le=10**10,
-        description="each chain's budget, if it does not get there; a chain of langevin takes a fifteenth",
+        description="each chain's budget, if it does not get there; a chain of langevin takes a thirtieth",
     )
     restarts: int = Field(
         ge=1,
@@ -106,7 +106,7 @@ DEFAULTS = {
     "seed": 0,
     "width": 16,
     "prior": "fan_in",
-    "prior_scale": 1.4,
+    "prior_scale": 1.0,
     "activation": "relu",
     "noise": "varying",
     "chains": 4,

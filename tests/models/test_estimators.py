@@ -106,7 +106,7 @@ def test_arviz_summarises_the_draws_by_chain_and_layer(homes, regressor):
     arviz = pytest.importorskip("arviz")
     data = regressor.to_arviz()
     summary, weights = arviz.summary(data), data.posterior["layer1_weight"]
-    assert weights.sizes["chain"] == regressor.chains and summary.r_hat.notna().all()
+    assert weights.sizes["chain"] == 4 and summary.r_hat.notna().all()
     assert {"layer1_weight[0, town=Oslo]", "layer1_bias[0]", "noise"} <= set(summary.index)
     slope = weights.sel(input="area").mean() * homes[1].std() / homes[0].area.std()
     assert slope == pytest.approx(2, rel=0.05)

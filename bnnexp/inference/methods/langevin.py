@@ -17,8 +17,8 @@ from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Arrays, Unit
 
-# As many chains as the reference has, each with this share of the budget of one of those.
-BUDGET_SHARE = 1 / 15
+# Twice the reference's chains, each with this share of the budget of one of those.
+BUDGET_SHARE = 1 / 30
 LEAST_GRADIENTS = 400
 DRAWS = 250  # of each chain, at most
 WATCHED_ROWS = 500
@@ -58,6 +58,6 @@ def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
         Unit(
             _run, (problem, sampler, seed_from(seed, "langevin", n)), f"langevin {n} {where}", seconds, memory
         )
-        for n in range(sampling.chains)
+        for n in range(2 * sampling.chains)
     )
     return Unit(_join, (problem, sampling), f"langevin {where}", 0.3, len(each) * memory, each)
