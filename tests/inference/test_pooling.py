@@ -118,7 +118,7 @@ def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_set
         Method("langevin").fit(EASY, effort(X, 240_000), 0),
         Method("nuts").fit(EASY, effort(X, 240_000), 0),
     )
-    assert not found.reason and found.diagnostics["chains"] == 4
+    assert not found.reason and found.diagnostics["chains"] == 8
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
     sharp = Problem(model_of(Architecture((2, 8, 1)), "gaussian", (1.0, 1.0), noise=1e-3), X, X[:, 0] ** 2)
     assert "has not settled" in Method("langevin").fit(sharp, effort(X, 1000), 0).reason
