@@ -59,12 +59,12 @@ def tuning_fault(chains: Sequence[Statistics]) -> str:
     return f"{share:.0%} of its transitions diverged" if share > MAX_DIVERGENT_SHARE else ""
 
 
-def chain_fault(found: Mixing, chains: Sequence[Statistics], advice: str = "") -> str:
-    """`advice` is what would make the chains mix; a fault of their tuning has its own."""
+def chain_fault(found: Mixing, chains: Sequence[Statistics], to_mix: str = "", to_tune: str = "") -> str:
+    """The fault, with the caller's advice for it: only the caller knows which keys its user has."""
     if fault := tuning_fault(chains):
-        return f"{fault}; raise warmup"
+        return "; ".join(filter(None, [fault, to_tune]))
     if mixing_warnings(*found):
-        return "; ".join(filter(None, [f"R-hat {found.rhat:.3f}, ESS {found.ess:.0f}", advice]))
+        return "; ".join(filter(None, [f"R-hat {found.rhat:.3f}, ESS {found.ess:.0f}", to_mix]))
     return ""
 
 

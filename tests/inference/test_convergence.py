@@ -49,7 +49,7 @@ def before_pooling(unit):
     ],
 )
 def test_each_fault_of_chains_is_named_with_its_fix(found, chain, said):
-    assert chain_fault(found, [HEALTHY, chain], "run on") == said
+    assert chain_fault(found, [HEALTHY, chain], "run on", "raise warmup") == said
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from models import model_of
 from scipy import stats
 from scipy.special import softmax
 
+from bnnexp.inference.methods import nuts
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
@@ -71,3 +72,8 @@ def test_a_mode_that_was_not_reached_is_not_trusted(method):
 def test_a_richer_family_counts_the_gradients_of_its_start():
     counts = {name: fitted(name, steps=300).diagnostics["gradients"] for name in ("meanfield", "low_rank")}
     assert counts == {"meanfield": 300 * 16, "low_rank": 2 * 300 * 16}
+
+
+@pytest.mark.parametrize(("stopped", "key"), [("draws", "draws"), ("ess", "warmup"), ("budget", "warmup")])
+def test_advice_on_divergences_names_warmup_only_where_the_user_has_that_key(stopped, key):
+    assert nuts.advice_for(stopped)[1] == f"raise {key}"

@@ -53,8 +53,8 @@ def _of_chains(job: Assessment, reference: Posterior) -> tuple[Arrays, dict[str,
         fault = instability(reference, job.shifted_x, ("spread",))
         reason = f"the chains cannot be pooled on shifted rows ({fault})"
     else:
-        advice = nuts.ADVICE.get(reference.diagnostics["stopped"], "")
-        fault = chain_fault(found, statistics_of(reference.arrays), advice)
+        advice = nuts.advice_for(reference.diagnostics["stopped"])
+        fault = chain_fault(found, statistics_of(reference.arrays), *advice)
         reason = f"the reference did not converge on shifted rows ({fault})"
     reason = reference.reason or (reason if fault else "")
     return halves, {"shifted_rhat": found.rhat, "shifted_ess": found.ess, "shifted_doubt": reason}

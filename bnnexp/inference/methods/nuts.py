@@ -32,8 +32,11 @@ LEAST_DRAWS = 40  # which a chain takes even past its budget
 MOST_KEPT = 1000  # of a fixed number of draws; more are thinned
 # A trajectory may double so often, but no more than lets the budget hold so many of the longest.
 MAX_DEPTH, LEAST_TRAJECTORIES = 13, 250
+# With the prior's variances as the inverse mass, a quarter of the prior's period forgets a weight. By the
+# U-turn it has only changed sign, and the predictions, which are products of weights, have come back.
+# This saves gradients. Where the draws are counted instead, whole trajectories carry each one further.
+DURATION = math.pi / 2
 LANGEVIN_A_WARMUP = 50  # gradients of Langevin for each transition of the warm-up
-ADVICE = {"ess": "raise ess", "draws": "raise draws", "budget": "raise gradients"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,7 @@ class ChainJob:
             target_acceptance=sampling.acceptance if hidden else 0.8,
             prior_mass=hidden,
             langevin_start=LANGEVIN_A_WARMUP * sampling.warmup if hidden else 0,
+            duration=DURATION if hidden and sampling.ess else math.inf,
             max_depth=int(np.clip(math.log2(sampling.gradients / LEAST_TRAJECTORIES), 6, MAX_DEPTH)),
         )
 
@@ -98,6 +102,12 @@ def _stopped(sampling: Sampling, found: Mixing, spent: np.ndarray) -> str:
     return "unmixed" if hopeless else ""
 
 
+def advice_for(stopped: str) -> tuple[str, str]:
+    """For poor mixing, and for poor tuning. A fixed number of draws sets its own warm-up."""
+    keys = {"ess": "raise ess", "draws": "raise draws", "budget": "raise gradients"}
+    return keys.get(stopped, ""), keys["draws"] if stopped == "draws" else "raise warmup"
+
+
 def review_stage(job: ChainJob, *results: Arrays) -> dict[str, Any]:
     """The posterior of a stage's checkpoints, or else the next stage's `goal` in gradients a chain.
 
@@ -116,7 +126,7 @@ def review_stage(job: ChainJob, *results: Arrays) -> dict[str, Any]:
         return {
             "goal": sampling.gradients if job.stage == STAGES - 2 else np.fmin(needed, sampling.gradients)
         }
-    fault = chain_fault(found, chains.statistics_of(arrays), ADVICE.get(stopped, ""))
+    fault = chain_fault(found, chains.statistics_of(arrays), *advice_for(stopped))
     diagnostics = {"reference": "none" if fault else "mixed", "stopped": stopped, **posterior.diagnostics}
     return Posterior(
         model, arrays, diagnostics, f"the reference did not converge ({fault})" if fault else ""

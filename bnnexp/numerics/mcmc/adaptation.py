@@ -105,7 +105,8 @@ def tune_step(chain: Chain) -> None:
     """Tune the step alone, and keep it well below any that diverged: a network's stiffness varies.
 
     NUTS finds the step on short trajectories, which are cheap. Whole ones then carry the chain to stiffer
-    places, and it goes on until a run of them has not diverged.
+    places, and it goes on until a run of them has not diverged. They also cross more of a ReLU's kinks, so
+    the step is lowered by what that run's acceptance lacks: rejections grow at most as the step's square.
     """
     sampler, whole, diverged = chain.sampler, chain.move, math.inf
     tuner = DualAveraging(_reasonable_step(chain, whole.step_size), sampler.target_acceptance)
@@ -119,13 +120,16 @@ def tune_step(chain: Chain) -> None:
         # The first transitions may still be far from the typical set.
         if record.diverged[0] and done > 0.3:
             diverged = min(diverged, move.step_size)
-    step_size, run = min(tuner.average, SAFE_SHARE * diverged), 0
+    step_size, run = min(tuner.average, SAFE_SHARE * diverged), []
     for _ in range(sampler.warmup):
-        if run == calm:
+        if len(run) == calm:
             break
-        run += 1
-        if chain.step(whole._replace(step_size=step_size))[1].diverged[0]:
-            step_size, run = SAFE_SHARE * step_size, 0
+        _, record = chain.step(whole._replace(step_size=step_size))
+        run.append(float(record.acceptance[0]))
+        if record.diverged[0]:
+            step_size, run = SAFE_SHARE * step_size, []
+    if whole.kind is Kind.NUTS and run and (acceptance := sum(run) / len(run)) < sampler.target_acceptance:
+        step_size *= math.sqrt((1 - sampler.target_acceptance) / (1 - acceptance))
     chain.move = whole._replace(step_size=step_size)
 
 

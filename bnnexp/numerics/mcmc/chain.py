@@ -21,7 +21,7 @@ def _first_move(sampler: Sampler, size: int) -> Move:
         case "hmc":
             return Move(Kind.HMC, step_size, sampler.steps, float(sampler.jitter))
         case "nuts":
-            return Move(Kind.NUTS, step_size, sampler.max_depth)
+            return Move(Kind.NUTS, step_size, sampler.max_depth, duration=float(sampler.duration))
         case "langevin":
             return langevin_move(step_size, size, sampler.energy_variance)
         case "hamiltorch":

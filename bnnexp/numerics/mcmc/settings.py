@@ -1,5 +1,6 @@
 """What a chain is asked for, and what it gives back."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
@@ -28,6 +29,7 @@ class Sampler:
     prior_mass: bool = False  # of a network: keep the prior's variances as the inverse mass
     langevin_start: int = 0  # gradients of Langevin before the warm-up; they tune langevin's own step
     max_depth: int = 10  # nuts: a trajectory has fewer than 2**max_depth steps
+    duration: float = math.inf  # nuts: a trajectory whose steps add up to this is long enough
     energy_variance: float = 0.01  # langevin: the mean square of a step's energy error, over the dimensions
 
 

@@ -61,6 +61,7 @@ class Move(NamedTuple):
     jitter: float = 0.0  # of HMC's step
     decoherence: float = 0.0  # the distance over which Langevin forgets its direction
     energy_limit: float = MAX_ENERGY_ERROR  # a Langevin step with a larger error has blown up
+    duration: float = math.inf  # NUTS doubles no trajectory whose steps add up to this
 
 
 def langevin_move(step_size: float, size: int, energy_variance: float) -> Move:
@@ -215,7 +216,7 @@ def _nuts(density: Any, state: State, move: Move, energy: float, rng: Generator)
             _copy_place(state.point, state.candidate)
             state.log_density[0], moved = subtree.log_density, 1.0
         log_weight = _log_add(log_weight, new_weight)
-        if _join(state, 0, depth == 0):
+        if _join(state, 0, depth == 0) or steps * move.step_size >= move.duration:
             break
     else:
         hit_limit = 1.0

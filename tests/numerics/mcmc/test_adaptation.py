@@ -6,7 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnnexp.numerics.mcmc.adaptation import DualAveraging, RunningVariance, mass_windows
+from bnnexp.numerics.mcmc.adaptation import DualAveraging, RunningVariance, mass_windows, tune_step
+from bnnexp.numerics.mcmc.chain import Chain
+from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.transitions import Record
 
 
 def test_the_windows_of_a_thousand_steps_are_stans():
@@ -34,6 +37,21 @@ def test_the_step_stays_positive_and_finite(acceptance):
     for _ in range(50_000):
         tuner.update(acceptance)
     assert 0 < tuner.average < math.inf
+
+
+def test_the_step_suits_whole_trajectories_though_it_is_found_on_short_ones():
+    def acceptance(step_size, depth):
+        return math.exp(-(step_size**2) * (4 if depth > 9 else 1))
+
+    def advance(density, state, move, rng, path, table):
+        state.log_density[0] = 0
+        table[:, Record._fields.index("acceptance")] = acceptance(move.step_size, move.steps)
+
+    sampler = Sampler("nuts", 600, 1, target_acceptance=0.9, prior_mass=True, max_depth=13)
+    chain = Chain(advance, None, np.zeros(2), sampler, np.random.default_rng(0))
+    tune_step(chain)
+    # The step of the short ones would give 0.9⁴ = 0.66.
+    assert acceptance(chain.move.step_size, 13) == pytest.approx(0.9, abs=0.025)
 
 
 def test_running_variance_is_numpys_far_from_zero():

@@ -19,7 +19,9 @@ from bnnexp.numerics.model import Architecture, WeightPrior
 
 NUTS = Sampler("nuts", warmup=300, draws=4000)
 JITTERED = Sampler("hmc", warmup=300, draws=4000, steps=20, jitter=0.5)
-FROM_LANGEVIN = dataclasses.replace(NUTS, prior_mass=True, langevin_start=2000, target_acceptance=0.7)
+FROM_LANGEVIN = dataclasses.replace(
+    NUTS, prior_mass=True, langevin_start=2000, target_acceptance=0.7, duration=np.pi / 2
+)
 SAMPLERS = {
     "nuts": NUTS,
     "from_langevin": FROM_LANGEVIN,
@@ -191,6 +193,13 @@ def test_trajectories_at_the_depth_limit_are_counted():
         LINE, *regression(), Sampler("nuts", 0, 20, step_size=1e-5, max_depth=4), 0
     ).statistics
     assert (statistics.depth_limit_hits, statistics.gradients) == (20, 1 + 20 * 15)
+
+
+def test_a_trajectory_that_has_lasted_long_enough_ends_and_is_not_counted_as_cut_off():
+    statistics = run_chain(
+        LINE, *regression(), Sampler("nuts", 0, 20, step_size=1e-5, max_depth=4, duration=5e-5), 0
+    ).statistics
+    assert (statistics.depth_limit_hits, statistics.gradients) == (0, 1 + 20 * 7)
 
 
 def test_a_nan_in_the_data_is_an_error():
