@@ -24,7 +24,7 @@ from bnnexp.numerics.model import Model, Problem
 from bnnexp.runner.unit import Arrays
 
 # For each long chain: so many short ones in each wave, each with this share of its budget for exact moves.
-WAVES, BUDGET_SHARE = (12, 4, 8), 1 / 16
+WAVES, BUDGET_SHARE = (12, 4, 8), 1 / 32
 LANGEVIN_SHARES = (1 / 3, 1 / 3, 2 / 3, 4 / 3)  # of that again, beforehand
 DRAWS = 64  # of each
 WARMUP = 40
