@@ -20,6 +20,7 @@ class Task:
     needs: frozenset[str] = frozenset()  # keys; one that no task has counts as done
     seconds: float = 1.0
     memory: int = 0
+    conditional: bool = False
 
 
 class Skipped(Failure):
@@ -40,7 +41,13 @@ def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
     missing = [unit for unit in with_needs(units).values() if not cache.holds(unit)]
     return [
         Task(
-            u.key, u.label, partial(cache.compute, u), frozenset(n.key for n in u.needs), u.seconds, u.memory
+            u.key,
+            u.label,
+            partial(cache.compute, u),
+            frozenset(n.key for n in u.needs),
+            u.seconds,
+            u.memory,
+            u.conditional,
         )
         for u in sorted(missing, key=lambda unit: -unit.seconds)
     ]

@@ -46,8 +46,11 @@ class Progress:
             self.bar = _Bar(total=100, bar_format="{percentage:3.0f}%|{bar}| {desc}", leave=False)
             self._show()
 
-    def seconds_left(self, workers: int) -> float:
-        """The work left over the workers, or over the memory, or its longest chain: whichever is most."""
+    def seconds_left(self, workers: int, conditional: bool = True) -> float:
+        """The work left over the workers, or over the memory, or its longest chain: whichever is most.
+
+        Without `conditional`, the steps that may have nothing to do count only once they run.
+        """
         now = self.clock()
         spent = {task: now - start for task, start in self.started.items()}
         late = [task for task in spent if spent[task] > task.seconds]
@@ -59,6 +62,8 @@ class Progress:
         for key, task in self.unfinished.items():
             so_far = spent.get(task, 0.0)
             left = max(pace * task.seconds - so_far, STILL_AHEAD * so_far)
+            if task.conditional and not conditional and task not in spent:
+                left = 0.0
             work += left
             held += left * task.memory
             ends[key] = left + max((ends.get(need, 0.0) for need in task.needs), default=0.0)
@@ -70,7 +75,8 @@ class Progress:
         text = f"{done}/{self.steps} steps, {tqdm.format_interval(now - self.start)} so far"
         if self.workers is None:
             return text
-        text += f", about {tqdm.format_interval(math.ceil(self.seconds_left(self.workers)))} left"
+        bounds = sorted({math.ceil(self.seconds_left(self.workers, counted)) for counted in (False, True)})
+        text += f", about {' to '.join(map(tqdm.format_interval, bounds))} left"
         pace = max(1.0, self.taken / self.estimated)
         overdue = any(now - start > pace * task.seconds for task, start in self.started.items())
         return f"{text}, or more" if overdue else text

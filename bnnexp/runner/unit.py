@@ -29,6 +29,7 @@ class Unit:
     memory: int = 0  # rough peak bytes beyond the libraries', to refuse what cannot fit
     needs: tuple["Unit", ...] = ()
     modules: tuple[str, ...] = ()  # that the function finds by name, and so does not reach by imports
+    conditional: bool = False  # whether the results of its needs may leave it nothing to do
 
     @cached_property
     def key(self) -> str:

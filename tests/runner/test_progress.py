@@ -1,5 +1,7 @@
 """The time left, against schedules that are played out on a clock of the test's own."""
 
+from dataclasses import replace
+
 import pytest
 
 from bnnexp.runner import machine
@@ -58,6 +60,14 @@ def test_a_step_that_overruns_lengthens_the_time_and_says_so():
 @pytest.mark.parametrize(("durations", "least"), [([0.01] * 8, 20), ([3] * 8, 20), ([50, *[0.01] * 7], 60)])
 def test_steps_that_end_early_promise_nothing_of_the_rest(durations, least):
     assert after([task(n, 10) for n in range(10)], durations)[0].seconds_left(1) >= least
+
+
+def test_steps_that_may_have_nothing_to_do_give_a_range_until_they_run():
+    tasks = [task(0, 10), replace(task(1, 600, [0]), conditional=True), task(2, 20, [1])]
+    progress, _ = after(tasks, [10])
+    assert progress.status().endswith("about 00:20 to 10:20 left")
+    progress.tick([tasks[1]])
+    assert progress.status().endswith("about 10:20 left")
 
 
 def test_a_launchers_jobs_get_no_time_left():

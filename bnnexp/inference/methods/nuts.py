@@ -174,9 +174,8 @@ def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
         function: Any, label: str, gradients: float, *needs: Unit, index: int = 0, stage: int = 0
     ) -> Unit:
         seconds, memory = chains.cost(problem, gradients, sampling.chains * max(sampler.draws, 1000))
-        return Unit(
-            function, replace(job, index=index, stage=stage), f"{label} {where}", seconds + 0.1, memory, needs
-        )
+        own, waits = replace(job, index=index, stage=stage), bool(needs and sampling.ess)
+        return Unit(function, own, f"{label} {where}", seconds + 0.1, memory, needs, conditional=waits)
 
     first = max(least, FIRST_SHARE * sampling.gradients) if sampling.ess else least
     long = [unit(first_stage, f"chain {n} stage=0", first, index=n) for n in indices]
