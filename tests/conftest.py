@@ -50,6 +50,12 @@ def toy():
 
 
 @pytest.fixture
+def unrendered(monkeypatch):
+    """Figures are built, but their files stay empty: rendering takes most of a redraw's time."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+
+
+@pytest.fixture
 def shell(tmp_path):
     """Runs the installed command in real processes, in an empty folder, with the experiment `toy` added."""
     shell = Shell(tmp_path)

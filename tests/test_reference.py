@@ -21,9 +21,7 @@ def readme_findings(text):
 
 
 @pytest.mark.slow
-def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(tmp_path, monkeypatch):
-    """Rendering takes most of the time, and the figures are drawn elsewhere."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
+def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(tmp_path, unrendered):
     copy_as_latest(tmp_path)
     for run in tmp_path.glob("*/latest"):
         assert main(["report", str(run)]) == 0

@@ -30,12 +30,6 @@ def run(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "run")
 
 
-@pytest.fixture
-def unrendered(monkeypatch):
-    """Rendering takes most of the time, and reads neither the manifest nor a table."""
-    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda _, path, **options: path.touch())
-
-
 def contents(run):
     return {path: (path.read_bytes(), path.stat().st_ino) for path in run.rglob("*") if path.is_file()}
 
