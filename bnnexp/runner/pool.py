@@ -30,9 +30,16 @@ class Skipped(Failure):
 def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
     """The units and all that they need, each once, by key; a unit comes after its needs."""
     found: dict[str, Unit] = {}
-    for unit in units:
+
+    # Stages of chains share their needs, so the paths to a unit are exponentially many: each is entered once.
+    def visit(unit: Unit) -> None:
         if unit.key not in found:
-            found |= with_needs(unit.needs) | {unit.key: unit}
+            for need in unit.needs:
+                visit(need)
+            found[unit.key] = unit
+
+    for unit in units:
+        visit(unit)
     return found
 
 
