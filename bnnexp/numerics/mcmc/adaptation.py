@@ -120,7 +120,8 @@ def tune_step(chain: Chain) -> None:
         # The first transitions may still be far from the typical set.
         if record.diverged[0] and done > 0.3:
             diverged = min(diverged, move.step_size)
-    step_size, run = min(tuner.average, SAFE_SHARE * diverged), []
+    step_size = min(tuner.average, SAFE_SHARE * diverged)
+    run: list[float] = []
     for _ in range(sampler.warmup):
         if len(run) == calm:
             break
