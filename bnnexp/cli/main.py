@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from bnnexp.commands.signals import handled_by
 from bnnexp.errors import UserError
+from bnnexp.runner.garbage import collect_rarely
 
 THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -42,6 +43,7 @@ def main(argv: list[str] | None = None) -> int:
     """Exit status: 0 done, 1 a failure while computing, 2 the user's mistake, 128 + n after signal n."""
     # One thread a process, set before numpy loads: workers fill the cores, and sums keep their order.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    collect_rarely()
     with handled_by(_leave):
         try:
             from bnnexp.cli.dispatch import dispatch

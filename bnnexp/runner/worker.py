@@ -5,6 +5,7 @@ with a pipe of its own loses one task, and we know which.
 """
 
 import ctypes
+import gc
 import multiprocessing
 import os
 import signal
@@ -19,6 +20,7 @@ from typing import Any
 
 from bnnexp.errors import UserError
 from bnnexp.runner.files import explain, out_of_space
+from bnnexp.runner.garbage import collect_rarely
 
 _PR_SET_PDEATHSIG = 1
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -70,6 +72,8 @@ def _serve(pipe: Connection, parent: int, prepare: Callable[[], None] | None) ->
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     else:
         when_parent_ends(lambda: os._exit(1))
+    collect_rarely()
+    gc.freeze()  # what was inherited is never walked, so its pages stay shared
     while os.getppid() == parent:
         try:
             call = pipe.recv()
@@ -79,6 +83,7 @@ def _serve(pipe: Connection, parent: int, prepare: Callable[[], None] | None) ->
             pipe.send(call())
         except Exception as error:
             pipe.send(Failure.of(error))
+        gc.collect(1)  # a cycle may hold a task's arrays
 
 
 class Worker:
