@@ -10,6 +10,9 @@ import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402
 from shell import TOY, Shell  # noqa: E402
 
+from bnnexp.runner.garbage import collect_rarely  # noqa: E402
+
+collect_rarely()
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -61,3 +64,21 @@ def shell(tmp_path):
     shell = Shell(tmp_path)
     yield shell
     shell.close()
+
+
+@pytest.fixture
+def command(toy, shell, monkeypatch, capfd):
+    """Like `shell.run`, but in this process, which spares each call the libraries' import."""
+    from bnnexp.cli.main import main
+
+    monkeypatch.chdir(shell.folder)
+    for name in ("TOY_GATE", "PYTHONPATH"):
+        monkeypatch.setenv(name, shell.environment[name])
+
+    def command(*arguments, status=0):
+        returned = main(list(map(str, arguments)))
+        out, err = capfd.readouterr()
+        assert returned == status and "Traceback" not in err, err
+        return out, err
+
+    return command

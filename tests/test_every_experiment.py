@@ -1,6 +1,5 @@
 """Every experiment at smoke, through the installed command."""
 
-import contextlib
 import re
 import shlex
 import shutil
@@ -15,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAPER_FIGURES = {f"depth_fig{n:02d}" for n in range(1, 11)} | {f"warping_fig{n:02d}" for n in range(1, 8)}
 
 
-def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell):
+def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command, unrendered):
     shell.environment["XDG_CACHE_HOME"] = str(shell.folder / "no data here")
     shell.run("experiment=all", "budget=smoke", "workers=2")
     moved = shutil.move(shell.out, shell.folder / "moved")
@@ -43,35 +42,31 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell):
         assert claims["note"][claims["source"] == "paper"].str.contains("section|appendix", case=False).all()
         assert manifest_of(run)["status"] == "complete"
 
-    shell.leave_figures_blank()
-    # One of each kind of unit: chains, a batch of variational fits, and hypernetworks with what needs them.
-    again = "in_between", "iris_depth", "prior_transfer"
-    shell.run(f"experiment={','.join(again)}", "--multirun", "budget=smoke", "workers=1", "cache=false")
-    for run in (run for run in runs if run.parent.name in again):
+    command("experiment=all", "budget=smoke", "workers=1", "cache=false")
+    for run in runs:
         assert tables_of(run) == tables_of(shell.out / run.relative_to(moved)), run
 
 
-def test_the_readmes_commands(shell):
+def test_the_readmes_commands(shell, command, unrendered):
     """Each at smoke. A table that they name is stood in for by a small one of the same form."""
     rows = [f"{n % 7},{n * 37 % 11}.5;{n * 13 % 17};{n % 5 + 3}".replace(",", "") for n in range(80)]
     (shell.folder / "winequality-red.csv").write_text("\n".join(['"acidity";"alcohol";"quality"', *rows]))
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    commands = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
-    commands = [command[1:] for command in commands if command[:1] == ["bnnexp"]]
-    assert len(commands) >= 5
-    shell.leave_figures_blank()
-    for command in commands:
-        runs = any(word.startswith("experiment=") for word in command) and "--help" not in command
-        shell.run(*command, *["budget=smoke"] * runs, *["gradients=12000"] * (command[:1] == ["fit"]))
+    lines = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
+    lines = [words[1:] for words in lines if words[:1] == ["bnnexp"]]
+    assert len(lines) >= 5
+    for words in lines:
+        runs = any(word.startswith("experiment=") for word in words) and "--help" not in words
+        command(*words, *["budget=smoke"] * runs, *["gradients=12000"] * (words[:1] == ["fit"]))
     assert len(pd.read_csv(shell.folder / "predictions.csv")) == 80
     [python], names = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL), {}
-    with contextlib.chdir(shell.folder), warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         exec(python, names)
     assert list(names["mean"]) == pytest.approx(
         list(pd.read_csv(shell.folder / "predictions.csv")["mean"][:5])
     )
 
-    shell.run("experiment=hmc_kl", "depth=[1,2,3]", "budget=smoke", "cache=false")
+    command("experiment=hmc_kl", "depth=[1,2,3]", "budget=smoke", "cache=false")
     swept, listed = shell.out / "hmc_kl/v001", shell.out / "hmc_kl/v002"
     assert "depth=1,2,3 " in manifest_of(swept)["command"] and tables_of(swept) == tables_of(listed)
     assert len(list(swept.glob("figures/depth_fig06*.png"))) == 1

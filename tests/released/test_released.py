@@ -62,10 +62,9 @@ def test_every_experiment_of_the_first_release_is_here():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
-def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, run):
+def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, command, unrendered, run):
     copy = shutil.copytree(released / run, shell.folder / "run")
-    shell.leave_figures_blank()
-    shell.run("report", copy)
+    command("report", copy)
     assert_offers_all_of(released / run, copy)
     for table in (released / run).glob("tables/*.csv"):
         assert (copy / "tables" / table.name).read_bytes() == table.read_bytes()
@@ -73,9 +72,8 @@ def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, run
 
 @pytest.mark.slow
 @pytest.mark.parametrize("run", RUNS)
-def test_a_released_config_runs_again_and_offers_all_that_it_did(released, shell, run):
-    shell.leave_figures_blank()
-    shell.run("--config", released / run / "config.yaml")
+def test_a_released_config_runs_again_and_offers_all_that_it_did(released, shell, command, unrendered, run):
+    command("--config", released / run / "config.yaml")
     assert_offers_all_of(released / run, shell.out / manifest_of(released / run)["experiment"] / "v001")
 
 

@@ -75,10 +75,6 @@ class Shell:
         }
         self.started = []
 
-    def leave_figures_blank(self):
-        """Figures are still built, but their files stay empty: rendering is half of a smoke run."""
-        self.environment["TOY_BLANK_FIGURES"] = "1"
-
     def start(self, *arguments, prefix=(), **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         command = [*prefix, BNNEXP, *map(str, arguments)]

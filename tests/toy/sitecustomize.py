@@ -1,6 +1,5 @@
 """With this folder on PYTHONPATH, every process knows `toy`, the experiment of the runner's tests."""
 
-import os
 from pathlib import Path
 
 from hydra.core.config_store import ConfigStore
@@ -21,8 +20,3 @@ ConfigStore.instance().store(
         "data": {"name": "plain", "label": "none", "tags": None},
     },
 )
-
-if os.environ.get("TOY_BLANK_FIGURES"):
-    from matplotlib.figure import Figure
-
-    Figure.savefig = lambda _, path, **options: path.touch()

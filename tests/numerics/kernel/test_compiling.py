@@ -16,7 +16,8 @@ from bnnexp.numerics.kernel import compiling
 from bnnexp.runner.source import source_files
 
 WORKER = """
-import hashlib, json
+import gc, hashlib, json
+gc.disable()
 import numpy as np
 from bnnexp.numerics.kernel import machine, outputs
 from bnnexp.numerics.mcmc import network, settings

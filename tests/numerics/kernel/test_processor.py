@@ -10,7 +10,8 @@ from bnnexp.numerics.kernel import processor
 
 # The registers are fixed when the kernel is imported, so each kind needs a process of its own.
 WITH_REGISTERS = """
-import sys, pytest
+import gc, sys, pytest
+gc.disable()
 from bnnexp.numerics.kernel import processor
 processor.REGISTERS = getattr(processor, sys.argv[1])
 from bnnexp.numerics.kernel.simd import LANES
