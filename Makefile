@@ -23,8 +23,8 @@ test-slurm: $(VENV)/.dev
 	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends slurm-wlm munge; }
 	$(BIN)/pytest -m slurm tests/cluster
 
-test-install: $(VENV)/.dev
-	$(BIN)/pytest -m install tests/install
+test-install: | $(BIN)/pytest
+	$(BIN)/pytest --noconftest -m install tests/install
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -52,6 +52,9 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' || \
 	  { echo "bnnexp needs Python 3.11 to 3.13; name one, as in: make PYTHON=python3.12" >&2; exit 2; }
 	$(PYTHON) -m venv $(VENV)
+
+$(BIN)/pytest: | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet pytest
 
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAPER_FIGURES = {f"depth_fig{n:02d}" for n in range(1, 11)} | {f"warping_fig{n:02d}" for n in range(1, 8)}
 
 
-def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command, unrendered):
+def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command, monkeypatch):
     shell.environment["XDG_CACHE_HOME"] = str(shell.folder / "no data here")
     shell.run("experiment=all", "budget=smoke", "workers=2")
     moved = shutil.move(shell.out, shell.folder / "moved")
@@ -42,6 +42,8 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command,
         assert claims["note"][claims["source"] == "paper"].str.contains("section|appendix", case=False).all()
         assert manifest_of(run)["status"] == "complete"
 
+    for run in runs:
+        monkeypatch.setattr(f"bnnexp.experiments.{run.parent.name}.figures.draw", lambda *_: [])
     command("experiment=all", "budget=smoke", "workers=1", "cache=false")
     for run in runs:
         assert tables_of(run) == tables_of(shell.out / run.relative_to(moved)), run

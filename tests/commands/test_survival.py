@@ -1,5 +1,6 @@
 """Real processes and signals. After each mishap, the same command finishes the run."""
 
+import multiprocessing
 import os
 import shutil
 import signal
@@ -140,13 +141,17 @@ def test_a_full_disk(shell, command, undisturbed, kilobytes):
     finishes_with(shell, command, COMMAND, 8 - len(shell.cached()), undisturbed)
 
 
-def test_eight_commands_at_once(shell, undisturbed):
+def test_eight_commands_at_once(shell, command, undisturbed):
     (shell.gate / "hold-4").touch()
-    processes = [shell.start(*COMMAND) for _ in range(8)]
+    # Forked, so that the libraries are not imported eight times.
+    processes = [multiprocessing.get_context("fork").Process(target=command, args=COMMAND) for _ in range(8)]
+    for process in processes:
+        process.start()
     wait_for(lambda: len(shell.draws(4)) == 8, seconds=400)
     (shell.gate / "hold-4").unlink()
     for process in processes:
-        shell.finish(process)
+        process.join()
+    assert [process.exitcode for process in processes] == [0] * 8
     runs = sorted((shell.out / "toy").glob("v*"))
     assert [run.name for run in runs] == [f"v00{n}" for n in range(1, 9)]
     assert all(manifest_of(run)["status"] == "complete" and tables_of(run) == undisturbed for run in runs)

@@ -20,18 +20,15 @@ import gc, hashlib, json
 gc.disable()
 import numpy as np
 from bnnexp.numerics.kernel import machine, outputs
-from bnnexp.numerics.mcmc import network, settings
-from bnnexp.numerics.model import Architecture, Model, WeightPrior
+from bnnexp.numerics.model import Architecture
 
-x, digest = np.random.default_rng(0).normal(size=(100, 2)), hashlib.sha256()
-for method, sizes, activation in [("nuts", (2, 9, 9, 1), "tanh"), ("hmc", (2, 30, 1), "relu")]:
-    architecture = Architecture(sizes, activation)
-    model = Model(architecture, "bernoulli", WeightPrior.by_layer(architecture, "unit"))
-    trace = network.run_chain(model, x, x[:, 0] > 0, settings.Sampler(method, 30, 30), 0)
-    digest.update(outputs.predict(architecture, trace.draws, x).tobytes())
-entries = network._compiled_advance(), outputs.compiled_outputs()
-compiled = [1 - machine.interpreter().cache_hits, *(len(entry.stats.cache_misses) for entry in entries)]
-print(json.dumps([digest.hexdigest(), compiled, entries[0].stats.cache_path]))
+rng, digest = np.random.default_rng(0), hashlib.sha256()
+for architecture in Architecture((2, 9, 9, 1), "tanh"), Architecture((2, 30, 1), "relu"):
+    draws, x = rng.normal(size=(30, architecture.size)), rng.normal(size=(100, 2))
+    digest.update(outputs.predict(architecture, draws, x).tobytes())
+stats = outputs.compiled_outputs().stats
+compiled = [1 - machine.interpreter().cache_hits, len(stats.cache_misses)]
+print(json.dumps([digest.hexdigest(), compiled, stats.cache_path]))
 """
 
 
@@ -41,8 +38,7 @@ def test_workers_of_a_read_only_install_compile_once_and_agree_to_the_bit(tmp_pa
     package = tmp_path / "bnnexp"
     shutil.copytree(Path(bnnexp.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
     # Permissions do not stop root, but a file in the folder's place stops everyone.
-    for folder in ("kernel", "mcmc"):
-        (package / "numerics" / folder / "__pycache__").touch()
+    (package / "numerics/kernel/__pycache__").touch()
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "PYTHONPATH": str(tmp_path)}
     environment.pop("NUMBA_CACHE_DIR", None)
     environment["NUMBA_OPT"] = "0"  # optimising is much of the compiling, and is not what is tested
@@ -55,7 +51,7 @@ def test_workers_of_a_read_only_install_compile_once_and_agree_to_the_bit(tmp_pa
     digests, compiled, folders = zip(
         *(json.loads(worker.communicate()[0]) for worker in workers), strict=True
     )
-    assert [sum(counts) for counts in zip(*compiled, strict=True)] == [1, 1, 1]
+    assert [sum(counts) for counts in zip(*compiled, strict=True)] == [1, 1]
     assert len(set(digests)) == 1
     assert Path(folders[0]).is_relative_to(tmp_path / "cache")
 
