@@ -1,6 +1,7 @@
 """Hands out the kernel's memory, and cuts matrix products into instructions."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from math import ceil
 from typing import Any
 
@@ -69,6 +70,14 @@ class Assembler:
     def add_last(self, name: Any, **fields: int) -> None:
         """A step that runs once, when the sums of every tile are in."""
         self.last.append(Instruction(CODES[name], self.length, **fields))
+
+    @contextmanager
+    def apart(self, steps: list[Instruction], length: int) -> Iterator[None]:
+        """Meanwhile, steps work on rows of another `length` and go to `steps`."""
+        usual = self.table, self.length
+        self.table, self.length = steps, length
+        yield
+        self.table, self.length = usual
 
     def product(
         self, units: int, *, target: int, other: int, weights: int, stride: int = STRIDE, **fields: int

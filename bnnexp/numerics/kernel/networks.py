@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.assembler import Assembler, even_blocks
-from bnnexp.numerics.kernel.instructions import GATE_STRIDE, STRIDE, Finish
+from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler, even_blocks
+from bnnexp.numerics.kernel.instructions import GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
 from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS
+from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.model import Architecture
 
 
@@ -134,3 +135,47 @@ class Shallow:
                     fields = {"weights": weights[i][0], "unit_step": weights[i][1], "source_stride": width}
                     ungate(source=all_rows[i], target=slots[0, i], output=outgoing, **fields)
         return np.concatenate([slots[:, :-1].ravel(), slots[:, -1], outgoing + each, all_rows[-1:]])
+
+
+class Linear:
+    """A network without nonlinearities, which its values at 0 and at each unit vector determine.
+
+    So only those corners go through its layers, and the data goes through the one layer that they amount to.
+    """
+
+    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
+        self._code, self._source = code, inputs
+        self._corners, self._units = architecture.sizes[0] + 1, architecture.sizes[-1]
+        self._length = self._corners + -self._corners % LANES
+        # The last corner is 0. Its value is the bias, and each other's is the bias plus a slope.
+        corners, differences = np.eye(self._corners, STRIDE), np.eye(self._corners, STRIDE)
+        corners[-1], differences[-1, : self._corners - 1] = 1, -1
+        self._layers = Layers(code, architecture, weights, code.constant(corners))
+        transposed = np.pad(differences[:, : self._corners].T, [(0, 0), (0, STRIDE - self._corners)])
+        self._transposed, source = code.constant(transposed), code.constant(differences)
+        self._product = partial(
+            code.product, self._units, other=code.reserve(self._units), inner=self._corners
+        )
+        self._matrix, self.outputs = code.layer(self._units), code.layer(self._units)
+        with code.apart(code.table, self._length):
+            self._layers.forward()
+            self._product(source=source, target=self._matrix, weights=self._layers.outputs, unit_step=STRIDE)
+
+    @staticmethod
+    def fits(architecture: Architecture, rows: int) -> bool:
+        """Whether it is linear, and the corners are much fewer than the rows."""
+        few = architecture.sizes[0] + LANES <= min(rows // 2, MAX_LENGTH)
+        return few and architecture.depth > 0 and fused_slope(architecture) == 1
+
+    def forward(self) -> None:
+        self._product(source=self._source, target=self.outputs, weights=self._matrix, unit_step=STRIDE)
+
+    def backward(self) -> NDArray[np.int64]:
+        code, first = self._code, self._code.size
+        # One at a time, the sums lie a cache line apart.
+        for j, i in np.ndindex(self._units, self._corners):
+            code.outer((1, 0), self.outputs + j * STRIDE, self._source + i * STRIDE)
+        steps = {"unit_step": self._corners * CACHE_LINE, "inner_step": CACHE_LINE}
+        with code.apart(code.last, self._length):
+            self._product(source=self._transposed, target=self._layers.outputs, weights=first, **steps)
+            return self._layers.backward()

@@ -20,7 +20,7 @@ def _outputs(program: Program, weights: NDArray[np.float32], result: NDArray[np.
         load_tile(program, tile)
         for draw in range(len(weights)):
             copy(program.memory, weights[draw])
-            run_steps(program, program.tile_steps[0], program.tile_steps[1])
+            run_steps(program, 0, program.tile_steps[1])
             for unit in range(result.shape[1]):
                 rows = result[draw, unit, tile * program.length : (tile + 1) * program.length]
                 start = program.outputs + unit * STRIDE

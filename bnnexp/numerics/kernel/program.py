@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler
 from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE
 from bnnexp.numerics.kernel.machine import interpret, interpreter
-from bnnexp.numerics.kernel.networks import Layers, Shallow, fused_slope
+from bnnexp.numerics.kernel.networks import Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.vectors import copy, jitable
 from bnnexp.numerics.model import Architecture, WeightPrior
@@ -74,6 +74,16 @@ def _transpose(columns: NDArray[np.float32], source: NDArray[np.float32], rows: 
                 line[k] = source[np.uint64(some[k]), j]  # unsigned spares the test for a negative index
 
 
+def _network(architecture: Architecture, rows: int) -> tuple[type[Layers | Linear | Shallow], int]:
+    """The cheapest way to compute it, and the units that this stores for each row."""
+    sizes = architecture.sizes
+    if Linear.fits(architecture, rows):
+        return Linear, sizes[0] + sizes[-1]
+    if Shallow.fits(architecture):
+        return Shallow, sizes[0]
+    return Layers, sum(sizes) * (2 if fused_slope(architecture) is None else 1)
+
+
 def _tile_vectors(rows: int, units: int) -> int:
     vectors = max(ceil(rows / LANES), 1)
     longest = int(np.clip(TILE_BYTES // (4 * LANES * units), *TILE_VECTORS))
@@ -120,11 +130,11 @@ def assemble(
     With `observed`, a likelihood's name and its (rows, outputs) targets, it goes on to the log likelihood
     and its gradient. With a `prior` that has a factor, the parameters are its z.
     """
-    sizes, shallow = architecture.sizes, Shallow.fits(architecture)
+    sizes = architecture.sizes
     # The kernel checks no bounds, so every shape is checked before it runs.
     if x.ndim != 2 or x.shape[1] != sizes[0]:
         raise ValueError(f"x must have shape (rows, {sizes[0]}), not {x.shape}")
-    stored = sizes[0] if shallow else sum(sizes) * (2 if fused_slope(architecture) is None else 1)
+    kind, stored = _network(architecture, len(x))
     factor = None if prior is None else prior.factor
     parameters = architecture.size if factor is None else factor.shape[-1]
     code = Assembler(parameters, LANES * _tile_vectors(len(x), stored))
@@ -135,7 +145,7 @@ def assemble(
     if observed:
         columns = np.column_stack([columns, observed[1]])
     data = code.reserve(columns.shape[1] * STRIDE)
-    network = (Shallow if shallow else Layers)(code, architecture, weights, data)
+    network = kind(code, architecture, weights, data)
     first_step, first_sum, slots = len(code.table), code.size, np.empty(0, dtype=np.int64)
     network.forward()
     if observed:

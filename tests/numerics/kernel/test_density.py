@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from torch.distributions import Bernoulli, Categorical, Normal
 
 from bnnexp.numerics.kernel.density import log_density
+from bnnexp.numerics.kernel.networks import Linear
 from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.mlp import ACTIVATIONS, forward
 from bnnexp.numerics.model import Architecture, Model, WeightPrior, width_for
@@ -97,10 +98,24 @@ def test_any_shape_matches_autograd(sizes, activation, likelihood, rows):
     np.testing.assert_allclose(predict(model.architecture, position, x), expected, atol=2e-5, rtol=1e-5)
 
 
+@pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD, ids=str)
+@pytest.mark.parametrize(
+    ("sizes", "rows"), [((1, 4, 1), 40), ((15, 9, 2, 7), 100), ((40, 3, 3, 3), 1300)], ids=str
+)
+def test_a_linear_network_is_exact_from_its_corners(sizes, rows, likelihood):
+    model, x, y, position = problem(sizes, ("linear", 0.0), likelihood, rows)
+    architecture = model.architecture
+    assert Linear.fits(architecture, rows)
+    assert_matches_autograd(model, x, y, position)
+    expected = forward(architecture, torch.tensor(position[: architecture.size]), torch.tensor(x))
+    np.testing.assert_allclose(predict(architecture, position, x), expected, atol=2e-5, rtol=1e-5)
+
+
 @pytest.mark.parametrize("noise", [0.1, None])
 @pytest.mark.parametrize(("rank", "rows"), [(None, 8), (1, 8), (16, 8), (37, 8), (None, 700), (16, 700)])
 @pytest.mark.parametrize(
-    ("sizes", "activation"), [((1, 20, 20, 1), "tanh"), ((1, 7, 1), "relu"), ((5, 7, 1), "relu")]
+    ("sizes", "activation"),
+    [((1, 20, 20, 1), "tanh"), ((1, 7, 1), "relu"), ((5, 7, 1), "relu"), ((5, 7, 1), "linear")],
 )
 def test_gradient_under_a_linear_prior_matches_autograd(sizes, activation, rank, rows, noise):
     model, x, y, _ = problem(sizes, (activation, 0.0), ("gaussian", noise), rows)
