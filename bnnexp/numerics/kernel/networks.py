@@ -1,5 +1,6 @@
 """The instructions of a network's forward and backward passes."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler, even_blocks
 from bnnexp.numerics.kernel.instructions import GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
-from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS
+from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS, LEAST_TABLED_UNITS, TABLED_WIDTH, TABLES
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.model import Architecture
 
@@ -105,6 +106,9 @@ class Shallow:
         self._finish = Finish.GATED_LEAKY if slope else Finish.GATED_RELU
         self._slope = code.constant(np.array(slope))
         self._gates, self.outputs = code.reserve(self._units * GATE_STRIDE), code.reserve(STRIDE)
+        blocks = (self._inputs + 1) // TABLED_WIDTH if self._units >= LEAST_TABLED_UNITS else 0
+        self._tabled = blocks * TABLED_WIDTH  # of the inputs and the column of ones
+        self._tables = code.reserve(TABLES if self._tabled else 0)
 
     @staticmethod
     def fits(architecture: Architecture) -> bool:
@@ -118,6 +122,22 @@ class Shallow:
         gated = {"finish": self._finish, "slope": self._slope, "outgoing": units, "output": self.outputs}
         product(units, target=self._gates, other=self._biases, inner=inputs, stride=GATE_STRIDE, **gated)
 
+    def _gated_sums(self) -> Iterator[tuple[int, int]]:
+        """For each input and then the column of ones: where its units' sums start, and how far apart."""
+        code, units = self._code, self._units
+        add = partial(code.add, other=self.outputs, weights=self._gates, blocks=units)
+        for left in range(0, self._tabled, TABLED_WIDTH):
+            sums = code.totals(units * TABLED_WIDTH)
+            add("tabled_outer", source=self._source + left * STRIDE, target=sums, output=self._tables)
+            yield from ((sums + i, LANES) for i in range(LANES))
+            yield sums + units * LANES, 1
+        rest = self._inputs + 1 - self._tabled
+        for first, width, number in even_blocks(rest, max(GATED_HEIGHTS)) if rest else ():
+            for left in range(self._tabled + first, self._tabled + first + width * number, width):
+                sums = code.totals(units * width)
+                add(("gated_outer", width), source=self._source + left * STRIDE, target=sums)
+                yield from ((sums + i, width) for i in range(width))
+
     def backward(self) -> NDArray[np.int64]:
         code, units, inputs = self._code, self._units, self._inputs
         all_rows, outgoing = code.outer((1, inputs), self.outputs, self._source), code.totals(units)
@@ -125,15 +145,10 @@ class Shallow:
         weights = [*((self._weights + i, inputs) for i in range(inputs)), (self._biases, 1)]
         slots, each = np.empty((units, inputs + 1), dtype=np.int64), np.arange(units)
         ungate = partial(code.add_last, "ungate", other=self._biases + units, blocks=units, slope=self._slope)
-        for first, width, number in even_blocks(inputs + 1, max(GATED_HEIGHTS)):
-            for left in range(first, first + width * number, width):
-                sums, source = code.totals(units * width), self._source + left * STRIDE
-                fields = {"other": self.outputs, "weights": self._gates, "blocks": units}
-                code.add(("gated_outer", width), source=source, target=sums, **fields)
-                for i in range(left, left + width):
-                    slots[:, i] = sums + i - left + width * each
-                    fields = {"weights": weights[i][0], "unit_step": weights[i][1], "source_stride": width}
-                    ungate(source=all_rows[i], target=slots[0, i], output=outgoing, **fields)
+        for i, (sums, apart) in enumerate(self._gated_sums()):
+            slots[:, i] = sums + apart * each
+            fields = {"weights": weights[i][0], "unit_step": weights[i][1], "source_stride": apart}
+            ungate(source=all_rows[i], target=sums, output=outgoing, **fields)
         return np.concatenate([slots[:, :-1].ravel(), slots[:, -1], outgoing + each, all_rows[-1:]])
 
 

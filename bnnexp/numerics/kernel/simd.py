@@ -74,6 +74,20 @@ class Value:
         """`> 0` by the bits, which spares the multipliers. A NaN may count as either."""
         return Value(self.builder, self.builder.icmp_signed(">", self.cast("bitcast", BITS).raw, BITS(None)))
 
+    def number(self) -> "Value":
+        """Of flags: the integer whose bits they are, the first lane's lowest."""
+        return self.cast("bitcast", ir.IntType(LANES)).cast("zext", INDEX)
+
+    def opaque(self) -> "Value":
+        """The same integer, across which LLVM rearranges no arithmetic."""
+        return Value(
+            self.builder, self.builder.asm(ir.FunctionType(INDEX, [INDEX]), "", "=r,0", [self.raw], False)
+        )
+
+    def least(self, other: "Value") -> "Value":
+        """Of two integers."""
+        return where(Value(self.builder, self.builder.icmp_signed("<", self.raw, other.raw)), self, other)
+
     def call(self, intrinsic: str, *others: "Operand") -> "Value":
         kind = self.raw.type
         name = f"llvm.{intrinsic}.v{kind.count}{kind.element.intrinsic_name}"
@@ -138,6 +152,10 @@ class Memory:
         """A comparison that was stored, which takes one element."""
         return Value(self.builder, self.builder.load(self._address(offset, FLAGS), align=4))
 
+    def at(self, offset: Value) -> "Memory":
+        """The array from there on."""
+        return Memory(self.builder, self.builder.gep(self._pointer, [offset.raw]), self._kind)
+
     def scalars(self) -> "Memory":
         """The same array, an element at a time."""
         return Memory(self.builder, self._pointer, ir.VectorType(self._kind.element, 1))
@@ -201,9 +219,19 @@ def zero_unless(flags: Value, x: Value) -> Value:
     table = builder.module.globals.get("masks") or cgutils.global_constant(
         builder, "masks", ir.Constant.literal_array(list(map(BITS, masks)))
     )
-    number = flags.cast("bitcast", ir.IntType(LANES)).cast("zext", INDEX)
-    mask = Value(builder, builder.load(builder.gep(table, [INDEX(0), number.raw])))
+    mask = Value(builder, builder.load(builder.gep(table, [INDEX(0), flags.number().raw])))
     return x.cast("bitcast", BITS).apply("and_", mask).cast("bitcast", VECTOR)
+
+
+def transposed(vectors: list[Value]) -> list[Value]:
+    """Of LANES vectors. Each round swaps the off-diagonal quarters of blocks twice as large."""
+    for half in (2**power for power in range(LANES.bit_length() - 1)):
+        upper = [lane + (LANES - half if lane & half else 0) for lane in range(LANES)]
+        vectors = [
+            vectors[i & ~half].shuffle(vectors[i | half], [lane + (i & half) for lane in upper])
+            for i in range(LANES)
+        ]
+    return vectors
 
 
 def at_least(x: Value, floor: Operand) -> Value:

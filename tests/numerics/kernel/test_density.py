@@ -78,7 +78,8 @@ def test_gradient_matches_autograd_on_the_papers_networks(depth, slope):
     assert_matches_autograd(*problem(sizes, ("leaky", slope), rows=500))
 
 
-@pytest.mark.parametrize("sizes", [(8, 50, 1), (13, 17, 1)], ids=str)
+# At each vector width, some of these look their sums up in tables, with no input, one or several left over.
+@pytest.mark.parametrize("sizes", [(8, 50, 1), (13, 17, 1), (9, 27, 1), (17, 49, 1), (37, 51, 1)], ids=str)
 @pytest.mark.parametrize("slope", [0, 0.5])
 def test_gradient_matches_autograd_on_one_hidden_layer_over_a_table(sizes, slope):
     assert_matches_autograd(*problem(sizes, ("leaky", slope), ("gaussian", None), rows=824))
@@ -162,7 +163,7 @@ def test_a_varying_noise_needs_two_outputs():
 
 @pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD, ids=str)
 @pytest.mark.parametrize("activation", EVERY_ACTIVATION, ids=str)
-@pytest.mark.parametrize("sizes", [(2, 5, 4, 3), (2, 5, 1)], ids=str)
+@pytest.mark.parametrize("sizes", [(2, 5, 4, 3), (2, 5, 1), (16, 48, 1)], ids=str)
 @pytest.mark.parametrize("bad", [np.nan, -np.nan])
 def test_a_nan_in_one_row_reaches_the_density(bad, sizes, activation, likelihood):
     model, x, y, position = problem(sizes, activation, likelihood)
