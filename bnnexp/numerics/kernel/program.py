@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler
+from bnnexp.numerics.kernel.assembler import Assembler
 from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE
 from bnnexp.numerics.kernel.machine import interpret, interpreter
 from bnnexp.numerics.kernel.networks import Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
+from bnnexp.numerics.kernel.transposing import transpose
 from bnnexp.numerics.kernel.vectors import copy, jitable
 from bnnexp.numerics.model import Architecture, WeightPrior
 
@@ -59,19 +60,8 @@ def load_rows(
             raise IndexError("no such row")
     for tile in range(len(program.tiles)):
         rows = chosen[tile * program.length : (tile + 1) * program.length]
-        _transpose(program.tiles[tile], x, rows)
-        _transpose(program.tiles[tile, x.shape[1] + 1 :], targets, rows)
-
-
-@jitable
-def _transpose(columns: NDArray[np.float32], source: NDArray[np.float32], rows: NDArray[np.int64]) -> None:
-    # A cache line of rows at a time, so that each line of `columns` is fetched once.
-    for first in range(0, len(rows), CACHE_LINE):
-        some = rows[first : first + CACHE_LINE]
-        for j in range(source.shape[1]):
-            line = columns[j, first:]
-            for k in range(len(some)):
-                line[k] = source[np.uint64(some[k]), j]  # unsigned spares the test for a negative index
+        transpose(program.tiles[tile], x, rows)
+        transpose(program.tiles[tile, x.shape[1] + 1 :], targets, rows)
 
 
 def _network(architecture: Architecture, rows: int) -> tuple[type[Layers | Linear | Shallow], int]:
@@ -92,7 +82,7 @@ def _tile_vectors(rows: int, units: int) -> int:
 
 def _tiles(columns: NDArray[Any], length: int) -> NDArray[np.float32]:
     """(rows, columns) -> (tiles, columns, length), padded with zeros."""
-    padded = np.pad(columns.astype(np.float32), [(0, -len(columns) % length), (0, 0)])
+    padded = np.pad(columns.astype(np.float32, copy=False), [(0, -len(columns) % length), (0, 0)])
     return np.ascontiguousarray(padded.reshape(-1, length, columns.shape[1]).transpose(0, 2, 1))
 
 

@@ -11,6 +11,7 @@ from bnnexp.numerics.model import Architecture, Problem, WeightPrior
 from bnnexp.numerics.variational.likelihood import KernelLikelihood, TorchLikelihood, as_tensor
 from bnnexp.numerics.variational.trainer import initial_mean
 
+PATHS = [KernelLikelihood, TorchLikelihood]
 MODELS = {
     "bernoulli": model_of(Architecture((2, 3, 1), "tanh"), "bernoulli", (1.0, 1.0)),
     "categorical": model_of(Architecture((2, 3, 4)), "categorical", (1.0, 1.0)),
@@ -31,7 +32,7 @@ def by_distributions(model, weights, x, y):
     return Normal(outputs[..., 0], model.noise or weights[:, -1:].exp()).log_prob(y)
 
 
-@pytest.mark.parametrize("path", [KernelLikelihood, TorchLikelihood])
+@pytest.mark.parametrize("path", PATHS)
 @pytest.mark.parametrize("prior", ["model", "diagonal", "low rank"])
 @pytest.mark.parametrize("name", MODELS)
 def test_likelihood_and_gradient_are_those_of_torch_distributions(name, prior, path):
@@ -58,6 +59,14 @@ def test_likelihood_and_gradient_are_those_of_torch_distributions(name, prior, p
     torch.testing.assert_close(gradient[0], torch.autograd.grad(expected.sum(), z)[0], rtol=1e-4, atol=1e-4)
 
 
+def test_a_minibatch_of_a_table_wider_than_a_vector_has_the_chosen_rows():
+    model, rng = model_of(Architecture((37, 19)), "categorical", (1.0,)), np.random.default_rng(0)
+    problem = Problem(model, rng.normal(size=(90, 37)), rng.integers(19, size=90))
+    z, chosen = as_tensor(rng.normal(size=(2, 1, model.size)) / 6), rng.integers(90, size=(2, 35))
+    for found, expected in zip(*(path(problem)(z, chosen) for path in PATHS), strict=True):
+        torch.testing.assert_close(found.float(), expected, rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.parametrize("rows", [1, 17, 1300])
 def test_each_fit_sees_its_own_rows_of_its_own_data_in_any_number_of_tiles(rows):
     model, rng = MODELS["categorical"], np.random.default_rng(0)
@@ -80,7 +89,7 @@ def test_a_wrong_size_or_row_never_reaches_the_kernel(size, row, error):
         likelihood(torch.zeros(1, 1, size), np.array([[row]]))
 
 
-@pytest.mark.parametrize("path", [KernelLikelihood, TorchLikelihood])
+@pytest.mark.parametrize("path", PATHS)
 def test_a_saturated_logit_keeps_its_exact_log_likelihood(path):
     model = model_of(Architecture((1, 1)), "bernoulli", (1.0,))
     likelihood = path(Problem(model, np.array([[1.0], [1.0], [-1.0]]), np.array([0, 1, 1])))
