@@ -58,9 +58,10 @@ def valley_score(samples: ArrayLike) -> NDArray[np.float64]:
 
     It is NaN where a draw is not finite, and minus infinity with too few draws to hold a valley.
     """
-    ordered = np.sort(np.moveaxis(np.asarray(samples), 0, -1).copy(order="C"))
+    ordered = np.moveaxis(np.asarray(samples), 0, -1).copy(order="C")
+    ordered.sort()
     draws = ordered.shape[-1]
-    finite = np.isfinite(ordered).all(axis=-1)
+    finite = np.isfinite(ordered[..., :1]).all(axis=-1) & np.isfinite(ordered[..., -1:]).all(axis=-1)
     bins, in_bin = _layout(draws)
     if bins < 3:
         return np.where(finite, -np.inf, np.nan)

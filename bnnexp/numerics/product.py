@@ -92,11 +92,13 @@ def linearized_products(
     This is the Jacobian of the last layer's activations at `inputs` (section 4); a slope of 1 gives the plain
     product. matrices (L, samples, K, K), biases (L, samples, K) and inputs (samples, K) -> (samples, K, K).
     """
-    product = np.eye(inputs.shape[-1], dtype=matrices.dtype)
-    for matrix, bias in zip(matrices, biases, strict=True):
-        sums = np.einsum("sij,sj->si", matrix, inputs) + bias
-        pattern = np.where(sums > 0, 1, slope).astype(matrices.dtype)
+    product = matrices[0].copy()
+    for layer, (matrix, bias) in enumerate(zip(matrices, biases, strict=True)):
+        sums = (matrix @ inputs[:, :, None])[:, :, 0] + bias
+        active = (sums > 0).astype(matrices.dtype)  # `where` would guess wrongly at half of its branches
+        pattern = active + slope * (1 - active)
         inputs = pattern * sums
-        product = matrix @ product
+        if layer:
+            product = matrix @ product
         product *= pattern[:, :, None]
     return product

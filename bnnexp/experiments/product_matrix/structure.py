@@ -30,14 +30,18 @@ def sampled_covariance(entries: Array) -> tuple[Array, float]:
     A sampled covariance has variance Var(x_i x_j) / n, which adds that much to its expected square. The
     fourth moments are measured, not taken as Gaussian: products have heavy tails.
     """
-    centred = entries - entries.mean(axis=0, dtype=np.float64)
-    count = len(centred)
-    covariance = centred.T @ centred / (count - 1)
+    # The products stay in the entries' own precision, in units that keep fourth powers within its range.
+    centred = entries - entries.mean(axis=0, dtype=np.float64).astype(entries.dtype)
+    count, unit = len(centred), float(max(centred.max(), -centred.min())) or 1.0
+    centred /= unit
+    covariance = (centred.T @ centred).astype(np.float64) / (count - 1)
     squares = np.square(centred, out=centred)
-    fourth_moments = (np.square(squares.sum(axis=1)).sum() - np.vdot(squares, squares)) / count
+    fourth_moments = (
+        np.square(squares.sum(axis=1), dtype=np.float64).sum() - np.vdot(squares, squares)
+    ) / count
     total = np.square(covariance).sum()
     noise = (fourth_moments - total + np.square(covariance.diagonal()).sum()) / count
-    return covariance, float(noise / total) if total > 0 else math.nan
+    return covariance * unit**2, float(noise / total) if total > 0 else math.nan
 
 
 def block_share(covariance: Array) -> float:

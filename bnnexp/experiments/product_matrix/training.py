@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from bnnexp.data.fashion import CLASSES, Labelled, Splits, load_digits, load_fashion
 from bnnexp.experiments.product_matrix.protocol import BATCH, INITIAL_RHO, PRIOR_SD, RATE, SLOPES
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.predictive import predict
 from bnnexp.numerics import mlp
 from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
 from bnnexp.numerics.seeds import seed_from
@@ -60,12 +59,10 @@ def initial_means(architecture: Architecture, seed: int) -> NDArray[np.float32]:
 
 
 def _accuracy(posterior: Posterior, data: Labelled) -> float:
-    probabilities = predict(posterior, data.images)["mean"]
-    return (
-        float(np.mean(probabilities.argmax(1) == data.labels))
-        if np.isfinite(probabilities).all()
-        else math.nan
-    )
+    """`predictive.predict` would take as long again for the spreads, which it finds in double precision."""
+    probabilities = torch.from_numpy(posterior.outputs(data.images)).mT.softmax(1).mean(0).numpy()
+    finite = np.isfinite(probabilities).all()
+    return float(np.mean(probabilities.argmax(0) == data.labels)) if finite else math.nan
 
 
 def _architecture(network: Network) -> Architecture:

@@ -86,15 +86,15 @@ class CholeskyGaussians:
             return values.squeeze(1) if single else values.sum(1)
 
         def pull_back(scores: Tensor, weight: float, kl_weight: float) -> list[Tensor]:
-            precision = self.precision * kl_weight
-            of_mean = (mean - self.prior_mean).mul_(precision).sub_(total(scores), alpha=weight)
+            scores *= -weight
+            of_mean = torch.addcmul(total(scores), mean - self.prior_mean, self.precision, value=kl_weight)
             of_lower = []
             if lower:
-                columns = self._pad(scores * -weight).mT
+                columns = self._pad(scores).mT
                 outer = (columns * blocks if single else torch.bmm(columns, blocks)).view_as(lower[0])
                 of_lower = [outer.mul_(self.mask).addcmul_(lower[0], self.row_precision, value=kl_weight)]
-            of_rho = (diagonal * precision).addcdiv_(self.one, diagonal, value=-kl_weight)
-            of_rho.sub_(total(scores.mul_(noise)), alpha=weight)
+            of_rho = total(scores.mul_(noise)).addcmul_(diagonal, self.precision, value=kl_weight)
+            of_rho.addcdiv_(self.one, diagonal, value=-kl_weight)
             if self.family.softplus:
                 of_rho *= rho.sigmoid()
             return [of_mean, of_rho, *of_lower]

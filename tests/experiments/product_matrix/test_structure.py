@@ -15,6 +15,15 @@ def test_the_noise_floor_is_the_whole_share_of_uncorrelated_heavy_tailed_entries
     assert floor == pytest.approx(off_diagonal_share(covariance), rel=0.1)
 
 
+@pytest.mark.parametrize("scale", [1e-20, 1.0, 1e20])
+def test_single_precision_entries_of_any_size_give_the_answer_of_double_precision(scale):
+    rng = np.random.default_rng(0)
+    entries = (scale * (3 + rng.standard_t(5, (5000, 64)) + rng.normal(size=(5000, 1)))).astype(np.float32)
+    covariance, floor = sampled_covariance(entries)
+    np.testing.assert_allclose(covariance, np.cov(entries.T), rtol=1e-5)
+    assert floor == pytest.approx(sampled_covariance(entries.astype(np.float64))[1], rel=1e-4)
+
+
 def test_the_noise_floor_leaves_real_covariance_standing():
     rng = np.random.default_rng(0)
     covariance, floor = sampled_covariance(rng.normal(size=(5000, 64)) + rng.normal(size=(5000, 1)))
