@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import linalg
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
@@ -15,6 +16,7 @@ from bnnexp.numerics.surrogates import unlinked
 from bnnexp.numerics.symmetry import Symmetry
 
 MIN_DRAWS_FOR_MODES = 100
+FEW_DRAWS = 0.6  # for each dimension; below it, the draws' inner products are the quicker way to the KL
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,24 @@ def fitted_kl(covariance: Floats) -> float:
         return math.nan
 
 
+def _kl_from_gram(centred: Floats) -> float:
+    """`single_kl` by factorising a matrix of only draws × draws; `centred` is A, with Σ = AᵀA + εI.
+
+    With G = A Aᵀ + εI, Woodbury's identity gives ε Σ⁻¹ = I − Aᵀ G⁻¹ A, and Sylvester's gives
+    det(Σ/ε) = det(G/ε).
+    """
+    factor = linalg.cholesky(centred @ centred.T + RIDGE * np.eye(len(centred)), lower=True)
+    spanned = linalg.solve_triangular(factor, centred, lower=True, check_finite=False)
+    leverages = np.einsum("ij,ij->j", spanned, spanned)
+    return float(np.log1p(-leverages).sum() + np.log(np.diag(factor) ** 2 / RIDGE).sum()) / 2
+
+
 def single_kl(draws: Floats) -> float:
+    if len(draws) < FEW_DRAWS * draws.shape[1]:
+        centred = (draws - draws.mean(axis=0)) / math.sqrt(len(draws))
+        # Otherwise rounding nears the ridge, and `fitted_kl` has to judge.
+        if np.vdot(centred, centred) < 1e11 * RIDGE:
+            return _kl_from_gram(centred)
     return fitted_kl(Gaussian.fit(draws, RIDGE).covariance)
 
 

@@ -15,6 +15,7 @@ from bnnexp.experiments.hmc_kl.estimators import (
 from bnnexp.experiments.hmc_kl.gate import plain_objections
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
 from bnnexp.numerics.mcmc.diagnostics import rhat
+from bnnexp.numerics.mixture import RIDGE
 
 DRAWS, DIMS = 5000, 100
 
@@ -94,6 +95,16 @@ def test_the_weights_rhat_is_arvizs(change):
     draws[0, :, 2] = change(draws[0, :, 2])
     assert largest_rhat(draws) == pytest.approx(rhat(draws).max(), rel=1e-3)
     assert largest_rhat(draws) > largest_rhat(draws[..., :2])
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1.0, 10.0, np.append(100.0, np.ones(DIMS - 1))])
+@pytest.mark.parametrize(("distinct", "repeats"), [(1, 5), (2, 1), (10, 4), (59, 1), (60, 1), (150, 1)])
+def test_the_kl_of_few_draws_is_that_of_their_singular_values(scale, distinct, repeats):
+    draws = np.repeat(scale * np.random.default_rng(0).normal(size=(distinct, DIMS)), repeats, axis=0)
+    _, singular, directions = np.linalg.svd(draws - draws.mean(axis=0))
+    variances = np.pad(singular**2, (0, DIMS - len(singular))) / len(draws) + RIDGE
+    expected = (np.log(variances).sum() + np.log((1 / variances) @ directions**2).sum()) / 2
+    assert single_kl(draws) == pytest.approx(expected, rel=1e-6, abs=1e-9)
 
 
 def test_a_kl_that_rounding_decides_is_nan():
