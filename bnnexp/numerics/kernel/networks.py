@@ -109,6 +109,7 @@ class Shallow:
         blocks = (self._inputs + 1) // TABLED_WIDTH if self._units >= LEAST_TABLED_UNITS else 0
         self._tabled = blocks * TABLED_WIDTH  # of the inputs and the column of ones
         self._tables = code.reserve(TABLES if self._tabled else 0)
+        self._terms, self._one = code.reserve(max(GATED_HEIGHTS) * code.length), code.constant(np.ones(1))
 
     @staticmethod
     def fits(architecture: Architecture) -> bool:
@@ -125,7 +126,7 @@ class Shallow:
     def _gated_sums(self) -> Iterator[tuple[int, int]]:
         """For each input and then the column of ones: where its units' sums start, and how far apart."""
         code, units = self._code, self._units
-        add = partial(code.add, other=self.outputs, weights=self._gates, blocks=units)
+        add = partial(code.add, other=self.outputs, weights=self._gates, blocks=units, slope=self._one)
         for left in range(0, self._tabled, TABLED_WIDTH):
             sums = code.totals(units * TABLED_WIDTH)
             add("tabled_outer", source=self._source + left * STRIDE, target=sums, output=self._tables)
@@ -134,8 +135,8 @@ class Shallow:
         rest = self._inputs + 1 - self._tabled
         for first, width, number in even_blocks(rest, max(GATED_HEIGHTS)) if rest else ():
             for left in range(self._tabled + first, self._tabled + first + width * number, width):
-                sums = code.totals(units * width)
-                add(("gated_outer", width), source=self._source + left * STRIDE, target=sums)
+                source, sums = self._source + left * STRIDE, code.totals(units * width)
+                add(("gated_outer", width), source=source, target=sums, output=self._terms)
                 yield from ((sums + i, width) for i in range(width))
 
     def backward(self) -> NDArray[np.int64]:

@@ -22,6 +22,8 @@ from bnnexp.numerics.kernel.simd import (
     zero_unless,
 )
 
+MASKS = REGISTERS == AVX512  # whether any instruction can be masked
+
 # For each width of a block of those sums, its heights, the later ones for the units that are left.
 GATED_HEIGHTS: dict[int, tuple[int, ...]]
 if REGISTERS.number == 32:
@@ -38,29 +40,42 @@ TABLE_A_ROW, TABLES = 2**GROUP * LANES // GROUP, 4096
 
 
 def _add_active(sums: Sums, gates: list[Value], delta: Value, inputs: Iterable[Value]) -> None:
-    if REGISTERS == AVX512:  # where any instruction can be masked
-        for i, x in enumerate(inputs):
-            for own, active in zip(sums, gates, strict=True):
-                own[i].value = where(active, fma(delta, x, own[i].value), own[i].value)
-    else:
-        deltas = [zero_unless(active, delta) for active in gates]
-        for i, x in enumerate(inputs):
-            for own, gated in zip(sums, deltas, strict=True):
-                own[i].value = fma(gated, x, own[i].value)
+    deltas = [zero_unless(active, delta) for active in gates]
+    for i, x in enumerate(inputs):
+        for own, gated in zip(sums, deltas, strict=True):
+            own[i].value = fma(gated, x, own[i].value)
+
+
+def _add_masked(sums: Sums, gates: list[Value], one: Value, terms: Iterable[Value]) -> None:
+    """Half of the additions multiply by one: some processors have as many adders again as multipliers."""
+    for i, term in enumerate(terms):
+        for j, (own, active) in enumerate(zip(sums, gates, strict=True)):
+            added = fma(one, term, own[i].value) if (i + j) % 2 else own[i].value + term
+            own[i].value = where(active, added, own[i].value)
 
 
 def gated_outer(width: int, memory: Memory, at: Instruction) -> None:
     """Add Σ `other` source[i] over the active rows of each of `blocks` units to target[unit, i].
 
-    `weights` holds their gates.
+    `weights` holds their gates, and `slope` is 1. With masks, all units share the terms, at `output`.
     """
+    if MASKS:
+        with loop(0, at.length, LANES) as row:
+            delta = memory[at.other + row]
+            for i in range(width):
+                memory[at.output + row * width + i * LANES] = delta * memory[at.source + row + i * STRIDE]
     for first, height in runs(at.blocks, GATED_HEIGHTS[width], 1):
         sums = [[Variable(memory.zero) for _ in range(width)] for _ in range(height)]
+        one = memory.broadcast(at.slope)
         with loop(0, at.length, LANES) as row:
             place = at.weights + first * GATE_STRIDE + gate_of(row)
             gates = [memory.flags(place + j * GATE_STRIDE) for j in range(height)]
-            inputs = (memory[at.source + row + i * STRIDE] for i in range(width))
-            _add_active(sums, gates, memory[at.other + row], inputs)
+            if MASKS:
+                terms = (memory[at.output + row * width + i * LANES] for i in range(width))
+                _add_masked(sums, gates, one, terms)
+            else:
+                inputs = (memory[at.source + row + i * STRIDE] for i in range(width))
+                _add_active(sums, gates, memory[at.other + row], inputs)
         add_totals(memory, at.target + first * width, [total.value for own in sums for total in own])
 
 
@@ -106,7 +121,10 @@ def tabled_outer(memory: Memory, at: Instruction) -> None:
                 delta, x = memory[at.other + row], memory[at.source + row + LANES * STRIDE]
                 for j, total in enumerate(sums):
                     flags = memory.flags(gates + j * GATE_STRIDE)
-                    _add_active([[last[j]]], [flags], delta, [x])
+                    if MASKS:
+                        last[j].value = where(flags, fma(delta, x, last[j].value), last[j].value)
+                    else:
+                        _add_active([[last[j]]], [flags], delta, [x])
                     for group in groups:
                         total.value += tables[_entry(flags.number(), group) + group // GROUP * LANES]
             for place, total in zip(places, sums, strict=True):
