@@ -227,6 +227,7 @@ def test_figure_7_picks_the_weight_with_two_modes_and_finds_it_in_the_long_chain
 def test_failed_chains_are_counted_and_still_drawn(configure, tables_of, scale, monkeypatch):
     if scale:
         monkeypatch.setattr(estimators, "meanfield_kl", lambda covariance: np.nan)
+        monkeypatch.setattr(estimators, "_kl_from_gram", lambda centred: np.nan)
     keys = "protocol=[paper,controlled,full_size]", "depth=2", "width=5", "draws=20"
     config = configure("hmc_kl", "budget=smoke", *keys)
     tables = tables_of(config, lambda chain, size, rng: rng.normal(0, scale, (20, size)))
