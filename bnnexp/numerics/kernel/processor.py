@@ -11,6 +11,11 @@ class Registers(NamedTuple):
     lanes: int  # single-precision numbers in each
     number: int
 
+    @property
+    def masks(self) -> bool:
+        """Whether any instruction can be masked."""
+        return self == AVX512
+
 
 AVX512, AVX2, NEON, SSE = Registers(16, 32), Registers(8, 16), Registers(4, 32), Registers(4, 16)
 

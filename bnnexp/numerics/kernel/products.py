@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from bnnexp.numerics.kernel.instructions import GATE_STRIDE, STRIDE, Finish, Instruction
-from bnnexp.numerics.kernel.processor import AVX512, REGISTERS
+from bnnexp.numerics.kernel.processor import REGISTERS
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, cases, fma, loop, where
 
 Sums = list[list[Variable]]  # of a block: (units, vectors)
@@ -62,7 +62,7 @@ def _finish_gated(finish: int, memory: Memory, at: Instruction, first: Value, ro
             memory[gates + (j * GATE_STRIDE + v)] = active = z.active()
             if finish == Finish.GATED_LEAKY:
                 outputs[v] = fma(outgoing, at_least(z, z * slope), outputs[v])
-            elif REGISTERS == AVX512:
+            elif REGISTERS.masks:
                 outputs[v] = where(active, fma(outgoing, z, outputs[v]), outputs[v])
             else:
                 outputs[v] = fma(outgoing, where(active, z, 0.0), outputs[v])

@@ -8,7 +8,7 @@ active rows, where δ is the gradient at the output.
 from collections.abc import Iterable
 
 from bnnexp.numerics.kernel.instructions import GATE_STRIDE, STRIDE, Instruction
-from bnnexp.numerics.kernel.processor import AVX512, REGISTERS
+from bnnexp.numerics.kernel.processor import REGISTERS
 from bnnexp.numerics.kernel.products import Sums, add_totals, gate_of, runs
 from bnnexp.numerics.kernel.simd import (
     LANES,
@@ -21,8 +21,6 @@ from bnnexp.numerics.kernel.simd import (
     where,
     zero_unless,
 )
-
-MASKS = REGISTERS == AVX512  # whether any instruction can be masked
 
 # For each width of a block of those sums, its heights, the later ones for the units that are left.
 GATED_HEIGHTS: dict[int, tuple[int, ...]]
@@ -59,7 +57,7 @@ def gated_outer(width: int, memory: Memory, at: Instruction) -> None:
 
     `weights` holds their gates, and `slope` is 1. With masks, all units share the terms, at `output`.
     """
-    if MASKS:
+    if REGISTERS.masks:
         with loop(0, at.length, LANES) as row:
             delta = memory[at.other + row]
             for i in range(width):
@@ -70,7 +68,7 @@ def gated_outer(width: int, memory: Memory, at: Instruction) -> None:
         with loop(0, at.length, LANES) as row:
             place = at.weights + first * GATE_STRIDE + gate_of(row)
             gates = [memory.flags(place + j * GATE_STRIDE) for j in range(height)]
-            if MASKS:
+            if REGISTERS.masks:
                 terms = (memory[at.output + row * width + i * LANES] for i in range(width))
                 _add_masked(sums, gates, one, terms)
             else:
@@ -121,7 +119,7 @@ def tabled_outer(memory: Memory, at: Instruction) -> None:
                 delta, x = memory[at.other + row], memory[at.source + row + LANES * STRIDE]
                 for j, total in enumerate(sums):
                     flags = memory.flags(gates + j * GATE_STRIDE)
-                    if MASKS:
+                    if REGISTERS.masks:
                         last[j].value = where(flags, fma(delta, x, last[j].value), last[j].value)
                     else:
                         _add_active([[last[j]]], [flags], delta, [x])
