@@ -31,7 +31,9 @@ def test_each_verdict_has_its_own_words(folder):
         for verdict in ("supported", "contradicted", "inconclusive")
     )
     assert len({supported, *others}) == 3
-    assert " says" in supported and not any(" says" in text for text in others)
+    # hmc_kl's first answer is about a measure of ours, which confirms nothing in the paper.
+    assert (" says" in supported) == (folder.name != "hmc_kl")
+    assert not any(" says" in text for text in others)
 
 
 @pytest.mark.slow

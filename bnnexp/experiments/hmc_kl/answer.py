@@ -1,7 +1,7 @@
-"""Whether depth makes mean-field cheap, and whether the paper's estimate shows it."""
+"""What the KL over the whole posterior, and the paper's estimate, do and do not show."""
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.words import layers
+from bnnexp.experiments.hmc_kl.words import NEAR_PRIOR, layers
 from bnnexp.report.words import by_verdict
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
@@ -13,17 +13,17 @@ def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
     if len(gate) < 2:
         return []
     first, last = gate.iloc[0], gate.iloc[-1]
-    lead = by_verdict(
+    change = by_verdict(
         claims.get(f"full_size_halves_slope_{first.slope:g}"),
-        "Over the whole posterior, depth makes mean-field cheaper, as the paper says.",
-        "Depth does not halve the price of mean-field.",
-        "Whether depth halves the price of mean-field is not settled by this run.",
+        "It more than halves with depth",
+        "Depth does not halve it",
+        "This run does not settle whether depth halves it",
     )
     return [
-        f"{lead} With chains that have converged, ignoring the weights' correlations costs "
-        f"{first.kl_symmetric:.2f} nats with {layers(first.depth)} and {last.kl_symmetric:.2f} with "
-        f"{last.depth}. Near a single draw, where variational inference works, it costs "
-        f"{first.kl_local:,.0f} and {last.kl_local:,.0f}."
+        "Our KL over the whole posterior does not show whether depth makes mean-field cheaper. "
+        f"{change}: it is {first.kl_symmetric:.2f} nats with {layers(first.depth)} and "
+        f"{last.kl_symmetric:.2f} with {last.depth}. {NEAR_PRIOR} Near a single draw, where variational "
+        f"inference works, the KL is {first.kl_local:,.0f} and {last.kl_local:,.0f} nats."
     ]
 
 

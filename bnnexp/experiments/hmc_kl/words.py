@@ -9,6 +9,10 @@ PROTOCOL_NAMES = {
     "full_size": "equal weights at every depth",
     "one_width": "equal width at every depth",
 }
+NEAR_PRIOR = (
+    "Averaging over the network's symmetries leaves both fitted Gaussians almost equal to the prior, so this "
+    "KL compares two distributions that predict nothing."
+)
 
 
 def activation(slope: float) -> str:

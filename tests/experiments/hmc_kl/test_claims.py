@@ -143,9 +143,9 @@ def test_a_protocol_that_was_not_run_still_has_its_rows(config, dropped, lacking
     assert {claim.id for claim in check(config, tables) if "was not run" in claim.reason} == lacking
 
 
-def test_only_the_halving_is_the_papers_claim(config):
+def test_only_the_halving_of_its_own_estimate_is_the_papers_claim(config):
     papers = [claim for claim in check(config, made_up()) if claim.source == "paper"]
-    assert [claim.id for claim in papers] == [HALVES, WHOLE]
+    assert [claim.id for claim in papers] == [HALVES]
     assert all("Section 5.2" in claim.note for claim in papers)
 
 

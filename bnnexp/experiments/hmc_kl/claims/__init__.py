@@ -17,7 +17,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     for protocol in ("full_size", "one_width"):
         # A protocol that was not run keeps its rows, but not one for each slope of the others.
         for slope in config.slopes_of(protocol) if protocol in config.protocol else [0.0]:
-            claims += symmetric_claims(config, tables, protocol, slope)
+            claims += symmetric_claims(tables, protocol, slope)
     for prior in sorted(config.prior):
         claims += controlled_claims(tables, prior)
     return claims

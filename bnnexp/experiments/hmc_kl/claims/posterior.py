@@ -8,8 +8,7 @@ from scipy import stats
 
 from bnnexp.experiments.hmc_kl.claims import depths
 from bnnexp.experiments.hmc_kl.claims.depths import DEEP, SHALLOW
-from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, activation, listed
+from bnnexp.experiments.hmc_kl.words import NEAR_PRIOR, PRIOR_NAMES, activation, listed
 from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
 from bnnexp.report.words import span
 from bnnexp.runner.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
@@ -17,9 +16,7 @@ from bnnexp.runner.tables import Tables, select
 
 MODES_LEVEL = 0.05
 OFTEN = 0.25  # of the chains
-WHOLE_NOTE = (
-    "One Gaussian covers all symmetric copies of the network, so this is not the price near one draw."
-)
+WHOLE_NOTE = f"{NEAR_PRIOR} It is no evidence for or against the paper's claim."
 SIZES = {"full_size": "with the number of weights fixed", "one_width": "with the width fixed"}
 
 
@@ -64,20 +61,20 @@ def _shape(gate: pd.DataFrame, column: str) -> str:
 
 
 def _ratio_of_one_mode(gate: pd.DataFrame, kl: pd.DataFrame) -> Estimate:
-    """The paper fits one mode, which is the whole posterior only if chains pass between its copies."""
+    """A chain's own draws have the symmetric covariance only if it passes between the copies."""
     worst = gate[gate.depth.isin([kl.depth.min(), kl.depth.max()])].weights_rhat.max(skipna=False)
     apart = f"the chains keep to different symmetric copies of the network (a weight's R-hat is {worst:.2f})"
     return depths.ratio(kl, "kl_symmetric").with_reason("" if worst <= MAX_RHAT else apart)
 
 
-def symmetric_claims(config: Config, tables: Tables, protocol: str, slope: float) -> list[Claim]:
+def symmetric_claims(tables: Tables, protocol: str, slope: float) -> list[Claim]:
     kl, gate = _passed(tables, protocol=protocol, slope=slope)
     networks, suffix = f"{activation(slope)} networks, {SIZES[protocol]}", f"slope_{slope:g}"
     note = _shape(gate, "kl_symmetric") + WHOLE_NOTE
     halves = Rule(
         f"{protocol}_halves_{suffix}",
-        "Depth more than halves the KL between the mean-field and full-covariance fits to the posterior, "
-        f"once HMC has converged ({networks}).",
+        "Depth more than halves the KL between the mean-field and full-covariance fits to all symmetric "
+        f"copies of the posterior, which both lie near the prior ({networks}).",
         "the KL at the greatest depth over that at one hidden layer",
         below=0.5,
         note=note,
@@ -103,7 +100,7 @@ def symmetric_claims(config: Config, tables: Tables, protocol: str, slope: float
     later_fall = _gated(partial(_fall, column="kl_symmetric"), gate, protocol, 2, kl)
     local_ratio = _gated(partial(depths.ratio, column="kl_local"), gate, protocol, SHALLOW, kl)
     return [
-        depths.judge_at_open_depths(depths.as_the_papers(config, halves), kl, halving)
+        depths.judge_at_open_depths(halves, kl, halving)
         if protocol == "full_size"
         else depths.refutable_only_at([DEEP], kl, halves.judge(halving(kl))),
         depths.refutable_only_at([DEEP], kl, keeps_falling.judge(later_fall)),

@@ -53,7 +53,7 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
         paper="The KL more than halves as networks of about 1,000 weights get deeper, for every slope.",
         settings=f"Chains a point: {repeats} (the paper has 20), of {chains.draws.max():,} draws (1,000), "
         f"from {SAMPLER_NAMES[config.sampler]} (hamiltorch). The right panel is added.{departures(config)}",
-        claims=("dominant_halves", "full_size_halves"),
+        claims=("dominant_halves", "fall_exceeds_null"),
     )
 
 

@@ -16,7 +16,7 @@ from bnnexp.experiments.hmc_kl.figures.parts import (
     open_point,
     points,
 )
-from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, PROTOCOL_NAMES, activation
+from bnnexp.experiments.hmc_kl.words import NEAR_PRIOR, PRIOR_NAMES, PROTOCOL_NAMES, activation
 from bnnexp.report.axes import depth_axis
 from bnnexp.report.style import CaptionedFigure, page_panels, panels
 from bnnexp.report.words import span
@@ -75,10 +75,10 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
     return CaptionedFigure(
         "hmc_kl_full_size",
         figure,
-        "The price of mean-field from chains that have converged",
+        "Three KLs between mean-field and full-covariance Gaussians, against depth",
         see=f"Each panel has its own scale. {first}The whole posterior is fitted by one Gaussian, whose "
-        "covariance is averaged over swaps of hidden units; that is the paper's quantity if chains pass "
-        f"freely between those copies, and the largest R-hat of a weight is {gate.weights_rhat.max():.2f}. "
+        "covariance is averaged over swaps of hidden units; the largest R-hat of a weight is "
+        f"{gate.weights_rhat.max():.2f}. {NEAR_PRIOR} "
         "Near one draw, the Gaussian has the posterior's Gauss-Newton curvature, which is nearer to what "
         f"variational inference meets. {_bars(gate)} Open points say nothing about the posterior.",
         tables=("gate", "kl", "chains"),
@@ -104,8 +104,8 @@ def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
         figure,
         "The price of mean-field in small networks",
         see="One Gaussian is fitted to the whole posterior, all symmetric copies of the network included, "
-        f"and its KL is corrected for the finite number of draws. {_bars(gate)} Any open point says nothing "
-        "about the posterior.",
+        f"and its KL is corrected for the finite number of draws. {NEAR_PRIOR} {_bars(gate)} Any open point "
+        "says nothing about the posterior.",
         tables=("gate", "kl", "chains"),
         paper=PAPER,
         settings=f"Not in the paper: smaller networks, and chains that mix.{departures(config)}",
