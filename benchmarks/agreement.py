@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.workload import small_moons, table
-from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.mcmc.diagnostics import ess
-from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.target_chain import run_chain
+from bnnexp.numerics.target import outputs_of
 
 HAMILTORCH = Sampler("hamiltorch", warmup=100, draws=600, steps=20)
 TITLE = "### Agreement with hamiltorch"
@@ -28,8 +28,8 @@ def report() -> str:
     }
     rows, reference = [], None
     for seed, (name, sampler) in enumerate(samplers.items()):
-        trace = run_chain(work.model, work.x, work.y, sampler, seed)
-        p = expit(predict(work.model.architecture, trace.draws, test_x)[..., 0].astype(np.float64))
+        trace = run_chain(work.target, sampler, seed)
+        p = expit(outputs_of(work.model.network, trace.draws, test_x)[..., 0].astype(np.float64))
         sizes, statistics = ess(p[None]), trace.statistics
         row = [name, f"{statistics.step_size:.3f}", f"{statistics.acceptance:.2f}", f"{sizes.min():,.0f}"]
         if reference is None:

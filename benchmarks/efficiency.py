@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.workload import has_jax, small_moons, table
-from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.mcmc.diagnostics import ess
-from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.target_chain import run_chain
+from bnnexp.numerics.target import outputs_of
 
 CHAINS, WARMUP, DRAWS = 2, 500, 1500
 SAMPLERS = {
@@ -20,11 +20,11 @@ SAMPLERS = {
 
 def report() -> str:
     work, test_x, source = small_moons((2, 8, 8, 1))
-    run_chain(work.model, work.x, work.y, Sampler("nuts", 0, 1), 0)  # compiles
+    run_chain(work.target, Sampler("nuts", 0, 1), 0)  # compiles
     results = {}
     for name, sampler in SAMPLERS.items():
         began = time.process_time()
-        traces = [run_chain(work.model, work.x, work.y, sampler, k, start=work.start) for k in range(CHAINS)]
+        traces = [run_chain(work.target, sampler, k, start=work.start) for k in range(CHAINS)]
         gradients = sum(trace.statistics.gradients for trace in traces)
         results[name] = np.stack([trace.draws for trace in traces]), gradients, time.process_time() - began
     if has_jax():
@@ -34,7 +34,7 @@ def report() -> str:
         results["NumPyro NUTS"] = jax_peers.numpyro_chains(work, form, WARMUP, DRAWS, CHAINS)
     rows = []
     for name, (draws, gradients, seconds) in results.items():
-        size = ess(expit(predict(work.model.architecture, draws, test_x))).min()
+        size = ess(expit(outputs_of(work.model.network, draws, test_x))).min()
         rows.append([name, f"{gradients:,}", f"{seconds:.1f}", f"{size:,.0f}", f"{size / seconds:,.0f}"])
     header = ["", "gradients", "seconds", "smallest ESS", "effective draws a second"]
     note = (

@@ -12,8 +12,10 @@ import numpy as np
 from numpyro.infer.hmc import hmc as numpyro_kernels
 
 from benchmarks.workload import STEP_SIZE, STEPS, Job, Workload, fastest
-from bnnexp.numerics.kernel.density import log_density
-from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD
+from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.target_chain import new_chain
+from bnnexp.numerics.mcmc.transitions import GRADIENT
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, Bernoulli
 
 TRANSITIONS = 5
 
@@ -38,7 +40,7 @@ def _layers(work: Workload, flat: Any) -> list[Any]:
     for inputs, outputs in pairwise(work.sizes):
         weights, bias, flat = jnp.split(flat, [outputs * inputs, outputs * (inputs + 1)])
         layers.append((weights.reshape(outputs, inputs), bias))
-    return [*layers, flat[0]] if work.model.learns_noise else layers
+    return [*layers, flat[0]] if work.likelihood.size else layers
 
 
 def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
@@ -51,7 +53,7 @@ def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
             h = jax.nn.relu(h) if k else h
             h = weights @ h + bias[:, None] if form.units_by_rows else h @ weights.T + bias
         squares = sum(jnp.square(leaf).sum() for leaf in jax.tree.leaves(position))
-        if work.likelihood == "bernoulli":
+        if work.likelihood == Bernoulli():
             return (work.y * h.ravel() - jax.nn.softplus(h.ravel())).sum() - 0.5 * squares
         log_noise = parts[-1]
         squares += ((log_noise - LOG_NOISE_MEAN) / LOG_NOISE_SD) ** 2 - log_noise**2
@@ -64,7 +66,7 @@ def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
 def _check_same_posterior(work: Workload, form: Form) -> None:
     log_prob, start = density(work, form)
     theirs = np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(jax.jit(jax.grad(log_prob))(start))])
-    ours = log_density(work.model, work.x, work.y, work.start)[1]
+    ours = new_chain(work.target, Sampler("hmc", 0, 1), 0, work.start).state.point[GRADIENT]
     np.testing.assert_allclose(theirs, ours, rtol=1e-3, atol=1e-3)
 
 

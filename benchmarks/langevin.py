@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.workload import small_moons, table
+from bnnexp.inference.distances import plain_distances
 from bnnexp.inference.methods.langevin import sampler_for
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.scores import plain_distances
-from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.target_chain import run_chain
 
 CHAINS, GRADIENTS = 8, 200_000
 EXACT = Sampler("nuts", 200, 1000, prior_mass=True)
@@ -23,7 +23,7 @@ def report() -> str:
         samplers[f"Langevin, {variance:g}"] = replace(sampler_for(GRADIENTS), energy_variance=variance)
     rows, reference = [], None
     for index, (name, sampler) in enumerate(samplers.items()):
-        traces = [run_chain(work.model, work.x, work.y, sampler, CHAINS * index + n) for n in range(CHAINS)]
+        traces = [run_chain(work.target, sampler, CHAINS * index + n) for n in range(CHAINS)]
         posterior = Posterior(work.model, {"draws": np.stack([trace.draws for trace in traces])})
         found, spread = predict(posterior, test_x), posterior.outputs(test_x).std(axis=0).mean()
         reference = reference or (found, spread)

@@ -15,10 +15,9 @@ from bnnexp.data.dataset.encoding import Encoding
 from bnnexp.data.table.columns import Column
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.models.fitted import fit_unit
+from bnnexp.models.fitted import target_for
 from bnnexp.models.keys import DEFAULTS, Recipe
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.runner.unit import computed_here
 
 METHODS = ("meanfield", "low_rank", "full", "laplace", "ensemble", "langevin")
 DEPTHS, SPLITS = (1, 2, 4), range(3)
@@ -29,13 +28,12 @@ def _scores(train: Floats, test: Floats, depth: int) -> list[tuple[float, bool, 
     encoding = Encoding.fit(
         [Column(str(n), "number", values) for n, values in enumerate(train.T)], train, True
     )
-    result, found = computed_here(), []
+    found = []
     for method in METHODS:
-        problem, unit = fit_unit(
-            Recipe(**DEFAULTS | {"method": method, "depth": depth, "noise": None}), encoding, train
-        )
+        recipe = Recipe(**DEFAULTS | {"method": method, "depth": depth, "noise": None})
+        target, effort = target_for(recipe, encoding, train)
         began = time.process_time()
-        posterior = Method(method).load(problem.model, result(unit))
+        posterior = Method(method).fit(target, effort, recipe.seed)
         seconds = time.process_time() - began
         losses = predict(posterior, encoding.inputs(test[:, :-1]), test[:, -1], encoding.target.scaling)[
             "nll"

@@ -1,6 +1,7 @@
 """Time a gradient of regressions with a learned noise, and of small networks."""
 
 from benchmarks.workload import Workload, chain_job, concrete, curve, fastest, figure_6, has_jax, table
+from bnnexp.numerics.model.likelihood import LearnedNoise
 
 
 def _row(work: Workload) -> list[object]:
@@ -19,8 +20,8 @@ def _row(work: Workload) -> list[object]:
 
 def report() -> str:
     x, y, source = concrete()
-    works = [Workload((8, *widths, 1), x, y, "gaussian") for widths in ((50,), (16, 16), (50, 50))]
-    works += [Workload((1, *widths, 1), *curve(), "gaussian") for widths in ((50,), (12,) * 4)]
+    works = [Workload((8, *widths, 1), x, y, LearnedNoise()) for widths in ((50,), (16, 16), (50, 50))]
+    works += [Workload((1, *widths, 1), *curve(), LearnedNoise()) for widths in ((50,), (12,) * 4)]
     works += [figure_6(depth, weights=100) for depth in (1, 2, 5)]
     header = ["µs a gradient", "rows", "bnnexp HMC", "bnnexp NUTS", "BlackJAX HMC", "÷ bnnexp HMC", "GFLOP/s"]
     note = f"The first three are on {source}. The first five learn a noise."

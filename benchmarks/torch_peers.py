@@ -9,7 +9,7 @@ from bnnexp.numerics.mcmc.hamiltorch_chain import contained_hamiltorch, log_prob
 
 def autograd_job(work: Workload) -> Job:
     """Leapfrog steps on an ordinary module, with no accept step."""
-    pairs = [(nn.Linear(inputs, outputs), nn.ReLU()) for outputs, inputs in work.model.architecture.shapes]
+    pairs = [(nn.Linear(inputs, outputs), nn.ReLU()) for outputs, inputs in work.model.network.shapes]
     network = nn.Sequential(*[module for pair in pairs for module in pair][:-1])
     weights, x, y = list(network.parameters()), torch.tensor(work.x), torch.tensor(work.y)
 
@@ -33,7 +33,7 @@ def hamiltorch_job(work: Workload) -> Job:
 
     def job() -> int:
         with contained_hamiltorch(0) as hamiltorch:
-            log_prob = log_prob_of(hamiltorch, work.model, work.x, work.y)
+            log_prob = log_prob_of(hamiltorch, work.target)
             hamiltorch.sample(log_prob, torch.tensor(work.start), 1, STEPS, STEP_SIZE, verbose=False)
         return STEPS + 1
 

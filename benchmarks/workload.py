@@ -11,14 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import make_moons
 
-from bnnexp.numerics.mcmc.network import new_chain
 from bnnexp.numerics.mcmc.settings import Sampler
-from bnnexp.numerics.model import Architecture, Likelihood, Model, WeightPrior, width_for
+from bnnexp.numerics.mcmc.target_chain import new_chain
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Bernoulli, Likelihood
+from bnnexp.numerics.model.perceptron import Perceptron, width_for
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target import Target
 
 DEPTHS = (1, 2, 3, 5, 8)
 STEPS = 100
 # Small enough that no sampler saves time by abandoning a divergent trajectory.
 STEP_SIZE = 1e-4
+LABELS = Bernoulli()
 
 # Does some work, and returns how many gradients, or other units of work, that was.
 Job = Callable[[], float]
@@ -26,17 +31,21 @@ Job = Callable[[], float]
 
 @dataclass(frozen=True)
 class Workload:
-    """A ReLU network with one output and a unit prior. A Gaussian likelihood learns its noise."""
+    """A ReLU network with one output and a unit prior."""
 
     sizes: tuple[int, ...]
     x: NDArray[np.float32]
     y: NDArray[np.float32]
-    likelihood: Likelihood = "bernoulli"
+    likelihood: Likelihood = LABELS
 
     @property
     def model(self) -> Model:
-        architecture = Architecture(self.sizes)
-        return Model(architecture, self.likelihood, WeightPrior.by_layer(architecture, "unit"))
+        architecture = Perceptron(self.sizes)
+        return Model(architecture, self.likelihood, GaussianPrior.by_layer(architecture, "unit"))
+
+    @property
+    def target(self) -> Target:
+        return Target(self.model, self.x, self.y)
 
     @property
     def start(self) -> NDArray[np.float32]:
@@ -45,7 +54,7 @@ class Workload:
     @property
     def operations(self) -> int:
         """Floating-point operations of a gradient's matrix products: three a layer, two for the first."""
-        weights = [outputs * inputs for outputs, inputs in self.model.architecture.shapes]
+        weights = [outputs * inputs for outputs, inputs in self.model.network.shapes]
         return 2 * len(self.x) * (3 * sum(weights) - weights[0])
 
 
@@ -94,7 +103,7 @@ def has_jax() -> bool:
 def chain_job(work: Workload, method: str, transitions: int) -> Job:
     """The next transitions of a running chain."""
     sampler = Sampler(method, 0, transitions, step_size=STEP_SIZE, steps=STEPS, max_depth=7)
-    chain = new_chain(work.model, work.x, work.y, sampler, 0, work.start)
+    chain = new_chain(work.target, sampler, 0, work.start)
 
     def job() -> int:
         return int(chain.step(chain.move, transitions)[1].gradients.sum())

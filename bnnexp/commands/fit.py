@@ -10,9 +10,10 @@ from bnnexp.commands.signals import unwinding
 from bnnexp.data.dataset.loading import load_whole
 from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
+from bnnexp.inference.registry import Method
 from bnnexp.models.building import choices_of
 from bnnexp.models.files import model_bytes
-from bnnexp.models.fitted import Origin, finished, fit_unit
+from bnnexp.models.fitted import Origin, finished, target_for
 from bnnexp.models.keys import FitKeys
 from bnnexp.report.methods import look_of
 from bnnexp.runner import machine
@@ -47,16 +48,17 @@ def fit(keys: FitKeys, noise_given: bool, to: Path) -> int:
     data = load_whole(table, choices_of(keys.data))
     if data.encoding.target.labels and not noise_given:
         keys = keys.model_copy(update={"noise": None})
-    problem, unit = fit_unit(keys, data.encoding, data.train)
+    method, (target, effort) = Method(keys.method), target_for(keys, data.encoding, data.train)
     print(*data.notes, sep="\n", file=sys.stderr)
-    saved = _computed(unit, keys.workers or machine.cores())
+    saved = _computed(method.unit(target, effort, keys.seed), keys.workers or machine.cores())
     try:
-        fitted = finished(keys, Origin.of_file(data, table.header is not None), problem, saved)
+        origin = Origin.of_file(data, table.header is not None)
+        fitted = finished(keys, origin, target, method.load(target.model, saved))
     except FloatingPointError as error:
         print(f"bnnexp: {error}", file=sys.stderr)
         return 1
     write(to, model_bytes(fitted))
-    sizes = f"{len(data.train):,} rows, with {problem.model.size:,} parameters"
+    sizes = f"{len(data.train):,} rows, with {target.size:,} parameters"
     print(f"Fitted by {look_of(keys.method).label} to {sizes}. Saved {to}")
     if fitted.warning:
         print(f"Warning: {fitted.warning}", file=sys.stderr)

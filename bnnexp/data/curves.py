@@ -32,7 +32,7 @@ from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import UNNAMED, Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.targets import Curves
+from bnnexp.numerics.warping.processes import Curves
 
 LEAST_CURVES, LEAST_POINTS = 5, 4
 LARGEST = 1e30  # its square is far from overflowing

@@ -8,34 +8,35 @@ import numpy as np
 from pydantic import ConfigDict
 
 from bnnexp.data.archives import Archive
-from bnnexp.numerics.mlp import ACTIVATIONS
-from bnnexp.numerics.priors.primary import Primary
-from bnnexp.numerics.priors.prior import Density, Prior
-from bnnexp.numerics.targets import TargetRecord
+from bnnexp.numerics.model.perceptron import ACTIVATIONS
+from bnnexp.numerics.model.weight_mixture import WeightMixture
+from bnnexp.numerics.warping.function_prior import FunctionPrior
+from bnnexp.numerics.warping.primary import Primary
+from bnnexp.numerics.warping.processes import ProcessRecord
 
 PRIORS = Archive("prior", 1, "experiment=warping", "priors/ of a run of experiment=warping")
-ARRAYS = tuple(field.name for field in fields(Density))
+ARRAYS = tuple(field.name for field in fields(WeightMixture))
 
 
 @dataclass(frozen=True)
-class Description:
+class PriorDescription:
     """All of a prior but its arrays."""
 
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     name: str
-    target: TargetRecord
+    target: ProcessRecord
     interval: tuple[float, float]
     primary: Primary
 
 
-def prior_bytes(prior: Prior) -> bytes:
+def prior_bytes(prior: FunctionPrior) -> bytes:
     """The content of a prior's file; equal priors give equal bytes."""
     arrays = {name: np.ascontiguousarray(getattr(prior.density, name), dtype="<f8") for name in ARRAYS}
-    return PRIORS.pack(Description(prior.name, prior.target, prior.interval, prior.primary), arrays)
+    return PRIORS.pack(PriorDescription(prior.name, prior.target, prior.interval, prior.primary), arrays)
 
 
-def _fault(description: Description, density: Density) -> str:
+def _fault(description: PriorDescription, density: WeightMixture) -> str:
     """What makes these no prior, or nothing."""
     primary, arrays = description.primary, vars(density).values()
     sizes, size = primary.architecture.sizes, primary.architecture.size
@@ -55,7 +56,7 @@ def _fault(description: Description, density: Density) -> str:
     return ""
 
 
-def load_prior(path: str | PathLike[str]) -> Prior:
+def load_prior(path: str | PathLike[str]) -> FunctionPrior:
     """A prior that `bnnexp experiment=warping` saved under priors/.
 
     Args:
@@ -72,8 +73,10 @@ def load_prior(path: str | PathLike[str]) -> Prior:
     (5, 2)
     """
     file = Path(path).expanduser()
-    description, arrays = PRIORS.read(file, Description, ARRAYS)
-    density = Density(*(arrays[name] for name in ARRAYS))
+    description, arrays = PRIORS.read(file, PriorDescription, ARRAYS)
+    density = WeightMixture(*(arrays[name] for name in ARRAYS))
     if fault := _fault(description, density):
         raise PRIORS.damaged(file, fault)
-    return Prior(description.name, description.target, description.interval, description.primary, density)
+    return FunctionPrior(
+        description.name, description.target, description.interval, description.primary, density
+    )

@@ -1,1 +1,1 @@
-"""Fitting a posterior, judging it and predicting from it. docs/architecture.md has the parts."""
+"""Fitting a posterior, judging it and predicting from it. docs/inference.md has the parts."""

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from bnnexp.inference.convergence import mixing, monitored
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
-from bnnexp.numerics.model import Model, Problem
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Arrays
 
 COUNTS = ("gradients", "transitions", "divergences", "depth_limit_hits")
@@ -40,7 +41,7 @@ def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Po
     )
 
 
-def cost(problem: Problem, gradients: float, draws: int) -> tuple[float, int]:
+def cost(target: Target, gradients: float, draws: int) -> tuple[float, int]:
     """Rough CPU seconds and peak bytes of a chain."""
-    size = problem.model.architecture.size
-    return gradients * (1e-6 + 1.3e-10 * size * (problem.rows + 30)), 4 * problem.x.nbytes + 24 * draws * size
+    size = target.model.network.size
+    return gradients * (1e-6 + 1.3e-10 * size * (target.rows + 30)), 4 * target.x.nbytes + 24 * draws * size

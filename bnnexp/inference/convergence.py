@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.mcmc.diagnostics import ess, mixing_warnings, rhat
 from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.target import outputs_of
 
 MAX_DIVERGENT_SHARE = 0.02
 # Of the log density's standard deviation within a chain.
@@ -31,16 +31,12 @@ def monitored(
 ) -> NDArray[np.float64]:
     """What mixing is judged by, (..., draws, quantities): predictions at some of x, then the log density.
 
-    Swapping hidden units makes a weight's own mixing meaningless. Classes are predicted as log
-    probabilities, since a shift of all logits changes nothing.
+    Swapping hidden units makes a weight's own mixing meaningless.
     """
-    count = min(len(x), WATCHED_ROWS, max(8, WATCHED_VALUES // model.architecture.sizes[-1]))
+    count = min(len(x), WATCHED_ROWS, max(8, WATCHED_VALUES // model.network.outputs))
     # Spread evenly, since x may be sorted.
-    values = predict(model.architecture, draws, x[np.linspace(0, len(x) - 1, count).astype(int)]).astype(
-        float
-    )
-    if model.likelihood == "categorical":
-        values -= np.logaddexp.reduce(values, axis=-1, keepdims=True)
+    watched = x[np.linspace(0, len(x) - 1, count).astype(int)]
+    values = model.likelihood.identified(outputs_of(model.network, draws, watched).astype(float))
     return np.concatenate([values.reshape(*log_density.shape, -1), log_density[..., None]], axis=-1)
 
 

@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 
 from bnnexp.inference.chains import diagnosed, stacked, statistics_of
 from bnnexp.inference.convergence import drift_fault, tuning_fault
+from bnnexp.inference.distances import TOLERANCES, plain_distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.scores import TOLERANCES, plain_distances
 from bnnexp.numerics.mcmc.adaptation import tune_langevin, warm_up
 from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.network import in_weights, new_chain
 from bnnexp.numerics.mcmc.settings import Sampler
-from bnnexp.numerics.model import Model, Problem
+from bnnexp.numerics.mcmc.target_chain import in_weights, new_chain
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Arrays
 
 # For each long chain: so many short ones in each wave, each with this share of its budget for exact moves.
@@ -52,16 +54,16 @@ def _settle(chains: list[Chain], gradients: int) -> None:
         before = now
 
 
-def run_short_chains(problem: Problem, sampler: Sampler, gradients: int, seeds: list[int]) -> Arrays:
+def run_short_chains(target: Target, sampler: Sampler, gradients: int, seeds: list[int]) -> Arrays:
     """Exact chains of so many gradients, each from where Langevin leaves a random start."""
-    chains = [new_chain(problem.model, problem.x, problem.y, sampler, seed) for seed in seeds]
+    chains = [new_chain(target, sampler, seed) for seed in seeds]
     _settle(chains, gradients)
     for chain in chains:
         end = chain.gradients + gradients
         warm_up(chain)
         chain.draw(DRAWS)
         chain.draw_until(end)
-    return stacked([in_weights(problem.model, chain.trace()) for chain in chains])
+    return stacked([in_weights(target.model, chain.trace()) for chain in chains])
 
 
 def _distances(posterior: Posterior, x: NDArray[np.floating], axis: int) -> dict[str, float]:
@@ -106,7 +108,10 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
 
     Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not.
     """
-    posterior, advice = diagnosed(model, arrays, watched), ADVICE[model.likelihood == "gaussian"]
+    posterior, advice = (
+        diagnosed(model, arrays, watched),
+        ADVICE[isinstance(model.likelihood, FixedNoise | LearnedNoise)],
+    )
     fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
     fault, near = fault or change_along(posterior, watched), False
     if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):

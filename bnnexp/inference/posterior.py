@@ -8,16 +8,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.outputs import predict
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.target import outputs_of
 
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """A distribution over a network's outputs, here through `arrays["draws"]` of its weights.
 
-    Those are (..., weights), or (..., weights + 1) with a learned log noise last; chains are a first axis.
-    A method whose outputs do not come from such draws overrides `outputs` and `log_noise`.
+    In each draw the likelihood's own parameters follow the weights, and chains are a first axis. A method
+    whose outputs do not come from such draws overrides `outputs` and `parameters`.
     """
 
     model: Model
@@ -28,11 +28,13 @@ class Posterior:
     def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         """(rows, inputs) -> (draws, rows, outputs), the same draws in every call."""
         draws = self.arrays["draws"]
-        return predict(self.model.architecture, draws.reshape(-1, draws.shape[-1]), x)
+        return outputs_of(self.model.network, draws.reshape(-1, draws.shape[-1]), x)
 
-    def log_noise(self) -> NDArray[np.floating]:
-        """Of each draw, (draws,), where the model learns it."""
-        return self.arrays["draws"][..., -1].ravel()
+    def parameters(self) -> NDArray[np.floating]:
+        """The likelihood's own in each draw, (draws, parameters)."""
+        if not (count := self.model.likelihood.size):
+            return np.empty((1, 0))
+        return self.arrays["draws"][..., -count:].reshape(-1, count)
 
     def saved(self) -> dict[str, Any]:
         """All but the model, as plain arrays."""

@@ -1,5 +1,6 @@
 """A method by its name: as a unit of work, and back from that unit's arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 from bnnexp.inference import methods
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Effort
-from bnnexp.numerics.model import Model, Problem
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.unit import Arrays, Unit, computed_here
 
 
@@ -19,20 +22,34 @@ class Method:
     def module(self) -> str:
         return f"{methods.__name__}.{self.name}"
 
-    def unit(self, problem: Problem, effort: Effort, seed: int) -> Unit:
+    def unit(self, target: Target, effort: Effort, seed: int) -> Unit:
         if own := getattr(import_module(self.module), "unit", None):
-            return own(problem, effort, seed)
-        label = f"{self.name} depth={problem.model.architecture.depth}"
-        return Unit(_fit_whole, (self, problem, effort, seed), label, modules=(self.module,))
+            return own(target, effort, seed)
+        return Unit(
+            _fit_whole, (self, target, effort, seed), f"{self.name} {target.label}", modules=(self.module,)
+        )
 
-    def fit(self, problem: Problem, effort: Effort, seed: int) -> Posterior:
+    @standard_torch()
+    def fit(self, target: Target, effort: Effort, seed: int) -> Posterior:
         """In this process."""
-        return self.load(problem.model, computed_here()(self.unit(problem, effort, seed)))
+        return self.load(target.model, computed_here()(self.unit(target, effort, seed)))
+
+    @standard_torch()
+    def fit_each(
+        self, target: Target, effort: Effort, seeds: Sequence[int], starts: Sequence[Posterior] = ()
+    ) -> list[Posterior]:
+        """`fit` for each seed, and for its own data if the target has several sets.
+
+        A method that starts from mean-field's fits takes them from `starts`, if the caller has them already.
+        """
+        if own := getattr(import_module(self.module), "fit_each", None):
+            return own(target, effort, seeds, starts)
+        return [self.fit(target.of_fits(index), effort, seed) for index, seed in enumerate(seeds)]
 
     def load(self, model: Model, saved: Arrays) -> Posterior:
         return getattr(import_module(self.module), "POSTERIOR", Posterior).load(model, saved)
 
 
-def _fit_whole(params: tuple[Method, Problem, Effort, int]) -> dict[str, Any]:
+def _fit_whole(params: tuple[Method, Target, Effort, int]) -> dict[str, Any]:
     method, *arguments = params
     return import_module(method.module).fit(*arguments).saved()

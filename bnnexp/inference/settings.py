@@ -29,9 +29,12 @@ class Training:
     device: str = "cpu"
 
 
+NO_SAMPLING, NO_TRAINING = Sampling(0, 0, 0, np.empty(0)), Training(0)
+
+
 @dataclass(frozen=True, eq=False)
 class Effort:
     """A method reads the part that concerns it, so that a change to the other leaves it in the cache."""
 
-    sampling: Sampling
-    training: Training
+    sampling: Sampling = NO_SAMPLING
+    training: Training = NO_TRAINING

@@ -6,10 +6,20 @@ from numpy.typing import NDArray
 from bnnexp.data.dataset.encoding import ColumnCode, Encoding, input_count
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.errors import UserError
-from bnnexp.inference.methods.nuts import LEAST_DRAWS
 from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.stages import LEAST_DRAWS
 from bnnexp.models.keys import DataKeys, ModelKeys
-from bnnexp.numerics.model import Architecture, Likelihood, Model, WeightPrior, width_for
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import (
+    Bernoulli,
+    Categorical,
+    FixedNoise,
+    LearnedNoise,
+    Likelihood,
+    VaryingNoise,
+)
+from bnnexp.numerics.model.perceptron import Perceptron, width_for
+from bnnexp.numerics.model.prior import GaussianPrior
 
 WEIGHTS = 100
 # A narrower layer is a bottleneck whose posterior has modes that no chain crosses.
@@ -25,36 +35,37 @@ def choices_of(keys: DataKeys) -> Choices:
     return Choices(keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize)
 
 
-def _likelihood(keys: ModelKeys, target: ColumnCode) -> tuple[Likelihood, int, float | None]:
-    """With the network's outputs, and any fixed noise of the scaled target."""
-    if classes := len(target.labels):
-        if keys.noise is not None:
+def likelihood_for(column: ColumnCode, noise: float | str | None) -> Likelihood:
+    """Of the column that is predicted. A fixed noise is in that column's own units."""
+    if classes := len(column.labels):
+        if noise is not None:
             raise UserError(
                 "noise is for a regression, and this is a classification. Drop it, or set data.task."
             )
-        return ("categorical", classes, None) if classes > 2 else ("bernoulli", 1, None)
-    if keys.noise is None:
-        return "gaussian", 1, None
-    if keys.noise == "varying":
-        return "varying", 2, None
-    if not NOISE_RANGE[0] < (noise := keys.noise / target.scaling.scale) < NOISE_RANGE[1]:
-        raise UserError(f"noise={keys.noise:g} is out of all proportion to the target. Give it in its units.")
-    return "gaussian", 1, noise
+        return Categorical(classes) if classes > 2 else Bernoulli()
+    if noise is None:
+        return LearnedNoise()
+    if isinstance(noise, str):
+        return VaryingNoise()
+    if not NOISE_RANGE[0] < (scaled := noise / column.scaling.scale) < NOISE_RANGE[1]:
+        raise UserError(f"noise={noise:g} is out of all proportion to the target. Give it in its units.")
+    return FixedNoise(scaled)
+
+
+def check_size(network: Perceptron) -> None:
+    if network.size > MAX_PARAMETERS:
+        raise UserError(
+            f"At depth {network.depth} the network has {network.size:,} parameters, over the limit of "
+            f"{MAX_PARAMETERS:,}. Make it narrower or shallower, or leave columns out with data.ignore."
+        )
 
 
 def model_for(keys: ModelKeys, encoding: Encoding, depth: int) -> Model:
-    inputs = sum(map(input_count, encoding.features))
-    likelihood, outputs, noise = _likelihood(keys, encoding.target)
-    width = keys.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))
-    architecture = Architecture((inputs, *[width] * depth, outputs), keys.activation)
-    if architecture.size > MAX_PARAMETERS:
-        raise UserError(
-            f"At depth {depth} the network has {architecture.size:,} parameters, over the limit of "
-            f"{MAX_PARAMETERS:,}. Lower width or depth, or leave columns out with data.ignore."
-        )
-    return Model(
-        architecture, likelihood, WeightPrior.by_layer(architecture, keys.prior, keys.prior_scale), noise
-    )
+    inputs, likelihood = sum(map(input_count, encoding.features)), likelihood_for(encoding.target, keys.noise)
+    width = keys.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, likelihood.outputs))
+    network = Perceptron((inputs, *[width] * depth, likelihood.outputs), keys.activation)
+    check_size(network)
+    return Model(network, likelihood, GaussianPrior.by_layer(network, keys.prior, keys.prior_scale))
 
 
 def effort_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Effort:

@@ -20,15 +20,15 @@ from bnnexp.data.dataset.loading import check_magnitudes
 from bnnexp.data.dataset.roles import MAX_CLASSES
 from bnnexp.data.table.columns import Column
 from bnnexp.errors import UserError
-from bnnexp.inference.predictive import Prediction
+from bnnexp.inference.registry import Method
 from bnnexp.models import frames
 from bnnexp.models.files import model_bytes, read_model
-from bnnexp.models.fitted import Fitted, Label, Origin, finished, fit_unit
+from bnnexp.models.fitted import Fitted, Label, Origin, finished, target_for
 from bnnexp.models.keys import Recipe
 from bnnexp.models.named_draws import inference_data
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.runner.files import write
-from bnnexp.runner.unit import computed_here
 
 # No column has this name.
 TARGET = "the target"
@@ -81,16 +81,17 @@ class _Network(BaseEstimator):
             message = name.replace("seed=", "random_state=") + problem["msg"].removeprefix("Value error, ")
             raise UserError(message) from None
 
-    def _fit(self, X: Any, target: Column, classes: Sequence[Label] = ()) -> Self:
+    def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
         recipe, frame = self._recipe(), frames.as_frame(X)
-        check_consistent_length(frame, target.values)
-        columns = [*frames.columns_of(frame), target]
+        check_consistent_length(frame, predicted.values)
+        columns = [*frames.columns_of(frame), predicted]
         rows = np.column_stack([column.values for column in columns])
         check_magnitudes(columns, rows, standardize=True)
         encoding = Encoding.fit(columns, rows, standardize=True)
         origin = Origin.of(encoding, rows, frames.names_of(frame), frames.is_named(frame), classes)
-        problem, unit = fit_unit(recipe, encoding, rows)
-        return self._take(finished(recipe, origin, problem, computed_here()(unit)), stacklevel=4)
+        target, effort = target_for(recipe, encoding, rows)
+        posterior = Method(recipe.method).fit(target, effort, recipe.seed)
+        return self._take(finished(recipe, origin, target, posterior), stacklevel=4)
 
     def _take(self, fitted: Fitted, stacklevel: int) -> Self:
         origin = fitted.origin

@@ -8,15 +8,16 @@ import numpy as np
 
 from bnnexp.data.dataset.encoding import Encoding
 from bnnexp.data.dataset.loading import Dataset
+from bnnexp.inference.distances import epistemic_sd
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.predictive import Prediction, predict
-from bnnexp.inference.registry import Method
-from bnnexp.inference.scores import epistemic_sd
+from bnnexp.inference.predictive import predict
+from bnnexp.inference.settings import Effort
 from bnnexp.models.building import effort_for, model_for
 from bnnexp.models.keys import Recipe
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import Problem
-from bnnexp.runner.unit import Arrays, Unit
+from bnnexp.numerics.model.likelihood import Prediction
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.torch_settings import standard_torch
 
 Label = bool | int | float | str
 
@@ -71,17 +72,15 @@ class Fitted:
         return predict(self.posterior, encoding.inputs(rows), y, encoding.target.scaling, levels)
 
 
-def fit_unit(recipe: Recipe, encoding: Encoding, rows: Floats) -> tuple[Problem, Unit]:
-    """`rows` end in the target. With none held out, mixing is watched on them."""
+def target_for(recipe: Recipe, encoding: Encoding, rows: Floats) -> tuple[Target, Effort]:
+    """`rows` end in the column to predict. With none held out, mixing is watched on them."""
     x, y = encoding.inputs(rows[:, :-1]), encoding.target.scaling(rows[:, -1])
-    problem = Problem(model_for(recipe, encoding, recipe.depth), x, y)
-    return problem, Method(recipe.method).unit(problem, effort_for(recipe, x), recipe.seed)
+    return Target(model_for(recipe, encoding, recipe.depth), x, y), effort_for(recipe, x)
 
 
-def finished(recipe: Recipe, origin: Origin, problem: Problem, saved: Arrays) -> Fitted:
-    """From the result of `fit_unit`."""
-    posterior = Method(recipe.method).load(problem.model, saved)
-    if not np.isfinite(posterior.outputs(problem.x[:1])).all():
+@standard_torch()
+def finished(recipe: Recipe, origin: Origin, target: Target, posterior: Posterior) -> Fitted:
+    if not np.isfinite(posterior.outputs(target.x[:1])).all():
         raise FloatingPointError(f"The fit is not finite. {posterior.reason.capitalize()}")
     return Fitted(recipe, origin, posterior)
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.models.fitted import Fitted
+from bnnexp.numerics.model import perceptron_of
+from bnnexp.numerics.model.likelihood import LearnedNoise
 
 
 def _input_names(feature: ColumnCode) -> list[str]:
@@ -23,13 +25,13 @@ def inference_data(fitted: Fitted) -> Any:
     draws = draws if draws.ndim == 3 else draws[None]
     dims: dict[str, list[str]] = {}
     named, start, before = {}, 0, "input"
-    for number, (units, inputs) in enumerate(model.architecture.shapes, 1):
+    for number, (units, inputs) in enumerate(perceptron_of(model).shapes, 1):
         layer, end = f"layer{number}", start + units * inputs
         named[f"{layer}_weight"] = draws[..., start:end].reshape(*draws.shape[:2], units, inputs)
         named[f"{layer}_bias"] = draws[..., end : end + units]
         dims |= {f"{layer}_weight": [f"{layer}_unit", before], f"{layer}_bias": [f"{layer}_unit"]}
         start, before = end + units, f"{layer}_unit"
-    if model.learns_noise:
+    if isinstance(model.likelihood, LearnedNoise):
         named["noise"] = encoding.target.scaling.scale * np.exp(draws[..., -1])
     coords = {"input": [name for feature in encoding.features for name in _input_names(feature)]}
     # ArviZ 1 renamed it.

@@ -1,117 +1,93 @@
 """A network that is linearised in its weights, and the Gauss-Newton curvature of its likelihood."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import linalg
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
-from bnnexp.numerics import mlp
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Architecture, Model, Problem
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, LearnedNoise
+from bnnexp.numerics.model.network import Network
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.target.autograd import value_and_gradient
 
 JACOBIAN_CELLS = 4_000_000  # held at a time
 # Prior standard deviations of a learned log noise, to either side of its mean.
 NOISE_REACH = 8.0
 
 
-def jacobian(architecture: Architecture, weights: Floats, x: NDArray[np.floating]) -> tuple[Floats, Floats]:
+def jacobian(
+    network: Network, weights: NDArray[np.floating], x: NDArray[np.floating]
+) -> tuple[Floats, Floats]:
     """The outputs (rows, outputs) at x (rows, inputs), and their derivatives (rows, outputs, weights)."""
     # Each row goes through a copy of the network of its own, so that its gradient stays apart.
-    copies, inputs = torch.tensor(weights[: architecture.size]).expand(len(x), -1), torch.tensor(x).double()
-    outputs, pull_back = mlp.linearize(architecture, copies, inputs[..., None])
-    units = torch.eye(architecture.sizes[-1], dtype=torch.float64)
-    derivatives = torch.stack([pull_back(unit[:, None].expand_as(outputs)) for unit in units], 1)
-    return outputs[..., 0].numpy(), derivatives.numpy()
+    copies = torch.tensor(weights[: network.size]).expand(len(x), -1).requires_grad_()
+    outputs = network.forward(copies, torch.tensor(x).double()[:, None])[:, 0]
+    derivatives = [torch.autograd.grad(total, copies, retain_graph=True)[0] for total in outputs.sum(0)]
+    return outputs.detach().numpy(), torch.stack(derivatives, 1).numpy()
 
 
-def _fisher_root(model: Model, outputs: Floats) -> Floats:
-    """F (rows, outputs, outputs), where FᵀF is the outputs' Fisher matrix, at a learned noise of 1."""
-    identity = np.eye(outputs.shape[1])
-    match model.likelihood:
-        case "bernoulli":
-            return np.sqrt(expit(outputs) * expit(-outputs))[..., None]
-        case "categorical":
-            p = softmax(outputs, axis=1)
-            return np.sqrt(p)[..., None] * (identity - p[:, None])
-        case "gaussian":
-            return np.tile(identity / (model.noise or 1.0), (len(outputs), 1, 1))
-        case "varying":
-            inverse = np.exp(-LOG_NOISE_MEAN - outputs[:, 1])
-            return np.column_stack([inverse, np.full(len(outputs), np.sqrt(2))])[..., None] * identity
+def _linearised(
+    model: Model, draw: NDArray[np.floating], x: NDArray[np.floating]
+) -> tuple[Floats, Floats, Floats]:
+    """`jacobian` by the prior's coordinates, in units of their `sd`, and G (rows × outputs, coordinates).
 
-
-def _scores(model: Model, outputs: Floats, y: Floats) -> Floats:
-    """The log-likelihood's gradient in the outputs (rows, outputs), at a learned noise of 1."""
-    match model.likelihood:
-        case "bernoulli":
-            return y[:, None] - expit(outputs)
-        case "categorical":
-            return np.eye(outputs.shape[1])[y.astype(int)] - softmax(outputs, axis=1)
-        case "gaussian":
-            return (y[:, None] - outputs) / (model.noise or 1.0) ** 2
-        case "varying":
-            inverse = np.exp(-LOG_NOISE_MEAN - outputs[:, 1])
-            z = (y - outputs[:, 0]) * inverse
-            return np.column_stack([z * inverse, z**2 - 1])
-
-
-def _linearised(model: Model, weights: Floats, x: NDArray[np.floating]) -> tuple[Floats, Floats, Floats]:
-    """`jacobian` in units of the prior's standard deviations, and G (rows × outputs, weights).
-
-    GᵀG is the Gauss-Newton matrix in those units.
+    GᵀG is the Gauss-Newton matrix in those units. A draw is the weights and the likelihood's parameters.
     """
-    if model.prior.factor is not None:
-        raise ValueError("the curvature needs a prior of independent weights")
-    outputs, derivatives = jacobian(model.architecture, weights, x)
-    derivatives *= model.prior.sd
-    return (
-        outputs,
-        derivatives,
-        (_fisher_root(model, outputs) @ derivatives).reshape(-1, derivatives.shape[-1]),
+    outputs, derivatives = jacobian(model.network, draw, x)
+    derivatives = model.prior.pull_back(derivatives)
+    fisher_root = model.likelihood.fisher_root(
+        torch.tensor(outputs), torch.tensor(draw[model.network.size :])
     )
+    return outputs, derivatives, (fisher_root.numpy() @ derivatives).reshape(-1, model.prior.size)
 
 
 class Quadratic(NamedTuple):
-    """The log-likelihood around some weights, in units of the prior's standard deviations."""
+    """The log-likelihood around a draw, over the prior's coordinates in units of their `sd`."""
 
-    curvature: Floats  # (weights, weights)
+    curvature: Floats  # (coordinates, coordinates)
     gradient: Floats
-    squares: float  # the sum of the outputs' squared gradients: under a learned noise, of the residuals
+    squares: float  # the sum of the outputs' squared gradients: at a noise of 1, of the residuals
 
 
-def quadratic(problem: Problem, weights: Floats) -> Quadratic:
-    model, size = problem.model, problem.model.architecture.size
+def quadratic(target: Target, draw: NDArray[np.floating]) -> Quadratic:
+    model, size = target.model, target.model.prior.size
     curvature, gradient, squares = np.zeros((size, size)), np.zeros(size), 0.0
-    step = max(1, JACOBIAN_CELLS // (size * model.architecture.sizes[-1]))
-    for rows in (slice(start, start + step) for start in range(0, problem.rows, step)):
-        outputs, derivatives, root = _linearised(model, weights, problem.x[rows])
-        scores = _scores(model, outputs, problem.y[rows].astype(np.float64))
+    parameters = torch.tensor(draw[model.network.size :])
+    step = max(1, JACOBIAN_CELLS // (model.network.size * model.network.outputs))
+    for rows in (slice(start, start + step) for start in range(0, target.rows, step)):
+        outputs, derivatives, root = _linearised(model, draw, target.x[rows])
+        y = torch.tensor(target.y[rows]).double()
+        log_density = partial(model.likelihood.log_density, parameters=parameters, y=y)
+        scores = value_and_gradient(log_density, torch.tensor(outputs))[1].numpy()
         curvature += root.T @ root
         gradient += scores.ravel() @ derivatives.reshape(-1, size)
         squares += float(np.square(scores).sum())
     return Quadratic(curvature, gradient, squares)
 
 
-def local_kl(problem: Problem, draw: Floats) -> float:
+def local_kl(target: Target, draw: NDArray[np.floating]) -> float:
     """`meanfield_kl` in nats of the Gaussian whose precision H is the Gauss-Newton matrix plus the prior's.
 
     That is ½(Σᵢ log Hᵢᵢ − log det H), which no temperature changes. A learned noise is uncoupled from the
     weights in H, and adds nothing.
     """
-    model = problem.model
-    if problem.rows * model.architecture.sizes[-1] < model.architecture.size:
+    model = target.model
+    if target.rows * model.network.outputs < model.prior.size:
         # GGᵀ is the smaller matrix, and has the same nonzero eigenvalues.
-        root = _linearised(model, draw, problem.x)[2]
+        root = _linearised(model, draw, target.x)[2]
         gram, diagonal = root @ root.T, np.square(root).sum(axis=0)
     else:
-        gram = quadratic(problem, draw).curvature
+        gram = quadratic(target, draw).curvature
         diagonal = np.diag(gram)
-    precision = np.exp(-2 * draw[-1]) if model.learns_noise else 1.0
-    factor = linalg.cholesky(np.eye(len(gram)) + precision * gram, check_finite=False)
-    return float(np.log1p(precision * diagonal).sum() / 2 - np.log(np.diag(factor)).sum())
+    factor = linalg.cholesky(np.eye(len(gram)) + gram, check_finite=False)
+    return float(np.log1p(diagonal).sum() / 2 - np.log(np.diag(factor)).sum())
 
 
 def _noise_draws(
@@ -130,24 +106,29 @@ def _noise_draws(
     return rng.choice(grid, count, p=softmax(log_density))
 
 
-def linearised_draws(problem: Problem, weights: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Draws (count, size) of the posterior of the network linearised at `weights`, any log noise last.
+def linearised_draws(
+    target: Target, mode: Floats, count: int, rng: np.random.Generator
+) -> NDArray[np.floating]:
+    """Draws of the posterior of the network linearised at the position `mode`, as `Model.weights` gives them.
 
-    The likelihood is taken as quadratic, which a Gaussian one is. The draws centre on that model's own mode,
-    one Newton step away (Antorán et al., 2022). A learned noise is integrated over, since at the joint mode
-    it is the training error, and too small.
+    The likelihood and the prior are taken as quadratic, which Gaussian ones are. The draws centre on that
+    model's own mode, one Newton step away (Antorán et al., 2022). A learned noise is integrated over, since
+    at the joint mode it is the training error, and too small. Any other parameters keep their mode.
     """
-    model = problem.model
-    curvature, gradient, squares = quadratic(problem, weights)
-    start = weights[: model.architecture.size] / model.prior.sd
+    z, parameters = np.split(mode, [target.model.prior.size])
+    prior, z = target.model.prior.near(z)
+    model = replace(target.model, prior=prior)
+    learns_noise = type(model.likelihood) is LearnedNoise
+    at = model.weights(np.append(z, 0.0 if learns_noise else parameters))
+    curvature, gradient, squares = quadratic(replace(target, model=model), at)
+    start = z / prior.sd
     values, directions = np.linalg.eigh(curvature)
     values, pulls = values.clip(min=0), (gradient + curvature @ start) @ directions
-    log_noise = np.zeros(count)
-    if model.learns_noise:
+    own, noise = np.tile(parameters, (count, 1)), np.ones(1)
+    if learns_noise:
         squares += float(start @ (2 * gradient + curvature @ start))
-        log_noise = _noise_draws(values, pulls, squares, problem.rows, count, rng)
-    noise = np.exp(log_noise)[:, None]
+        own = _noise_draws(values, pulls, squares, target.rows, count, rng)[:, None]
+        noise = np.exp(own)
     precision = values + noise**2
-    z = pulls / precision + noise / np.sqrt(precision) * rng.standard_normal((count, len(values)))
-    draws = z @ directions.T * model.prior.sd
-    return np.column_stack([draws, log_noise]) if model.learns_noise else draws
+    draws = pulls / precision + noise / np.sqrt(precision) * rng.standard_normal((count, len(values)))
+    return model.weights(np.column_stack([draws @ directions.T * prior.sd, own]))

@@ -14,9 +14,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if dataclasses.is_dataclass(value):
-        return {
+        fields = {
             field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare
         }
+        # Two likelihoods may differ in nothing but their class.
+        return [type(value).__qualname__, fields]
     raise TypeError(f"cannot digest a {type(value).__name__}")
 
 

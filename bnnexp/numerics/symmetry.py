@@ -12,22 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 
 Indices = NDArray[np.intp]
 NO_UNIT = -1
 
 
-def _kinds_and_units(architecture: Architecture, extras: int) -> tuple[Indices, Indices, Indices]:
+def _kinds_and_units(network: Perceptron, extras: int) -> tuple[Indices, Indices, Indices]:
     """For each parameter its kind, the hidden unit that it feeds, and the one that it reads."""
     parameters = []
-    first_unit = np.cumsum([0, *architecture.sizes])
-    for layer, (outputs, inputs) in enumerate(architecture.shapes):
+    first_unit = np.cumsum([0, *network.sizes])
+    for layer, (outputs, inputs) in enumerate(network.shapes):
         rows, columns = np.divmod(np.arange(outputs * inputs), inputs)
         rows = np.append(rows, np.arange(outputs))
         is_bias = np.arange(len(rows)) >= outputs * inputs
         columns = np.append(columns, np.zeros(outputs, dtype=np.intp))
-        feeds_hidden, reads_hidden = layer < architecture.depth, layer > 0
+        feeds_hidden, reads_hidden = layer < network.depth, layer > 0
         parameters.append(
             np.broadcast_arrays(
                 layer,
@@ -51,9 +51,9 @@ class Symmetry:
     classes: Indices
 
     @classmethod
-    def of(cls, architecture: Architecture, extras: int = 0) -> "Symmetry":
+    def of(cls, network: Perceptron, extras: int = 0) -> "Symmetry":
         """`extras` further parameters, such as a log noise, follow the network's; each is its own kind."""
-        kinds, fed, read = _kinds_and_units(architecture, extras)
+        kinds, fed, read = _kinds_and_units(network, extras)
         codes = np.add.outer(kinds * (kinds.max() + 1), kinds)
         for one in (fed, read):
             for other in (fed, read):
@@ -79,8 +79,8 @@ class Symmetry:
         return products[self.classes] - np.outer(means[self.kinds], means[self.kinds])
 
 
-def class_count(architecture: Architecture, extras: int = 0) -> int:
+def class_count(network: Perceptron, extras: int = 0) -> int:
     """The classes of ordered pairs. Two units a layer already show every way to share one."""
-    inputs, *hidden, outputs = architecture.sizes
-    narrow = replace(architecture, sizes=(inputs, *(min(width, 2) for width in hidden), outputs))
+    inputs, *hidden, outputs = network.sizes
+    narrow = replace(network, sizes=(inputs, *(min(width, 2) for width in hidden), outputs))
     return int(Symmetry.of(narrow, extras).classes.max()) + 1

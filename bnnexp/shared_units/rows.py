@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 import torch
 
-from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.hypernet import Functions, Hypernetwork, HyperTraining, train
-from bnnexp.numerics.model import Architecture
-from bnnexp.numerics.priors import fitting
-from bnnexp.numerics.priors.primary import Primary
-from bnnexp.numerics.priors.prior import Density, Prior
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess, Target, record
+from bnnexp.numerics.warping import fitting
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.function_prior import FunctionPrior
+from bnnexp.numerics.warping.hypernet import Functions, Hypernetwork, HyperTraining, train
+from bnnexp.numerics.warping.primary import Primary
+from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process, record
 from bnnexp.runner.unit import Unit
 
 FITTED = ("diagonal", "full", "low_rank", "mixture", "direct")
 INTERVAL, POINTS, SIZES = (-10.0, 10.0), 50, (1, 20, 20, 1)
 STEPS, SMOKE_STEPS = 1500, 30
-PAPER_ROWS: dict[str, Target] = {
+PAPER_ROWS: dict[str, Process] = {
     "relu_rbf": GaussianProcess(Kernel("rbf")),
     "sigmoid_periodic": GaussianProcess(Kernel("periodic", lengthscale=1.0)),
     "sigmoid_rbf": GaussianProcess(Kernel("rbf")),
@@ -33,8 +34,8 @@ PAPER_ROWS: dict[str, Target] = {
 class Row:
     """All that a row's fit depends on."""
 
-    architecture: Architecture
-    target: Target
+    architecture: Perceptron
+    target: Process
     x: Floats  # the grid, increasing
     training: HyperTraining
     seed: int
@@ -83,14 +84,14 @@ class Row:
 
 def paper_row(name: str, budget: str, seed: int, device: str) -> Row:
     """One of `PAPER_ROWS`, exactly as the experiment `warping` fits it by default."""
-    architecture = Architecture(SIZES, name.split("_")[0])
+    architecture = Perceptron(SIZES, name.split("_")[0])
     training = HyperTraining(SMOKE_STEPS if budget == "smoke" else STEPS)
     return Row(architecture, PAPER_ROWS[name], np.linspace(*INTERVAL, POINTS), training, seed, device)
 
 
 def _better_densities(
     row: Row, primary: Primary, weights: np.ndarray, cloud: fitting.Cloud
-) -> dict[str, Density]:
+) -> dict[str, WeightMixture]:
     target, diagonal = row.target.moments(row.x), fitting.diagonal(cloud)
     floor = fitting.harmless_floor(primary, weights[:256], row.x, target, row.seed_for("floor"))
     # A component with a handful of members would only repeat them.
@@ -126,11 +127,16 @@ def row_unit(row: Row) -> Unit:
     return Unit(fit_row, row, f"fit {row.label}", seconds, memory)
 
 
-def priors_of(row: Row, fit: Mapping[str, Any]) -> dict[str, Prior]:
+def priors_of(row: Row, fit: Mapping[str, Any]) -> dict[str, FunctionPrior]:
     """The row's priors, by name, from the result of `fit_row`."""
     primary, names = row.training.primary(row.architecture, row.target, row.x), row.priors
-    densities = {name: Density(*(fit[f"{name}_{part.name}"] for part in fields(Density))) for name in names}
-    return {name: Prior(name, record(row.target), row.interval, primary, densities[name]) for name in names}
+    densities = {
+        name: WeightMixture(*(fit[f"{name}_{part.name}"] for part in fields(WeightMixture))) for name in names
+    }
+    return {
+        name: FunctionPrior(name, record(row.target), row.interval, primary, densities[name])
+        for name in names
+    }
 
 
 def hypernetwork_of(row: Row, fit: Mapping[str, Any]) -> Hypernetwork:

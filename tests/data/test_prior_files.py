@@ -11,18 +11,19 @@ from hypothesis import strategies as st
 import bnnexp
 from bnnexp.data.prior_files import prior_bytes
 from bnnexp.errors import UserError
-from bnnexp.numerics.covariance_functions import Kernel
-from bnnexp.numerics.model import Architecture
-from bnnexp.numerics.priors.primary import Primary
-from bnnexp.numerics.priors.prior import Density, Prior
-from bnnexp.numerics.targets import AbsoluteValues, Examples, GaussianProcess
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.weight_mixture import WeightMixture
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.function_prior import FunctionPrior
+from bnnexp.numerics.warping.primary import Primary
+from bnnexp.numerics.warping.processes import AbsoluteValues, Examples, GaussianProcess
 
 
 def made_up(target, rank=2):
     rng = np.random.default_rng(0)
-    primary = Primary(Architecture((1, 2, 1), "leaky", 0.1), 0.1, 1 / 3, 5e3, 7.0)
-    density = Density(np.array([0.3, 0.7]), rng.random((2, 7)), rng.random((2, 7, rank)), rng.random(7))
-    return Prior("mixture", target, (-1.0, 2.5), primary, density)
+    primary = Primary(Perceptron((1, 2, 1), "leaky", 0.1), 0.1, 1 / 3, 5e3, 7.0)
+    density = WeightMixture(np.array([0.3, 0.7]), rng.random((2, 7)), rng.random((2, 7, rank)), rng.random(7))
+    return FunctionPrior("mixture", target, (-1.0, 2.5), primary, density)
 
 
 GOOD = prior_bytes(made_up(Examples(5)))

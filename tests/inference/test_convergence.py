@@ -7,7 +7,7 @@ import pytest
 from models import model_of
 from scipy import stats
 
-from bnnexp.inference import rounds
+from bnnexp.inference import rounds, stages
 from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
 from bnnexp.inference.methods import nuts
 from bnnexp.inference.posterior import Posterior
@@ -15,12 +15,16 @@ from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Statistics
-from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import computed_here
 
-LINE = model_of(Architecture((2, 1)), "gaussian", (1.0,), noise=0.5)
+LINE = model_of(Perceptron((2, 1)), FixedNoise(0.5), (1.0,))
 X = np.random.default_rng(0).normal(size=(40, 2))
-PROBLEM = Problem(LINE, X, X @ [1.0, -1.0] + np.random.default_rng(1).normal(0, 0.5, 40))
+PROBLEM = Target(LINE, X, X @ [1.0, -1.0] + np.random.default_rng(1).normal(0, 0.5, 40))
 HEALTHY = Statistics(1000, 0.8, 800, 0, 0, 0.1, 10_000)
 
 
@@ -30,7 +34,7 @@ def effort(steps=3000, watched=X[:4], draws=40, **sampling):
 
 def before_pooling(unit):
     """The last review of the long chains."""
-    return unit if unit.function is nuts.review_stage else before_pooling(unit.needs[0])
+    return unit if unit.function is stages.review_stage else before_pooling(unit.needs[0])
 
 
 @pytest.mark.parametrize(
@@ -71,7 +75,7 @@ def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_a_family_w
 
 def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):
     monkeypatch.setattr(rounds, "RATE_DECAY", 1e4)
-    [fit] = rounds.Rounds(PROBLEM, "meanfield", Training(900)).fit_each([0], rounds.Start(None, 0.1))
+    [fit] = rounds.Rounds(PROBLEM, "meanfield", Training(900)).fit([[0]], rounds.Start(None, 0.1))
     assert fit.diagnostics["elbo_change"] < -10 and "raise steps" in fit.reason
 
 
@@ -107,7 +111,7 @@ def test_chains_that_fall_short_together_go_on_and_every_gradient_counts(monkeyp
     monkeypatch.setattr(Chain, "step", counted)
     unit, result = nuts.unit(PROBLEM, effort(ess=10**4, gradients=12_000), 0), computed_here()
     last = before_pooling(unit)
-    assert [need.function for need in last.needs[1:]] == [nuts.next_stage] * 2
+    assert [need.function for need in last.needs[1:]] == [stages.next_stage] * 2
     assert Posterior.load(LINE, result(last)).diagnostics["gradients"] == sum(spent) + 2 >= 24_000
     assert Posterior.load(LINE, result(unit)).diagnostics["gradients"] >= sum(spent)
 
@@ -117,19 +121,19 @@ def test_a_constant_prediction_is_left_out_and_does_not_spend_the_budget():
     assert mixing(np.dstack([values, np.ones((2, 200))])) == mixing(values)
     assert np.isnan(mixing(np.ones((2, 200, 3)))).all()
     # No bias, so the prediction at the origin is 0 in every draw.
-    model = Model(LINE.architecture, "gaussian", WeightPrior.factored(np.zeros(3), np.eye(3, 2)), 0.5)
+    model = Model(LINE.network, FixedNoise(0.5), GaussianPrior.factored(np.zeros(3), np.eye(3, 2)))
     watched = np.array([[0.0, 0.0], [1.0, 0.5]])
     found = Method("nuts").fit(
-        Problem(model, X, PROBLEM.y), effort(watched=watched, draws=400, ess=200, gradients=10**6), 0
+        Target(model, X, PROBLEM.y), effort(watched=watched, draws=400, ess=200, gradients=10**6), 0
     )
     assert not found.reason and found.diagnostics["gradients"] < 50_000
 
 
 def test_both_engines_agree_under_a_factored_prior_with_a_learned_noise():
-    prior = WeightPrior.factored(np.array([0.5, 0.0, 3.0]), np.array([[1.0, 0.0], [0.3, 1.0], [0.0, 0.0]]))
-    problem = Problem(Model(LINE.architecture, "gaussian", prior), X, PROBLEM.y + 3)
+    prior = GaussianPrior.factored(np.array([0.5, 0.0, 3.0]), np.array([[1.0, 0.0], [0.3, 1.0], [0.0, 0.0]]))
+    target = Target(Model(LINE.network, LearnedNoise(), prior), X, PROBLEM.y + 3)
     sampled, fitted = (
-        Method(name).fit(problem, effort(draws=1000), 0).arrays["draws"].reshape(-1, 4)
+        Method(name).fit(target, effort(draws=1000), 0).arrays["draws"].reshape(-1, 4)
         for name in ("nuts", "full")
     )
     np.testing.assert_allclose(fitted.mean(axis=0), sampled.mean(axis=0), atol=0.02)
@@ -142,8 +146,8 @@ def test_a_full_covariance_converges_to_the_exact_posterior_at_500_weights():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(300, 499)) + rng.normal(size=(300, 1))
     y, design = x[:, 0] + rng.normal(0, 0.5, 300), np.column_stack([x, np.ones(300)])
-    problem = Problem(model_of(Architecture((499, 1)), "gaussian", (0.1,), noise=0.5), x, y)
-    [fit] = rounds.Rounds(problem, "full", Training(7000)).fit_each([0], rounds.Start(np.zeros(500), 1e-2))
+    target = Target(model_of(Perceptron((499, 1)), FixedNoise(0.5), (0.1,)), x, y)
+    [fit] = rounds.Rounds(target, "full", Training(7000)).fit([[0]], rounds.Start(np.zeros(500), 1e-2))
     evidence = stats.multivariate_normal.logpdf(y, cov=0.01 * design @ design.T + 0.25 * np.eye(300))
     # The ELBO falls short of the evidence by the KL to the exact posterior.
     assert not fit.reason and fit.diagnostics["elbo"] == pytest.approx(evidence, abs=2)

@@ -6,11 +6,15 @@ from models import model_of
 from scipy import stats
 from scipy.special import softmax
 
-from bnnexp.inference.methods import nuts
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
-from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Architecture, Problem
+from bnnexp.inference.stages import advice_for
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, FixedNoise, LearnedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target import Target
 
 RNG = np.random.default_rng(0)
 X = RNG.multivariate_normal(np.zeros(3), 0.9 + 0.1 * np.eye(3), 40)
@@ -20,9 +24,9 @@ PRIOR_SD = 0.7
 
 
 def fitted(method, noise=0.5, steps=6000, rows=40):
-    model = model_of(Architecture((3, 1)), "gaussian", (PRIOR_SD,), noise=noise)
+    model = model_of(Perceptron((3, 1)), FixedNoise(noise) if noise else LearnedNoise(), (PRIOR_SD,))
     effort = Effort(Sampling(2, 20, 40, X), Training(steps))
-    return Method(method).fit(Problem(model, X[:rows], Y[:rows]), effort, 0)
+    return Method(method).fit(Target(model, X[:rows], Y[:rows]), effort, 0)
 
 
 def exact(noise):
@@ -59,7 +63,7 @@ def test_laplace_integrates_over_a_learned_noise():
         for s in grid
     ]
     mass = softmax(evidence + stats.norm(LOG_NOISE_MEAN, LOG_NOISE_SD).logpdf(grid))
-    found = fitted("laplace", noise=None, steps=300, rows=8).log_noise()
+    found = fitted("laplace", noise=None, steps=300, rows=8).parameters()
     assert found.mean() == pytest.approx(mass @ grid, abs=0.02)
     assert found.var() == pytest.approx(mass @ (grid - mass @ grid) ** 2, rel=0.1)
 
@@ -76,4 +80,25 @@ def test_a_richer_family_counts_the_gradients_of_its_start():
 
 @pytest.mark.parametrize(("stopped", "key"), [("draws", "draws"), ("ess", "warmup"), ("budget", "warmup")])
 def test_advice_on_divergences_names_warmup_only_where_the_user_has_that_key(stopped, key):
-    assert nuts.advice_for(stopped)[1] == f"raise {key}"
+    assert advice_for(stopped)[1] == f"raise {key}"
+
+
+@pytest.mark.parametrize("method", ["meanfield", "full", "laplace"])
+def test_a_batch_of_fits_is_each_data_sets_own_fit(method):
+    model = model_of(Perceptron((3, 1)), FixedNoise(0.5), (PRIOR_SD,))
+    target, effort = Target(model, X.reshape(2, 20, 3), Y.reshape(2, 20)), Effort(training=Training(300, 2))
+    for index, together in enumerate(Method(method).fit_each(target, effort, [5, 6])):
+        alone = Method(method).fit(target.of_fits(index), effort, 5 + index)
+        np.testing.assert_allclose(together.arrays["draws"], alone.arrays["draws"], atol=1e-3)
+        assert together.diagnostics["gradients"] == alone.diagnostics["gradients"]
+
+
+def test_laplace_is_exact_under_a_factored_prior():
+    shift, factor = np.array([0.5, 0, 0, 1]), np.random.default_rng(1).normal(size=(4, 2))
+    model = Model(Perceptron((3, 1)), FixedNoise(0.5), GaussianPrior.factored(shift, factor))
+    draws = Method("laplace").fit(Target(model, X, Y), Effort(training=Training(300)), 0).arrays["draws"]
+    design = DESIGN @ factor
+    covariance = factor @ np.linalg.inv(design.T @ design / 0.25 + np.eye(2)) @ factor.T
+    mean, sd = shift + covariance @ DESIGN.T @ (Y - DESIGN @ shift) / 0.25, np.sqrt(covariance.diagonal())
+    assert (draws.mean(axis=0) - mean) / sd == pytest.approx(0, abs=0.06)
+    assert draws.std(axis=0) == pytest.approx(sd, rel=0.05)

@@ -7,18 +7,21 @@ import pytest
 from models import model_of
 from scipy.special import softmax
 
-from bnnexp.inference import pooling
-from bnnexp.inference.methods import nuts
+from bnnexp.inference import pooling, stages
+from bnnexp.inference.distances import plain_distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.scores import plain_distances
 from bnnexp.inference.settings import Effort, Sampling, Training
-from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Bernoulli, FixedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target import Target
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))
-EASY = Problem(model_of(Architecture((2, 4, 1), "tanh"), "bernoulli", (1.0, 1.0)), X, X[:, 0] * X[:, 1] > 0)
+EASY = Target(model_of(Perceptron((2, 4, 1), "tanh"), Bernoulli(), (1.0, 1.0)), X, X[:, 0] * X[:, 1] > 0)
 
 
 def effort(watched, gradients):
@@ -34,7 +37,7 @@ def halves(posterior, x):
 def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(monkeypatch):
     # Long enough that its own error is small beside that floor.
     mixed = Method("nuts").fit(EASY, Effort(Sampling(8, 200, 4000, X), Training(300)), 0)
-    monkeypatch.setattr(nuts, "_needs_pooling", lambda long: True)
+    monkeypatch.setattr(stages, "_needs_pooling", lambda long: True)
     pooled = Method("nuts").fit(EASY, effort(X, 40_000), 1)
     assert (mixed.diagnostics["reference"], pooled.diagnostics["reference"]) == ("mixed", "pooled")
     assert not pooled.reason and pooled.diagnostics["chains"] == 48
@@ -47,13 +50,13 @@ def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called
     # f(x) = cos(w x + 0.01), with w and an idle coordinate inferred. The data fit w = 0.5 a little better
     # than w = −0.5, across a barrier that no chain passes. Starts fall on both sides.
     factor = np.array([[1.0, 0], [0, 0], [0, 0], [0, 0]])
-    prior = WeightPrior.factored(np.array([0, np.pi / 2 + 0.01, 1, 0]), factor)
+    prior = GaussianPrior.factored(np.array([0, np.pi / 2 + 0.01, 1, 0]), factor)
     x = np.linspace(-3, 3, 40)[:, None]
     y = np.cos(0.5 * x[:, 0] + 0.01)
     w = np.linspace(-1, 1, 4001)
     mass = softmax(-(w**2) / 2 - np.square((np.cos(x * w + 0.01) - y[:, None]) / 0.02).sum(axis=0) / 2)
-    model = Model(Architecture((1, 1, 1), "sin"), "gaussian", prior, 0.02)
-    found = Method("nuts").fit(Problem(model, x, y), effort(x, 24_000), 0)
+    model = Model(Perceptron((1, 1, 1), "sin"), FixedNoise(0.02), prior)
+    found = Method("nuts").fit(Target(model, x, y), effort(x, 24_000), 0)
     assert mass[w < 0].sum() < 0.001 and (found.arrays["draws"][..., 0] < 0).mean() > 0.2
     assert found.diagnostics["reference"] != "mixed"
 
@@ -68,7 +71,7 @@ def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):
         name: np.full(chains, value) for name, value in (counts | {"step_size": 1, "gradients": 1}).items()
     }
     arrays |= {"draws": draws, "log_density": rng.normal(size=(chains, 64)) + np.linspace(0, drift, 64)}
-    return pooling.pooled(model_of(Architecture((1, 1)), "gaussian", (1.0,), noise=1.0), arrays, X[:, :1])
+    return pooling.pooled(model_of(Perceptron((1, 1)), FixedNoise(1.0), (1.0,)), arrays, X[:, :1])
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,7 @@ def test_chains_that_nearly_agree_are_joined_by_more_and_all_are_counted(monkeyp
         EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0
     )
     assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == chains
-    assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * nuts.LEAST_DRAWS
+    assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * stages.LEAST_DRAWS
 
 
 @pytest.mark.parametrize(("spread", "near"), [(0.1, False), (0.6, True), (30, False)])
@@ -120,5 +123,5 @@ def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_set
     )
     assert not found.reason and found.diagnostics["chains"] == 8
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
-    sharp = Problem(model_of(Architecture((2, 8, 1)), "gaussian", (1.0, 1.0), noise=1e-3), X, X[:, 0] ** 2)
+    sharp = Target(model_of(Perceptron((2, 8, 1)), FixedNoise(1e-3), (1.0, 1.0)), X, X[:, 0] ** 2)
     assert "has not settled" in Method("langevin").fit(sharp, effort(X, 1000), 0).reason

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from models import symmetric_copy
 
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.symmetry import Symmetry, class_count
 
 
@@ -13,7 +13,7 @@ from bnnexp.numerics.symmetry import Symmetry, class_count
     [((2, 3, 1), 0), ((2, 3, 3, 2), 1), ((1, 2, 3, 2, 1), 0), ((3, 1, 2, 3), 2), ((2, 2), 0)],
 )
 def test_averaging_over_classes_is_averaging_over_every_permutation(sizes, extras):
-    architecture, rng = Architecture(sizes), np.random.default_rng(0)
+    architecture, rng = Perceptron(sizes), np.random.default_rng(0)
     size = architecture.size + extras
     draws = rng.normal(size=(5, size)) + rng.normal(size=size)
     orders = product(*(permutations(range(width)) for width in sizes[1:-1]))
@@ -26,4 +26,4 @@ def test_averaging_over_classes_is_averaging_over_every_permutation(sizes, extra
 
 def test_the_classes_of_one_hidden_layer_are_as_counted_by_kind():
     # Four kinds belong to a unit, and a pair of them shares it or not; the output's bias belongs to none.
-    assert class_count(Architecture((2, 333, 1))) == 4 * 4 * 2 + 2 * 4 + 1
+    assert class_count(Perceptron((2, 333, 1))) == 4 * 4 * 2 + 2 * 4 + 1

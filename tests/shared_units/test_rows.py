@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Gaussian
-from bnnexp.numerics.hypernet import HyperTraining
-from bnnexp.numerics.model import Architecture
-from bnnexp.numerics.priors.measures import covariance_error
-from bnnexp.numerics.targets import GaussianProcess
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.hypernet import HyperTraining
+from bnnexp.numerics.warping.measures import covariance_error
+from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.shared_units.rows import Row, fit_row, priors_of
 
 SMALL = Row(
-    Architecture((1, 10, 1), "tanh"),
+    Perceptron((1, 10, 1), "tanh"),
     GaussianProcess(Kernel("rbf", 1, 4)),
     np.linspace(-10, 10, 16),
     HyperTraining(20),

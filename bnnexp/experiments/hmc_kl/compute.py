@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.inputs import Inputs, read_inputs
+from bnnexp.experiments.hmc_kl.inputs import Observations, read_inputs
 from bnnexp.experiments.hmc_kl.measurements import measure_chain, pool_chains
 from bnnexp.experiments.hmc_kl.protocols import settings
 from bnnexp.experiments.hmc_kl.sampling import ChainJob
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.inference.chains import cost
-from bnnexp.numerics.mcmc.hamiltorch_backend import require_hamiltorch
+from bnnexp.numerics.mcmc.hamiltorch_chain import require_hamiltorch
+from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.runner.unit import Plan, Unit
 
 
@@ -29,9 +30,9 @@ def _usual_steps(chain: ChainJob) -> float:
 
 
 def _chain_unit(chain: ChainJob) -> Unit:
-    sampler, size = chain.sampler, chain.problem.model.size
+    sampler, size = chain.sampler, chain.target.size
     gradients = (sampler.warmup + sampler.draws) * _usual_steps(chain)
-    sampling, memory = cost(chain.problem, gradients, sampler.draws)
+    sampling, memory = cost(chain.target, gradients, sampler.draws)
     if sampler.method == "hamiltorch":
         sampling = 2e-3 * gradients
     return Unit(
@@ -45,17 +46,17 @@ def _chain_unit(chain: ChainJob) -> Unit:
 
 def _pooling_unit(chains: list[Unit]) -> Unit:
     first = chains[0].params
-    size, label = first.problem.model.size, f"{first.protocol} pooled {_setting(first)}"
+    size, label = first.target.size, f"{first.protocol} pooled {_setting(first)}"
     return Unit(pool_chains, first, label, 2e-10 * len(chains) * size**3, 80 * size**2, tuple(chains))
 
 
-def _hamiltorch_version(config: Config, inputs: Inputs) -> str:
+def _hamiltorch_version(config: Config, inputs: Observations) -> str:
     if "paper" not in config.protocol:
         raise UserError(
             f"hamiltorch has no jittered step, which protocol={config.protocol[0]} needs. "
             "Use sampler=hmc or nuts."
         )
-    if inputs.likelihood == "gaussian":
+    if isinstance(inputs.likelihood, LearnedNoise):
         raise UserError("hamiltorch cannot learn a regression's noise. Use sampler=hmc or nuts.")
     return require_hamiltorch()
 

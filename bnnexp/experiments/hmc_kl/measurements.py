@@ -14,7 +14,7 @@ from bnnexp.numerics.gauss_newton import local_kl
 from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.mcmc.settings import Trace
 from bnnexp.numerics.mixture import RIDGE, best_mixture
-from bnnexp.numerics.model import Model
+from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.modes import valley_score
 from bnnexp.numerics.surrogates import distinct_states, matched_gaussian, unlinked
 from bnnexp.numerics.symmetry import Symmetry
@@ -28,7 +28,7 @@ HALVINGS = 4  # of the chain, for the KL against the number of draws
 
 
 def _symmetry(model: Model) -> Symmetry:
-    return Symmetry.of(model.architecture, model.learns_noise)
+    return Symmetry.of(perceptron_of(model), model.likelihood.size)
 
 
 def _kl_against_draws(draws: Floats, rng: np.random.Generator) -> Floats:
@@ -67,21 +67,21 @@ def _as_the_paper_does(draws: Floats, dominant: Gaussian) -> dict[str, Any]:
 
 
 def _of_the_posterior(chain: ChainJob, draws: Floats) -> dict[str, Any]:
-    model = chain.problem.model
+    model = chain.target.model
     symmetry, places = _symmetry(model), np.clip(len(draws) // DRAWS_PER_CURVATURE, 1, MOST_CURVATURES)
     return {
         "moments_of_halves": [symmetry.moments(half) for half in np.array_split(draws, 2)],
-        "local": np.mean([local_kl(chain.problem, draw) for draw in evenly_spaced(draws, places)]),
+        "local": np.mean([local_kl(chain.target, draw) for draw in evenly_spaced(draws, places)]),
         "kept": evenly_spaced(draws, KEPT_DRAWS).astype(np.float32),
     }
 
 
 def measure(chain: ChainJob, trace: Trace) -> dict[str, Any]:
     """All that the tables need of a chain, so that few of its draws need be kept."""
-    model, rng = chain.problem.model, np.random.default_rng(chain.seed_for("analysis"))
+    model, rng = chain.target.model, np.random.default_rng(chain.seed_for("analysis"))
     draws, short = trace.draws.astype(np.float64), trace.thinned(WATCHED_DRAWS)
     watched = monitored(model, short.draws, short.log_density, chain.probes)
-    weight = int(rng.integers(model.architecture.size))
+    weight = int(rng.integers(model.network.size))
     result = {
         **asdict(trace.statistics),
         **asdict(estimators.chain_kl(draws, rng)),
@@ -113,7 +113,7 @@ def pool_chains(first: ChainJob, *chains: Mapping[str, Any]) -> dict[str, Any]:
     """What needs all the repeats of a setting at once. A lone chain's halves stand in for two chains."""
     halves = np.array([chain["moments_of_halves"] for chain in chains])
     parts = halves.mean(axis=1) if len(chains) > 1 else halves[0]
-    estimate = estimators.symmetric_kl(_symmetry(first.problem.model), parts)
+    estimate = estimators.symmetric_kl(_symmetry(first.target.model), parts)
     return {
         "symmetric": estimate.shares if len(chains) > 1 else [estimate.shares.mean()],
         "symmetric_uncorrected": estimate.uncorrected,

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.network import new_chain, run_chain
 from bnnexp.numerics.mcmc.settings import Sampler, Trace
+from bnnexp.numerics.mcmc.target_chain import new_chain, run_chain
 from bnnexp.numerics.mcmc.transitions import Move
-from bnnexp.numerics.model import Problem
+from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target
 
 # Of a trajectory, in the prior's standard deviations. In most directions the posterior is the prior, where a
 # length t leaves products of weights correlated by cos² t; this one decorrelates them most for its cost.
@@ -26,7 +27,7 @@ class ChainJob:
     protocol: str = field(compare=False)  # a label: two protocols of one family may share a chain
     family: str
     prior: Literal["fan_in", "unit"]
-    problem: Problem
+    target: Target
     probes: NDArray[np.floating]  # rows at which predictions are watched for mixing
     sampler: Sampler  # outside the paper's family, `steps` is the most that a trajectory takes
     seed: int  # of the run
@@ -35,15 +36,15 @@ class ChainJob:
 
     @property
     def depth(self) -> int:
-        return self.problem.model.architecture.depth
+        return perceptron_of(self.target.model).depth
 
     @property
     def width(self) -> int:
-        return self.problem.model.architecture.sizes[1]
+        return perceptron_of(self.target.model).sizes[1]
 
     @property
     def slope(self) -> float:
-        return self.problem.model.architecture.slope
+        return perceptron_of(self.target.model).slope
 
     def seed_for(self, purpose: str) -> int:
         setting = self.family, self.prior, self.depth, self.slope, self.repeat
@@ -72,11 +73,11 @@ def _tune(chain: Chain, length: float) -> None:
 
 
 def sample(job: ChainJob) -> Trace:
-    problem, sampler = job.problem, job.sampler
-    arguments = problem.model, problem.x, problem.y, sampler, job.seed_for("sampling")
+    target, sampler = job.target, job.sampler
+    arguments = target, sampler, job.seed_for("sampling")
     if job.family == "paper" or sampler.method == "nuts":
         return run_chain(*arguments)
     chain = new_chain(*arguments)
-    _tune(chain, LENGTH * math.sqrt(problem.model.temperature))
+    _tune(chain, LENGTH * math.sqrt(target.temperature))
     chain.draw(sampler.draws)
     return chain.trace()

@@ -43,7 +43,7 @@ def _chain_row(chain: ChainJob, result: Arrays) -> dict[str, Any]:
         **_keys(chain),
         "method": chain.sampler.method,
         "width": chain.width,
-        "size": chain.problem.model.size,
+        "size": chain.target.size,
         "draws": chain.sampler.draws,
         **_scalars(result, "transitions", "step_size", "acceptance", "divergences"),
         "stuck": statistics.stuck,
@@ -71,7 +71,7 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
     chain, estimates = repeats[0][0], _estimates(repeats, pooled)
     means = estimates.mean(skipna=False)
     null_share = means.kl_null / means.kl if means.kl > 0 else np.nan
-    per_weight = chain.sampler.draws / chain.problem.model.size
+    per_weight = chain.sampler.draws / chain.target.size
     uncorrected = pooled.get("symmetric_uncorrected", np.array(np.nan)).item()
     reasons, corrected_by = gate.plain_objections(null_share, per_weight), "halves"
     if pooled:

@@ -7,11 +7,14 @@ from scipy.special import log_expit, softmax
 from sklearn.datasets import make_moons
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl, meanfield_variances
-from bnnexp.numerics.kernel.outputs import predict
-from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
-from bnnexp.numerics.model import Architecture, Model, WeightPrior
+from bnnexp.numerics.mcmc.target_chain import run_chain
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Bernoulli
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target, outputs_of
 
 
 def moons() -> tuple[Floats, Floats]:
@@ -22,12 +25,12 @@ def two_weight_posterior(seed: int) -> dict[str, Any]:
     """Logistic regression on the first input of 20 rows: its density on a grid, and the fits to a chain."""
     x, y = moons()
     x, y = x[:20, :1] + 1, y[:20]  # off centre, so that the weight and the bias trade off
-    model = Model(Architecture((1, 1)), "bernoulli", WeightPrior(np.full(2, 3.0)))
+    model = Model(Perceptron((1, 1)), Bernoulli(), GaussianPrior(np.full(2, 3.0)))
     sampler = Sampler("hmc", warmup=200, draws=10_000, steps=10, jitter=0.5)
-    fit = Gaussian.fit(run_chain(model, x, y, sampler, seed_from("two weights", seed)).draws)
+    fit = Gaussian.fit(run_chain(Target(model, x, y), sampler, seed_from("two weights", seed)).draws)
     axes = np.linspace(fit.mean - 3.5 * fit.sd, fit.mean + 3.5 * fit.sd, 71).T
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-    logits = predict(model.architecture, grid, x)[..., 0]
+    logits = outputs_of(model.network, grid, x)[..., 0]
     log_density = log_expit(logits * (2 * y - 1)).sum(axis=1) - np.square(grid / model.prior.sd).sum(1) / 2
     return {
         "grid": grid,

@@ -6,9 +6,9 @@ from bnnexp.experiments.in_between import gap
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import MOST_STEPS, Construction, construct
 from bnnexp.experiments.in_between.targets import CHAINS, GRID, IN_GAP
-from bnnexp.inference.methods import nuts
+from bnnexp.inference.registry import Method
 from bnnexp.inference.rounds import Rounds
-from bnnexp.inference.settings import Sampling, Training
+from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
 
@@ -18,26 +18,22 @@ ACCEPTANCE = 0.9
 
 
 def _gap_units(config: Config, depth: int) -> list[Unit]:
-    problem = gap.gap_problem(depth, config.width, config.activation, config.seed)
+    target = gap.gap_target(depth, config.width, config.activation, config.seed)
     seed = seed_from(config.seed, "gap", depth)
-    diagonal = Rounds(problem, "meanfield", Training(config.steps, config.repeats, config.device))
-    dense = Rounds(problem, "full", Training(config.steps // 2, 1, config.device))
-    meanfield = Unit(
-        gap.fit_meanfield,
-        gap.VariationalJob(diagonal, seed),
-        f"meanfield depth={depth}",
-        *diagonal.cost(config.repeats),
-    )
-    full = Unit(
-        gap.fit_full, gap.VariationalJob(dense, seed), f"full depth={depth}", *dense.cost(1), (meanfield,)
-    )
-    watched = np.concatenate([GRID[IN_GAP][5::8, None], problem.x[5::10]])
+    seeds = tuple(seed_from(seed, repeat) for repeat in range(config.repeats))
+    diagonal = gap.VariationalJob(target, Training(config.steps, gap.RESTARTS, config.device), seeds)
+    dense = gap.VariationalJob(target, Training(config.steps // 2, 1, config.device), seeds[:1])
+    cost = Rounds(target, "meanfield", diagonal.training).cost(config.repeats)
+    meanfield = Unit(gap.fit_meanfield, diagonal, f"meanfield depth={depth}", *cost)
+    cost = Rounds(target, "full", dense.training).cost(1)
+    full = Unit(gap.fit_full, dense, f"full depth={depth}", *cost, (meanfield,))
+    watched = np.concatenate([GRID[IN_GAP][5::8, None], target.x[5::10]])
     sampling = Sampling(CHAINS, min(MOST_WARMUP, config.draws), config.draws, watched, acceptance=ACCEPTANCE)
-    chains = nuts.staged(problem, sampling, seed)
+    chains = Method("nuts").unit(target, Effort(sampling), seed)
     return [
         meanfield,
         full,
-        Unit(gap.assess_chains, problem, f"assess nuts depth={depth}", 0.1, needs=(chains,)),
+        Unit(gap.assess_chains, target, f"assess nuts depth={depth}", 0.1, needs=(chains,)),
     ]
 
 

@@ -13,7 +13,9 @@ class Config(Settings):
     depth: Many[Annotated[int, Field(ge=1, le=12)]] = Field(description="hidden layers of the regression")
     width: int = Field(ge=2, le=100, description="units in each of those layers")
     activation: Literal["relu", "tanh"] = Field(description="of those layers; chains mix faster with tanh")
-    repeats: int = Field(ge=1, le=100, description="restarts of mean-field VI and of the construction")
+    repeats: int = Field(
+        ge=1, le=100, description="independent fits of mean-field VI and of the construction"
+    )
     steps: int = Field(
         ge=200,
         le=10_000_000,

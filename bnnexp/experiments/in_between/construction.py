@@ -15,13 +15,13 @@ from torch import Tensor
 from torch.distributions import Normal, kl_divergence
 
 from bnnexp.experiments.in_between import targets
-from bnnexp.numerics import mlp
 from bnnexp.numerics.adam import Adam, cosine_decay
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model import perceptron
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import seed_from
 
-FIRST = Architecture((1, 2))
-REST = Architecture((2, 16, 16, 1), "tanh")
+FIRST = Perceptron((1, 2))
+REST = Perceptron((2, 16, 16, 1), "tanh")
 # The first layer's matrix (1, 0) and biases (0, 0), of which the last is the noisy one.
 FIRST_MEANS = (1.0, 0.0, 0.0, 0.0)
 NOISY = 3
@@ -56,7 +56,7 @@ def _fit_quantiles(job: Construction, rng: np.random.Generator) -> Tensor:
     )
     adam = Adam([weights], beta2=0.99)
     for step in range(job.steps):
-        outputs, pull_back = mlp.linearize(REST, weights, inputs[step % BATCHES])
+        outputs, pull_back = perceptron.linearize(REST, weights, inputs[step % BATCHES])
         gradient = pull_back((outputs - wanted[step % BATCHES]).sign() / BATCH)
         adam.step([gradient], cosine_decay(RATE, 0, step / job.steps))
     return weights[0].cpu()
@@ -72,8 +72,8 @@ def posterior(rest: Tensor, spread: float) -> Normal:
 
 def predictions(weights: Tensor) -> np.ndarray:
     """(draws, weights) -> (probes, draws)."""
-    hidden = mlp.forward(FIRST, weights[:, : FIRST.size], torch.tensor(targets.PROBES)[:, None])
-    return mlp.forward(REST, weights[:, FIRST.size :], hidden)[..., 0].T.double().numpy()
+    hidden = FIRST.forward(weights[:, : FIRST.size], torch.tensor(targets.PROBES)[:, None])
+    return REST.forward(weights[:, FIRST.size :], hidden)[..., 0].T.double().numpy()
 
 
 def ks_distance(sample: np.ndarray, x: float) -> float:

@@ -8,6 +8,7 @@ import pandas as pd
 from bnnexp.experiments.in_between import gap, targets
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
+from bnnexp.numerics.model import perceptron_of
 from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 
@@ -52,16 +53,16 @@ def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[Piece]:
 def _gap(results: Results) -> Iterator[Piece]:
     for method, function in ("meanfield", gap.fit_meanfield), ("full", gap.fit_full):
         for job, arrays in results.of(function):
-            depth, (repeat, step, elbo) = job.rounds.problem.model.architecture.depth, arrays["traces"].T
+            depth, (repeat, step, elbo) = perceptron_of(job.target.model).depth, arrays["traces"].T
             yield from _posterior(method, depth, arrays)
             labels = {"method": method, "depth": depth, "repeat": repeat.astype(int)}
             yield (
                 "traces",
                 pd.DataFrame({**labels, "step": step.astype(int), "elbo": elbo.astype(np.float32)}),
             )
-    for problem, arrays in results.of(gap.assess_chains):
+    for target, arrays in results.of(gap.assess_chains):
         depth, columns = (
-            problem.model.architecture.depth,
+            perceptron_of(target.model).depth,
             {name: arrays[f"chain_{name}"] for name in OF_A_CHAIN},
         )
         yield from _posterior("nuts", depth, arrays)

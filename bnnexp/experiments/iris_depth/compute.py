@@ -12,8 +12,12 @@ from sklearn.model_selection import train_test_split
 
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Categorical
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.seeds import digest, seed_from
+from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.cholesky import SCALE_FLOOR
 from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.trainer import train
@@ -64,8 +68,8 @@ def iris_split(split: int, standardize: bool) -> list[NDArray[Any]]:
 def fit_batch(batch: Batch) -> Arrays:
     preset = PRESETS[batch.preset]
     x_train, x_test, y_train, y_test = iris_split(batch.split, preset.standardize)
-    architecture = Architecture((x_train.shape[1], *[WIDTH] * batch.depth, 3))
-    model = Model(architecture, "categorical", WeightPrior.by_layer(architecture, "unit"))
+    architecture = Perceptron((x_train.shape[1], *[WIDTH] * batch.depth, 3))
+    model = Model(architecture, Categorical(3), GaussianPrior.by_layer(architecture, "unit"))
     if batch.posterior == "meanfield":
         family, scale = Family("meanfield"), math.log1p(math.exp(-6)) + SCALE_FLOOR
     else:
@@ -73,7 +77,7 @@ def fit_batch(batch: Batch) -> Arrays:
     schedule = Schedule(batch.epochs, rate=1e-3, batch=BATCH, patience=preset.patience, amsgrad=True)
     # Both posteriors of an init share their first means, their minibatches and their noise.
     seeds = [seed_from(batch.seed, "iris", batch.split, batch.depth, init) for init in batch.inits]
-    fit = train(Problem(model, x_train, y_train), family, schedule, seeds, scales=scale, device=batch.device)
+    fit = train(Target(model, x_train, y_train), family, schedule, seeds, scales=scale, device=batch.device)
 
     x, y = np.concatenate([x_train, x_test]), np.concatenate([y_train, y_test])
     found = [predict(Posterior(model, {"draws": draws}), x, y) for draws in fit.sample(DRAWS, batch.seed)]

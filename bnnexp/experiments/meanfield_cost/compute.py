@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
+from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
 from bnnexp.errors import UserError
-from bnnexp.experiments.meanfield_cost.assessment import Assessment, assess
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs, read_inputs
 from bnnexp.experiments.meanfield_cost.yours import read_scored
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.registry import Method
 from bnnexp.models.building import effort_for, model_for
-from bnnexp.numerics.model import Problem
+from bnnexp.numerics.target import Target
 from bnnexp.runner.pool import with_needs
 from bnnexp.runner.unit import Plan, Unit
 
@@ -30,19 +30,14 @@ def _units(config: Config, inputs: Inputs, number: int) -> Iterator[Unit]:
     data, encoding = split.data, split.data.encoding
     (x, y), (test_x, _) = data.encoded(data.train), data.encoded(data.test)
     grid = inputs.grid[:0] if number else inputs.grid
-    rows = test_x, data.test[:, -1], encoding.inputs(split.shifted), encoding.inputs(grid)
+    shifted_x, grid_x = encoding.inputs(split.shifted), encoding.inputs(grid)
+    regions = Regions(test_x, data.test[:, -1], shifted_x, grid_x, encoding.target.scaling)
     effort = effort_for(config, test_x, config.device)
     for depth in config.depth:
-        model = model_for(config, encoding, depth)
-        # Thousands of draws at each row, three times over for the reference's halves.
-        seconds = 0.5 + 1e-6 * (model.size + 1000 * model.architecture.sizes[-1]) * (
-            2 * len(test_x) + len(grid)
-        )
+        target = Target(model_for(config, encoding, depth), x, y)
         for method in map(Method, (REFERENCE, *config.methods)):
-            fit = method.unit(Problem(model, x, y), effort, split.seed)
-            job = Assessment(method, model, *rows, encoding.target.scaling, number)
-            label = f"assess {method.name} depth={depth}"
-            yield Unit(assess, job, label, seconds, fit.memory + 2**27, (fit,), (method.module,))
+            job = Assessment(method, target.model, regions, number)
+            yield assessment_unit(job, method.unit(target, effort, split.seed))
 
 
 def plan(config: Config) -> Plan:

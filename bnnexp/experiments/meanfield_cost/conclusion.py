@@ -4,19 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bnnexp.experiments.meanfield_cost.verdicts import (
-    ASPECTS,
-    ONE_FEATURE,
-    POOLED,
-    PREDICTION,
-    SHIFTED,
-    SPREAD,
-    TOO_NEAR,
-    YOURS,
-    Aspect,
-    pooled_depths,
-    subject_of,
-)
+from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, SPREAD, TOO_NEAR, Aspect
+from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, POOLED, YOURS, pooled_depths, subject_of
 from bnnexp.report.methods import look_of
 from bnnexp.report.words import span
 

@@ -8,16 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullFormatter
 
+from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
-from bnnexp.experiments.meanfield_cost.verdicts import (
-    ASPECTS,
-    POOLED,
-    PREDICTION,
-    SHIFTED,
-    Aspect,
-    pooled_depths,
-)
+from bnnexp.experiments.meanfield_cost.verdicts import POOLED, pooled_depths
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import GREY, CaptionedFigure, panels
@@ -156,7 +150,7 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     summary = tables["summary"]
     drawn = [_distances(summary), _calibration(tables["calibration"], classify="accuracy" in summary)]
-    # Older runs counted only the reference's gradients.
+    # A method need not count its gradients.
     if summary.gradients[summary.method != "nuts"].notna().any():
         drawn.insert(1, _costs(summary))
     if "surface" in tables:

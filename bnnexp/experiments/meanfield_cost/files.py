@@ -11,6 +11,7 @@ from bnnexp.models.files import model_bytes
 from bnnexp.models.fitted import Fitted, Origin
 from bnnexp.models.keys import ModelKeys, Recipe
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import perceptron_of
 from bnnexp.runner.tables import csv_text
 from bnnexp.runner.unit import Results
 
@@ -41,8 +42,8 @@ def make_files(config: Config, results: Results) -> dict[str, bytes]:
     origin, files = Origin.of_file(inputs.splits[0].data, inputs.named), _rows(inputs)
     shared = {name: getattr(config, name) for name in ModelKeys.model_fields}
     for unit in results.plan.units:
-        job, depth = unit.params, unit.params.model.architecture.depth
-        if job.split == 0:
+        job, depth = unit.params, perceptron_of(unit.params.model).depth
+        if job.repeat == 0:
             recipe = Recipe(**shared, method=job.method.name, depth=depth, seed=config.seed)
             fitted = Fitted(recipe, origin, job.method.load(job.model, results.load(unit.needs[0])))
             files[f"models/{job.method.name}_depth{depth}.npz"] = model_bytes(fitted)

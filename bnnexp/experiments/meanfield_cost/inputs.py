@@ -13,14 +13,16 @@ from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.builtin import two_moons
 from bnnexp.models.building import choices_of
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.seeds import seed_from
 
 if TYPE_CHECKING:
     from bnnexp.experiments.meanfield_cost.config import Data
-    from bnnexp.experiments.meanfield_cost.yours import Scored
 
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 SHOWN_ROWS = 400
+
+Scored = dict[tuple[int, int], Prediction]  # the user's own predictions, by split and depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,7 @@ class Inputs:
     named: bool  # whether the table has a header
     grid: Floats  # (points, features) around the first split; empty beyond two features
     shown: Floats  # some of its training rows to draw, the target last
-    yours: "Scored | None" = None
+    yours: Scored | None = None
 
 
 def _grid(data: Dataset, rows: Floats) -> Floats:

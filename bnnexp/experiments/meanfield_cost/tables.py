@@ -2,27 +2,29 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bnnexp.comparison import scores
+from bnnexp.comparison.assessment import assess
+from bnnexp.comparison.distances import against_reference, columns
 from bnnexp.data.dataset.holdout import duplicate_groups
 from bnnexp.data.dataset.loading import Dataset
-from bnnexp.experiments.meanfield_cost.assessment import assess
 from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.files import make_files as make_files
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
 from bnnexp.experiments.meanfield_cost.splits import over_splits
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, ONE_FEATURE, YOURS, verdict_table
-from bnnexp.inference import scores
+from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, YOURS, verdict_table
+from bnnexp.inference.distances import epistemic_sd
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.scores import Predictions
 from bnnexp.models.fitted import prediction_columns
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Results
@@ -45,19 +47,12 @@ def data_table(data: Dataset) -> pd.DataFrame:
     )
 
 
-def _half(pooled: Predictions, prefix: str) -> Predictions:
-    return {name.removeprefix(prefix): array for name, array in pooled.items() if name.startswith(prefix)}
-
-
 def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.Bootstrap) -> dict[str, Any]:
-    estimates = scores.held_out_scores(own.arrays, data.test[:, -1], rows)
-    estimates |= scores.distances(own.arrays, reference.arrays, rows)
-    floors = scores.distances(_half(reference.arrays, "first_"), _half(reference.arrays, "second_"), rows)
-    row: dict[str, Any] = {}
-    for name, estimate in estimates.items():
-        row |= {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-    row |= {f"{aspect.name}_floor": floors[f"{aspect.name}_distance"].value for aspect in ASPECTS}
-    row |= {"width": max(own.model.architecture.sizes[1:-1], default=0), "parameters": own.model.size}
+    row: dict[str, Any] = columns(scores.held_out_scores(own.arrays, data.test[:, -1], rows))
+    row |= against_reference(own.arrays, reference.arrays, rows)
+    shifted = against_reference(own.arrays, reference.arrays, rows, "shifted_")
+    row |= {f"shifted_{name}": value for name, value in shifted.items() if name.startswith("spread")}
+    row |= {"width": max(perceptron_of(own.model).sizes[1:-1], default=0), "parameters": own.model.size}
     row |= {"distinct_test_rows": rows.distinct, "converged": not own.reason, "doubt": own.reason}
     row |= own.diagnostics
     if row.get("reference") == "pooled":  # it gives verdicts, but its chains have not mixed
@@ -67,7 +62,7 @@ def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.B
     return row
 
 
-def _calibration(own: Sequence[Predictions], y: Floats) -> dict[str, Any]:
+def _calibration(own: Sequence[Mapping[str, Floats]], y: Floats) -> dict[str, Any]:
     """Of the test rows of all splits together."""
     if "quantile" in own[0]:
         quantiles = np.concatenate([part["quantile"] for part in own])
@@ -79,7 +74,7 @@ def _calibration(own: Sequence[Predictions], y: Floats) -> dict[str, Any]:
     return {"stated": stated, "observed": observed, "rows": rows}
 
 
-def _surface(own: Predictions, inputs: Inputs) -> dict[str, Any]:
+def _surface(own: Mapping[str, Floats], inputs: Inputs) -> dict[str, Any]:
     """Of several classes, each over one feature, and only the likeliest at each point over two."""
     mean, spread = own["grid_mean"], own["grid_spread"]
     labels = np.array(inputs.splits[0].data.encoding.target.labels or [""])
@@ -88,20 +83,20 @@ def _surface(own: Predictions, inputs: Inputs) -> dict[str, Any]:
         points, outputs = points[1::2], outputs[1::2]
     elif inputs.grid.shape[1] == 2:
         points, outputs = np.arange(len(mean)), mean.argmax(axis=1)
-        spread = np.broadcast_to(scores.epistemic_sd(spread)[:, None], mean.shape)
-    columns = {f"x{n + 1}": axis[points] for n, axis in enumerate(inputs.grid.T)}
-    columns |= {"label": labels[outputs], "mean": mean[points, outputs]}
-    columns["epistemic_sd"] = spread[points, outputs]
+        spread = np.broadcast_to(epistemic_sd(spread)[:, None], mean.shape)
+    values = {f"x{n + 1}": axis[points] for n, axis in enumerate(inputs.grid.T)}
+    values |= {"label": labels[outputs], "mean": mean[points, outputs]}
+    values["epistemic_sd"] = spread[points, outputs]
     if "grid_sd" in own:
-        columns["sd"] = own["grid_sd"][:, 0]
-    return columns
+        values["sd"] = own["grid_sd"][:, 0]
+    return values
 
 
 def _compared(results: Results) -> dict[int, dict[str, list[Posterior]]]:
     """Each split's predictions, by depth and method; the reference is first at each depth."""
     found: dict[int, dict[str, list[Posterior]]] = defaultdict(lambda: defaultdict(list))
     for job, saved in results.of(assess):
-        found[job.model.architecture.depth][job.method.name].append(Posterior.load(job.model, saved))
+        found[perceptron_of(job.model).depth][job.method.name].append(Posterior.load(job.model, saved))
     for (_, depth), arrays in (results.plan.inputs.yours or {}).items():
         found[depth][YOURS].append(Posterior(found[depth][REFERENCE][0].model, arrays))
     return found
@@ -119,8 +114,8 @@ def _methods(results: Results) -> Iterator[Piece]:
                 keys = {"depth": depth, "method": method} | ({"split": number} if len(each) > 1 else {})
                 yield "summary", keys | _summary(each[number], methods[REFERENCE][number], data, rows)
                 for prefix, lines in ("", data.test_lines), ("shifted_", -data.test_lines):
-                    columns = prediction_columns(each[number].arrays, labels, prefix)
-                    yield f"{prefix}predictions", pd.DataFrame(keys | {"row": lines} | columns)
+                    values = prediction_columns(each[number].arrays, labels, prefix)
+                    yield f"{prefix}predictions", pd.DataFrame(keys | {"row": lines} | values)
         for method, each in methods.items():
             keys = {"depth": depth, "method": method}
             yield "calibration", pd.DataFrame(keys | _calibration([own.arrays for own in each], y))

@@ -12,11 +12,9 @@ from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.inputs import Split
-from bnnexp.inference.predictive import Prediction
+from bnnexp.experiments.meanfield_cost.inputs import Scored, Split
 from bnnexp.numerics.gaussian import Floats
-
-Scored = dict[tuple[int, int], Prediction]  # by split and depth
+from bnnexp.numerics.model.likelihood import Prediction
 
 # Probabilities that were rounded to two places may miss 1 by this much for each class.
 ROUNDING = 0.005

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,34 +11,36 @@ import numpy as np
 from bnnexp.experiments.prior_transfer import measures
 from bnnexp.experiments.prior_transfer.measures import Band, exact_band
 from bnnexp.experiments.prior_transfer.points import Points, draw_points
-from bnnexp.inference.methods import nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.rounds import Rounds, Start
-from bnnexp.inference.settings import Sampling, Training
+from bnnexp.inference.registry import Method
+from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import Architecture, Model, Problem
-from bnnexp.numerics.priors.primary import Primary
-from bnnexp.numerics.priors.prior import Prior, as_weight_prior
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import FixedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.targets import GaussianProcess
-from bnnexp.runner.unit import Arrays, computed_here
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.warping.function_prior import FunctionPrior
+from bnnexp.numerics.warping.primary import Primary
+from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.runner.unit import Arrays
 from bnnexp.shared_units.rows import Row, priors_of
 
 GRID_POINTS, WATCHED_POINTS = 100, 12
 CHAINS = 2
-START_SD = 0.1
+METHODS = {"meanfield": Method("meanfield"), "whitened": Method("full"), "nuts": Method("nuts")}
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
     """One prior for a GP: saved, or still to be fitted with its row."""
 
-    source: Prior | Row
+    source: FunctionPrior | Row
     prior: str
     target: GaussianProcess
-    architecture: Architecture
+    architecture: Perceptron
     coordinates: int  # of z
 
     @property
@@ -52,7 +55,7 @@ class Subject:
 @dataclass(frozen=True, eq=False)
 class Transfer:
     subject: Subject
-    inference: str
+    inferences: tuple[str, ...]  # nuts alone, or those of VI, which share their mean-field fit
     effort: Training | int  # of VI, or the draws of a chain
     data: Points | int  # the user's points, or how many to draw
     noise: float
@@ -60,24 +63,26 @@ class Transfer:
     seed: int
 
 
-def _condition(job: Transfer, prior: Prior, data: Sequence[Points]) -> list[Posterior]:
-    """One posterior for each repeat's points."""
+def _condition(job: Transfer, prior: FunctionPrior, data: Sequence[Points]) -> dict[str, list[Posterior]]:
+    """By inference, a posterior for each repeat's points."""
     primary, subject = prior.primary, job.subject
-    model = Model(primary.architecture, "gaussian", as_weight_prior(prior), job.noise / primary.y_scale)
+    model = Model(primary.architecture, FixedNoise(job.noise / primary.y_scale), prior.density.as_prior())
     x, y = np.stack([points.x for points in data]), np.stack([points.y for points in data])
-    problem = Problem(model, primary.inputs(x), (y - primary.y_centre) / primary.y_scale)
+    target = Target(model, primary.inputs(x), (y - primary.y_centre) / primary.y_scale)
     seeds = [seed_from(job.seed, subject.row, subject.prior, repeat) for repeat in job.repeats]
     if isinstance(job.effort, Training):
-        rounds = Rounds(problem, "meanfield" if job.inference == "meanfield" else "full", job.effort)
-        return rounds.fit_each(seeds, Start(None, START_SD))
-    watched = primary.inputs(np.linspace(*prior.interval, WATCHED_POINTS))
-    sampling = Sampling(CHAINS, max(20, job.effort // 2), job.effort, watched)
-    units = (nuts.staged(problem.of_fits(index), sampling, seed) for index, seed in enumerate(seeds))
-    return [Posterior.load(model, computed_here()(unit)) for unit in units]
+        effort = Effort(training=job.effort)
+    else:
+        watched = primary.inputs(np.linspace(*prior.interval, WATCHED_POINTS))
+        effort = Effort(Sampling(CHAINS, max(20, job.effort // 2), job.effort, watched))
+    found: dict[str, list[Posterior]] = {}
+    for inference in job.inferences:
+        found[inference] = METHODS[inference].fit_each(target, effort, seeds, found.get("meanfield", ()))
+    return found
 
 
 def _band(posterior: Posterior, primary: Primary, x: Floats) -> Band:
-    found = predict(posterior, primary.inputs(x), target=Scaling(primary.y_centre, primary.y_scale))
+    found = predict(posterior, primary.inputs(x), scaling=Scaling(primary.y_centre, primary.y_scale))
     return Band(found["mean"][:, 0], found["spread"][:, 0])
 
 
@@ -91,7 +96,7 @@ def _data(job: Transfer, repeat: int) -> tuple[Points, Points, Points]:
 
 
 def transfer(job: Transfer, fit: Arrays | None = None) -> dict[str, Any]:
-    """Every array's first axis runs over the job's repeats."""
+    """Every array's first axis runs over the job's inferences, and within each over its repeats."""
     subject, noise = job.subject, job.noise
     source, target, grid = subject.source, subject.target, subject.grid
     prior = priors_of(source, fit or {})[subject.prior] if isinstance(source, Row) else source
@@ -101,19 +106,21 @@ def transfer(job: Transfer, fit: Arrays | None = None) -> dict[str, Any]:
         partial = _condition(job, prior, seen)
 
     records = []
-    for index, posterior in enumerate(posteriors):
+    for inference, index in product(job.inferences, range(len(job.repeats))):
+        posterior, without = posteriors[inference][index], partial[inference][index]
         data, test, found = whole[index], unseen[index], posterior.diagnostics
         band, exact = _band(posterior, prior.primary, grid), exact_band(target, data, noise, grid)
         scores = exact_scores = (math.nan, math.nan)
         if len(seen[index]):
-            predicted = band if test.x is grid else _band(partial[index], prior.primary, test.x)
+            predicted = band if test.x is grid else _band(without, prior.primary, test.x)
             scores = measures.held_out(predicted, test.y, noise)
             exact_scores = measures.held_out(exact_band(target, seen[index], noise, test.x), test.y, noise)
         names = "log_density", "coverage", "exact_log_density", "exact_coverage"
         records.append(
-            measures.agreement(band, exact, measures.target_sd(target, grid))
+            {"inference": inference, "repeat": job.repeats[index]}
+            | measures.agreement(band, exact, measures.target_sd(target, grid))
             | dict(zip(names, (*scores, *exact_scores), strict=True))
-            | {"converged": not (posterior.reason or partial[index].reason)}
+            | {"converged": not (posterior.reason or without.reason)}
             | {"elbo": found.get("elbo", math.nan) - len(data) * math.log(prior.primary.y_scale)}
             | {"late_gain": found.get("elbo_change", math.nan)}
             | {name: found.get(name, math.nan) for name in ("rhat", "ess", "divergences")}

@@ -14,8 +14,7 @@ from bnnexp.experiments.prior_transfer.config import MAX_POINTS, PriorName
 from bnnexp.experiments.prior_transfer.fitting import Subject
 from bnnexp.experiments.prior_transfer.measures import target_sd
 from bnnexp.experiments.prior_transfer.points import Points
-from bnnexp.numerics.priors.prior import as_weight_prior
-from bnnexp.numerics.targets import GaussianProcess
+from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.shared_units.rows import paper_row
 
 if TYPE_CHECKING:
@@ -34,12 +33,7 @@ def _saved(path: str) -> Subject:
             f"prior.path: {file} imitates {prior.target.name}, which has no exact posterior to compare with. "
             "Give a prior for a GP; to condition this one, use bnnexp.load_prior with bnnexp.sample."
         )
-    if len(prior.density.shares) > 1:
-        raise UserError(
-            f"prior.path: {file} is a mixture, which is not of the form w = μ + Az. "
-            "Give the low_rank or the full prior of its row."
-        )
-    coordinates = len(as_weight_prior(prior).sd)
+    coordinates = len(prior.density.as_prior().sd)
     return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
 
 

@@ -31,15 +31,12 @@ def _pieces(results: Results) -> Iterator[Piece]:
     rows = set()
     for job, arrays in results.of(transfer):
         subject = job.subject
-        labels = {"row": subject.row, "prior": subject.prior, "inference": job.inference}
+        labels = {"row": subject.row, "prior": subject.prior}
         scalars = {name: values for name, values in arrays.items() if values.ndim == 1}
-        failed = ~np.isfinite(arrays["rmse"])
-        yield "transfer", pd.DataFrame({**labels, "repeat": job.repeats, **scalars, "failed": failed})
-        if job.repeats[0] == 0:
-            yield (
-                "bands",
-                pd.DataFrame({**labels, "x": subject.grid, **{name: arrays[name][0] for name in BAND}}),
-            )
+        yield "transfer", pd.DataFrame({**labels, **scalars, "failed": ~np.isfinite(arrays["rmse"])})
+        for index in np.flatnonzero(arrays["repeat"] == 0):
+            band = {"inference": str(arrays["inference"][index]), "x": subject.grid}
+            yield "bands", pd.DataFrame(labels | band | {name: arrays[name][index] for name in BAND})
         if subject.row not in rows:
             rows.add(subject.row)
             yield (

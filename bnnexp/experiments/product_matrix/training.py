@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 from bnnexp.data.fashion import CLASSES, Labelled, Splits, load_digits, load_fashion
 from bnnexp.experiments.product_matrix.protocol import BATCH, INITIAL_RHO, PRIOR_SD, RATE, SLOPES
 from bnnexp.inference.posterior import Posterior
-from bnnexp.numerics import mlp
-from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Categorical
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 
@@ -49,11 +52,11 @@ class Network:
         return seed_from(self.seed, purpose, self.activation, self.depth, self.width, self.repeat)
 
 
-def initial_means(architecture: Architecture, seed: int) -> NDArray[np.float32]:
+def initial_means(architecture: Perceptron, seed: int) -> NDArray[np.float32]:
     """He-uniform with the activation's own gain: ReLU's would swell a linear network by √2 a layer."""
     generator = torch.Generator().manual_seed(seed)
     means = torch.zeros(architecture.size)
-    for matrix, _ in mlp.unflatten(architecture, means):
+    for matrix, _ in architecture.unflatten(means):
         torch.nn.init.kaiming_uniform_(matrix, a=architecture.slope, generator=generator)
     return means.numpy()
 
@@ -65,19 +68,19 @@ def _accuracy(posterior: Posterior, data: Labelled) -> float:
     return float(np.mean(probabilities.argmax(0) == data.labels)) if finite else math.nan
 
 
-def _architecture(network: Network) -> Architecture:
+def _architecture(network: Network) -> Perceptron:
     sizes = (network.dataset.load().train.images.shape[1], *[network.width] * (network.depth + 1), CLASSES)
-    return Architecture(sizes, network.activation, SLOPES[network.activation])
+    return Perceptron(sizes, network.activation, SLOPES[network.activation])
 
 
-def _layers(architecture: Architecture, moments: NDArray[np.float32]) -> dict[str, Any]:
+def _layers(architecture: Perceptron, moments: NDArray[np.float32]) -> dict[str, Any]:
     """From (mean, sd) of all weights, those of the first layer and of the L central ones.
 
     Biases are a last column: `first` is (2, width, pixels + 1) and `central` (2, L, width, width + 1).
     """
     first, *central, _ = (
         torch.cat([matrix, bias.unsqueeze(-1)], -1).numpy()
-        for matrix, bias in mlp.unflatten(architecture, torch.tensor(moments))
+        for matrix, bias in architecture.unflatten(torch.tensor(moments))
     )
     return {"first": first, "central": np.stack(central, axis=1)}
 
@@ -92,9 +95,9 @@ def untrained_layers(network: Network) -> dict[str, Any]:
 def train_network(network: Network) -> dict[str, Any]:
     """The trained layers, and the accuracies."""
     data, architecture = network.dataset.load(), _architecture(network)
-    model = Model(architecture, "categorical", WeightPrior.by_layer(architecture, "unit", PRIOR_SD))
+    model = Model(architecture, Categorical(CLASSES), GaussianPrior.by_layer(architecture, "unit", PRIOR_SD))
     fit = train(
-        Problem(model, data.train.images, data.train.labels),
+        Target(model, data.train.images, data.train.labels),
         Family("meanfield"),
         Schedule(
             network.epochs - 1, RATE, batch=BATCH, samples=network.weight_samples, mean_epochs=1, amsgrad=True

@@ -10,12 +10,12 @@ from bnnexp.errors import UserError
 from bnnexp.experiments.warping.pairs import Comparison, compare_pairs
 from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, as_authors, listed_rows
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
-from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.hypernet import HyperTraining
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import digest, seed_from
-from bnnexp.numerics.targets import AbsoluteValues, Curves, GaussianProcess, Target
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.hypernet import HyperTraining
+from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process
 from bnnexp.runner.claims import MIN_REPEATS
 from bnnexp.runner.unit import Plan, Unit
 from bnnexp.shared_units.rows import INTERVAL, PAPER_ROWS, POINTS, Row, row_unit
@@ -28,7 +28,7 @@ LEAKY_SLOPE = 0.1
 HELD_OUT = 0.25
 
 
-def _target(config: "Config", kind: str, x: Floats) -> Target:
+def _target(config: "Config", kind: str, x: Floats) -> Process:
     keys = config.target
     if kind == "abs":
         return AbsoluteValues(float(x[0]), float(x[-1]), keys.scale or 1.0, keys.mean or 0.0)
@@ -40,9 +40,9 @@ def _target(config: "Config", kind: str, x: Floats) -> Target:
     return GaussianProcess(replace(kernel, **given), keys.mean or 0.0)
 
 
-def _row(config: "Config", activation: str, target: Target, x: Floats) -> Row:
+def _row(config: "Config", activation: str, target: Process, x: Floats) -> Row:
     slope = LEAKY_SLOPE if activation == "leaky" else 0.0
-    architecture = Architecture((1, *[config.width] * config.depth, 1), activation, slope)
+    architecture = Perceptron((1, *[config.width] * config.depth, 1), activation, slope)
     training = HyperTraining(config.steps, config.penalty, config.inputs, config.preset == "authors")
     return Row(architecture, target, x, training, config.seed, config.device, config.rank, config.components)
 
@@ -91,7 +91,7 @@ def _other_settings(config: "Config") -> list[Unit]:
     ]
 
 
-def _coarse_grid(target: Target, x: Floats) -> list[str]:
+def _coarse_grid(target: Process, x: Floats) -> list[str]:
     """A function that turns between two grid points could be missed with no sign in any measure."""
     if not isinstance(target, GaussianProcess) or target.name == "linear":
         return []
@@ -133,7 +133,7 @@ def _plan_curves(config: "Config") -> Plan:
 def _paper_checks(config: "Config") -> list[Unit]:
     """Sections 2.2 and 4.1, which keep their own networks, targets and grid."""
     line = _row(config, "linear", GaussianProcess(Kernel("linear")), np.linspace(*INTERVAL, POINTS))
-    line = replace(line, architecture=Architecture((1, 1), "linear"), diagonal_only=True)
+    line = replace(line, architecture=Perceptron((1, 1), "linear"), diagonal_only=True)
     units = []
     for repeat in range(config.repeats):
         row = replace(line, repeat=repeat)

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnnexp.numerics.covariance_functions import Kernel
-from bnnexp.numerics.hypernet import HyperTraining
-from bnnexp.numerics.targets import Curves, GaussianProcess
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.hypernet import HyperTraining
+from bnnexp.numerics.warping.processes import Curves, GaussianProcess
 from bnnexp.shared_units.rows import PAPER_ROWS, SMOKE_STEPS, Row, paper_row
 
 # Of two hidden layers: our default, a narrow one, and the widest such network in the authors' history.

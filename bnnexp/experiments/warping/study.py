@@ -8,11 +8,11 @@ import numpy as np
 
 from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.kernel.normals import normals
-from bnnexp.numerics.kernel.outputs import predict
-from bnnexp.numerics.priors.fitting import rescaled
-from bnnexp.numerics.priors.measures import Distances, Shapes
-from bnnexp.numerics.priors.primary import Primary
-from bnnexp.numerics.targets import Curves, GaussianProcess
+from bnnexp.numerics.target import outputs_of
+from bnnexp.numerics.warping.fitting import rescaled
+from bnnexp.numerics.warping.measures import Distances, Shapes
+from bnnexp.numerics.warping.primary import Primary
+from bnnexp.numerics.warping.processes import Curves, GaussianProcess
 from bnnexp.runner.unit import Arrays
 from bnnexp.shared_units.rows import Row, hypernetwork_of, priors_of
 
@@ -36,7 +36,7 @@ def _functions(primary: Primary, weights: np.ndarray, x: Floats) -> Floats:
     """`primary(weights, x)`, by the compiled kernel if the weights are in its single precision."""
     if weights.dtype != np.float32:
         return primary(weights, x)
-    outputs = predict(primary.architecture, weights, primary.inputs(x))[..., 0]
+    outputs = outputs_of(primary.architecture, weights, primary.inputs(x))[..., 0]
     return primary.y_centre + primary.y_scale * outputs.astype(np.float64)
 
 

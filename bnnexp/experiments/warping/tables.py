@@ -11,8 +11,8 @@ from bnnexp.data.prior_files import prior_bytes
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.pairs import LENGTHSCALES, PAIRS, Comparison, X, compare_pairs
 from bnnexp.experiments.warping.study import Study, check_linear, study_row
-from bnnexp.numerics.priors.measures import Distances, Shapes
-from bnnexp.numerics.targets import Curves
+from bnnexp.numerics.warping.measures import Distances, Shapes
+from bnnexp.numerics.warping.processes import Curves
 from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 from bnnexp.shared_units.rows import Row, fit_row, priors_of

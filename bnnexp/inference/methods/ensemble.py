@@ -7,8 +7,8 @@ import numpy as np
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds, Start
 from bnnexp.inference.settings import Effort
-from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Unit
 
 MEMBERS_A_RESTART = 2
@@ -16,7 +16,7 @@ MEMBERS_A_RESTART = 2
 
 def _fit(params: tuple[Rounds, int, int]) -> dict[str, Any]:
     rounds, count, seed = params
-    members = rounds.fit_each([seed_from(seed, "ensemble", n) for n in range(count)], Start(None, 0.0))
+    members = rounds.fit([[seed_from(seed, "ensemble", n)] for n in range(count)], Start(None, 0.0))
     diagnostics = {
         "members": count,
         "steps": max(member.diagnostics["steps"] for member in members),
@@ -25,11 +25,9 @@ def _fit(params: tuple[Rounds, int, int]) -> dict[str, Any]:
     reasons = [member.reason for member in members if member.reason]
     reason = f"in {len(reasons)} of {count} members {reasons[0]}" if reasons else ""
     draws = np.concatenate([member.arrays["draws"] for member in members])
-    return Posterior(rounds.problem.model, {"draws": draws}, diagnostics, reason).saved()
+    return Posterior(rounds.target.model, {"draws": draws}, diagnostics, reason).saved()
 
 
-def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
-    rounds, count = Rounds(problem, "point", effort.training), MEMBERS_A_RESTART * effort.training.restarts
-    return Unit(
-        _fit, (rounds, count, seed), f"ensemble depth={problem.model.architecture.depth}", *rounds.cost(count)
-    )
+def unit(target: Target, effort: Effort, seed: int) -> Unit:
+    rounds, count = Rounds(target, "point", effort.training), MEMBERS_A_RESTART * effort.training.restarts
+    return Unit(_fit, (rounds, count, seed), f"ensemble {target.label}", *rounds.cost(count))

@@ -10,11 +10,11 @@ from bnnexp.inference import chains
 from bnnexp.inference.convergence import drift_fault, tuning_fault
 from bnnexp.inference.pooling import change_along
 from bnnexp.inference.settings import Effort, Sampling
-from bnnexp.numerics.mcmc.network import run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.target_chain import run_chain
 from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS
-from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Arrays, Unit
 
 # Twice the reference's chains, each with this share of the budget of one of those.
@@ -31,16 +31,16 @@ def sampler_for(gradients: int) -> Sampler:
     return Sampler("langevin", 0, draws, transitions // draws, prior_mass=True, langevin_start=gradients // 2)
 
 
-def _run(params: tuple[Problem, Sampler, int]) -> Arrays:
-    problem, sampler, seed = params
-    return chains.stacked([run_chain(problem.model, problem.x, problem.y, sampler, seed)])
+def _run(params: tuple[Target, Sampler, int]) -> Arrays:
+    target, sampler, seed = params
+    return chains.stacked([run_chain(target, sampler, seed)])
 
 
-def _join(params: tuple[Problem, Sampling], *each: Arrays) -> dict[str, Any]:
+def _join(params: tuple[Target, Sampling], *each: Arrays) -> dict[str, Any]:
     """They need not mix, as the reference's must: how far that leaves them from it is measured."""
-    problem, sampling = params
+    target, sampling = params
     arrays = {name: np.concatenate([chain[name] for chain in each]) for name in each[0]}
-    posterior = chains.diagnosed(problem.model, arrays, sampling.watched)
+    posterior = chains.diagnosed(target.model, arrays, sampling.watched)
     # A learned noise may go on shrinking for ever, long after the predictions have stopped changing.
     watched = sampling.watched[:: math.ceil(len(sampling.watched) / WATCHED_ROWS)]
     drift = drift_fault(arrays["log_density"]) and change_along(posterior, watched)
@@ -50,14 +50,14 @@ def _join(params: tuple[Problem, Sampling], *each: Arrays) -> dict[str, Any]:
     ).saved()
 
 
-def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
-    sampling, where = effort.sampling, f"depth={problem.model.architecture.depth}"
+def unit(target: Target, effort: Effort, seed: int) -> Unit:
+    sampling, where = effort.sampling, target.label
     gradients = max(LEAST_GRADIENTS, int(BUDGET_SHARE * sampling.gradients))
-    sampler, (seconds, memory) = sampler_for(gradients), chains.cost(problem, gradients, DRAWS)
+    sampler, (seconds, memory) = sampler_for(gradients), chains.cost(target, gradients, DRAWS)
     each = tuple(
         Unit(
-            _run, (problem, sampler, seed_from(seed, "langevin", n)), f"langevin {n} {where}", seconds, memory
+            _run, (target, sampler, seed_from(seed, "langevin", n)), f"langevin {n} {where}", seconds, memory
         )
         for n in range(2 * sampling.chains)
     )
-    return Unit(_join, (problem, sampling), f"langevin {where}", 0.3, len(each) * memory, each)
+    return Unit(_join, (target, sampling), f"langevin {where}", 0.3, len(each) * memory, each)

@@ -9,8 +9,8 @@ from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import DRAWS, Rounds, Start
 from bnnexp.inference.settings import Effort
 from bnnexp.numerics.gauss_newton import jacobian, linearised_draws
-from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Unit
 
 
@@ -18,10 +18,10 @@ class Linearised(Posterior):
     """Draws go through the network linearised at `arrays["mode"]`; through the real one they underfit."""
 
     def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
-        architecture, mode = self.model.architecture, self.arrays["mode"]
-        at_mode, derivatives = jacobian(architecture, mode, x)
-        flat = derivatives.reshape(-1, architecture.size)
-        offsets = self.arrays["draws"][:, : architecture.size] @ flat.T - flat @ mode
+        network, mode = self.model.network, self.arrays["mode"]
+        at_mode, derivatives = jacobian(network, mode, x)
+        flat = derivatives.reshape(-1, network.size)
+        offsets = self.arrays["draws"][:, : network.size] @ flat.T - flat @ mode
         return at_mode + offsets.reshape(-1, *at_mode.shape)
 
 
@@ -30,25 +30,23 @@ POSTERIOR = Linearised
 
 def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
     rounds, seed = params
-    model, seeds = rounds.problem.model, [seed_from(seed, "mode", n) for n in range(rounds.training.restarts)]
-    found = rounds.fit_best(seeds, Start(None, 0.0))
-    mode = found.arrays["mean"][: model.architecture.size].astype(np.float64)
-    draws = np.full((DRAWS, model.size), np.nan)
+    model, seeds = rounds.target.model, [seed_from(seed, "mode", n) for n in range(rounds.training.restarts)]
+    [found] = rounds.fit([seeds], Start(None, 0.0))
+    position = found.arrays["mean"].astype(np.float64)
+    mode = model.weights(position)
+    draws = np.full((DRAWS, len(mode)), np.nan)
     if np.isfinite(mode).all():
         draws = linearised_draws(
-            rounds.problem, mode, DRAWS, np.random.default_rng(seed_from(seed, "laplace"))
+            rounds.target, position, DRAWS, np.random.default_rng(seed_from(seed, "laplace"))
         )
     # The curvature costs about as much as a gradient for each weight and output.
-    gradients = found.diagnostics["gradients"] + len(mode) * model.architecture.sizes[-1]
-    diagnostics = {**found.diagnostics, "gradients": gradients}
-    return Linearised(
-        model, {"draws": draws.astype(np.float32), "mode": mode}, diagnostics, found.reason
-    ).saved()
+    gradients = found.diagnostics["gradients"] + model.network.size * model.network.outputs
+    arrays = {"draws": draws.astype(np.float32), "mode": mode[: model.network.size]}
+    return Linearised(model, arrays, {**found.diagnostics, "gradients": gradients}, found.reason).saved()
 
 
-def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
-    rounds, architecture = Rounds(problem, "point", effort.training), problem.model.architecture
-    (seconds, memory), size = rounds.cost_of_best(), architecture.size
-    seconds += 1e-10 * size**2 * (problem.rows * architecture.sizes[-1] + DRAWS + 10 * size)
-    memory += 40 * size * (size + DRAWS)
-    return Unit(_fit, (rounds, seed), f"laplace depth={architecture.depth}", seconds, memory)
+def unit(target: Target, effort: Effort, seed: int) -> Unit:
+    rounds, size = Rounds(target, "point", effort.training), target.size
+    seconds, memory = rounds.cost_of_best()
+    seconds += 1e-10 * size**2 * (target.rows * target.model.network.outputs + DRAWS + 10 * size)
+    return Unit(_fit, (rounds, seed), f"laplace {target.label}", seconds, memory + 40 * size * (size + DRAWS))

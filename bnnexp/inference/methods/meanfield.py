@@ -1,27 +1,38 @@
 """Variational inference with a diagonal covariance."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds, Start
-from bnnexp.inference.settings import Effort
-from bnnexp.numerics.model import Problem
+from bnnexp.inference.settings import Effort, Training
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Unit
 
 START_SD = 1e-2
 
 
-def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
-    rounds, seed = params
-    seeds = [seed_from(seed, "meanfield", restart) for restart in range(rounds.training.restarts)]
-    means, steps = rounds.fitted_means(seeds, 0), rounds.first_steps // 5
+def fit_each(
+    target: Target, effort: Effort, seeds: Sequence[int], starts: Sequence[Posterior] = ()
+) -> list[Posterior]:
+    rounds, count = Rounds(target, "meanfield", effort.training), effort.training.restarts
+    restarts = [[seed_from(seed, "meanfield", restart) for restart in range(count)] for seed in seeds]
+    every, (owners, numbers) = np.ravel(restarts), np.indices((len(seeds), count)).reshape(2, -1)
+    means, steps = rounds.of_fits(owners).fitted_means(every.tolist(), 0), rounds.first_steps // 5
     # From random means the prior can switch units off before they have learnt anything.
-    if seeds[1::2]:
-        means[1::2] = rounds.fitted_means(seeds[1::2], steps)
-    return rounds.fit_best(seeds, Start(means, START_SD), spent=steps * len(seeds[1::2])).saved()
+    if (odd := numbers % 2 == 1).any():
+        means[odd] = rounds.of_fits(owners[odd]).fitted_means(every[odd].tolist(), steps)
+    return rounds.fit(restarts, Start(means, START_SD), [{"gradients": steps * (count // 2)}] * len(seeds))
 
 
-def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
-    rounds = Rounds(problem, "meanfield", effort.training)
-    label = f"meanfield depth={problem.model.architecture.depth}"
-    return Unit(_fit, (rounds, seed), label, *rounds.cost_of_best())
+def _fit(params: tuple[Target, Training, int]) -> dict[str, Any]:
+    target, training, seed = params
+    return fit_each(target, Effort(training=training), [seed])[0].saved()
+
+
+def unit(target: Target, effort: Effort, seed: int) -> Unit:
+    cost = Rounds(target, "meanfield", effort.training).cost_of_best()
+    return Unit(_fit, (target, effort.training, seed), f"meanfield {target.label}", *cost)

@@ -1,34 +1,15 @@
-"""The reference: chains of NUTS, each a unit of its own, which go on in stages until they have mixed.
-
-After each stage their pooled draws say how far the next is to go. Where they will not mix, `pooling` takes
-over. The units of a stage that is not needed return at once.
-"""
+"""The reference: exact chains of NUTS, which go on until they have mixed."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from bnnexp.inference import chains, pooling
-from bnnexp.inference.convergence import Mixing, chain_fault
-from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Effort, Sampling
-from bnnexp.numerics.mcmc.adaptation import warm_up
-from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
-from bnnexp.numerics.mcmc.network import in_weights, new_chain
+from bnnexp.inference.stages import staged
 from bnnexp.numerics.mcmc.settings import Sampler
-from bnnexp.numerics.model import Problem
-from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.unit import Arrays, Unit
+from bnnexp.numerics.target import Target
+from bnnexp.runner.unit import Unit
 
-STAGES = 5
-FIRST_SHARE = 1 / 6  # of the budget, for the first stage
-# A stage goes to the gradients that the ESS so far says are needed, and a little further; but short chains
-# understate their ESS, so it adds at most a share of what they have spent.
-MARGIN, MOST_GROWTH = 1.1, 2.0
-LEAST_DRAWS = 40  # which a chain takes even past its budget
 MOST_KEPT = 1000  # of a fixed number of draws; more are thinned
 # A trajectory may double so often, but no more than lets the budget hold so many of the longest.
 MAX_DEPTH, LEAST_TRAJECTORIES = 13, 250
@@ -39,164 +20,21 @@ DURATION = math.pi / 2
 LANGEVIN_A_WARMUP = 50  # gradients of Langevin for each transition of the warm-up
 
 
-@dataclass(frozen=True, eq=False)
-class ChainJob:
-    problem: Problem
-    sampling: Sampling
-    seed: int
-    index: int = 0
-    stage: int = 0
-
-    @property
-    def sampler(self) -> Sampler:
-        """A linear model's posterior is nowhere as wide as its prior, so its mass is measured."""
-        sampling, hidden = self.sampling, self.problem.model.architecture.depth > 0
-        thin = 1 if sampling.ess else math.ceil(sampling.draws / MOST_KEPT)
-        return Sampler(
-            "nuts",
-            sampling.warmup,
-            sampling.draws // thin,
-            thin,
-            target_acceptance=sampling.acceptance if hidden else 0.8,
-            prior_mass=hidden,
-            langevin_start=LANGEVIN_A_WARMUP * sampling.warmup if hidden else 0,
-            duration=DURATION if hidden and sampling.ess else math.inf,
-            max_depth=int(np.clip(math.log2(sampling.gradients / LEAST_TRAJECTORIES), 6, MAX_DEPTH)),
-        )
-
-    def chain(self, checkpoint: Arrays | None) -> Chain:
-        problem = self.problem
-        chain = new_chain(problem.model, problem.x, problem.y, self.sampler, seed_from(self.seed, self.index))
-        if checkpoint:
-            chain.resume(checkpoint)
-        return chain
-
-
-def first_stage(job: ChainJob) -> dict[str, Any]:
-    chain = job.chain(None)
-    warm_up(chain)
-    least = min(LEAST_DRAWS, chain.sampler.draws)
-    chain.draw(least)
-    chain.draw(chain.sampler.draws - least, FIRST_SHARE * job.sampling.gradients)
-    return chain.checkpoint()
-
-
-def next_stage(job: ChainJob, review: Arrays, checkpoint: Arrays) -> dict[str, Any]:
-    if "goal" not in review:
-        return {}
-    chain = job.chain(checkpoint)
-    chain.draw_until(float(review["goal"]))
-    return chain.checkpoint()
-
-
-def _stopped(sampling: Sampling, found: Mixing, spent: np.ndarray) -> str:
-    """Why the chains stop here, or nothing if they go on."""
-    if not sampling.ess:
-        return "draws"
-    if found.ess >= sampling.ess:
-        return "ess"
-    if spent.min() >= sampling.gradients:
-        return "budget"
-    # At best, R-hat² − 1 falls in proportion to the chains' length.
-    hopeless = (found.rhat**2 - 1) * spent.mean() / sampling.gradients > MAX_RHAT**2 - 1
-    return "unmixed" if hopeless else ""
-
-
-def advice_for(stopped: str) -> tuple[str, str]:
-    """For poor mixing, and for poor tuning. A fixed number of draws sets its own warm-up."""
-    keys = {"ess": "raise ess", "draws": "raise draws", "budget": "raise gradients"}
-    return keys.get(stopped, ""), keys["draws"] if stopped == "draws" else "raise warmup"
-
-
-def review_stage(job: ChainJob, *results: Arrays) -> dict[str, Any]:
-    """The posterior of a stage's checkpoints, or else the next stage's `goal` in gradients a chain.
-
-    After the first stage, the results start with the review of the stage before.
-    """
-    if job.stage and "goal" not in results[0]:
-        return results[0]
-    model, sampling = job.problem.model, job.sampling
-    arrays = chains.stacked(
-        [in_weights(model, job.chain(own).trace()) for own in results[-sampling.chains :]]
+def _sampler(sampling: Sampling, hidden: bool) -> Sampler:
+    """A linear model's posterior is nowhere as wide as its prior, so its mass is measured."""
+    thin = 1 if sampling.ess else math.ceil(sampling.draws / MOST_KEPT)
+    return Sampler(
+        "nuts",
+        sampling.warmup,
+        sampling.draws // thin,
+        thin,
+        target_acceptance=sampling.acceptance if hidden else 0.8,
+        prior_mass=hidden,
+        langevin_start=LANGEVIN_A_WARMUP * sampling.warmup if hidden else 0,
+        duration=DURATION if hidden and sampling.ess else math.inf,
+        max_depth=int(np.clip(math.log2(sampling.gradients / LEAST_TRAJECTORIES), 6, MAX_DEPTH)),
     )
-    posterior = chains.diagnosed(model, arrays, sampling.watched)
-    found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
-    if not (stopped := _stopped(sampling, found, arrays["gradients"])):
-        needed = arrays["gradients"].mean() * np.fmin(MARGIN * sampling.ess / found.ess, MOST_GROWTH)
-        return {
-            "goal": sampling.gradients if job.stage == STAGES - 2 else np.fmin(needed, sampling.gradients)
-        }
-    fault = chain_fault(found, chains.statistics_of(arrays), *advice_for(stopped))
-    diagnostics = {"reference": "none" if fault else "mixed", "stopped": stopped, **posterior.diagnostics}
-    return Posterior(
-        model, arrays, diagnostics, f"the reference did not converge ({fault})" if fault else ""
-    ).saved()
 
 
-def _needs_pooling(long: Posterior) -> bool:
-    return bool(long.reason) and long.diagnostics["stopped"] != "ess"
-
-
-def short_chains(job: ChainJob, review: Arrays) -> dict[str, Any]:
-    """The first wave follows the long chains' review, and each later one that of the wave before."""
-    if not ("more" in review if job.stage else _needs_pooling(Posterior.load(job.problem.model, review))):
-        return {}
-    gradients = int(job.sampling.gradients * pooling.BUDGET_SHARE)
-    numbers = range(sum(pooling.WAVES[: job.stage]), sum(pooling.WAVES[: job.stage + 1]))
-    seeds = [seed_from(job.seed, job.index, "short", number) for number in numbers]
-    sampler = pooling.short_sampler(job.sampler, gradients)
-    return pooling.run_short_chains(job.problem, sampler, gradients, seeds)
-
-
-def review_wave(job: ChainJob, review: Arrays, *groups: Arrays) -> dict[str, Any]:
-    """The posterior so far, or that of all short chains. The counts are of every chain that ran."""
-    if not groups[0]:
-        return review
-    before, parts = Posterior.load(job.problem.model, review), (review, *groups) if job.stage else groups
-    arrays = {name: np.concatenate([part[name] for part in parts]) for name in groups[0]}
-    short, near = pooling.pooled(before.model, arrays, job.sampling.watched)
-    counts = {
-        name: before.diagnostics[name] + sum(int(group[name].sum()) for group in groups)
-        for name in chains.COUNTS
-    }
-    saved = replace(short, diagnostics={**before.diagnostics, **short.diagnostics, **counts}).saved()
-    return saved | {"more": True} if near and job.stage < len(pooling.WAVES) - 1 else saved
-
-
-def staged(problem: Problem, sampling: Sampling, seed: int) -> Unit:
-    """Each unit's `seconds` is the most that it adds, if nothing converges."""
-    job, where = ChainJob(problem, sampling, seed), f"depth={problem.model.architecture.depth}"
-    sampler, indices = job.sampler, range(sampling.chains)
-    draws = LEAST_DRAWS if sampling.ess else sampling.draws
-    least = sampler.langevin_start + (2 * sampler.warmup + draws) * 2**sampler.max_depth
-
-    def unit(
-        function: Any, label: str, gradients: float, *needs: Unit, index: int = 0, stage: int = 0
-    ) -> Unit:
-        seconds, memory = chains.cost(problem, gradients, sampling.chains * max(sampler.draws, 1000))
-        own, waits = replace(job, index=index, stage=stage), bool(needs and sampling.ess)
-        return Unit(function, own, f"{label} {where}", seconds + 0.1, memory, needs, conditional=waits)
-
-    first = max(least, FIRST_SHARE * sampling.gradients) if sampling.ess else least
-    long = [unit(first_stage, f"chain {n} stage=0", first, index=n) for n in indices]
-    review = unit(review_stage, "review stage=0", 0, *long)
-    if not sampling.ess:
-        return review
-    later = max(0, sampling.gradients - first) / (STAGES - 1)
-    for stage in range(1, STAGES):
-        long = [
-            unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n) for n in indices
-        ]
-        review = unit(review_stage, f"review stage={stage}", 0, review, *long, stage=stage)
-    short = sampling.gradients * pooling.BUDGET_SHARE * (1 + sum(pooling.LANGEVIN_SHARES))
-    for wave, count in enumerate(pooling.WAVES):
-        groups = [
-            unit(short_chains, f"short chains {n} wave={wave}", count * short, review, index=n, stage=wave)
-            for n in indices
-        ]
-        review = unit(review_wave, f"review wave={wave}", 0, review, *groups, stage=wave)
-    return review
-
-
-def unit(problem: Problem, effort: Effort, seed: int) -> Unit:
-    return staged(problem, effort.sampling, seed)
+def unit(target: Target, effort: Effort, seed: int) -> Unit:
+    return staged(target, effort.sampling, _sampler(effort.sampling, not target.model.network.linear), seed)

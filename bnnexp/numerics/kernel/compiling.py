@@ -15,7 +15,11 @@ from bnnexp.numerics.kernel.vectors import OPTIONS
 
 _HERE = Path(__file__).parent
 # Every module from which compiled code takes a function, a constant or a type.
-SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "model.py", _HERE.parent / "mcmc" / "transitions.py"]
+SOURCES = [
+    *sorted(_HERE.glob("*.py")),
+    _HERE.parent / "model/likelihood.py",
+    _HERE.parent / "mcmc/transitions.py",
+]
 # Taken on import, so that it describes the code that this process runs.
 _HASH = hashlib.sha256(b"".join([repr(REGISTERS).encode(), *map(Path.read_bytes, SOURCES)]))
 _DIGEST = _HASH.hexdigest()[:16]

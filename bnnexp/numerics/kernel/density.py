@@ -1,20 +1,45 @@
 """A model's log density and its gradient, as a function that numba compiles."""
 
 import math
-from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.compiling import compile_for
 from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
 from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
-from bnnexp.numerics.model import LOG_NOISE_MEAN, LOG_NOISE_SD, Architecture, Model, WeightPrior
+from bnnexp.numerics.model import Model, perceptron_of
+from bnnexp.numerics.model.likelihood import (
+    LOG_NOISE_MEAN,
+    LOG_NOISE_SD,
+    Bernoulli,
+    Categorical,
+    FixedNoise,
+    LearnedNoise,
+    Likelihood,
+    NormalNoise,
+    VaryingNoise,
+)
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
+
+# The operation of `pointwise` that computes each likelihood.
+LIKELIHOODS: dict[type[Likelihood], str] = {
+    Bernoulli: "bernoulli",
+    Categorical: "categorical",
+    FixedNoise: "gaussian",
+    LearnedNoise: "gaussian",
+    VaryingNoise: "varying",
+}
 
 
-class Density(NamedTuple):
+def supports(model: Model) -> bool:
+    """The classes must be these exactly, since a subclass may compute something else."""
+    known = type(model.network) is Perceptron and type(model.prior) is GaussianPrior
+    return known and type(model.likelihood) in LIKELIHOODS
+
+
+class CompiledDensity(NamedTuple):
     """A posterior over positions."""
 
     program: Program
@@ -26,42 +51,35 @@ class Density(NamedTuple):
     inverse_temperature: float
 
 
-def targets_of(model: Model, y: NDArray[np.number], rows: int) -> NDArray[np.number]:
-    """Labels or values as (rows, outputs), one-hot for a categorical likelihood."""
-    outputs = model.architecture.sizes[-1]
-    columns = outputs if model.likelihood == "gaussian" else 1
-    if y.shape != (rows, columns) and not (columns == 1 and y.shape == (rows,)):
-        raise ValueError(f"y must have {rows} rows of {columns} value(s), not shape {y.shape}")
-    y = y.reshape(rows, columns)
-    if model.likelihood in ("gaussian", "varying"):
-        return y
-    if model.likelihood == "bernoulli" and outputs != 1:
-        raise ValueError(f"a Bernoulli likelihood takes one logit, not {outputs}")
-    classes = np.arange(2 if model.likelihood == "bernoulli" else outputs)
-    if not np.isin(y, classes).all():
-        raise ValueError(f"labels must be whole numbers from 0 to {classes[-1]}")
-    return y if model.likelihood == "bernoulli" else y == classes
+def observed_columns(likelihood: Likelihood, y: NDArray[np.number]) -> NDArray[np.number]:
+    """Labels or values (rows,) as one column, or as one for each class of a categorical likelihood."""
+    return y[:, None] == np.arange(likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]
 
 
-def density_of(model: Model, x: NDArray[np.floating], y: NDArray[np.number]) -> Density:
-    """The posterior of the model's positions."""
-    prior, targets = model.prior, targets_of(model, y, len(x))
-    observations = targets.size if model.likelihood in ("gaussian", "varying") else 0
-    noise = model.noise if observations and model.noise is not None else 1.0
+def density_of(
+    model: Model, x: NDArray[np.floating], y: NDArray[np.number], temperature: float = 1.0
+) -> CompiledDensity:
+    """Of a model that the kernel `supports`."""
+    network, likelihood = perceptron_of(model), model.likelihood
+    observed = LIKELIHOODS[type(likelihood)], observed_columns(likelihood, y)
+    observations = len(y) if isinstance(likelihood, NormalNoise) else 0
+    noise = likelihood.sd if isinstance(likelihood, FixedNoise) else 1.0
     root_two_pi = math.sqrt(2 * math.pi)
-    return Density(
-        program=assemble(model.architecture, x, (model.likelihood, targets), prior),
-        precision=prior.sd**-2.0,
+    return CompiledDensity(
+        program=assemble(network, x, observed, model.prior),
+        precision=model.prior.sd**-2.0,
         noise_precision=float(noise) ** -2,
         observations=observations,
         likelihood_constant=-observations * math.log(root_two_pi * noise),
         prior_constant=-float(np.log(root_two_pi * model.prior_moments()[1]).sum()),
-        inverse_temperature=1 / float(model.temperature),
+        inverse_temperature=1 / float(temperature),
     )
 
 
 @jitable
-def log_likelihood(density: Density, position: NDArray[np.floating], gradient: NDArray[np.floating]) -> float:
+def log_likelihood(
+    density: CompiledDensity, position: NDArray[np.floating], gradient: NDArray[np.floating]
+) -> float:
     """Untempered, with its gradient written in place. It runs only compiled."""
     program, size = density.program, len(density.precision)
     memory, sums = program.memory, program.memory[program.sums[0] : program.sums[1]]
@@ -86,7 +104,7 @@ def log_likelihood(density: Density, position: NDArray[np.floating], gradient: N
     return value + weight * fit
 
 
-def evaluate(density: Density, position: Vector, gradient: Vector) -> float:
+def evaluate(density: CompiledDensity, position: Vector, gradient: Vector) -> float:
     """The log density, whose gradient is written in place. It runs only compiled."""
     size, tempering = len(density.precision), density.inverse_temperature
     value = log_likelihood(density, position, gradient) + density.prior_constant
@@ -100,25 +118,7 @@ def evaluate(density: Density, position: Vector, gradient: Vector) -> float:
     return tempering * value
 
 
-def example() -> Density:
+def example() -> CompiledDensity:
     """Any density has the types of this one, so what is compiled for it serves all."""
-    line = Model(Architecture((1, 1)), "gaussian", WeightPrior(np.ones(2)), noise=1.0)
+    line = Model(Perceptron((1, 1)), FixedNoise(1.0), GaussianPrior(np.ones(2)))
     return density_of(line, np.zeros((1, 1)), np.zeros(1))
-
-
-@cache
-def _compiled_evaluate() -> Callable[..., float]:
-    return compile_for(evaluate, example(), np.zeros(2), np.zeros(2))
-
-
-def checked_position(model: Model, values: ArrayLike) -> Vector:
-    position = np.array(values, dtype=np.float64)
-    if position.shape != (model.size,):
-        raise ValueError(f"a position must have shape ({model.size},), not {position.shape}")
-    return position
-
-
-def log_density(model: Model, x: ArrayLike, y: ArrayLike, position: ArrayLike) -> tuple[float, Vector]:
-    """(log prior + log likelihood)/temperature with its normalising constants, and its gradient."""
-    density, gradient = density_of(model, np.asarray(x), np.asarray(y)), np.empty(model.size)
-    return _compiled_evaluate()(density, checked_position(model, position), gradient), gradient

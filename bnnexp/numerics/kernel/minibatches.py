@@ -5,27 +5,35 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from bnnexp.numerics.kernel.compiling import compile_for, without_dispatch
-from bnnexp.numerics.kernel.density import Density, density_of, example, log_likelihood, targets_of
+from bnnexp.numerics.kernel.density import (
+    CompiledDensity,
+    density_of,
+    example,
+    log_likelihood,
+    observed_columns,
+)
 from bnnexp.numerics.kernel.program import load_rows
-from bnnexp.numerics.model import Problem
+from bnnexp.numerics.model import Model
 
 Singles = NDArray[np.float32]
 
 
 def _scores(
-    density: Density,
+    density: CompiledDensity,
     x: Singles,
-    targets: Singles,
+    observed: Singles,
     chosen: NDArray[np.int64],
     z: Singles,
     values: NDArray[np.float64],
     gradients: Singles,
 ) -> None:
     for fit in range(len(z)):
-        load_rows(density.program, x, targets, chosen[fit])
+        load_rows(density.program, x, observed, chosen[fit])
         for draw in range(z.shape[1]):
             values[fit, draw] = log_likelihood(density, z[fit, draw], gradients[fit, draw])
 
@@ -37,31 +45,29 @@ def _compiled_scores() -> Callable[..., None]:
     return without_dispatch(compile_for(_scores, *arguments))
 
 
-class Minibatches:
-    """A problem's rows, numbered through all of its data sets."""
+class CompiledMinibatches:
+    """In single precision, on the CPU."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._model, self._y = problem.model, problem.y.ravel()
-        self._x = _dense(problem.x.reshape(-1, problem.x.shape[-1]), np.float32)
-        self._targets = _dense(targets_of(self._model, self._y, len(self._y)), np.float32)
-        self._densities: dict[int, Density] = {}  # by the size of a minibatch
+    def __init__(self, model: Model, x: NDArray[Any], y: NDArray[Any]) -> None:
+        self._model, self._x, self._y = model, _dense(x, np.float32), y
+        self._densities: dict[int, CompiledDensity] = {}  # by the size of a minibatch
+        self.observe(y)
 
     def observe(self, y: NDArray[np.number]) -> None:
         """Replace the observations of all rows."""
-        self._targets = _dense(targets_of(self._model, y.ravel(), len(self._y)), np.float32)
+        self._observed = _dense(observed_columns(self._model.likelihood, y.reshape(len(self._x))), np.float32)
 
-    def log_likelihood(self, z: Singles, chosen: NDArray[np.int64]) -> tuple[NDArray[np.float64], Singles]:
-        """Positions z (fits, draws, size) and row numbers (fits, rows) -> (fits, draws) and its gradient."""
-        (fits, rows), z = chosen.shape, _dense(z, np.float32)
+    def __call__(self, positions: Tensor, chosen: NDArray[np.int64]) -> tuple[Tensor, Tensor]:
+        (fits, rows), z = chosen.shape, _dense(positions.numpy(), np.float32)
         # The kernel checks no bounds.
         if z.ndim != 3 or (len(z), z.shape[2]) != (fits, self._model.size):
             raise ValueError(f"z must have shape ({fits}, draws, {self._model.size}), not {z.shape}")
         if rows not in self._densities:
             self._densities[rows] = density_of(self._model, self._x[:rows], self._y[:rows])
         values, gradients = np.empty(z.shape[:2]), np.empty_like(z)
-        data = self._x, self._targets, _dense(chosen, np.int64)
+        data = self._x, self._observed, _dense(chosen, np.int64)
         _compiled_scores()(self._densities[rows], *data, z, values, gradients)
-        return values, gradients
+        return torch.from_numpy(values), torch.from_numpy(gradients)
 
 
 def _dense(array: NDArray[Any], dtype: type) -> NDArray[Any]:

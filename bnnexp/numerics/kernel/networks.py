@@ -10,18 +10,18 @@ from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler, even_blocks
 from bnnexp.numerics.kernel.instructions import GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
 from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS, LEAST_TABLED_UNITS, TABLED_WIDTH, TABLES
 from bnnexp.numerics.kernel.simd import LANES
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 
 
-def fused_slope(architecture: Architecture) -> float | None:
+def fused_slope(network: Perceptron) -> float | None:
     """The activation's slope below zero, if it is a leaky ReLU that a product can finish with."""
-    slope = {"relu": 0.0, "linear": 1.0, "leaky": architecture.slope}.get(architecture.activation)
+    slope = {"relu": 0.0, "linear": 1.0, "leaky": network.slope}.get(network.activation)
     return slope if slope is not None and 0 <= slope <= 1 else None
 
 
-def _activation(architecture: Architecture) -> tuple[Finish, Finish]:
+def _activation(network: Perceptron) -> tuple[Finish, Finish]:
     """How forward and backward products finish. With TIMES, the activation is a step of its own."""
-    slope = fused_slope(architecture)
+    slope = fused_slope(network)
     if slope is None:
         return Finish.KEEP, Finish.TIMES
     if slope == 1:
@@ -32,21 +32,21 @@ def _activation(architecture: Architecture) -> tuple[Finish, Finish]:
 class Layers:
     """Any network, a layer at a time."""
 
-    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
-        self._code, self._architecture = code, architecture
-        self._forward, self._backward = _activation(architecture)
-        self._matrices = weights + np.cumsum([0, *architecture.layer_sizes])
-        self._slope = code.constant(np.array(architecture.slope))
-        self._zeros = code.reserve(max(architecture.sizes))
-        self._values = [inputs, *map(code.layer, architecture.sizes[1:])]
+    def __init__(self, code: Assembler, network: Perceptron, weights: int, inputs: int) -> None:
+        self._code, self._network = code, network
+        self._forward, self._backward = _activation(network)
+        self._matrices = weights + np.cumsum([0, *network.layer_sizes])
+        self._slope = code.constant(np.array(network.slope))
+        self._zeros = code.reserve(max(network.sizes))
+        self._values = [inputs, *map(code.layer, network.sizes[1:])]
         # Gradients overwrite the activations, or their derivatives where those are stored.
         self._deltas = list(self._values)
         if self._backward == Finish.TIMES:
-            self._deltas[1:-1] = map(code.layer, architecture.sizes[1:-1])
+            self._deltas[1:-1] = map(code.layer, network.sizes[1:-1])
         self.outputs = self._values[-1]
 
     def forward(self) -> None:
-        shapes = self._architecture.shapes
+        shapes = self._network.shapes
         for k, (outputs, inputs) in enumerate(shapes):
             hidden, target = k + 1 < len(shapes), self._values[k + 1]
             self._code.product(
@@ -61,11 +61,11 @@ class Layers:
                 slope=self._slope,
             )
             if hidden and self._backward == Finish.TIMES:
-                name, derivatives = self._architecture.activation, self._deltas[k + 1]
+                name, derivatives = self._network.activation, self._deltas[k + 1]
                 self._code.add(name, source=target, target=derivatives, blocks=outputs, slope=self._slope)
 
     def _last_backward(self) -> NDArray[np.int64]:
-        code, units, delta = self._code, self._architecture.sizes[-2], self.outputs
+        code, units, delta = self._code, self._network.sizes[-2], self.outputs
         source, target = self._values[-2], code.totals(units)
         fields = {"weights": self._matrices[-2], "finish": self._backward, "slope": self._slope}
         code.add("last_backward", source=source, target=target, other=delta, blocks=units, **fields)
@@ -73,8 +73,8 @@ class Layers:
 
     def backward(self) -> NDArray[np.int64]:
         """Returns the slots of the gradient."""
-        slots, layers = [], list(enumerate(self._architecture.shapes))
-        one_output = self._architecture.depth > 0 and self._architecture.sizes[-1] == 1
+        slots, layers = [], list(enumerate(self._network.shapes))
+        one_output = self._network.depth > 0 and self._network.sizes[-1] == 1
         if one_output and self._backward in (Finish.BEHIND_RELU, Finish.BEHIND_LEAKY):
             slots.append(self._last_backward())
             layers.pop()
@@ -99,10 +99,10 @@ class Layers:
 class Shallow:
     """A network whose one hidden layer is never stored."""
 
-    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
+    def __init__(self, code: Assembler, network: Perceptron, weights: int, inputs: int) -> None:
         self._code, self._weights, self._source = code, weights, inputs
-        self._inputs, self._units, _ = architecture.sizes
-        self._biases, slope = weights + self._units * self._inputs, fused_slope(architecture)
+        self._inputs, self._units, _ = network.sizes
+        self._biases, slope = weights + self._units * self._inputs, fused_slope(network)
         self._finish = Finish.GATED_LEAKY if slope else Finish.GATED_RELU
         self._slope = code.constant(np.array(slope))
         self._gates, self.outputs = code.reserve(self._units * GATE_STRIDE), code.reserve(STRIDE)
@@ -112,9 +112,9 @@ class Shallow:
         self._terms, self._one = code.reserve(max(GATED_HEIGHTS) * code.length), code.constant(np.ones(1))
 
     @staticmethod
-    def fits(architecture: Architecture) -> bool:
-        _, *hidden, outputs = architecture.sizes
-        return len(hidden) == outputs == 1 and fused_slope(architecture) is not None
+    def fits(network: Perceptron) -> bool:
+        _, *hidden, outputs = network.sizes
+        return len(hidden) == outputs == 1 and fused_slope(network) is not None
 
     def forward(self) -> None:
         units, inputs = self._units, self._inputs
@@ -159,14 +159,14 @@ class Linear:
     So only those corners go through its layers, and the data goes through the one layer that they amount to.
     """
 
-    def __init__(self, code: Assembler, architecture: Architecture, weights: int, inputs: int) -> None:
+    def __init__(self, code: Assembler, network: Perceptron, weights: int, inputs: int) -> None:
         self._code, self._source = code, inputs
-        self._corners, self._units = architecture.sizes[0] + 1, architecture.sizes[-1]
+        self._corners, self._units = network.sizes[0] + 1, network.sizes[-1]
         self._length = self._corners + -self._corners % LANES
         # The last corner is 0. Its value is the bias, and each other's is the bias plus a slope.
         corners, differences = np.eye(self._corners, STRIDE), np.eye(self._corners, STRIDE)
         corners[-1], differences[-1, : self._corners - 1] = 1, -1
-        self._layers = Layers(code, architecture, weights, code.constant(corners))
+        self._layers = Layers(code, network, weights, code.constant(corners))
         transposed = np.pad(differences[:, : self._corners].T, [(0, 0), (0, STRIDE - self._corners)])
         self._transposed, source = code.constant(transposed), code.constant(differences)
         self._product = partial(
@@ -178,10 +178,10 @@ class Linear:
             self._product(source=source, target=self._matrix, weights=self._layers.outputs, unit_step=STRIDE)
 
     @staticmethod
-    def fits(architecture: Architecture, rows: int) -> bool:
+    def fits(network: Perceptron, rows: int) -> bool:
         """Whether it is linear, and the corners are much fewer than the rows."""
-        few = architecture.sizes[0] + LANES <= min(rows // 2, MAX_LENGTH)
-        return few and architecture.depth > 0 and fused_slope(architecture) == 1
+        few = network.sizes[0] + LANES <= min(rows // 2, MAX_LENGTH)
+        return few and network.depth > 0 and fused_slope(network) == 1
 
     def forward(self) -> None:
         self._product(source=self._source, target=self.outputs, weights=self._matrix, unit_step=STRIDE)

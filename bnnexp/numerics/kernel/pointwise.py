@@ -5,7 +5,7 @@ from collections.abc import Callable
 from bnnexp.numerics.kernel import simd
 from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, fma, loop, where
-from bnnexp.numerics.model import LOG_NOISE_MEAN
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN
 
 
 def sigmoid(z: Value) -> tuple[Value, Value]:
@@ -94,10 +94,9 @@ def categorical(memory: Memory, at: Instruction) -> Value:
 def gaussian(memory: Memory, at: Instruction) -> Value:
     """For unit noise, and without the constant."""
     total = Variable(memory.zero)
-    with loop(0, at.blocks) as k, loop(0, at.length, LANES) as row:
-        place = k * STRIDE + row
-        residual = (memory[at.source + place] - memory[at.target + place]) * memory[at.other + row]
-        memory[at.target + place] = residual
+    with loop(0, at.length, LANES) as row:
+        residual = (memory[at.source + row] - memory[at.target + row]) * memory[at.other + row]
+        memory[at.target + row] = residual
         total.value = fma(residual, residual * -0.5, total.value)
     return total.value.total()
 

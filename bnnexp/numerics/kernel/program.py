@@ -13,7 +13,8 @@ from bnnexp.numerics.kernel.networks import Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.transposing import transpose
 from bnnexp.numerics.kernel.vectors import copy, jitable
-from bnnexp.numerics.model import Architecture, WeightPrior
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import Prior
 
 # Rows go through the network a tile at a time. A tile's activations should stay in the second-level cache,
 # yet be long enough to hide the cost of summing a vector's lanes.
@@ -52,7 +53,7 @@ def load_tile(program: Program, tile: int) -> None:
 
 @jitable
 def load_rows(
-    program: Program, x: NDArray[np.float32], targets: NDArray[np.float32], chosen: NDArray[np.int64]
+    program: Program, x: NDArray[np.float32], observed: NDArray[np.float32], chosen: NDArray[np.int64]
 ) -> None:
     """Replace the program's data by as many chosen rows."""
     for row in chosen:
@@ -61,17 +62,17 @@ def load_rows(
     for tile in range(len(program.tiles)):
         rows = chosen[tile * program.length : (tile + 1) * program.length]
         transpose(program.tiles[tile], x, rows)
-        transpose(program.tiles[tile, x.shape[1] + 1 :], targets, rows)
+        transpose(program.tiles[tile, x.shape[1] + 1 :], observed, rows)
 
 
-def _network(architecture: Architecture, rows: int) -> tuple[type[Layers | Linear | Shallow], int]:
+def _passes(network: Perceptron, rows: int) -> tuple[type[Layers | Linear | Shallow], int]:
     """The cheapest way to compute it, and the units that this stores for each row."""
-    sizes = architecture.sizes
-    if Linear.fits(architecture, rows):
+    sizes = network.sizes
+    if Linear.fits(network, rows):
         return Linear, sizes[0] + sizes[-1]
-    if Shallow.fits(architecture):
+    if Shallow.fits(network):
         return Shallow, sizes[0]
-    return Layers, sum(sizes) * (2 if fused_slope(architecture) is None else 1)
+    return Layers, sum(sizes) * (2 if fused_slope(network) is None else 1)
 
 
 def _tile_vectors(rows: int, units: int) -> int:
@@ -86,7 +87,7 @@ def _tiles(columns: NDArray[Any], length: int) -> NDArray[np.float32]:
     return np.ascontiguousarray(padded.reshape(-1, length, columns.shape[1]).transpose(0, 2, 1))
 
 
-def _weights(code: Assembler, prior: WeightPrior) -> int:
+def _weights(code: Assembler, prior: Prior) -> int:
     """Makes the weights from the parameters z. Returns their place."""
     factor = prior.factor
     if factor is None:
@@ -110,38 +111,38 @@ def _pulled_back(
 
 
 def assemble(
-    architecture: Architecture,
+    network: Perceptron,
     x: NDArray[Any],
     observed: tuple[str, NDArray[Any]] | None = None,
-    prior: WeightPrior | None = None,
+    prior: Prior | None = None,
 ) -> Program:
     """The program for a network's outputs at x (rows, inputs).
 
-    With `observed`, a likelihood's name and its (rows, outputs) targets, it goes on to the log likelihood
+    With `observed`, a likelihood's name and its columns of observations, it goes on to the log likelihood
     and its gradient. With a `prior` that has a factor, the parameters are its z.
     """
-    sizes = architecture.sizes
+    sizes = network.sizes
     # The kernel checks no bounds, so every shape is checked before it runs.
     if x.ndim != 2 or x.shape[1] != sizes[0]:
         raise ValueError(f"x must have shape (rows, {sizes[0]}), not {x.shape}")
-    kind, stored = _network(architecture, len(x))
+    kind, stored = _passes(network, len(x))
     factor = None if prior is None else prior.factor
-    parameters = architecture.size if factor is None else factor.shape[-1]
+    parameters = network.size if factor is None else factor.shape[-1]
     code = Assembler(parameters, LANES * _tile_vectors(len(x), stored))
     weights = 0 if prior is None else _weights(code, prior)
 
-    # After the inputs come the ones, which are 0 at padding and so serve as the mask, and then the targets.
+    # After the inputs come the ones, which are 0 at padding and so serve as the mask, and then y.
     columns = np.column_stack([x, np.ones(len(x), dtype=np.float32)])
     if observed:
         columns = np.column_stack([columns, observed[1]])
     data = code.reserve(columns.shape[1] * STRIDE)
-    network = kind(code, architecture, weights, data)
+    passes = kind(code, network, weights, data)
     first_step, first_sum, slots = len(code.table), code.size, np.empty(0, dtype=np.int64)
-    network.forward()
+    passes.forward()
     if observed:
         mask = data + sizes[0] * STRIDE
-        code.add(observed[0], source=mask + STRIDE, target=network.outputs, other=mask, blocks=sizes[-1])
-        slots = network.backward()
+        code.add(observed[0], source=mask + STRIDE, target=passes.outputs, other=mask, blocks=sizes[-1])
+        slots = passes.backward()
     tile_steps, sums = (first_step, len(code.table)), (first_sum, code.size)
     code.table += code.last
 
@@ -160,7 +161,7 @@ def assemble(
         tiles=tiles,
         length=code.length,
         data=data,
-        outputs=network.outputs,
+        outputs=passes.outputs,
         sums=sums,
         slots=slots.astype(np.uint32),
     )

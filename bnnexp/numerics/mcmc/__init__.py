@@ -1,4 +1,1 @@
-"""Markov chains over any gradient function: `network` runs them on the kernel, `torch_density` on torch.
-
-`settings` and `diagnostics` import neither numba nor torch.
-"""
+"""Markov chains over any gradient function: a target's (`target_chain`), or the user's (`torch_density`)."""

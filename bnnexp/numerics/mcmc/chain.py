@@ -62,7 +62,9 @@ class Chain:
         mass = self.state.inverse_mass**-0.5
         path = mass * self._rng.standard_normal((count, len(mass)))
         table = np.zeros((count, len(Record._fields)))
-        self._advance(self._density, self.state, move, self._rng, path, table)
+        # Overflow on a diverging trajectory is counted, so it needs no warning.
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._advance(self._density, self.state, move, self._rng, path, table)
         records = Record(*table.T)
         self.gradients += int(records.gradients.sum())
         self._seconds += time.process_time() - began

@@ -15,10 +15,10 @@ TOLERANCE = 0.05
 STEADY_WIDTHS = 3
 STEADY_TOLERANCE = 0.2
 
-Density = Callable[[Vector, Vector], float]
+LogDensity = Callable[[Vector, Vector], float]
 
 
-def _differs_along(density: Density, start: Vector, direction: Vector, dtype: DTypeLike) -> bool:
+def _differs_along(density: LogDensity, start: Vector, direction: Vector, dtype: DTypeLike) -> bool:
     """A missing term leaves the same gap in slope at every width. Kinks, jumps and rounding do not."""
     gaps = []
     for width in HALF_WIDTHS:
@@ -36,7 +36,7 @@ def _differs_along(density: Density, start: Vector, direction: Vector, dtype: DT
     return bool((np.ptp(runs, axis=1) < STEADY_TOLERANCE * np.abs(runs).min(axis=1)).any())
 
 
-def gradient_differs(density: Density, start: Vector, dtype: DTypeLike) -> bool:
+def gradient_differs(density: LogDensity, start: Vector, dtype: DTypeLike) -> bool:
     """True only on clear evidence. `dtype` is the precision in which the density takes its argument."""
     # A generator of its own, so that the check leaves the draws as they are.
     directions = np.random.default_rng(0).standard_normal((len(DIRECTION_SIZES), len(start)))

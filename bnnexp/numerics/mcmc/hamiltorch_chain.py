@@ -1,5 +1,6 @@
 """hamiltorch, the sampler that the depth paper used, on the same posterior as the built-in one."""
 
+import hashlib
 import io
 import random
 import time
@@ -8,25 +9,43 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from bnnexp.numerics.mcmc.hamiltorch_backend import require_hamiltorch
+from bnnexp.errors import UserError
 from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
 from bnnexp.numerics.mcmc.transitions import MAX_ENERGY_ERROR
-from bnnexp.numerics.mlp import activate
-from bnnexp.numerics.model import Architecture, Model
+from bnnexp.numerics.model import perceptron_of
+from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, Likelihood
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.target import Target
 
-_LOSSES = {
-    "bernoulli": "binary_class_linear_output",
-    "categorical": "multi_class_linear_output",
-    "gaussian": "regression",
+HOME_PAGE = "https://github.com/AdamCobb/hamiltorch"
+_LOSSES: dict[type[Likelihood], str] = {
+    Bernoulli: "binary_class_linear_output",
+    Categorical: "multi_class_linear_output",
+    FixedNoise: "regression",
 }
+
+
+def require_hamiltorch() -> str:
+    """Its version and a digest of its code, without importing it: that reseeds the global generators.
+
+    It is installed from a repository, where many commits share a version, and a plain copy has none.
+    """
+    spec = find_spec("hamiltorch")
+    if spec is None or spec.origin is None:
+        raise UserError(f"sampler=hamiltorch needs the hamiltorch package. Install it from {HOME_PAGE}")
+    version = next((found.version for found in metadata.distributions(name="hamiltorch")), "unknown")
+    code = b"".join(file.read_bytes() for file in sorted(Path(spec.origin).parent.glob("*.py")))
+    return f"{version}+{hashlib.sha256(code).hexdigest()[:12]}"
 
 
 @contextmanager
@@ -47,21 +66,19 @@ def contained_hamiltorch(seed: int) -> Iterator[ModuleType]:
 
 
 class _Activation(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, architecture: Perceptron) -> None:
         super().__init__()
         self.architecture = architecture
 
     def forward(self, z: Tensor) -> Tensor:
-        return activate(self.architecture, z)
+        return self.architecture.activate(z)
 
 
-def log_prob_of(
-    hamiltorch: ModuleType, model: Model, x: NDArray[Any], y: NDArray[Any]
-) -> Callable[..., Tensor]:
-    """hamiltorch's own log density of the model, as its `sample_model` builds it."""
-    architecture = model.architecture
-    if model.likelihood == "gaussian" and (model.learns_noise or architecture.sizes[-1] != 1):
-        raise ValueError("hamiltorch's regression takes one output and a fixed noise")
+def log_prob_of(hamiltorch: ModuleType, target: Target) -> Callable[..., Tensor]:
+    """hamiltorch's own log density of the target, as its `sample_model` builds it."""
+    model, architecture, likelihood = target.model, perceptron_of(target.model), target.model.likelihood
+    if type(likelihood) not in _LOSSES:
+        raise ValueError("hamiltorch's regression takes a fixed noise")
     if model.prior.factor is not None:
         raise ValueError("hamiltorch takes no factored prior")
     layers = [
@@ -69,19 +86,19 @@ def log_prob_of(
     ]
     network = nn.Sequential(*[module for layer in layers for module in layer][:-1])
     counts = [parameter.numel() for parameter in network.parameters()]
-    precision = model.noise**-2 if model.likelihood == "gaussian" and model.noise else 1.0
+    precision = likelihood.sd**-2 if isinstance(likelihood, FixedNoise) else 1.0
     return hamiltorch.samplers.define_model_log_prob(
         network,
-        _LOSSES[model.likelihood],
-        torch.tensor(x, dtype=torch.float32),
-        torch.tensor(y, dtype=torch.float32).reshape(-1, 1),
+        _LOSSES[type(likelihood)],
+        torch.tensor(target.x, dtype=torch.float32),
+        torch.tensor(target.y, dtype=torch.float32).reshape(-1, 1),
         counts,
         [parameter.shape for parameter in network.parameters()],
         tau_list=[
             torch.tensor(sds[0] ** -2.0).float() for sds in np.split(model.prior.sd, np.cumsum(counts)[:-1])
         ],
-        tau_out=precision / model.temperature,
-        prior_scale=model.temperature,
+        tau_out=precision / target.temperature,
+        prior_scale=target.temperature,
     )
 
 
@@ -103,13 +120,11 @@ class _Watched:
         return value
 
 
-def run_hamiltorch(
-    model: Model, x: NDArray[Any], y: NDArray[Any], sampler: Sampler, start: NDArray[np.float64], seed: int
-) -> Trace:
+def run_hamiltorch(target: Target, sampler: Sampler, start: NDArray[np.float64], seed: int) -> Trace:
     """HMC with dual averaging, which hamiltorch calls NUTS."""
     count, step_size = sampler.draws * sampler.thin, sampler.step_size
     with contained_hamiltorch(seed) as hamiltorch:
-        began, log_prob = time.process_time(), log_prob_of(hamiltorch, model, x, y)
+        began, log_prob = time.process_time(), log_prob_of(hamiltorch, target)
         watched = _Watched(log_prob, sampler.steps + 3, torch.tensor(start, dtype=torch.float32))
         run = partial(hamiltorch.sample, watched, num_steps_per_sample=sampler.steps, debug=2, verbose=False)
         # In a single call, a rejection just after warm-up would jump back to the start.

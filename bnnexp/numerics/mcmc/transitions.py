@@ -83,7 +83,7 @@ class Record(NamedTuple):
 
 
 def evaluate(density: Any, position: Vector, gradient: Vector) -> float:
-    """The log density, whose gradient is written in place. `network` gives this a compiled form."""
+    """The log density, whose gradient is written in place. `target_chain` gives this a compiled form."""
     return density(position, gradient)
 
 

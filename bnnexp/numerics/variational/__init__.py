@@ -1,1 +1,1 @@
-"""Gaussian variational inference for a `Problem`, with many independent fits as one batch."""
+"""Gaussian variational inference for a `Target`, with many independent fits as one batch."""

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bnnexp.numerics.kernel.normals import normals
-from bnnexp.numerics.model import Problem
-from bnnexp.numerics.variational.likelihood import likelihood_on
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.target.autograd import value_and_gradient
 
 # Numbers that a generator draws in one call. It is the same for any number of fits, and so are the streams.
 BULK = 2**14
@@ -39,11 +40,12 @@ class _Ahead:
 class Batches:
     """Generators stay on the CPU, so a fit sees the same numbers on any device."""
 
-    def __init__(self, problem: Problem, seeds: Sequence[int], samples: int, device: str) -> None:
-        self.rows, self.size, self.samples, self.device = problem.rows, problem.model.size, samples, device
+    def __init__(self, target: Target, seeds: Sequence[int], samples: int, device: str) -> None:
+        self.rows, self.size, self.samples, self.device = target.rows, target.size, samples, device
         self._generators = [np.random.default_rng(seed) for seed in seeds]
-        self._likelihood = likelihood_on(device, problem)
-        self._every_row = row_numbers(problem, len(seeds))
+        self._likelihood = target.minibatches(device)
+        self._prior = target.model.prior
+        self._every_row = _row_numbers(target, len(seeds))
         self._chosen = self._every_row  # the current minibatch
         self._noise, self._orders = _Ahead(), _Ahead()
 
@@ -79,11 +81,23 @@ class Batches:
         """Of the current minibatch at z (fits, samples, size): its values, their gradients, and its rows."""
         return *self._likelihood(z, self._chosen), self._chosen.shape[1]
 
+    def sampled_terms(self, z: Tensor) -> tuple[Tensor, Tensor, int]:
+        """`log_likelihood`, plus the minibatch's share of the log prior beyond its Gaussian part."""
+        values, gradients, rows = self.log_likelihood(z)
+        if type(self._prior) is GaussianPrior:
+            return values, gradients, rows
+        excess, slopes = value_and_gradient(self._beyond_gaussian, z)
+        return values + rows / self.rows * excess, gradients + rows / self.rows * slopes, rows
 
-def row_numbers(problem: Problem, fits: int) -> NDArray[np.int64]:
-    """Each fit's rows among those of all the problem's data sets: (fits, rows)."""
-    if problem.y.ndim == 1:
-        return np.tile(np.arange(problem.rows), (fits, 1))
-    if len(problem.y) != fits:
-        raise ValueError(f"{len(problem.y)} data sets for {fits} seeds")
-    return np.arange(problem.y.size).reshape(problem.y.shape)
+    def _beyond_gaussian(self, positions: Tensor) -> Tensor:
+        z = positions[..., : self._prior.size]
+        return self._prior.log_density(z) - self._prior.gaussian_part(z)
+
+
+def _row_numbers(target: Target, fits: int) -> NDArray[np.int64]:
+    """Each fit's rows among those of all the target's data sets: (fits, rows)."""
+    if target.y.ndim == 1:
+        return np.tile(np.arange(target.rows), (fits, 1))
+    if len(target.y) != fits:
+        raise ValueError(f"{len(target.y)} data sets for {fits} seeds")
+    return np.arange(target.y.size).reshape(target.y.shape)

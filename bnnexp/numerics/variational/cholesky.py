@@ -8,8 +8,8 @@ from torch.nn import functional
 
 from bnnexp.numerics.adam import Adam
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.target.autograd import as_tensor
 from bnnexp.numerics.variational.batches import Batches
-from bnnexp.numerics.variational.likelihood import as_tensor
 from bnnexp.numerics.variational.schedule import Family, Schedule
 
 SCALE_FLOOR = 1e-6
@@ -32,8 +32,8 @@ class CholeskyGaussians:
         if family.covariance == "layerwise":
             if model.prior.factor is not None:
                 raise ValueError("the coordinates of a factored prior have no layers")
-            blocks = model.architecture.layer_sizes
-            blocks = [*blocks, 1] if model.learns_noise else blocks
+            blocks = model.network.layer_sizes
+            blocks = [*blocks, *[1] * model.likelihood.size]
             real = torch.arange(max(blocks), device=device) < torch.tensor(blocks, device=device)[:, None]
             self.block_shape = real.shape
             self.places = real.flatten().nonzero()[:, 0]
@@ -108,7 +108,7 @@ class CholeskyGaussians:
         """One step on the next minibatch. Returns its log-likelihood under each draw, (fits, samples)."""
         noise = batches.noise(batches.samples)
         z, pull_back = self.reparameterize(noise)
-        values, scores, rows = batches.log_likelihood(z)
+        values, scores, rows = batches.sampled_terms(z)
         self.adam.step(pull_back(scores, 1 / (batches.samples * rows), 1 / batches.rows), rate)
         return values
 

@@ -6,11 +6,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.minibatches import Minibatches
 from bnnexp.numerics.kernel.normals import normals
-from bnnexp.numerics.model import Problem
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.variational.batches import row_numbers
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
@@ -23,7 +22,7 @@ Gaussians = Points | CholeskyGaussians | LowRankGaussians | FullGaussians
 class Fit:
     """Everything is on the CPU, and its first axis runs over `seeds`. A failed fit's numbers are NaN."""
 
-    problem: Problem
+    target: Target
     seeds: tuple[int, ...]
     gaussians: Gaussians
     trace: NDArray[np.float64]  # (fits, epochs): the training ELBO in nats; NaN once a fit has stopped
@@ -42,7 +41,7 @@ class Fit:
 
     @property
     def kl(self) -> NDArray[np.float64]:
-        """KL(q ‖ prior) in nats, (fits,)."""
+        """KL(q ‖ the prior's Gaussian part) in nats, (fits,)."""
         return self.gaussians.kl().double().numpy()
 
     def _positions(self, count: int, seed: int) -> NDArray[np.float32]:
@@ -51,11 +50,10 @@ class Fit:
         return self.gaussians.draw(torch.from_numpy(noise)).numpy()
 
     def sample(self, count: int, seed: int) -> NDArray[np.floating]:
-        """Draws of the weights and any log noise, (fits, count, ...); each fit has its own stream."""
-        return self.problem.model.weights(self._positions(count, seed))
+        """As `Model.weights` gives them, (fits, count, ...); each fit has its own stream."""
+        return self.target.model.weights(self._positions(count, seed))
 
     def elbo(self, count: int, seed: int) -> NDArray[np.float64]:
         """In nats, from `count` draws: (fits,)."""
-        rows = row_numbers(self.problem, len(self.seeds))
-        values, _ = Minibatches(self.problem).log_likelihood(self._positions(count, seed), rows)
-        return values.mean(1) - self.kl
+        z = torch.from_numpy(self._positions(count, seed))
+        return Batches(self.target, self.seeds, count, "cpu").sampled_terms(z)[0].numpy().mean(1) - self.kl

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from bnnexp.numerics.adam import Adam
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.target.autograd import as_tensor
 from bnnexp.numerics.variational.batches import Batches
-from bnnexp.numerics.variational.likelihood import as_tensor
 from bnnexp.numerics.variational.schedule import Schedule
 
 
@@ -59,7 +59,7 @@ class LowRankGaussians:
         noise = batches.noise(math.ceil(numbers / batches.size)).flatten(1)[:, :numbers]
         noise = noise.unflatten(1, (samples, -1))
         z = self.draw(noise)
-        values, scores, rows = batches.log_likelihood(z)
+        values, scores, rows = batches.sampled_terms(z)
         self.adam.step(self.gradients(noise, z, scores.mul_(batches.rows / rows / samples)), rate)
         return values
 

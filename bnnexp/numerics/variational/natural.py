@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.target.autograd import as_tensor
 from bnnexp.numerics.variational.batches import Batches
-from bnnexp.numerics.variational.likelihood import as_tensor
 
 # A step sees the curvature in as many directions as it has pairs of draws. The factor's rate is the means'
 # times this many times the share of all directions that those are.
@@ -56,7 +56,7 @@ class FullGaussians:
         noise = batches.noise(pairs)
         offsets = noise @ factor.mT
         z = torch.cat([offsets, -offsets], 1).add_(mean[:, None])
-        values, scores, rows = batches.log_likelihood(z)
+        values, scores, rows = batches.sampled_terms(z)
         ahead, behind = (
             scores.mul_(batches.rows / rows).addcmul_(self.prior_mean - z, self.precision).chunk(2, 1)
         )

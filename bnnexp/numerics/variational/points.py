@@ -7,8 +7,8 @@ from torch import Tensor
 
 from bnnexp.numerics.adam import Adam
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.target.autograd import as_tensor
 from bnnexp.numerics.variational.batches import Batches
-from bnnexp.numerics.variational.likelihood import as_tensor
 from bnnexp.numerics.variational.schedule import Schedule
 
 
@@ -35,7 +35,7 @@ class Points:
     def step(self, batches: Batches, rate: float) -> Tensor:
         """One step on the next minibatch. Returns its log-likelihood, (fits, 1)."""
         [mean] = self.parameters
-        values, scores, rows = batches.log_likelihood(mean[:, None])
+        values, scores, rows = batches.sampled_terms(mean[:, None])
         gradient = (mean - self.prior_mean).mul_(self.precision).sub_(scores[:, 0], alpha=batches.rows / rows)
         self.adam.step([gradient], rate)
         return values

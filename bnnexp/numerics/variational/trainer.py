@@ -9,13 +9,13 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from bnnexp.numerics import mlp
 from bnnexp.numerics.adam import Adam
-from bnnexp.numerics.model import Model, Problem
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.target.autograd import as_tensor
 from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.fit import Fit, Gaussians
-from bnnexp.numerics.variational.likelihood import as_tensor
 from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
 from bnnexp.numerics.variational.points import Points
@@ -23,12 +23,10 @@ from bnnexp.numerics.variational.schedule import Family, Schedule
 
 
 def initial_mean(model: Model, generator: torch.Generator) -> Tensor:
-    """He-uniform matrices and zero biases; under a factored prior, its mean."""
-    mean, architecture = as_tensor(model.prior_moments()[0]), model.architecture
+    """The network's own start; under a factored prior, that prior's mean."""
+    mean = as_tensor(model.prior_moments()[0])
     if model.prior.factor is None:
-        for matrix, _ in mlp.unflatten(architecture, mean[: architecture.size]):
-            bound = math.sqrt(6 / matrix.shape[1])
-            matrix.uniform_(-bound, bound, generator=generator)
+        mean[: model.network.size] = model.network.initial_weights(generator)
     return mean
 
 
@@ -60,7 +58,7 @@ def _epoch(gaussians: Gaussians, schedule: Schedule, batches: Batches, rate: flo
 
 
 def train(
-    problem: Problem,
+    target: Target,
     family: Family,
     schedule: Schedule,
     seeds: Sequence[int],
@@ -74,10 +72,10 @@ def train(
     They start from `means`, (size,) or (fits, size), or else from `initial_mean`; and from `scales`, which
     are one standard deviation for all, or as in `Fit.scales`.
     """
-    model, count = problem.model, len(seeds)
-    if model.temperature != 1:
+    model, count = target.model, len(seeds)
+    if target.temperature != 1:
         raise ValueError("variational inference needs a temperature of 1")
-    batches = Batches(problem, seeds, schedule.samples, device)
+    batches = Batches(target, seeds, schedule.samples, device)
     if means is None:
         means = np.stack([initial_mean(model, torch.Generator().manual_seed(seed)) for seed in seeds])
     first_means = as_tensor(np.broadcast_to(means, (count, model.size)), device).clone()
@@ -109,4 +107,4 @@ def train(
 
     for parameter in final.parameters:
         parameter[torch.from_numpy(failed)] = math.nan
-    return Fit(problem, tuple(seeds), final, trace, epochs, failed)
+    return Fit(target, tuple(seeds), final, trace, epochs, failed)

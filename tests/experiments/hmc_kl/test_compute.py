@@ -34,7 +34,7 @@ def tables_of(two_weights, monkeypatch):
 
     def tables(config, draws_of):
         def sample(chain):
-            draws = draws_of(chain, chain.problem.model.size, np.random.default_rng(chain.seed_for("test")))
+            draws = draws_of(chain, chain.target.model.size, np.random.default_rng(chain.seed_for("test")))
             moves = int(np.diff(draws, axis=0).any(axis=1).sum())
             statistics = Statistics(len(draws), moves / len(draws), moves, 0, 0, 0.01, 1)
             return Trace(draws, -np.square(draws).sum(axis=1), statistics, 0.0)
@@ -53,7 +53,7 @@ def test_the_paper_budget_is_the_papers_protocol(configure):
     planned = chains(configure("hmc_kl", "budget=paper", "protocol=paper"))
     assert len({chain.seed_for("sampling") for chain in planned}) == 7 * 3 * 20
     assert {chain.width for chain in planned} == {333, 30, 22, 18, 15, 14, 12}
-    assert {sd for chain in planned for sd in set(chain.problem.model.prior.sd)} == {1.0}
+    assert {sd for chain in planned for sd in set(chain.target.model.prior.sd)} == {1.0}
     (sampler,) = {chain.sampler for chain in planned}
     assert (sampler.warmup, sampler.draws, sampler.steps, sampler.jitter) == (100, 1000, 100, 0)
     assert not sampler.prior_mass
@@ -81,7 +81,7 @@ def test_keys_reach_every_protocol(configure):
     keys = "depth=2", "slope=0", "repeats=5", "draws=77", "sampler=nuts", "temperature=500", "width=7"
     planned = chains(configure("hmc_kl", *keys))
     assert len(planned) == 4 * 5
-    assert {(c.sampler.draws, c.sampler.method, c.problem.model.temperature, c.width) for c in planned} == {
+    assert {(c.sampler.draws, c.sampler.method, c.target.temperature, c.width) for c in planned} == {
         (77, "nuts", 500, 7)
     }
     resized = chains(configure("hmc_kl", "depth=1", "weights=300"))
@@ -92,7 +92,7 @@ def test_keys_reach_every_protocol(configure):
     ("keys", "cause"),
     [
         ("width=5 weights=50", "only one"),
-        ("width=100", "limit of 4,100"),
+        ("width=100", "limit of 5,000"),
         ("data.target=y", "needs data.path"),
     ],
 )

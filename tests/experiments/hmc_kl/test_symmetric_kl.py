@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from bnnexp.experiments.hmc_kl.estimators import symmetric_kl
 from bnnexp.experiments.hmc_kl.gate import symmetric_objections
 from bnnexp.numerics.gaussian import meanfield_kl
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.symmetry import Symmetry
 from bnnexp.runner.claims import over_repeats
 
@@ -40,7 +40,7 @@ def unit_by_unit(architecture):
 
 @pytest.mark.parametrize("sizes", [(2, 80, 1), (2, 16, 16, 1)])
 def test_it_gives_a_known_kl_from_fewer_draws_than_dimensions(sizes):
-    architecture = Architecture(sizes)
+    architecture = Perceptron(sizes)
     root = unit_by_unit(architecture)
     found = estimate(architecture, root, architecture.size // 5, np.random.default_rng(0))
     assert found.shares.mean() == pytest.approx(meanfield_kl(root @ root.T), rel=0.1)
@@ -48,7 +48,7 @@ def test_it_gives_a_known_kl_from_fewer_draws_than_dimensions(sizes):
 
 
 def test_independent_weights_give_about_zero_at_the_edge_of_the_gate_and_the_interval_holds_it():
-    architecture, rng = Architecture((2, 4, 4, 1)), np.random.default_rng(0)
+    architecture, rng = Perceptron((2, 4, 4, 1)), np.random.default_rng(0)
     found = [estimate(architecture, np.eye(architecture.size), 100, rng, 0.5) for _ in range(60)]
     intervals = [over_repeats(one.shares) for one in found]
     assert 0.07 < np.mean([one.uncorrected for one in found]) < 0.13
@@ -57,7 +57,7 @@ def test_independent_weights_give_about_zero_at_the_edge_of_the_gate_and_the_int
 
 
 def test_the_gate_refuses_chains_that_crawl():
-    architecture = Architecture((2, 4, 4, 1))
+    architecture = Perceptron((2, 4, 4, 1))
     found = estimate(architecture, np.eye(architecture.size), 100, np.random.default_rng(0), 0.95)
     assert symmetric_objections(found.uncorrected, found.shares.mean())
 

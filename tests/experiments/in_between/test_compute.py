@@ -15,8 +15,10 @@ from bnnexp.experiments.in_between.construction import (
     construct,
 )
 from bnnexp.inference.posterior import Posterior
-from bnnexp.numerics.model import Architecture, Problem
+from bnnexp.numerics.model.likelihood import FixedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.modes import unimodality_p_value
+from bnnexp.numerics.target import Target
 from bnnexp.runner.experiment import run
 
 
@@ -51,9 +53,9 @@ def test_the_data_leave_the_gap_empty():
 
 def test_the_summary_of_known_functions():
     # f = 0.5 ± x, whose spread is |x|.
-    model = model_of(Architecture((1, 1)), "gaussian", (1.0,), noise=0.05)
-    problem = Problem(model, np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]))
-    summary = gap.summarise(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), problem)
+    model = model_of(Perceptron((1, 1)), FixedNoise(0.05), (1.0,))
+    target = Target(model, np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]))
+    summary = gap.summarise(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), target)
     in_gap = np.abs(targets.GRID[targets.IN_GAP])
     assert (summary["sd_ratio"], summary["rmse"]) == pytest.approx((in_gap.mean() / 2, 0.1))
     expected = np.hypot(in_gap, 0.05).mean() / np.hypot([3, 1], 0.05).mean()
@@ -61,7 +63,7 @@ def test_the_summary_of_known_functions():
 
 
 def test_fits_that_are_not_finite_and_short_chains_are_reported(configure, monkeypatch):
-    monkeypatch.setattr(gap, "START_SD", np.nan)
+    monkeypatch.setattr("bnnexp.inference.methods.meanfield.START_SD", np.nan)
     config = configure("in_between", "budget=smoke", "depth=2")
     tables = run(config)
     said = " ".join(claims.findings(config, tables))

@@ -5,9 +5,10 @@ import math
 import pandas as pd
 import pytest
 
+from bnnexp.comparison.verdicts import ASPECTS
 from bnnexp.experiments.meanfield_cost.claims import check
 from bnnexp.experiments.meanfield_cost.conclusion import COUNTED, conclusion_table
-from bnnexp.experiments.meanfield_cost.verdicts import ASPECTS, verdict_table
+from bnnexp.experiments.meanfield_cost.verdicts import verdict_table
 
 NEAR, FAR = 0.2, 3.0  # distances, in tolerances
 COSTS = {"nuts": 9000, "meanfield": 100, "full": 500}
@@ -19,7 +20,7 @@ def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt
         row = dict.fromkeys(COUNTED, 0) | {"depth": depth, "method": method, "distinct_test_rows": 100}
         row |= {"test_nll": nll, "test_nll_high": nll + 0.1, "gradients": COSTS[method]}
         if method == "nuts":
-            row |= reference | {"stopped": "budget"}
+            row |= reference | {"stopped": "budget", "reference": reference.get("reference", "mixed")}
         else:
             row["doubt"] = doubt if method == "meanfield" else ""
         for aspect, distance in zip(ASPECTS, distances, strict=True):

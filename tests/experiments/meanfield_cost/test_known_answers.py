@@ -99,7 +99,7 @@ def test_chains_that_did_not_mix_are_stated_and_labels_stay_text(configure, tmp_
 
 def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        posterior, "predict", lambda _, weights, x: np.full((len(weights), len(x), 1), np.nan)
+        posterior, "outputs_of", lambda _, weights, x: np.full((len(weights), len(x), 1), np.nan)
     )
     frame = pd.DataFrame(
         {"x": np.linspace(0, 1, 60), "kind": np.resize(list("abc"), 60), "y": np.arange(60) / 7}

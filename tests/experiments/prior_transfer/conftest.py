@@ -2,20 +2,21 @@ import numpy as np
 import pytest
 
 from bnnexp.data.prior_files import prior_bytes
-from bnnexp.numerics.covariance_functions import Kernel
-from bnnexp.numerics.model import Architecture
-from bnnexp.numerics.priors.primary import Primary
-from bnnexp.numerics.priors.prior import Density, Prior
-from bnnexp.numerics.targets import GaussianProcess
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.weight_mixture import WeightMixture
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.function_prior import FunctionPrior
+from bnnexp.numerics.warping.primary import Primary
+from bnnexp.numerics.warping.processes import GaussianProcess
 
 
 @pytest.fixture
 def linear_prior():
     """f(x) = 5000 + slope x with slope ~ N(0, 300²): exactly its GP, in units far from the network's."""
-    primary = Primary(Architecture((1, 1)), x_centre=1.0, x_scale=2.0, y_centre=5000.0, y_scale=600.0)
-    density = Density.gaussian(np.zeros(2), 1e-6, np.array([[1.0], [0.5]]))
+    primary = Primary(Perceptron((1, 1)), x_centre=1.0, x_scale=2.0, y_centre=5000.0, y_scale=600.0)
+    density = WeightMixture.gaussian(np.zeros(2), 1e-6, np.array([[1.0], [0.5]]))
     target = GaussianProcess(Kernel("linear", scale=300.0), mean=5000.0)
-    return Prior("low_rank", target, (-2.0, 4.0), primary, density)
+    return FunctionPrior("low_rank", target, (-2.0, 4.0), primary, density)
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def saved(tmp_path):
     """Writes a prior or a table, and gives the override that names it."""
 
     def save(content):
-        if isinstance(content, Prior):
+        if isinstance(content, FunctionPrior):
             (tmp_path / "prior.npz").write_bytes(prior_bytes(content))
             return f"prior.path={tmp_path / 'prior.npz'}"
         (tmp_path / "points.csv").write_text(content)

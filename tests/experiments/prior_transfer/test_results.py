@@ -1,5 +1,7 @@
 """Claims and figures, from made-up fits."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -21,9 +23,13 @@ def made_up(config, values, converged=True):
     """Every measure of every pair takes `values`, one a repeat."""
 
     def load(unit):
-        own = np.array(values, dtype=float)[list(unit.params.repeats)]
+        inferences, repeats = map(
+            np.array, zip(*product(unit.params.inferences, unit.params.repeats), strict=True)
+        )
+        own = np.array(values, dtype=float)[repeats]
         arrays = dict.fromkeys(MEASURES, own) | dict.fromkeys(BAND, own[:, None] * np.ones(100))
-        flags = {"converged": np.full(len(own), converged), "divergences": np.zeros(len(own))}
+        flags = {"inference": inferences, "repeat": repeats}
+        flags |= {"converged": np.full(len(own), converged), "divergences": np.zeros(len(own))}
         return arrays | flags | dict.fromkeys("xy", np.zeros((len(own), 2)))
 
     return make_tables(config, Results(plan(config), load))

@@ -13,8 +13,7 @@ from bnnexp.experiments.product_matrix.figures.matrices import square
 from bnnexp.experiments.product_matrix.sampling import sample_products
 from bnnexp.experiments.product_matrix.tables import make_tables
 from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network, untrained_layers
-from bnnexp.numerics import mlp
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.product import linearized_products
 from bnnexp.runner.unit import Results
 
@@ -33,19 +32,18 @@ def tables_of(config, plan, spoil=lambda unit, arrays: arrays):
 def test_products_are_those_of_whole_sampled_networks():
     """Drawing only the first layer's sums gives the law that drawing its weights does."""
     rng = np.random.default_rng(0)
-    architecture, draws = Architecture((5, 3, 3, 3), "leaky", 0.1), 4000
+    architecture, draws = Perceptron((5, 3, 3, 3), "leaky", 0.1), 4000
     moments = torch.tensor(np.stack([rng.normal(size=architecture.size), rng.random(architecture.size) / 2]))
     first, *central = (
-        torch.cat([matrix, bias[..., None]], -1).numpy()
-        for matrix, bias in mlp.unflatten(architecture, moments)
+        torch.cat([matrix, bias[..., None]], -1).numpy() for matrix, bias in architecture.unflatten(moments)
     )
     image = rng.normal(size=5)
     trained = {"first": first, "central": np.stack(central, axis=1)}
     (ours,) = sample_products(trained, image[None], 0.1, draws, rng)
 
     weights = moments[0] + moments[1] * torch.tensor(rng.normal(size=(draws, architecture.size)))
-    (matrix, bias), *rest = mlp.unflatten(architecture, weights)
-    inputs = mlp.activate(architecture, matrix @ torch.tensor(image) + bias).numpy()
+    (matrix, bias), *rest = architecture.unflatten(weights)
+    inputs = architecture.activate(matrix @ torch.tensor(image) + bias).numpy()
     matrices, biases = (torch.stack(tensors).numpy() for tensors in zip(*rest, strict=True))
     whole = linearized_products(matrices, biases, inputs, 0.1).reshape(draws, -1)
     assert stats.ks_2samp(ours, whole).pvalue.min() > 0.001

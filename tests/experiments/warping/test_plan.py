@@ -6,9 +6,9 @@ from bnnexp.errors import UserError
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.experiments.warping.study import study_row
-from bnnexp.numerics.covariance_functions import Kernel
 from bnnexp.numerics.seeds import digest
-from bnnexp.numerics.targets import AbsoluteValues, GaussianProcess
+from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.processes import AbsoluteValues, GaussianProcess
 from bnnexp.shared_units.rows import PAPER_ROWS, fit_row, paper_row, row_unit
 
 

@@ -12,7 +12,7 @@ from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.figures import comparison, draw
 from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
 from bnnexp.experiments.warping.study import check_linear
-from bnnexp.numerics.priors.measures import covariance_error
+from bnnexp.numerics.warping.measures import covariance_error
 from bnnexp.shared_units.rows import FITTED, fit_row
 
 pytestmark = pytest.mark.filterwarnings("error")

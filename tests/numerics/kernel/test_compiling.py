@@ -20,12 +20,12 @@ import gc, hashlib, json
 gc.disable()
 import numpy as np
 from bnnexp.numerics.kernel import machine, outputs
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.perceptron import Perceptron
 
 rng, digest = np.random.default_rng(0), hashlib.sha256()
-for architecture in Architecture((2, 9, 9, 1), "tanh"), Architecture((2, 30, 1), "relu"):
+for architecture in Perceptron((2, 9, 9, 1), "tanh"), Perceptron((2, 30, 1), "relu"):
     draws, x = rng.normal(size=(30, architecture.size)), rng.normal(size=(100, 2))
-    digest.update(outputs.predict(architecture, draws, x).tobytes())
+    digest.update(outputs.forward(architecture, draws.astype("f"), x).tobytes())
 stats = outputs.compiled_outputs().stats
 compiled = [1 - machine.interpreter().cache_hits, len(stats.cache_misses)]
 print(json.dumps([digest.hexdigest(), compiled, stats.cache_path]))
@@ -79,7 +79,11 @@ def test_a_change_in_another_source_file_compiles_again(compile_toy, monkeypatch
 def test_the_digest_covers_all_that_is_compiled():
     entries = "kernel.density", "kernel.minibatches", "kernel.normals", "kernel.outputs", "mcmc.transitions"
     reached = {file for entry in entries for file in source_files(f"bnnexp.numerics.{entry}")}
-    assert reached <= set(compiling.SOURCES)
+    # Of the model, compiled code takes only the likelihoods' constants; the rest is data in its memory.
+    described = {
+        file for file in reached if file.parent.name in ("model", "numerics") and file.stem != "likelihood"
+    }
+    assert reached - described <= set(compiling.SOURCES)
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])

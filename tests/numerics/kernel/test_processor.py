@@ -25,8 +25,7 @@ FOREIGN = [name for name in ("NEON", "AVX2", "AVX512") if getattr(processor, nam
 @pytest.mark.parametrize("name", FOREIGN)
 def test_gradients_match_autograd_at_the_widths_of_other_processors(name, tmp_path):
     files = [Path(__file__).with_name(file) for file in ("test_density.py", "test_normals.py")]
-    minibatch = "test_likelihood.py::test_a_minibatch_of_a_table_wider_than_a_vector_has_the_chosen_rows"
-    files.append(Path(__file__).parents[1] / "variational" / minibatch)
+    files.append(Path(__file__).parents[1] / "target/test_back_ends.py")
     command = [sys.executable, "-c", WITH_REGISTERS, name, *files]
     # Optimising is most of the time, and without fastmath it changes no value.
     environment = {**os.environ, "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}

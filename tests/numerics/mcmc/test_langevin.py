@@ -5,12 +5,14 @@ from models import model_of
 from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.diagnostics import chain_warnings
-from bnnexp.numerics.mcmc.network import new_chain, run_chain
 from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.target_chain import new_chain, run_chain
 from bnnexp.numerics.mcmc.transitions import MOMENTUM, langevin_move
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.likelihood import FixedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.target import Target
 
-LINE = model_of(Architecture((19, 1)), "gaussian", (1.0,), noise=2.0)
+LINE = model_of(Perceptron((19, 1)), FixedNoise(2.0), (1.0,))
 X, Y = np.random.default_rng(0).normal(size=(30, 19)), np.random.default_rng(1).normal(size=30)
 DESIGN = np.column_stack([X, np.ones(30)])
 COVARIANCE = np.linalg.inv(DESIGN.T @ DESIGN / 4 + np.eye(20))
@@ -23,7 +25,7 @@ def sampler(energy_variance, draws=1):
 def test_the_bias_on_a_gaussian_shrinks_with_the_step():
     steps, errors = [], []
     for energy_variance in (1e-1, 1e-3, 1e-6):
-        trace = run_chain(LINE, X, Y, sampler(energy_variance, 20_000), 0)
+        trace = run_chain(Target(LINE, X, Y), sampler(energy_variance, 20_000), 0)
         whitened = np.linalg.solve(
             np.linalg.cholesky(COVARIANCE), (trace.draws - COVARIANCE @ DESIGN.T @ Y / 4).T
         )
@@ -35,7 +37,7 @@ def test_the_bias_on_a_gaussian_shrinks_with_the_step():
 
 @pytest.mark.parametrize("target", [1e-2, 1e-4])
 def test_the_step_is_tuned_to_the_mean_squared_energy_error_at_unit_speed(target):
-    chain = new_chain(LINE, X, Y, sampler(target), 0)
+    chain = new_chain(Target(LINE, X, Y), sampler(target), 0)
     adaptation.warm_up(chain)
     assert chain.step(chain.move, 2000)[1].energy_variance.mean() == pytest.approx(target, rel=0.3)
     assert np.linalg.norm(chain.state.point[MOMENTUM]) == pytest.approx(1)
@@ -43,7 +45,7 @@ def test_the_step_is_tuned_to_the_mean_squared_energy_error_at_unit_speed(target
 
 def test_the_energy_error_is_of_third_order_in_the_step():
     def error(step_size):
-        chain = new_chain(LINE, X, Y, sampler(1.0), 0, start=np.full(20, 0.3))
+        chain = new_chain(Target(LINE, X, Y), sampler(1.0), 0, start=np.full(20, 0.3))
         return chain.step(langevin_move(step_size, 20, 1.0)._replace(steps=1))[1].energy_variance[0] ** 0.5
 
     assert error(0.4) / error(0.2) == pytest.approx(8, rel=0.3)

@@ -4,14 +4,15 @@ import torch
 from models import model_of
 from torch.distributions import MultivariateNormal, kl_divergence
 
-from bnnexp.numerics.model import Architecture
+from bnnexp.numerics.model.likelihood import LearnedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
 from bnnexp.numerics.variational.schedule import Family, Schedule
 
 # Blocks of 6, 12, 5 and 1 coordinates: the widest is neither first nor last.
-MODEL = model_of(Architecture((2, 2, 4, 1)), "gaussian", (0.5, 1.0, 2.0))
+MODEL = model_of(Perceptron((2, 2, 4, 1)), LearnedNoise(), (0.5, 1.0, 2.0))
 BLOCKS = [6, 12, 5, 1]
 PRIOR = MultivariateNormal(
     torch.tensor(MODEL.prior_moments()[0]), torch.tensor(MODEL.prior_moments()[1]).diag() ** 2

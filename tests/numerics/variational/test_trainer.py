@@ -6,8 +6,11 @@ import torch
 from models import model_of
 from scipy import stats
 
-from bnnexp.numerics.model import Architecture, Model, Problem, WeightPrior
-from bnnexp.numerics.variational import likelihood
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Categorical, FixedNoise, LearnedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.trainer import train
@@ -30,7 +33,7 @@ def regression():
     rng = np.random.default_rng(0)
     x = rng.multivariate_normal(np.zeros(4), 0.99 + 0.01 * np.eye(4), 1000)
     y = x @ rng.normal(size=4) + NOISE * rng.normal(size=1000)
-    return Problem(model_of(Architecture((4, 1)), "gaussian", (1.0,), NOISE), x, y)
+    return Target(model_of(Perceptron((4, 1)), FixedNoise(NOISE), (1.0,)), x, y)
 
 
 @pytest.fixture(scope="module")
@@ -38,14 +41,14 @@ def independent():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 2))
     y = x @ [1, -0.5] + 0.6 * rng.normal(size=200)
-    return Problem(model_of(Architecture((2, 1)), "gaussian", (1.0,)), x, y)
+    return Target(model_of(Perceptron((2, 1)), LearnedNoise(), (1.0,)), x, y)
 
 
 @pytest.fixture(scope="module")
 def classes():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(30, 2))
-    return Problem(model_of(Architecture((2, 3, 3), "tanh"), "categorical", (1.0, 1.0)), x, (x > 0).sum(1))
+    return Target(model_of(Perceptron((2, 3, 3), "tanh"), Categorical(3), (1.0, 1.0)), x, (x > 0).sum(1))
 
 
 def with_bias(x):
@@ -74,10 +77,8 @@ def test_minibatches_under_a_factored_prior_find_each_data_sets_own_posterior():
     rng = np.random.default_rng(1)
     x, y = rng.normal(size=(2, 12, 3)), rng.normal(size=(2, 12))
     shift, factor = rng.normal(size=4), rng.normal(size=(4, 2)) / 2
-    problem = Problem(
-        Model(Architecture((3, 1)), "gaussian", WeightPrior.factored(shift, factor), NOISE), x, y
-    )
-    fit = train(problem, Family("full"), replace(THOROUGH, batch=6, passes=8), [0, 1])
+    target = Target(Model(Perceptron((3, 1)), FixedNoise(NOISE), GaussianPrior.factored(shift, factor)), x, y)
+    fit = train(target, Family("full"), replace(THOROUGH, batch=6, passes=8), [0, 1])
     for own_x, own_y, draws, elbo in zip(x, y, fit.sample(20_000, 0), fit.elbo(4000, 0), strict=True):
         mean, precision, evidence = exact_posterior(
             with_bias(own_x) @ factor, own_y - with_bias(own_x) @ shift
@@ -122,7 +123,7 @@ def test_the_path_that_a_gpu_takes_gives_the_kernels_fit(request, monkeypatch, n
     schedule = Schedule(10, rate=1e-2, batch=16, samples=2, mean_epochs=2)
     arguments = request.getfixturevalue(name), Family(covariance), schedule, [0, 1]
     by_kernel = train(*arguments)
-    monkeypatch.setattr(likelihood, "KernelLikelihood", likelihood.TorchLikelihood)
+    monkeypatch.setattr("bnnexp.numerics.target.supports", lambda model: False)
     by_torch = train(*arguments)
     assert not np.array_equal(by_torch.trace, by_kernel.trace)
     np.testing.assert_allclose(by_torch.trace, by_kernel.trace, rtol=1e-4)
@@ -139,7 +140,7 @@ def test_a_gpu_gives_the_kernels_fit(classes, covariance):
 
 def test_every_pass_holds_each_of_a_fits_rows_once(independent):
     x, y = np.stack([independent.x, -independent.x]), np.stack([independent.y] * 2)
-    batches = Batches(Problem(independent.model, x, y), [0, 1], 1, "cpu")
+    batches = Batches(Target(independent.model, x, y), [0, 1], 1, "cpu")
     z = torch.ones(2, 1, independent.model.size)
     whole = batches.log_likelihood(z)[0]
     seen = torch.stack([batches.log_likelihood(z)[0] for _ in batches.passes(100, 64)]).view(100, 4, 2)

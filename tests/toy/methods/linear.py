@@ -17,9 +17,9 @@ class Lines(Posterior):
 POSTERIOR = Lines
 
 
-def fit(problem, effort, seed):
-    design, variance = _design(problem.x), problem.model.noise**2
+def fit(target, effort, seed):
+    design, variance = _design(target.x), target.model.likelihood.sd**2
     covariance = np.linalg.inv(design.T @ design / variance + np.eye(design.shape[1]))
-    mean = covariance @ design.T @ problem.y / variance
+    mean = covariance @ design.T @ target.y / variance
     coefficients = np.random.default_rng(seed).multivariate_normal(mean, covariance, 4000)
-    return Lines(problem.model, {"coefficients": coefficients}, {"condition": np.linalg.cond(covariance)})
+    return Lines(target.model, {"coefficients": coefficients}, {"condition": np.linalg.cond(covariance)})

@@ -1,0 +1,49 @@
+"""An assessed posterior's distances from the reference in one region, with intervals over its rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bnnexp.comparison.scores import Bootstrap, interval
+from bnnexp.inference.distances import epistemic_sd, total_variation
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.likelihood import Prediction
+from bnnexp.runner.claims import Estimate
+
+
+def behind(prefix: str, arrays: Mapping[str, Floats]) -> Prediction:
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def distances(fit: Prediction, reference: Prediction, rows: Bootstrap) -> dict[str, Estimate]:
+    """The two distances, and the ratio that says which way the spread errs.
+
+    Spreads are compared as sums over the rows, so that rows which both call certain count for little.
+    """
+    own, true = epistemic_sd(fit["spread"]), epistemic_sd(reference["spread"])
+    total = np.maximum(rows.means(true), np.finfo(np.float32).tiny)
+    return {
+        "prediction_distance": interval(rows.means(total_variation(fit, reference))),
+        "spread_distance": interval(rows.means(np.abs(own - true)) / total),
+        "spread_ratio": interval(rows.means(own) / total),
+    }
+
+
+def columns(estimates: Mapping[str, Estimate]) -> dict[str, float]:
+    """Each as `name`, `name_low` and `name_high`."""
+    ends = {"": "value", "_low": "low", "_high": "high"}
+    return {name + end: getattr(own, part) for name, own in estimates.items() for end, part in ends.items()}
+
+
+def against_reference(
+    fit: Mapping[str, Floats], reference: Mapping[str, Floats], rows: Bootstrap, region: str = ""
+) -> dict[str, float]:
+    """The `columns` of the distances, and the floor of each: the distance between the reference's halves.
+
+    Both are arrays of `assess`, and `region` is the prefix of one of its regions.
+    """
+    found = distances(behind(region, fit), behind(region, reference), rows)
+    floors = distances(behind(f"first_{region}", reference), behind(f"second_{region}", reference), rows)
+    return columns(found) | {
+        f"{name}_floor": floors[f"{name}_distance"].value for name in ("prediction", "spread")
+    }

@@ -1,0 +1,65 @@
+"""Scores on the held-out rows, each with an interval over the rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.runner.claims import CONFIDENCE, Estimate
+
+RESAMPLES = 500
+CALIBRATION_BINS = 10
+COVERAGE = 0.9
+
+
+@dataclass(frozen=True)
+class Bootstrap:
+    """Rubin's Bayesian bootstrap of the rows. Equal rows share a weight, since they are one observation."""
+
+    weights: Floats  # (1 + resamples, rows), each summing to 1; the first weighs all rows alike
+    distinct: int  # rows
+
+    @classmethod
+    def of(cls, groups: NDArray[np.intp], rng: np.random.Generator) -> "Bootstrap":
+        drawn = rng.standard_exponential((RESAMPLES, groups.max() + 1))[:, groups]
+        weights = np.vstack([np.ones(len(groups)), drawn])
+        return cls(weights / weights.sum(axis=1, keepdims=True), int(groups.max()) + 1)
+
+    def means(self, values: NDArray[np.generic]) -> Floats:
+        """(rows, ...) -> (1 + resamples, ...). BLAS would make the last digits depend on the threads."""
+        return np.einsum("sr,r...->s...", self.weights, values.astype(np.float64))
+
+
+def interval(statistic: Floats) -> Estimate:
+    """From a statistic under each of a `Bootstrap`'s weightings."""
+    with np.errstate(invalid="ignore"):  # a probability of 0 makes a loss infinite
+        low, high = np.quantile(statistic[1:], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
+    return Estimate(float(statistic[0]), float(low), float(high))
+
+
+def confidence_bins(probabilities: Floats, y: Floats) -> tuple[NDArray[np.bool_], Floats, Floats]:
+    """Each row's bin by its top probability (rows, bins), that probability, and whether it was right."""
+    confidence = probabilities.max(axis=1)
+    right = np.where(np.isnan(confidence), np.nan, probabilities.argmax(axis=1) == y)
+    bins = np.minimum(np.floor(confidence * CALIBRATION_BINS), CALIBRATION_BINS - 1)
+    return bins[:, None] == np.arange(CALIBRATION_BINS), confidence, right
+
+
+def covered(quantiles: Floats, level: float) -> Floats:
+    """Whether each target lies in the central interval that holds `level` of its prediction."""
+    return np.where(np.isnan(quantiles), np.nan, np.abs(quantiles - 0.5) <= level / 2)
+
+
+def held_out_scores(fit: Mapping[str, Floats], y: Floats, rows: Bootstrap) -> dict[str, Estimate]:
+    """`y` is each row's class, or its target in the file's units."""
+    found = {"test_nll": rows.means(fit["nll"])}
+    if "sd" in fit:
+        found["rmse"] = np.sqrt(rows.means((fit["mean"][:, 0] - y) ** 2))
+        found["coverage"] = rows.means(covered(fit["quantile"], COVERAGE))
+    else:
+        bins, confidence, right = confidence_bins(fit["mean"], y)
+        found["accuracy"] = rows.means(right)
+        found["calibration_error"] = np.abs(rows.means(bins * (right - confidence)[:, None])).sum(axis=1)
+    return {name: interval(statistic) for name, statistic in found.items()}

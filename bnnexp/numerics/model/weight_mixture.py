@@ -1,0 +1,75 @@
+"""The form of every prior that `warping` fits: a mixture of Gaussians of low rank plus a diagonal."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.distributions import LowRankMultivariateNormal
+
+from bnnexp.numerics.gaussian import Floats, square_root
+from bnnexp.numerics.model.prior import GaussianPrior, Prior
+
+
+@dataclass(frozen=True, eq=False)
+class WeightMixture:
+    """With probability `shares[k]`, w = means[k] + factors[k] z + sd · e, for standard normal z and e.
+
+    A diagonal Gaussian has rank 0. At any other rank `sd` is a small floor, without which the weights
+    would lie in a subspace and have no density.
+    """
+
+    shares: Floats  # (components,)
+    means: Floats  # (components, size)
+    factors: Floats  # (components, size, rank)
+    sd: Floats  # (size,)
+
+    @classmethod
+    def gaussian(cls, mean: Floats, sd: Floats | float, factor: Floats | None = None) -> "WeightMixture":
+        columns = np.zeros((len(mean), 0)) if factor is None else factor
+        return cls(np.ones(1), mean[None], columns[None], np.full(len(mean), sd))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        weights = rng.standard_normal((count, len(self.sd))) * self.sd
+        members = rng.choice(len(self.shares), count, p=self.shares)
+        for index, (mean, factor) in enumerate(zip(self.means, self.factors, strict=True)):
+            chosen = members == index
+            weights[chosen] += mean + rng.standard_normal((chosen.sum(), factor.shape[1])) @ factor.T
+        return weights
+
+    @cached_property
+    def _components(self) -> LowRankMultivariateNormal:
+        # A column of zeros changes nothing, and lets rank 0 through.
+        factors = np.pad(self.factors, ((0, 0), (0, 0), (0, 1)))
+        means, columns, variances = (torch.tensor(array) for array in (self.means, factors, self.sd**2))
+        # Unvalidated, so that a sampler sees a NaN as a divergence and not as an exception.
+        return LowRankMultivariateNormal(means, columns, variances, validate_args=False)
+
+    def log_prob(self, weights: Tensor) -> Tensor:
+        """(..., size) -> (...), in double precision: Woodbury's identity subtracts terms of order 1/sd²."""
+        each = self._components.log_prob(weights.cpu().double().unsqueeze(-2))
+        return torch.logsumexp(each + torch.as_tensor(np.log(self.shares)), dim=-1).to(weights.device)
+
+    @property
+    def mean(self) -> Floats:
+        return self.shares @ self.means
+
+    def as_prior(self) -> Prior:
+        """As a `Model` takes it. One Gaussian leaves its floor out, and so has few coordinates."""
+        if len(self.shares) == 1:
+            return GaussianPrior.factored(self.mean, self.factors[0] if self.factors.size else self.sd)
+        columns = np.dstack([self.factors, self.means - self.mean]) * np.sqrt(self.shares)[:, None, None]
+        covariance = sum(own @ own.T for own in columns) + np.diag(self.sd**2)
+        return MixturePrior(np.ones(len(self.sd)), square_root(covariance), self.mean, mixture=self)
+
+
+@dataclass(frozen=True, eq=False)
+class MixturePrior(Prior):
+    """Its coordinates whiten the mixture's covariance, so its factor has orthogonal columns."""
+
+    mixture: WeightMixture = field(kw_only=True)
+
+    def log_density(self, z: Tensor) -> Tensor:
+        log_determinant = np.log(np.linalg.norm(np.asarray(self.factor), axis=0)).sum()
+        return (self.mixture.log_prob(self.weights(z.double())) + log_determinant).to(z.dtype)

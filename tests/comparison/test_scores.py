@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from models import model_of
+from scipy import integrate, stats
+
+from bnnexp.comparison import scores
+from bnnexp.comparison.distances import against_reference
+from bnnexp.inference import predictive
+from bnnexp.inference.distances import total_variation
+from bnnexp.inference.posterior import Posterior
+from bnnexp.numerics.model.likelihood import LearnedNoise
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.scaling import Scaling
+
+
+def bootstrap(groups):
+    return scores.Bootstrap.of(np.asarray(groups), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(("mean", "sd"), [(0, 1), (0.1, 1), (0, 0.3), (2, 4)])
+def test_total_variation_of_gaussians_is_half_the_area_between_them(mean, sd):
+    y = np.linspace(-40, 40, 40_001)
+    area = integrate.trapezoid(np.abs(stats.norm.pdf(y) - stats.norm.pdf(y, mean, sd)), y)
+    a, b = ({"mean": np.full((1, 1), m), "sd": np.full((1, 1), s)} for m, s in ((0, 1), (mean, sd)))
+    assert total_variation(a, b) == pytest.approx(area / 2, abs=1e-3)
+
+
+def test_errors_of_the_spread_do_not_cancel_over_rows():
+    mean, true = np.full((2, 2), 0.5), np.full((2, 2), 0.1)
+    fit = {"mean": mean + np.array([0.1, -0.1]), "spread": true * [[0.5], [1.5]]}
+    halves = {"first_mean": mean, "second_mean": mean, "first_spread": true / 4, "second_spread": true}
+    found = against_reference(fit, {"mean": mean, "spread": true} | halves, bootstrap([0, 1]))
+    expected = {"prediction_distance": 0.1, "spread_distance": 0.5, "spread_ratio": 1.0}
+    expected |= {"prediction_floor": 0, "spread_floor": 0.75}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("copies", [1, 4])
+def test_the_interval_is_the_standard_errors_and_copies_do_not_narrow_it(copies):
+    values = np.random.default_rng(1).normal(size=400)
+    found = scores.interval(bootstrap(np.tile(np.arange(400), copies)).means(np.tile(values, copies)))
+    assert found.high - found.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.15)
+
+
+def test_calibration_error_weighs_each_bins_gap_by_its_rows():
+    probabilities = np.array([[0.95, 0.05]] * 3 + [[0.35, 0.65]])
+    fit = {"mean": probabilities, "nll": np.zeros(4)}
+    found = scores.held_out_scores(fit, np.array([0, 0, 1, 1]), bootstrap(range(4)))
+    assert found["accuracy"].value == 0.75
+    assert found["calibration_error"].value == pytest.approx(0.75 * (0.95 - 2 / 3) + 0.25 * 0.35)
+
+
+def test_a_regression_is_scored_in_the_targets_units(monkeypatch):
+    monkeypatch.setattr(predictive, "CHUNK_VALUES", 1)
+    x, y = np.array([[0.0], [2.0]], np.float32), np.array([105.0, 110.0])
+    slopes = stats.norm.ppf((np.arange(4000) + 0.5) / 4000, 1.0, 0.2)
+    weights = np.column_stack([slopes, 0 * slopes, 0 * slopes + np.log(0.3)]).astype(np.float32)
+    posterior = Posterior(model_of(Perceptron((1, 1)), LearnedNoise(), (1.0,)), {"draws": weights})
+    found = predictive.predict(posterior, x, y, Scaling(100.0, 10.0))
+    exact = stats.norm([100, 120], [3, 5])
+    np.testing.assert_allclose(found["spread"][:, 0], [0, 4], atol=0.01)
+    np.testing.assert_allclose(found["sd"][:, 0], exact.std(), rtol=0.01)
+    np.testing.assert_allclose(found["nll"], -exact.logpdf([105, 110]), rtol=0.01)
+    np.testing.assert_allclose(found["quantile"], exact.cdf([105, 110]), atol=0.001)
+    # E[(y − f)²] = (y − mean)² + spread², over twice the noise's variance of 9.
+    np.testing.assert_allclose(
+        found["expected_nll"], np.log(3 * np.sqrt(2 * np.pi)) + np.array([25, 116]) / 18, rtol=0.01
+    )

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.gaussian_process import kernels
+
+from bnnexp.numerics.warping.covariance_functions import Kernel
+
+X = np.array([-3.0, -0.4, 0.0, 1.7, 6.0])
+REFERENCES = [
+    (Kernel("rbf", 3.0, 1.5), kernels.RBF(1.5)),
+    (Kernel("periodic", 3.0, 0.7, period=2.5), kernels.ExpSineSquared(0.7, 2.5)),
+    (Kernel("rational_quadratic", 3.0, 1.5, alpha=0.6), kernels.RationalQuadratic(1.5, 0.6)),
+    *((Kernel("matern", 3.0, 1.5, nu=nu), kernels.Matern(1.5, nu=nu)) for nu in (0.5, 1.5, 2.5)),
+    (Kernel("linear", 3.0), kernels.DotProduct(0.0)),
+    (Kernel("white", 3.0), kernels.WhiteKernel()),
+    (Kernel("constant", 3.0), kernels.ConstantKernel()),
+]
+
+
+@pytest.mark.parametrize(("kernel", "reference"), REFERENCES)
+def test_kernels_are_scikit_learns(kernel, reference):
+    np.testing.assert_allclose(kernel(X), 9 * reference(X[:, None]), atol=1e-12)
+
+
+@given(st.lists(st.floats(-50, 50), min_size=1, max_size=12))
+def test_kernels_are_positive_semidefinite(x):
+    for kernel, _ in REFERENCES:
+        matrix = kernel(x)
+        assert np.linalg.eigvalsh(matrix).min() >= -1e-9 * (1 + matrix.max())
