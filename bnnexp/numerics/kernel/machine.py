@@ -21,7 +21,6 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
         for width in range(1, widest + 1)
     },
     **{("gated_outer", width): partial(shallow.gated_outer, width) for width in shallow.GATED_HEIGHTS},
-    "tabled_outer": shallow.tabled_outer,
     "ungate": shallow.ungate,
     "last_backward": products.last_backward,
     "affine": pointwise.affine,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler, even_blocks
 from bnnexp.numerics.kernel.instructions import GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
-from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS, LEAST_TABLED_UNITS, TABLED_WIDTH, TABLES
+from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.model.perceptron import Perceptron
 
@@ -106,9 +106,6 @@ class Shallow:
         self._finish = Finish.GATED_LEAKY if slope else Finish.GATED_RELU
         self._slope = code.constant(np.array(slope))
         self._gates, self.outputs = code.reserve(self._units * GATE_STRIDE), code.reserve(STRIDE)
-        blocks = (self._inputs + 1) // TABLED_WIDTH if self._units >= LEAST_TABLED_UNITS else 0
-        self._tabled = blocks * TABLED_WIDTH  # of the inputs and the column of ones
-        self._tables = code.reserve(TABLES if self._tabled else 0)
         self._terms, self._one = code.reserve(max(GATED_HEIGHTS) * code.length), code.constant(np.ones(1))
 
     @staticmethod
@@ -127,14 +124,8 @@ class Shallow:
         """For each input and then the column of ones: where its units' sums start, and how far apart."""
         code, units = self._code, self._units
         add = partial(code.add, other=self.outputs, weights=self._gates, blocks=units, slope=self._one)
-        for left in range(0, self._tabled, TABLED_WIDTH):
-            sums = code.totals(units * TABLED_WIDTH)
-            add("tabled_outer", source=self._source + left * STRIDE, target=sums, output=self._tables)
-            yield from ((sums + i, LANES) for i in range(LANES))
-            yield sums + units * LANES, 1
-        rest = self._inputs + 1 - self._tabled
-        for first, width, number in even_blocks(rest, max(GATED_HEIGHTS)) if rest else ():
-            for left in range(self._tabled + first, self._tabled + first + width * number, width):
+        for first, width, number in even_blocks(self._inputs + 1, max(GATED_HEIGHTS)):
+            for left in range(first, first + width * number, width):
                 source, sums = self._source + left * STRIDE, code.totals(units * width)
                 add(("gated_outer", width), source=source, target=sums, output=self._terms)
                 yield from ((sums + i, width) for i in range(width))

@@ -78,16 +78,6 @@ class Value:
         """Of flags: the integer whose bits they are, the first lane's lowest."""
         return self.cast("bitcast", ir.IntType(LANES)).cast("zext", INDEX)
 
-    def opaque(self) -> "Value":
-        """The same integer, across which LLVM rearranges no arithmetic."""
-        return Value(
-            self.builder, self.builder.asm(ir.FunctionType(INDEX, [INDEX]), "", "=r,0", [self.raw], False)
-        )
-
-    def least(self, other: "Value") -> "Value":
-        """Of two integers."""
-        return where(Value(self.builder, self.builder.icmp_signed("<", self.raw, other.raw)), self, other)
-
     def call(self, intrinsic: str, *others: "Operand") -> "Value":
         kind = self.raw.type
         name = f"llvm.{intrinsic}.v{kind.count}{kind.element.intrinsic_name}"
@@ -151,10 +141,6 @@ class Memory:
     def flags(self, offset: Value) -> Value:
         """A comparison that was stored, which takes one element."""
         return Value(self.builder, self.builder.load(self._address(offset, FLAGS), align=4))
-
-    def at(self, offset: Value) -> "Memory":
-        """The array from there on."""
-        return Memory(self.builder, self.builder.gep(self._pointer, [offset.raw]), self._kind)
 
     def scalars(self) -> "Memory":
         """The same array, an element at a time."""
