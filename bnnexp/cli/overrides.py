@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Override, Transformer
+from hydra.core.override_parser.types import ChoiceSweep, Override, QuotedString, Transformer
 from hydra.errors import HydraException
 
 from bnnexp.cli.config_limits import MAX_DEPTH
@@ -53,6 +53,13 @@ def parse(text: str) -> Override | None:
         return None
 
 
+def _plain(value: Any) -> Any:
+    """Hydra leaves the quotes on a sweep's strings, also within lists."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return value.text if isinstance(value, QuotedString) else value
+
+
 def _alternatives(name: str, override: Override) -> list[Any]:
     if not override.is_sweep_override():
         return [override.value()]
@@ -64,7 +71,7 @@ def _alternatives(name: str, override: Override) -> list[Any]:
         raise UserError(f"{name}: a range needs a step other than 0") from None
     if not 0 < len(values) <= MAX_JOBS:
         raise UserError(f"{name}: a sweep takes 1 to {MAX_JOBS} values")
-    return [Override._convert_value(value) for value in values]
+    return list(map(_plain, values))
 
 
 def _unquoted(text: str) -> str:

@@ -6,17 +6,35 @@ file that is named like a built-in one.
 
 import codecs
 import os
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
-from omegaconf._utils import get_yaml_loader
 
 from bnnexp.cli.config_limits import MAX_BYTES, MAX_FILES, check_extent
 from bnnexp.cli.keys import Key, flatten
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import experiments
+
+
+class _Typed(yaml.SafeLoader):
+    """Reads 1e-3 as a number, as Hydra does, and refuses a key that is given twice."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        names = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"]
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise yaml.MarkedYAMLError(
+                problem=f"found duplicate key {repeated[0]}", problem_mark=node.start_mark
+            )
+        return super().construct_mapping(node, deep)
+
+
+_EXPONENT = re.compile(r"[-+]?[0-9][0-9_]*(\.[0-9_]*)?[eE][-+]?[0-9]+$")
+_Typed.add_implicit_resolver("tag:yaml.org,2002:float", _EXPONENT, list("-+0123456789"))
+_Typed.add_constructor("tag:yaml.org,2002:timestamp", _Typed.construct_yaml_str)
 
 
 class _AsTyped(yaml.SafeLoader):
@@ -75,8 +93,7 @@ def _load(path: Path) -> tuple[Any, Any]:
             "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
         )
         check_extent(text, path)
-        # OmegaConf's loader reads 1e-3 as a number and refuses a key given twice.
-        return yaml.load(text, get_yaml_loader()), yaml.load(text, _AsTyped)
+        return yaml.load(text, _Typed), yaml.load(text, _AsTyped)
     except UserError:
         raise
     except OSError as error:

@@ -3,47 +3,59 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
-FLUSH_EVERY, NEGLIGIBLE = 100, 1e-30  # in so many steps a moment falls by 0.9¹⁰⁰, to no less than 1e-35
+from bnnexp.numerics.kernel.adam_step import BETA1, EPSILON, compiled_step
 
 
 class Adam:
-    """The state for torch's fused Adam, which updates `parameters` in place.
+    """Updates `parameters`, which are contiguous and in single precision, in place (Kingma and Ba, 2015).
 
     `torch.optim.Adam` takes the same steps, but making one imports torch's compiler: seconds a process.
     Its functional form spends longer sorting the tensors than a small step takes.
     """
 
     def __init__(self, parameters: Sequence[Tensor], amsgrad: bool = False, beta2: float = 0.999) -> None:
-        self.parameters = list(parameters)
-        self.amsgrad, self.beta2 = amsgrad, beta2
-        self.first, self.second, self.largest = ([torch.zeros_like(p) for p in parameters] for _ in range(3))
-        self.count = torch.zeros((), dtype=torch.float32, device=parameters[0].device)
+        self.parameters, self.amsgrad, self.beta2 = list(parameters), amsgrad, beta2
+        # The gradient's mean, its mean square, and the largest mean square so far.
+        self.moments = [tensor.new_zeros(3, *tensor.shape) for tensor in parameters]
         self._steps = 0
+        self._look_at_memory()
+
+    def _look_at_memory(self) -> None:
+        pairs = zip(self.parameters, self.moments, strict=True)
+        # Views, since the kernel writes through them.
+        self._flat = [
+            (own.view(-1).numpy(), moments.view(3, -1).numpy()) for own, moments in pairs if own.is_cpu
+        ]
 
     def step(self, gradients: Sequence[Tensor], rate: float) -> None:
         """One step of descent."""
-        # The fused kernel walks memory in order, whatever the strides are.
-        dense = [gradient.contiguous() for gradient in gradients]
         self._steps += 1
-        counts = [self.count.fill_(self._steps)] * len(dense)
-        with torch.no_grad():
-            torch._fused_adam_(
-                self.parameters, dense, self.first, self.second, self.largest if self.amsgrad else [], counts,
-                lr=rate, beta1=0.9, beta2=self.beta2, weight_decay=0.0, eps=1e-8, amsgrad=self.amsgrad,
-                maximize=False,
-            )  # fmt: skip
-        # A dead unit's moment decays into denormal numbers and stays there, and they slow Intel's cores.
-        if self._steps % FLUSH_EVERY == 0:
-            for moment in self.first:
-                moment.masked_fill_(moment.abs() < NEGLIGIBLE, 0)
+        rate, correction = rate / (1 - float(BETA1) ** self._steps), (1 - self.beta2**self._steps) ** -0.5
+        if not self._flat:
+            return self._step_by_torch(gradients, rate, correction)
+        for (values, moments), gradient in zip(self._flat, gradients, strict=True):
+            # The kernel checks no bounds.
+            flat = np.ascontiguousarray(gradient.numpy(), np.float32).reshape(len(values))
+            compiled_step()(values, flat, moments, rate, self.beta2, correction, self.amsgrad)
+
+    def _step_by_torch(self, gradients: Sequence[Tensor], rate: float, correction: float) -> None:
+        for values, (first, second, largest), gradient in zip(
+            self.parameters, self.moments, gradients, strict=True
+        ):
+            first.lerp_(gradient, 1 - float(BETA1))
+            second.lerp_(gradient.square(), 1 - self.beta2)
+            square = torch.maximum(largest, second, out=largest) if self.amsgrad else second
+            values.addcdiv_(first, square.sqrt() * correction + float(EPSILON), value=-rate)
 
     def keep(self, members: Tensor) -> None:
         """Go on with these entries of the first axis alone; `parameters` become new tensors."""
-        for tensors in (self.parameters, self.first, self.second, self.largest):
-            tensors[:] = [tensor[members] for tensor in tensors]
+        self.parameters[:] = [tensor[members] for tensor in self.parameters]
+        self.moments = [moments[:, members].contiguous() for moments in self.moments]
+        self._look_at_memory()
 
 
 def cosine_decay(start: float, end: float, progress: float) -> float:

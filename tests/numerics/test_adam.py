@@ -4,12 +4,15 @@ import torch
 from bnnexp.numerics.adam import Adam, cosine_decay
 
 
+@pytest.mark.parametrize("compiled", [True, False], ids=["kernel", "as on a GPU"])
 @pytest.mark.parametrize("amsgrad", [False, True])
-def test_steps_follow_the_published_update_for_a_strided_gradient(amsgrad):
+def test_steps_follow_the_published_update_for_a_strided_gradient(amsgrad, compiled):
     generator = torch.Generator().manual_seed(0)
     parameter = torch.randn(3, 4, generator=generator)
     expected, first, second, largest = parameter.clone(), *torch.zeros(3, 3, 4)
     adam = Adam([parameter], amsgrad, beta2=0.9)
+    if not compiled:
+        adam._flat = []
     for step in range(1, 30):
         gradient = torch.randn(4, 3, generator=generator).T / step
         adam.step([gradient], 0.1)
@@ -28,6 +31,6 @@ def test_a_dead_units_moment_ends_at_zero_and_is_never_denormal():
     adam.step([torch.tensor([1.0, -1e-6])], 0.1)
     for _ in range(1000):
         adam.step([torch.zeros(2)], 0.1)
-        [moment] = adam.first
+        moment = adam.moments[0][0]
         assert ((moment == 0) | (moment.abs() >= torch.finfo().tiny)).all()
     assert not moment.any()

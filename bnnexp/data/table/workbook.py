@@ -33,6 +33,16 @@ def _open(content: bytes, *, values: bool) -> Any:
     return closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=values))
 
 
+def _part_of(content: bytes, title: str) -> str:
+    """The name of a sheet's XML within the archive."""
+    from openpyxl.reader.excel import ExcelReader
+
+    reader = ExcelReader(io.BytesIO(content), read_only=True)
+    reader.read_manifest()
+    reader.read_workbook()
+    return next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
+
+
 def _text(value: Any) -> str:
     if isinstance(value, float):
         text = repr(value).removesuffix(".0")
@@ -119,7 +129,7 @@ def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list
             if len(book.worksheets) > 1:
                 notes.append(f"Read the sheet {quoted(sheet.title)}.")
             # Searching the sheet's XML takes a moment, and reading its cells can take minutes.
-            xml = archive.read(sheet._worksheet_path)
+            xml = archive.read(_part_of(content, sheet.title))
             filled_rows = xml.count(b"</c></row>")
             check_size_early(file, filled_rows, xml.count(b"</c>") // max(1, xml.count(b"</row>")))
             rows = [row for row in _rows(sheet) if row.line > (options.skip or 0)]
