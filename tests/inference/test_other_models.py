@@ -1,6 +1,7 @@
 """A likelihood, a prior and a network that the package has never heard of work with every method."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from bnnexp.numerics.model.likelihood import FixedNoise, Likelihood
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, Prior
+from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.target import Target
 
 
@@ -60,6 +62,9 @@ X = np.linspace(-1.5, 1.5, 12)[:, None]
 COUNTS = np.random.default_rng(0).poisson(np.exp(0.5 * X[:, 0] + 1.2)).astype(float)
 VALUES = np.random.default_rng(0).normal(0.5 * X[:, 0], 1.0)
 LINE, WIDE = Perceptron((1, 1)), np.full(2, 0.7)
+MIXTURE = WeightMixture(
+    np.array([0.7, 0.3]), np.array([[0.9, 0], [1.4, 0]]), np.zeros((2, 2, 0)), np.full(2, 0.3)
+)
 GRID = np.dstack(np.meshgrid(*[np.linspace(-2.5, 3, 221)] * 2)).reshape(-1, 2)
 # Each target, its feature, and the logarithms of its likelihood and its prior as scipy has them.
 CASES = {
@@ -67,24 +72,33 @@ CASES = {
         Target(Model(LINE, Poisson(), GaussianPrior(WIDE)), X, COUNTS),
         X[:, 0],
         lambda f: stats.poisson.logpmf(COUNTS, np.exp(f)),
-        stats.norm(0, 0.7).logpdf,
+        lambda w: stats.norm(0, 0.7).logpdf(w).sum(axis=1),
     ),
     "prior and network": (
         Target(Model(Wave(), FixedNoise(1.0), Logistic(WIDE)), X, VALUES),
         np.sin(X[:, 0]),
         lambda f: stats.norm.logpdf(VALUES, f),
-        stats.logistic(1, 0.25).logpdf,
+        lambda w: stats.logistic(1, 0.25).logpdf(w).sum(axis=1),
+    ),
+    "mixture from warping": (
+        Target(Model(LINE, FixedNoise(1.0), MIXTURE.as_prior()), X, VALUES),
+        X[:, 0],
+        lambda f: stats.norm.logpdf(VALUES, f),
+        lambda w: np.log(stats.norm.pdf(w[:, None], MIXTURE.means, 0.3).prod(axis=2) @ MIXTURE.shares),
     ),
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", [REFERENCE, *approximations()])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("case", "method"),
+    # The toy prior has already taken a density that is not Gaussian through every method.
+    [*product(list(CASES)[:2], [REFERENCE, *approximations()]), ("mixture from warping", "full")],
+)
 def test_every_method_finds_the_posterior_that_quadrature_gives(case, method):
     target, feature, log_likelihood, log_prior = CASES[case]
     log_likelihoods = log_likelihood(GRID[:, :1] * feature + GRID[:, 1:])
-    log_joint = log_likelihoods.sum(axis=1) + log_prior(GRID).sum(axis=1)
+    log_joint = log_likelihoods.sum(axis=1) + log_prior(GRID)
     mass = softmax(log_joint)
     mean, sd = mass @ GRID, np.sqrt(mass @ GRID**2 - (mass @ GRID) ** 2)
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.diagnostics import ess
@@ -86,20 +84,6 @@ def symmetric_kl(symmetry: Symmetry, moments: Floats) -> SymmetricKL:
     whole = fitted_kl(symmetry.covariance(total / count))
     without = np.array([fitted_kl(symmetry.covariance((total - own) / (count - 1))) for own in moments])
     return SymmetricKL(whole, count * whole - (count - 1) * without)
-
-
-def largest_rhat(draws: Floats) -> float:
-    """Of (chains, draws, weights). It is `diagnostics.rhat`, which takes seconds for 1,000, all at once."""
-    half = draws.shape[1] // 2
-    split = np.concatenate([draws[:, :half], draws[:, -half:]]).reshape(-1, draws.shape[-1])
-    ratios = []
-    for values in (split, np.abs(split - np.median(split, axis=0))):
-        scores = ndtri((rankdata(values, axis=0) - 3 / 8) / (len(split) + 1 / 4)).reshape(
-            -1, half, len(split.T)
-        )
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios.append(scores.mean(axis=1).var(axis=0, ddof=1) / scores.var(axis=1, ddof=1).mean(axis=0))
-    return float(np.sqrt(1 - 1 / half + np.max(ratios)))
 
 
 def evenly_spaced(draws: Floats, count: int) -> Floats:

@@ -12,6 +12,7 @@ from bnnexp.experiments.hmc_kl.sampling import ChainJob, sample
 from bnnexp.inference.convergence import mixing, monitored
 from bnnexp.numerics.gauss_newton import local_kl
 from bnnexp.numerics.gaussian import Floats, Gaussian
+from bnnexp.numerics.mcmc.diagnostics import rhat
 from bnnexp.numerics.mcmc.settings import Trace
 from bnnexp.numerics.mixture import RIDGE, best_mixture
 from bnnexp.numerics.model import Model, perceptron_of
@@ -117,5 +118,5 @@ def pool_chains(first: ChainJob, *chains: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "symmetric": estimate.shares if len(chains) > 1 else [estimate.shares.mean()],
         "symmetric_uncorrected": estimate.uncorrected,
-        "weights_rhat": estimators.largest_rhat(np.array([chain["kept"] for chain in chains])),
+        "weights_rhat": rhat([chain["kept"] for chain in chains]).max(),
     }

@@ -1,5 +1,6 @@
 """The protocols, as the chains that a config asks for."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
@@ -19,7 +20,10 @@ from bnnexp.numerics.target import Target
 WEIGHTS = {"paper": 1000, "controlled": 100, "full_size": 1000}  # biases aside
 ONE_WIDTH_DEPTH = 6  # one_width keeps the width that full_size has here
 PAPER_SAMPLER = Sampler("hmc", warmup=100, draws=1000, step_size=0.01, target_acceptance=0.8, steps=100)
-MIXING_SAMPLER = Sampler("hmc", warmup=100, draws=0, target_acceptance=0.85, jitter=0.5, prior_mass=True)
+MIXING_SAMPLER = Sampler("hmc", warmup=100, draws=0, target_acceptance=0.8, jitter=0.5, prior_mass=True)
+# Of a trajectory, in the prior's standard deviations. In most directions the posterior is the prior, where a
+# length t leaves products of weights correlated by cos² t; this one decorrelates them most for its cost.
+LENGTH = 1.1
 
 # The symmetric estimate's bias goes as its classes of pairs over the draws. The lengths are fixed beforehand
 # because stopping a chain once it passes the gate would favour chains whose KL is high by chance.
@@ -48,7 +52,7 @@ def _sampler(config: Config, family: str, model: Model) -> Sampler:
     sampler = replace(MIXING_SAMPLER, warmup=min(MIXING_SAMPLER.warmup, draws), draws=draws)
     if config.sampler == "nuts":
         return replace(sampler, method="nuts", max_depth=config.max_steps.bit_length())
-    return replace(sampler, steps=config.max_steps)
+    return replace(sampler, steps=config.max_steps, duration=LENGTH * math.sqrt(config.temperature))
 
 
 def settings(config: Config, inputs: Observations) -> Iterator[list[ChainJob]]:

@@ -33,6 +33,11 @@ def _saved(path: str) -> Subject:
             f"prior.path: {file} imitates {prior.target.name}, which has no exact posterior to compare with. "
             "Give a prior for a GP; to condition this one, use bnnexp.load_prior with bnnexp.sample."
         )
+    if len(prior.density.shares) > 1:
+        raise UserError(
+            f"prior.path: {file} is a mixture, and a fit or a chain may stay in whichever component it meets "
+            "first. Give the low_rank or the full prior beside it."
+        )
     coordinates = len(prior.density.as_prior().sd)
     return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
 

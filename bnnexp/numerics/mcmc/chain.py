@@ -19,7 +19,9 @@ def _first_move(sampler: Sampler, size: int) -> Move:
     step_size = float(sampler.step_size)
     match sampler.method:
         case "hmc":
-            return Move(Kind.HMC, step_size, sampler.steps, float(sampler.jitter))
+            return Move(
+                Kind.HMC, step_size, sampler.steps, float(sampler.jitter), duration=float(sampler.duration)
+            )
         case "nuts":
             return Move(Kind.NUTS, step_size, sampler.max_depth, duration=float(sampler.duration))
         case "langevin":

@@ -1,48 +1,66 @@
 """Whether chains can be trusted, in numbers and in words. R-hat and ESS follow Vehtari et al. (2021)."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
+from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.mcmc.settings import Statistics
 
 MAX_RHAT = 1.05
 MIN_ESS = 100.0
 MIN_DRAWS = 4
+CHUNK_VALUES = 2**20
 
 
-def _each_quantity(values: ArrayLike, measure: Callable[[NDArray[np.float64]], float]) -> NDArray[np.float64]:
-    """A measure of each (chains, draws) slice; NaN where a slice is too short, not finite or constant."""
+def _each_quantity(values: ArrayLike, measure: Callable[[Floats], ArrayLike]) -> Floats:
+    """A measure of (quantities, chains, draws); NaN for one that is too short, not finite or constant."""
     array = np.asarray(values)
-    result = np.full(array.shape[2:], np.nan)
-    for index in np.ndindex(result.shape):
-        chains = array[(..., *index)].astype(np.float64)
-        if chains.shape[1] >= MIN_DRAWS and np.isfinite(chains).all() and np.ptp(chains) > 0:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                result[index] = measure(chains)
-    return result
+    quantities = np.moveaxis(array.reshape(*array.shape[:2], -1), -1, 0)
+    result = np.full(len(quantities), np.nan)
+    step = max(1, CHUNK_VALUES // math.prod(array.shape[:2]))
+    for start in range(0, len(quantities) if array.shape[1] >= MIN_DRAWS else 0, step):
+        chains = np.ascontiguousarray(quantities[start : start + step], np.float64)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if (usable := np.isfinite(chains).all(axis=(1, 2)) & (np.ptp(chains, axis=(1, 2)) > 0)).any():
+                result[start : start + step][usable] = measure(chains[usable])
+    return result.reshape(array.shape[2:])
 
 
-def ess(values: ArrayLike) -> NDArray[np.float64]:
+def ess(values: ArrayLike) -> Floats:
     """Bulk effective sample size of all chains together: (chains, draws, ...) -> (...)."""
     # Imported here because it takes a second, which listing or redrawing should not pay.
     from arviz_stats.base import array_stats
 
-    return _each_quantity(values, lambda chains: array_stats.ess(chains, method="bulk"))
+    return _each_quantity(values, lambda each: [array_stats.ess(chains, method="bulk") for chains in each])
 
 
-def rhat(values: ArrayLike) -> NDArray[np.float64]:
+def _halved(chains: Floats) -> Floats:
+    half = chains.shape[2] // 2
+    return np.concatenate([chains[..., :half], chains[..., -half:]], axis=1)
+
+
+def _rank_rhat(chains: Floats) -> Floats:
+    """ArviZ's, which takes seconds for a thousand quantities, for all of them at once."""
+    chains = _halved(chains) if chains.shape[1] == 1 else chains
+    if chains.shape[2] < MIN_DRAWS:
+        return np.full(len(chains), np.nan)
+    split, ratios = _halved(chains), []
+    pooled = split.reshape(len(split), -1)
+    for values in (pooled, np.abs(pooled - np.median(pooled, axis=1, keepdims=True))):
+        scores = ndtri((rankdata(values, axis=1) - 3 / 8) / (values.shape[1] + 1 / 4)).reshape(split.shape)
+        ratios.append(scores.mean(axis=2).var(axis=1, ddof=1) / scores.var(axis=2, ddof=1).mean(axis=1))
+    return np.sqrt(1 - 1 / split.shape[2] + np.fmax(*ratios))
+
+
+def rhat(values: ArrayLike) -> Floats:
     """Rank-normalised split R-hat: (chains, draws, ...) -> (...). A lone chain is compared with itself."""
-    from arviz_stats.base import array_stats
-
-    def measure(chains: NDArray[np.float64]) -> float:
-        if len(chains) == 1:
-            chains = chains[0, chains.shape[1] % 2 :].reshape(2, -1)
-        return array_stats.rhat(chains, method="rank") if chains.shape[1] >= MIN_DRAWS else np.nan
-
-    return _each_quantity(values, measure)
+    return _each_quantity(values, _rank_rhat)
 
 
 def chain_warnings(chains: Sequence[Statistics]) -> list[str]:
@@ -90,8 +108,8 @@ def mixing_warnings(largest_rhat: float, smallest_ess: float) -> list[str]:
 class Diagnostics:
     """A summary of several chains on one density."""
 
-    rhat: NDArray[np.float64]  # of each quantity
-    ess: NDArray[np.float64]
+    rhat: Floats  # of each quantity
+    ess: Floats
     acceptance: float
     divergences: int
     depth_limit_hits: int

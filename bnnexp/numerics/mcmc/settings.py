@@ -29,7 +29,7 @@ class Sampler:
     prior_mass: bool = False  # of a network: keep the prior's variances as the inverse mass
     langevin_start: int = 0  # gradients of Langevin before the warm-up; they tune langevin's own step
     max_depth: int = 10  # nuts: a trajectory has fewer than 2**max_depth steps
-    duration: float = math.inf  # nuts: a trajectory whose steps add up to this is long enough
+    duration: float = math.inf  # hmc, nuts: a trajectory whose steps add up to this is long enough
     energy_variance: float = 0.01  # langevin: the mean square of a step's energy error, over the dimensions
 
 

@@ -61,7 +61,7 @@ class Move(NamedTuple):
     jitter: float = 0.0  # of HMC's step
     decoherence: float = 0.0  # the distance over which Langevin forgets its direction
     energy_limit: float = MAX_ENERGY_ERROR  # a Langevin step with a larger error has blown up
-    duration: float = math.inf  # NUTS doubles no trajectory whose steps add up to this
+    duration: float = math.inf  # a trajectory of HMC or NUTS whose steps add up to this goes no further
 
 
 def langevin_move(step_size: float, size: int, energy_variance: float) -> Move:
@@ -117,7 +117,7 @@ def _diverged(energy_error: float) -> bool:
 def _hmc(density: Any, state: State, move: Move, energy: float, rng: Generator) -> Record:
     point, log_density, steps = state.ends[0], 0.0, 0.0
     step = move.step_size * (1.0 + move.jitter * (2.0 * rng.random() - 1.0))
-    while steps < move.steps and math.isfinite(log_density):
+    while steps < move.steps and steps * move.step_size < move.duration and math.isfinite(log_density):
         log_density = _leapfrog(density, state, point, step)
         steps += 1.0
     error = _energy(state, point, log_density) - energy

@@ -5,16 +5,9 @@ import pytest
 from scipy.signal import lfilter
 
 from bnnexp.experiments.hmc_kl.claims.curve import NULL_TOLERANCE
-from bnnexp.experiments.hmc_kl.estimators import (
-    chain_kl,
-    evenly_spaced,
-    largest_rhat,
-    mode_evidence,
-    single_kl,
-)
+from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, mode_evidence, single_kl
 from bnnexp.experiments.hmc_kl.gate import plain_objections
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
-from bnnexp.numerics.mcmc.diagnostics import rhat
 from bnnexp.numerics.mixture import RIDGE
 
 DRAWS, DIMS = 5000, 100
@@ -87,14 +80,6 @@ def test_the_null_matches_a_singular_kl_however_a_chain_sticks_or_crawls(accepta
 def test_each_condition_alone_closes_the_gate(evidence, objection):
     (only,) = plain_objections(*evidence)
     assert objection in only
-
-
-@pytest.mark.parametrize("change", [lambda values: values + 0.5, lambda values: values * 3])
-def test_the_weights_rhat_is_arvizs(change):
-    draws = np.random.default_rng(0).standard_t(3, size=(3, 101, 4)).round(1)
-    draws[0, :, 2] = change(draws[0, :, 2])
-    assert largest_rhat(draws) == pytest.approx(rhat(draws).max(), rel=1e-3)
-    assert largest_rhat(draws) > largest_rhat(draws[..., :2])
 
 
 @pytest.mark.parametrize("scale", [1e-4, 1.0, 10.0, np.append(100.0, np.ones(DIMS - 1))])

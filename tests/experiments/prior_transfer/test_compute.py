@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -8,10 +6,7 @@ from bnnexp.experiments.prior_transfer import measures
 from bnnexp.experiments.prior_transfer.compute import plan
 from bnnexp.experiments.prior_transfer.measures import Band
 from bnnexp.experiments.prior_transfer.points import draw_points
-from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.warping.covariance_functions import Kernel
-from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.runner.experiment import run
 
@@ -95,15 +90,3 @@ def test_measures_of_known_bands():
     density = stats.norm.logpdf([0, 26], 0, 13).mean()
     assert measures.held_out(exact, np.array([0, 26]), 12) == pytest.approx((density, 0.5))
     assert np.isnan(measures.held_out(Band(np.full(2, np.nan), np.ones(2)), np.zeros(2), 1)).all()
-
-
-@pytest.mark.slow
-def test_a_mixture_prior_reaches_the_posterior_as_a_mixture(configure, saved, linear_prior):
-    # The slope is near 300 or near −300, and the point all but rules the second out.
-    means, factors = np.array([[1.0, 0], [-1.0, 0]]), np.array([[[0.1], [0]]] * 2)
-    mixture = WeightMixture(np.full(2, 0.5), means, factors, np.full(2, 1e-3))
-    prior = replace(linear_prior, primary=Primary(Perceptron((1, 1)), 0, 1, 5000, 300), density=mixture)
-    keys = saved(prior), saved("x,y\n1,5240\n"), "noise=90", "repeats=1", "inference=whitened"
-    bands = run(configure("prior_transfer", *keys))["bands"]
-    exact = np.average([300, 240], weights=[30.0**-2, 90.0**-2])
-    assert np.interp(1, bands.x, bands["mean"]) == pytest.approx(5000 + exact, abs=5)

@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.prior_transfer.compute import plan
+from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.warping.processes import AbsoluteValues
 
 
@@ -70,7 +72,10 @@ def test_the_default_noise_is_a_tenth_of_the_targets_spread(planned, saved, line
     assert planned(saved(linear_prior)).units[0].params.noise == pytest.approx(60, rel=0.01)
 
 
-def test_a_prior_without_an_exact_posterior_is_refused(planned, saved, linear_prior):
+def test_a_mixture_or_a_prior_without_an_exact_posterior_is_refused(planned, saved, linear_prior):
+    mixture = WeightMixture(np.full(2, 0.5), np.zeros((2, 2)), np.ones((2, 2, 1)), np.ones(2))
+    with pytest.raises(UserError, match="is a mixture"):
+        planned(saved(replace(linear_prior, density=mixture)))
     with pytest.raises(UserError, match="no exact posterior"):
         planned(saved(replace(linear_prior, target=AbsoluteValues(-2.0, 4.0))))
 

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
 from bnnexp.numerics.mcmc.diagnostics import diagnose, ess, rhat
@@ -30,6 +31,15 @@ def test_rhat_sees_a_chain_apart_and_a_lone_chain_that_drifts():
         == (rhat(values[:1]) > [1.05, 0.9, 1.05]).tolist()
         == [False, True, True]
     )
+
+
+@pytest.mark.parametrize("change", [lambda values: values + 0.5, lambda values: values * 3])
+def test_rhat_is_arvizs(change, monkeypatch):
+    monkeypatch.setattr("bnnexp.numerics.mcmc.diagnostics.CHUNK_VALUES", 1000)
+    draws = np.random.default_rng(0).standard_t(3, size=(3, 101, 4)).round(1)
+    draws[0, :, 2] = change(draws[0, :, 2])
+    expected = [float(array_stats.rhat(draws[..., n], method="rank")) for n in range(4)]
+    assert rhat(draws) == pytest.approx(expected, rel=1e-9) and rhat(draws).argmax() == 2
 
 
 def test_healthy_chains_get_no_warning():
