@@ -16,7 +16,7 @@ from bnnexp.data.table.columns import Column
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
 from bnnexp.models.fitted import target_for
-from bnnexp.models.keys import DEFAULTS, Recipe
+from bnnexp.models.keys import Recipe
 from bnnexp.numerics.gaussian import Floats
 
 METHODS = ("meanfield", "low_rank", "full", "laplace", "ensemble", "langevin")
@@ -30,7 +30,7 @@ def _scores(train: Floats, test: Floats, depth: int) -> list[tuple[float, bool, 
     )
     found = []
     for method in METHODS:
-        recipe = Recipe(**DEFAULTS | {"method": method, "depth": depth, "noise": None})
+        recipe = Recipe(method=method, depth=depth, noise=None)
         target, effort = target_for(recipe, encoding, train)
         began = time.process_time()
         posterior = Method(method).fit(target, effort, recipe.seed)

@@ -11,7 +11,7 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
 from bnnexp.cli.config_limits import MAX_REFERENCES
-from bnnexp.cli.keys import Key, flatten, keys_of, nest
+from bnnexp.cli.keys import Key, defaults_of, flatten, keys_of, nest
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.settings import Budget, Group, Settings
@@ -83,7 +83,7 @@ def _explain(error: ValidationError, values: Mapping[str, Any], keys: Mapping[st
 def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
     """The experiment's defaults for the budget, under the given values."""
     keys = keys_of(experiment.schema)
-    values = _built_in(experiment.name) | dict(given)
+    values = defaults_of(experiment.schema) | _built_in(experiment.name) | dict(given)
     if values["budget"] not in BUDGETS:
         raise UserError(f"budget={values['budget']!r}: must be one of {', '.join(BUDGETS)}")
     for name, value in given.items():

@@ -10,6 +10,7 @@ from bnnexp.cli import models, user_config
 from bnnexp.cli.launcher import hydra_launcher
 from bnnexp.cli.overrides import split, typed_path
 from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
+from bnnexp.commands.destination import check_destination
 from bnnexp.errors import UserError
 from bnnexp.runner.folder import RunFolder
 
@@ -36,11 +37,15 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(argv)
 
 
-def _arguments(options: argparse.Namespace) -> Arguments:
+def _config_file(options: argparse.Namespace) -> Path | None:
     if len(options.config) > 1:
         raise UserError("give --config once; a file can name another in its 'defaults:' list")
+    return next(iter(options.config), None)
+
+
+def _arguments(options: argparse.Namespace) -> Arguments:
     folder, name = options.config_dir, options.config_name
-    path = typed = next(iter(options.config), None)
+    path = typed = _config_file(options)
     if folder and not folder.is_dir():
         raise UserError(f"--config-dir {folder} is not a folder")
     if path and name:
@@ -73,9 +78,17 @@ def _model_command(options: argparse.Namespace) -> int:
     if options.help:
         print(models.help_of(command))
         return 0
-    if vars(options) != vars(_parse([])) | {"words": options.words, "to": options.to}:
-        raise UserError(f"the only flag of bnnexp {command} is --to; see bnnexp {command} --help")
-    return (models.fit if command == "fit" else models.predict)(words, options.to)
+    if vars(options) != vars(_parse([])) | {
+        name: getattr(options, name) for name in ("words", "to", "config")
+    }:
+        raise UserError(
+            f"the only flags of bnnexp {command} are --to and --config; see bnnexp {command} --help"
+        )
+    path = _config_file(options)
+    file = user_config.read(path) if path else user_config.UserConfig()
+    if path and options.to:
+        check_destination(options.to, path)
+    return (models.fit if command == "fit" else models.predict)(words, file, options.to)
 
 
 def dispatch(argv: list[str]) -> int:

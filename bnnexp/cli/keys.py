@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
+from pydantic_core import PydanticUndefined
 
 from bnnexp.runner.settings import Group, Many, Text
 
@@ -19,6 +20,7 @@ class Key:
     text: bool  # taken as typed
     choices: tuple[Any, ...]
     whole: bool = False  # it takes whole numbers
+    default: Any = PydanticUndefined
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
@@ -37,6 +39,7 @@ def _key(field: FieldInfo) -> Key:
         text=any(part is Text for part in parts),
         choices=tuple(c for part in parts if get_origin(part) is Literal for c in get_args(part)),
         whole=any(part is int for part in parts),
+        default=field.default,
     )
 
 
@@ -48,6 +51,13 @@ def keys_of(schema: type[Group]) -> dict[str, Key]:
         else:
             keys[name] = _key(field)
     return keys
+
+
+def defaults_of(schema: type[Group]) -> dict[str, Any]:
+    """Of the keys that declare one."""
+    return {
+        name: key.default for name, key in keys_of(schema).items() if key.default is not PydanticUndefined
+    }
 
 
 def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:

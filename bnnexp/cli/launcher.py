@@ -21,7 +21,7 @@ LAUNCHERS = ("basic", "joblib", "submitit_slurm")
 
 
 @dataclass(frozen=True)
-class _Task:
+class _PickJob:
     """Hydra's task function: it picks the job by its number."""
 
     jobs: list[Callable[[], None]]
@@ -50,7 +50,7 @@ class HydraLauncher:
         with initialize_config_dir(str(CONF), job_name="bnnexp", version_base="1.3"):
             hydra = GlobalHydra.instance().hydra
             assert hydra is not None
-            for batch in hydra.multirun("config", _Task(jobs), overrides):
+            for batch in hydra.multirun("config", _PickJob(jobs), overrides):
                 assert all(job.status == JobStatus.COMPLETED for job in batch)
 
 

@@ -9,9 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from pydantic import ValidationError
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
@@ -22,9 +20,9 @@ from bnnexp.data.table.columns import Column
 from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
 from bnnexp.models import frames
+from bnnexp.models.arguments import recipe_of, takes_the_keys
 from bnnexp.models.files import model_bytes, read_model
 from bnnexp.models.fitted import Fitted, Label, Origin, finished, target_for
-from bnnexp.models.keys import Recipe
 from bnnexp.models.named_draws import inference_data
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
@@ -38,51 +36,14 @@ def _values(y: ArrayLike) -> Floats:
     return check_array(column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y")
 
 
-class _Network(BaseEstimator):
-    def __init__(
-        self,
-        *,
-        method: str = "langevin",
-        depth: int = 2,
-        width: int | None = 16,
-        activation: str = "relu",
-        prior: str = "fan_in",
-        prior_scale: float = 1.0,
-        chains: int = 4,
-        warmup: int = 200,
-        ess: int = 1000,
-        gradients: int = 1_200_000,
-        restarts: int = 4,
-        steps: int = 64_000,
-        random_state: Any = 0,
-    ) -> None:
-        self.method, self.depth, self.width, self.activation = method, depth, width, activation
-        self.prior, self.prior_scale, self.random_state = prior, prior_scale, random_state
-        self.chains, self.warmup, self.ess, self.gradients = chains, warmup, ess, gradients
-        self.restarts, self.steps = restarts, steps
-
+class _Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
 
-    def _recipe(self) -> Recipe:
-        # A grid of a search holds numpy's numbers.
-        values = {
-            k: v.item() if isinstance(v, np.generic) else v for k, v in self.get_params(deep=False).items()
-        }
-        seed = values.pop("random_state")
-        seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1))
-        try:
-            return Recipe.model_validate({"noise": None, **values, "seed": seed}, strict=False)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            name = f"{problem['loc'][0]}={problem['input']!r}: " if problem["loc"] else ""
-            message = name.replace("seed=", "random_state=") + problem["msg"].removeprefix("Value error, ")
-            raise UserError(message) from None
-
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
-        recipe, frame = self._recipe(), frames.as_frame(X)
+        recipe, frame = recipe_of(self.get_params(deep=False)), frames.as_frame(X)
         check_consistent_length(frame, predicted.values)
         columns = [*frames.columns_of(frame), predicted]
         rows = np.column_stack([column.values for column in columns])
@@ -135,7 +96,8 @@ class _Network(BaseEstimator):
         return inference_data(self._fitted)
 
 
-class BayesianRegressor(RegressorMixin, _Network):
+@takes_the_keys()
+class BayesianRegressor(RegressorMixin, _Estimator):
     """A Bayesian neural network for one numeric target.
 
     X is an array (rows, features) or a DataFrame, whose text, boolean and categorical columns become
@@ -143,21 +105,7 @@ class BayesianRegressor(RegressorMixin, _Network):
     is not to be trusted gives a `RuntimeWarning`.
 
     Args:
-        method: `langevin`, `meanfield`, `low_rank`, `full`, `laplace`, `ensemble` or `nuts`.
-        depth: hidden layers; 0 is a linear model.
-        width: units in each; None gives the network about 100 weights.
-        activation: `relu`, `tanh` or `sigmoid`.
-        noise: `varying` learns a noise for each row, None one for all rows, and a number fixes its standard
-            deviation, in the target's units.
-        prior: each weight's variance, `fan_in` for 1/fan-in or `unit`.
-        prior_scale: multiplies the prior's standard deviations.
-        chains: of `nuts`, an even number; `langevin` runs twice as many.
-        warmup: transitions that tune each chain of `nuts`.
-        ess: `nuts` stops once its predictions have this effective sample size.
-        gradients: the budget of a chain of `nuts`; one of `langevin` takes a thirtieth.
-        restarts: of a variational fit or `laplace`; an `ensemble` has twice as many members.
-        steps: the budget of each of those.
-        random_state: a seed, a `RandomState` or None.
+        {keys}
 
     Attributes:
         diagnostics_: the method's diagnostics by name, and its `warning`, which is empty if all is well.
@@ -169,32 +117,6 @@ class BayesianRegressor(RegressorMixin, _Network):
     >>> print(mean.round(1), sd.round(2))
     [2.] [0.1]
     """
-
-    def __init__(
-        self,
-        *,
-        method: str = "langevin",
-        depth: int = 2,
-        width: int | None = 16,
-        activation: str = "relu",
-        noise: float | str | None = "varying",
-        prior: str = "fan_in",
-        prior_scale: float = 1.0,
-        chains: int = 4,
-        warmup: int = 200,
-        ess: int = 1000,
-        gradients: int = 1_200_000,
-        restarts: int = 4,
-        steps: int = 64_000,
-        random_state: Any = 0,
-    ) -> None:
-        # scikit-learn reads the parameters from this signature, so they cannot be passed on as **keywords.
-        super().__init__(
-            method=method, depth=depth, width=width, activation=activation, prior=prior,
-            prior_scale=prior_scale, chains=chains, warmup=warmup, ess=ess, gradients=gradients,
-            restarts=restarts, steps=steps, random_state=random_state,
-        )  # fmt: skip
-        self.noise = noise
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """y is (rows,)."""
@@ -217,14 +139,12 @@ class BayesianRegressor(RegressorMixin, _Network):
         return -self._predict(X, _values(y))["nll"]
 
 
-class BayesianClassifier(ClassifierMixin, _Network):
+@takes_the_keys("noise")
+class BayesianClassifier(ClassifierMixin, _Estimator):
     """A Bayesian neural network for 2 to 50 classes. It takes X as `BayesianRegressor` does.
 
     Args:
-        method: `langevin`, `meanfield`, `low_rank`, `full`, `laplace`, `ensemble` or `nuts`.
-        depth: hidden layers; 0 is a linear model.
-        width: units in each; None gives the network about 100 weights.
-        others: those of `BayesianRegressor`, but for `noise`.
+        {keys}
 
     Attributes:
         classes_: the labels, in the order of `predict_proba`'s columns.

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, ValidationError
 from bnnexp.data.archives import Archive
 from bnnexp.inference.registry import Method
 from bnnexp.models.fitted import Fitted, Origin
-from bnnexp.models.keys import DEFAULTS, Recipe
+from bnnexp.models.keys import Recipe
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.model.likelihood import (
@@ -94,7 +94,7 @@ def read_model(path: Path) -> Fitted:
     """Raises `UserError` for a file that is missing, foreign, damaged or of a newer format."""
     description, arrays = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
     try:
-        recipe = Recipe.model_validate(DEFAULTS | description.recipe)
+        recipe = Recipe.model_validate(description.recipe)
     except ValidationError:
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
     try:

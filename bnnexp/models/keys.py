@@ -1,11 +1,15 @@
-"""The keys of a network on a table. Imports nothing heavy: `--help` reads it."""
+"""The keys of a network on a table, with their bounds, meanings and defaults.
+
+`bnnexp fit`, `meanfield_cost` and the estimators all take them from here. This imports nothing heavy, since
+`--help` reads it.
+"""
 
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from bnnexp.data.table.options import Case, Options
+from bnnexp.data.table.options import LetterCase, Options
 from bnnexp.inference.methods import REFERENCE, approximations
 from bnnexp.runner.settings import Group, Many, Text
 from bnnexp.runner.table_keys import TableKeys
@@ -14,7 +18,7 @@ Depth = Annotated[int, Field(ge=0, le=20)]
 
 
 class FileKeys(TableKeys):
-    case: Case | None = Field(
+    case: LetterCase | None = Field(
         default=None, description="keep or merge labels that differ only in case; null merges, or asks"
     )
 
@@ -24,49 +28,70 @@ class FileKeys(TableKeys):
 
 class DataKeys(FileKeys):
     path: Annotated[str | None, Text] = Field(
-        description="the table; in an experiment, null takes a built-in one"
+        default=None, description="the table; in an experiment, null takes a built-in one"
     )
     target: Annotated[str | None, Text] = Field(
-        description="the column to predict, by name or number from 1; null takes the last"
+        default=None, description="the column to predict, by name or number from 1; null takes the last"
     )
-    ignore: Annotated[Many[str] | None, Text] = Field(description="columns to leave out, by name or number")
+    ignore: Annotated[Many[str] | None, Text] = Field(
+        default=None, description="columns to leave out, by name or number"
+    )
     categorical: Annotated[Many[str] | None, Text] = Field(
-        description="columns whose numbers are only labels, by name or number"
+        default=None, description="columns whose numbers are only labels, by name or number"
     )
     task: Literal["classification", "regression"] | None = Field(
-        description="classification or regression; null guesses it from the target"
+        default=None, description="classification or regression; null guesses it from the target"
     )
-    standardize: bool = Field(description="scale features and a regression's target by the training rows")
+    standardize: bool = Field(
+        default=True, description="scale features and a regression's target by the training rows"
+    )
 
 
 class ModelKeys(Group):
     width: int | None = Field(
-        ge=1, le=1000, description="units in each hidden layer; null gives each depth about 100 weights"
+        default=16,
+        ge=1,
+        le=1000,
+        description="units in each hidden layer; null gives each depth about 100 weights",
     )
     prior: Literal["unit", "fan_in"] = Field(
-        description="each weight's variance: unit, or fan_in for 1/fan-in"
+        default="fan_in", description="each weight's variance: unit, or fan_in for 1/fan-in"
     )
-    prior_scale: float = Field(ge=1e-4, le=1e4, description="multiplies the prior's standard deviations")
-    activation: Literal["relu", "tanh", "sigmoid"] = Field(description="relu, tanh or sigmoid")
+    prior_scale: float = Field(
+        default=1.0, ge=1e-4, le=1e4, description="multiplies the prior's standard deviations"
+    )
+    activation: Literal["relu", "tanh", "sigmoid"] = Field(
+        default="relu", description="relu, tanh or sigmoid"
+    )
     noise: Annotated[float, Field(gt=0)] | Literal["varying"] | None = Field(
+        default="varying",
         description="a regression's noise standard deviation, in the target's units; null learns one, and "
-        "varying one for each row"
+        "varying one for each row",
     )
-    chains: int = Field(ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many")
-    warmup: int = Field(ge=20, le=100_000, description="transitions that tune each chain")
-    ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
+    chains: int = Field(
+        default=4, ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many"
+    )
+    warmup: int = Field(default=200, ge=20, le=100_000, description="transitions that tune each chain")
+    ess: int = Field(
+        default=1000, ge=10, le=20_000, description="NUTS stops once its predictions have this ESS"
+    )
     gradients: int = Field(
+        default=1_200_000,
         ge=1000,
         le=10**10,
         description="each chain's budget, if it does not get there; a chain of langevin takes a thirtieth",
     )
     restarts: int = Field(
+        default=4,
         ge=1,
         le=64,
         description="of a variational fit or mode, of which the best goes on; an ensemble has twice as many",
     )
     steps: int = Field(
-        ge=300, le=10**7, description="the budget of each variational fit or mode, if it does not converge"
+        default=64_000,
+        ge=300,
+        le=10**7,
+        description="the budget of each variational fit or mode, if it does not converge",
     )
 
     @field_validator("noise", mode="before")
@@ -84,9 +109,9 @@ class ModelKeys(Group):
 
 
 class _Choice(Group):
-    method: str = Field(description=f"{', '.join(approximations())} or {REFERENCE}")
-    depth: Depth = Field(description="hidden layers; 0 is a linear model")
-    seed: int = Field(ge=0, description="every random draw derives from it")
+    method: str = Field(default="langevin", description=f"{', '.join(approximations())} or {REFERENCE}")
+    depth: Depth = Field(default=2, description="hidden layers; 0 is a linear model")
+    seed: int = Field(default=0, ge=0, description="every random draw derives from it")
 
 
 class Recipe(ModelKeys, _Choice):
@@ -99,31 +124,14 @@ class Recipe(ModelKeys, _Choice):
         return self
 
 
-# Of `bnnexp fit`, and of the estimators' signatures. A classification has no noise.
-DEFAULTS = {
-    "method": "langevin",
-    "depth": 2,
-    "seed": 0,
-    "width": 16,
-    "prior": "fan_in",
-    "prior_scale": 1.0,
-    "activation": "relu",
-    "noise": "varying",
-    "chains": 4,
-    "warmup": 200,
-    "ess": 1000,
-    "gradients": 1_200_000,
-    "restarts": 4,
-    "steps": 64_000,
-}
-
-
-class _Source(Group):
+class _Given(Group):
     data: DataKeys
 
 
-class FitKeys(Recipe, _Source):
-    workers: int | None = Field(ge=1, description="processes; null means the cores this process may use")
+class FitKeys(Recipe, _Given):
+    workers: int | None = Field(
+        default=None, ge=1, description="processes; null means the cores this process may use"
+    )
 
 
 class PredictKeys(Group):

@@ -1,4 +1,4 @@
-"""How the warping experiments' rows and priors are named, in every sentence and figure."""
+"""How the warping experiments' cases and priors are named, in every sentence and figure."""
 
 ACTIVATIONS = {"relu": "ReLU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
 TARGETS = {
@@ -19,9 +19,9 @@ PRIORS = {
 }
 
 
-def row_label(row: str, between: str = " for the ") -> str:
+def case_label(case: str, between: str = " for the ") -> str:
     """`relu_rbf` is "ReLU network for the RBF GP"."""
-    activation, target = row.split("_", 1)
+    activation, target = case.split("_", 1)
     return f"{ACTIVATIONS.get(activation, activation)} network{between}{TARGETS[target]}"
 
 

@@ -26,24 +26,24 @@ if TYPE_CHECKING:
 PACKAGE = "bnnexp.experiments"
 
 
-class Compute(Protocol):
+class ComputeModule(Protocol):
     """It may also have `check_sweep(swept keys, plans)`, which raises `UserError`."""
 
     def plan(self, config: Any) -> Plan: ...
 
 
-class Tables(Protocol):
+class TablesModule(Protocol):
     """It may also have `make_files(config, results) -> dict[str, bytes]`, by path within the run folder."""
 
     def make_tables(self, config: Any, results: Results) -> dict[str, DataFrame]: ...
 
 
-class Figures(Protocol):
+class FiguresModule(Protocol):
     def draw(self, config: Any, tables: dict[str, DataFrame]) -> Iterator[Any]:
         """Each is a `report.style.CaptionedFigure`."""
 
 
-class Claims(Protocol):
+class ClaimsModule(Protocol):
     def check(self, config: Any, tables: dict[str, DataFrame]) -> list[Claim]: ...
 
     def findings(self, config: Any, tables: dict[str, DataFrame]) -> list[str]: ...
@@ -61,19 +61,19 @@ class Experiment:
         return self._module("config").Config
 
     @property
-    def compute(self) -> Compute:
+    def compute(self) -> ComputeModule:
         return self._module("compute")
 
     @property
-    def tables(self) -> Tables:
+    def tables(self) -> TablesModule:
         return self._module("tables")
 
     @property
-    def figures(self) -> Figures:
+    def figures(self) -> FiguresModule:
         return self._module("figures")
 
     @property
-    def claims(self) -> Claims:
+    def claims(self) -> ClaimsModule:
         return self._module("claims")
 
     def answer(self, config: Any, tables: dict[str, DataFrame], claims: dict[str, Claim]) -> list[str]:

@@ -19,16 +19,16 @@ class _Entries(BaseModel):
     model_config = ConfigDict(strict=True, defer_build=True)
 
 
-class _Config(_Entries):
+class _StoredConfig(_Entries):
     """Any other key that is missing counts as one added since the run, and takes its default."""
 
     budget: str
     seed: int
 
 
-class _Variant(_Entries):
+class _StoredVariant(_Entries):
     swept: dict[str, Any]
-    config: _Config
+    config: _StoredConfig
     notes: list[str]
 
 
@@ -49,7 +49,7 @@ class _Manifest(_Entries):
     git_commit: str | None
     hardware: _Hardware
     started: str
-    variants: list[_Variant] = Field(min_length=1)
+    variants: list[_StoredVariant] = Field(min_length=1)
     tables: dict[_TableName, list[_Part]]
     # These come as the run goes on.
     cpu_seconds: float | None = None

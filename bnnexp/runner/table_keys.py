@@ -11,12 +11,24 @@ from bnnexp.runner.settings import Group, Text
 class TableKeys(Group):
     """The base of a group that names a file. Each key is null unless the file is ambiguous."""
 
-    header: bool | None = Field(description="whether the first row names the columns; null detects it")
-    skip: int | None = Field(ge=0, le=MAX_ROWS, description="lines above the table; null detects them")
-    separator: Separator | None = Field(description="comma, semicolon, tab, bar or space; null detects it")
-    decimal: Decimal | None = Field(description="the decimal mark, point or comma; null detects it")
-    encoding: Annotated[str | None, Text] = Field(description="such as cp1250 or shift_jis; null detects it")
-    sheet: Annotated[str | None, Text] = Field(description="a workbook's sheet, by name or number from 1")
+    header: bool | None = Field(
+        default=None, description="whether the first row names the columns; null detects it"
+    )
+    skip: int | None = Field(
+        default=None, ge=0, le=MAX_ROWS, description="lines above the table; null detects them"
+    )
+    separator: Separator | None = Field(
+        default=None, description="comma, semicolon, tab, bar or space; null detects it"
+    )
+    decimal: Decimal | None = Field(
+        default=None, description="the decimal mark, point or comma; null detects it"
+    )
+    encoding: Annotated[str | None, Text] = Field(
+        default=None, description="such as cp1250 or shift_jis; null detects it"
+    )
+    sheet: Annotated[str | None, Text] = Field(
+        default=None, description="a workbook's sheet, by name or number from 1"
+    )
 
     def options(self, group: str) -> Options:
         """For `read_table`; `group` is this group's name in the config."""

@@ -15,21 +15,6 @@ prior: ${by_budget:[fan_in], [fan_in], [fan_in, unit]}
 weights: null
 width: null
 
-data:
-  path: null
-  target: null
-  ignore: null
-  categorical: null
-  task: null
-  standardize: true
-  case: null
-  header: null
-  skip: null
-  separator: null
-  decimal: null
-  encoding: null
-  sheet: null
-
 repeats: null
 default_repeats:
   paper: ${by_budget:1, 2, 20}

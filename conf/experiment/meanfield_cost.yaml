@@ -1,30 +1,15 @@
 # @package _global_
 experiment: meanfield_cost
 
+# A key that is not listed has the default of its schema, which `bnnexp fit` shares.
 data:
-  path: null
-  target: null
   test_path: null
   test_rows: null
-  ignore: null
-  categorical: null
-  task: null
-  standardize: true
-  case: null
-  header: null
-  skip: null
-  separator: null
-  decimal: null
-  encoding: null
-  sheet: null
 
 depth: ${by_budget:[0, 1], [0, 1, 2, 3], [0, 1, 2, 3, 4]}
 method: [meanfield, full]
 splits: null
 width: null
-prior: fan_in
-prior_scale: 1.0
-activation: relu
 noise: null
 
 chains: ${by_budget:2, 4, 4}
@@ -36,9 +21,3 @@ steps: ${by_budget:300, 64000, 256000}
 
 score:
   path: null
-  header: null
-  skip: null
-  separator: null
-  decimal: null
-  encoding: null
-  sheet: null

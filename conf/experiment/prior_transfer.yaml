@@ -14,9 +14,3 @@ data:
   path: null
   x: null
   y: null
-  header: null
-  skip: null
-  separator: null
-  decimal: null
-  encoding: null
-  sheet: null

@@ -15,12 +15,6 @@ target:
   layout: null
   x: null
   grid: null
-  header: null
-  skip: null
-  separator: null
-  decimal: null
-  encoding: null
-  sheet: null
 interval: null
 points: null
 depth: "${by_preset:{ours: 2, authors: 1}}"

@@ -22,6 +22,12 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     TABLE.to_csv(folder / "named.csv", index=False)
     TABLE[["a", "y", "b"]].to_csv(folder / "bare.csv", index=False, header=False)
+    (folder / "fit.yaml").write_text(
+        "data: {path: named.csv, target: y}\ndepth: 3\nchains: 2\ngradients: 3e4\n"
+    )
+    (folder / "run.yaml").write_text("experiment: meanfield_cost\n")
+    (folder / "two.yaml").write_text("depth: [1, 2]\n")
+    (folder / "noise.yaml").write_text("noise: 1\n")
     for name, target in ("named", "y"), ("bare", 2):
         words = f"data.path={folder / name}.csv", f"data.target={target}", "--to", f"{folder / name}.npz"
         assert dispatch(["fit", *SMALL, *words]) == 0
@@ -49,6 +55,12 @@ def test_a_new_process_predicts_what_python_did_before_saving(shell):
     assert list(found) == ["row", "mean", "sd", "epistemic_sd", "low", "high"]
     np.testing.assert_array_equal(found[["mean", "sd"]].T, model.predict(x, return_std=True))
     np.testing.assert_array_equal(found[["low", "high"]], model.predict_quantiles(x, [0.05, 0.95]))
+
+
+def test_a_config_file_lies_under_the_command_line(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    assert dispatch(["fit", "--config", "fit.yaml", "depth=0", "--to", "configured.npz"]) == 0
+    assert (folder / "configured.npz").read_bytes() == (folder / "named.npz").read_bytes()
 
 
 def test_the_command_and_the_class_fit_the_same_model(folder):
@@ -120,7 +132,14 @@ def test_a_classification_gives_each_labels_probability(folder, predicted):
         ("fit data.path=named.csv depth=1,2 --to m.npz", "takes one value"),
         ("fit data.path=named.csv method=all --to m.npz", "method=all: choose"),
         ("fit data.path=named.csv data.target=kind noise=1 --to m.npz", "noise is for a regression"),
-        ("fit data.path=named.csv --multirun --to m.npz", "the only flag"),
+        ("fit data.path=named.csv --multirun --to m.npz", "the only flags"),
+        ("fit --config run.yaml --to m.npz", "no key 'experiment', which is in the config file"),
+        ("fit --config two.yaml --to m.npz", "takes one value"),
+        (
+            "fit --config noise.yaml data.path=named.csv data.target=kind --to m.npz",
+            "noise is for a regression",
+        ),
+        ("fit --config fit.yaml --to fit.yaml", "would overwrite an input"),
         ("predict named.npz", "write it as: bnnexp predict"),
         ("predict named.csv named.npz", "not a saved model"),
         ("predict named.npz named.csv --to named.npz", "would overwrite an input"),

@@ -13,7 +13,7 @@ from bnnexp.data.prior_files import prior_bytes
 from bnnexp.errors import UserError
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.function_prior import FunctionPrior
 from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import AbsoluteValues, Examples, GaussianProcess
@@ -50,7 +50,12 @@ def edited(**changes):
 
 @pytest.mark.parametrize("rank", [0, 2])
 @pytest.mark.parametrize(
-    "target", [GaussianProcess(Kernel("matern", 2.0, nu=0.5), 3.0), AbsoluteValues(-1.0, 2.5), Examples(12)]
+    "target",
+    [
+        GaussianProcess(CovarianceFunction("matern", 2.0, nu=0.5), 3.0),
+        AbsoluteValues(-1.0, 2.5),
+        Examples(12),
+    ],
 )
 def test_a_prior_comes_back_as_it_was_saved(load, target, rank):
     saved = made_up(target, rank)

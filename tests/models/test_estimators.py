@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from bnnexp import BayesianClassifier, BayesianRegressor
-from bnnexp.models.keys import DEFAULTS
+from bnnexp.cli.keys import defaults_of
+from bnnexp.models.keys import Recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
 SMALL = {"depth": 1, "width": 8, "chains": 2, "gradients": 12_000, "steps": 300, "restarts": 1}
@@ -25,13 +26,17 @@ def test_scikit_learns_checks_pass(kind):
     check_estimator(kind(method="ensemble", **SMALL))
 
 
-def test_the_defaults_are_those_of_the_command_line():
-    expected = {name.replace("seed", "random_state"): value for name, value in DEFAULTS.items()}
+def test_the_arguments_are_the_keys_of_the_command_line():
+    expected = {name.replace("seed", "random_state"): value for name, value in defaults_of(Recipe).items()}
     assert (
         BayesianRegressor().get_params()
         == expected
         == BayesianClassifier().get_params() | {"noise": "varying"}
     )
+    assert [expected[name] for name in ("method", "depth", "width", "random_state")] == ["langevin", 2, 16, 0]
+    assert all(f"\n        {name}: " in BayesianRegressor.__doc__ for name in expected)
+    with pytest.raises(TypeError, match="noise"):
+        BayesianClassifier(noise=1.0)
 
 
 def test_text_and_gaps_are_taken_and_columns_are_found_by_name(homes, regressor):

@@ -7,7 +7,7 @@ from bnnexp.errors import UserError
 
 Separator = Literal["comma", "semicolon", "tab", "bar", "space"]
 Decimal = Literal["point", "comma"]
-Case = Literal["keep", "merge"]
+LetterCase = Literal["keep", "merge"]
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 200_000
@@ -29,7 +29,7 @@ class Options:
     decimal: Decimal | None = None
     encoding: str | None = None
     sheet: str | None = None
-    case: Case | None = None  # of labels
+    case: LetterCase | None = None  # of labels
 
 
 def check_size(file: str, rows: int, columns: int) -> None:

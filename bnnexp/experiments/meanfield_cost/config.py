@@ -10,7 +10,7 @@ from bnnexp.runner.settings import Many, Settings, Text
 from bnnexp.runner.table_keys import TableKeys
 
 
-class Data(DataKeys):
+class SplitKeys(DataKeys):
     test_path: Annotated[str | None, Text] = Field(
         description="the held-out rows; null holds out a seeded, stratified fifth of the table"
     )
@@ -25,8 +25,8 @@ class Score(TableKeys):
     )
 
 
-class _Comparison(Settings):
-    data: Data
+class _Compared(Settings):
+    data: SplitKeys
     depth: Many[Depth] = Field(description="hidden layers; 0 is a linear model")
     method: Many[str] = Field(description=f"to compare with NUTS: {', '.join(approximations())}, or all")
     splits: int | None = Field(
@@ -34,7 +34,7 @@ class _Comparison(Settings):
     )
 
 
-class Config(ModelKeys, _Comparison):
+class Config(ModelKeys, _Compared):
     """Which inference is good enough for my data? NUTS against cheaper methods on your table."""
 
     main_figure: ClassVar[str] = "meanfield_cost_distance"

@@ -17,7 +17,7 @@ from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.seeds import seed_from
 
 if TYPE_CHECKING:
-    from bnnexp.experiments.meanfield_cost.config import Data
+    from bnnexp.experiments.meanfield_cost.config import SplitKeys
 
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 SHOWN_ROWS = 400
@@ -56,7 +56,7 @@ def _grid(data: Dataset, rows: Floats) -> Floats:
     return np.array(list(product(*axes)))
 
 
-def _datasets(keys: "Data", table: Table, count: int | None, seed: int) -> list[Dataset]:
+def _datasets(keys: "SplitKeys", table: Table, count: int | None, seed: int) -> list[Dataset]:
     choices = choices_of(keys)
     if keys.test_path is not None:
         return [load_dataset(table, read_table(keys.test_path, keys.options("data")), choices, seed)]
@@ -74,7 +74,7 @@ def _seed_of(seed: int, split: int) -> int:
     return seed_from(seed, "split", split) if split else seed
 
 
-def read_inputs(keys: "Data", seed: int, count: int | None = None) -> Inputs:
+def read_inputs(keys: "SplitKeys", seed: int, count: int | None = None) -> Inputs:
     if keys.path is None:
         table = parse_table("two_moons.csv", two_moons())
     else:

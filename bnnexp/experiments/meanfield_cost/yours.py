@@ -65,24 +65,24 @@ def _values(file: _File, labels: Sequence[str]) -> Prediction:
     return found
 
 
-def _lines_for(
-    file: _File, rows: Floats, own: NDArray[np.bool_], wanted: NDArray[np.int64], where: str
+def _places_of(
+    file: _File, lines: Floats, own: NDArray[np.bool_], wanted: NDArray[np.int64], where: str
 ) -> NDArray[np.intp]:
-    """Which of the file's lines holds each wanted row."""
+    """Which of the file's rows is about each wanted line of the data. Its column `row` holds `lines`."""
     places: dict[float, int] = {}
-    for index in np.flatnonzero(own & np.isin(rows, wanted)).tolist():
-        if (first := places.setdefault(rows[index], index)) != index:
+    for index in np.flatnonzero(own & np.isin(lines, wanted)).tolist():
+        if (first := places.setdefault(lines[index], index)) != index:
             raise UserError(
-                f"{file.table.file}, line {file.table.lines[index]}: row {rows[index]:.0f} is on line "
+                f"{file.table.file}, line {file.table.lines[index]}: row {lines[index]:.0f} is on line "
                 f"{file.table.lines[first]} too. Keep one method, and give each row once."
             )
-    if missing := [row for row in wanted if row not in places]:
+    if missing := [line for line in wanted if line not in places]:
         kind = "the shifted copy of " if missing[0] < 0 else ""
         raise UserError(
             f"{file.table.file} lacks row {missing[0]}{where} ({kind}line {abs(missing[0])} of the data), "
             f"and {len(missing) - 1:,} more. Predict each row of the run's rows/ files."
         )
-    return np.array([places[row] for row in wanted])
+    return np.array([places[line] for line in wanted])
 
 
 def _with_scores(found: Prediction, y: Floats) -> Prediction:
@@ -101,7 +101,7 @@ def read_scored(
     file = _File(read_table(str(config.score.path), config.score.options("score")))
     notes.append(as_read(file.table))
     checksums[f"{file.table.file} (scored)"] = file.table.sha256
-    values, rows = _values(file, splits[0].data.encoding.target.labels), file.column("row")
+    values, named = _values(file, splits[0].data.encoding.target.labels), file.column("row")
     depths, numbers = file.column("depth", np.nan), file.column("split", 0 if len(splits) == 1 else None)
     file.refuse(~np.isin(numbers, range(len(splits))), f"split is not one of 0 to {len(splits) - 1}.")
     scored: Scored = {}
@@ -112,15 +112,15 @@ def read_scored(
             own, lines = at_depth & (numbers == number), split.data.test_lines
             where = f" of split {number}" * (len(splits) > 1) + f" at depth {depth}" * (not at_depth.all())
             file.refuse(
-                own & ~np.isin(np.abs(rows), lines),
+                own & ~np.isin(np.abs(named), lines),
                 "its row is not held out in this run. Take the numbers from rows/test.csv of the same seed.",
             )
-            test = _lines_for(file, rows, own, lines, where)
+            test = _places_of(file, named, own, lines, where)
             found = _with_scores(
                 {name: array[test] for name, array in values.items()}, split.data.test[:, -1]
             )
-            if (own & (rows < 0)).any():
-                shifted = _lines_for(file, rows, own, -lines, where)
+            if (own & (named < 0)).any():
+                shifted = _places_of(file, named, own, -lines, where)
                 found |= {f"shifted_{name}": array[shifted] for name, array in values.items()}
             else:
                 found |= {f"shifted_{name}": np.nan * array[test] for name, array in values.items()}

@@ -1,4 +1,4 @@
-"""Whether each row's prior reaches the posterior. A repeat is a draw of the data."""
+"""Whether each case's prior reaches the posterior. A repeat is a draw of the data."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.methods import look_of
-from bnnexp.report.priors import prior_label, row_label
+from bnnexp.report.priors import case_label, prior_label
 from bnnexp.runner.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
@@ -98,20 +98,20 @@ def _remedy(fits: pd.DataFrame, rule: Rule, measure: str) -> Claim:
     return rule.judge(unavailable(f"needs the {' or '.join(CORRELATED)} prior with inference=whitened"))
 
 
-def _for_row(rule: Rule, row: str, config: Config) -> Rule:
+def _for_case(rule: Rule, case: str, config: Config) -> Rule:
     scope = "The interval is over draws of the data, for one fit of the prior."
     if config.data.path is not None:
         scope = "The interval is over seeds alone, so the verdict is about your points and no others."
-    statement = f"In the {row_label(row)}, {rule.statement}"
-    return replace(rule, id=f"{rule.id}_{row}", statement=statement, note=f"{rule.note} {scope}")
+    statement = f"In the {case_label(case)}, {rule.statement}"
+    return replace(rule, id=f"{rule.id}_{case}", statement=statement, note=f"{rule.note} {scope}")
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
     claims = []
-    for row in tables["transfer"].row.unique():
-        fits = select(tables["transfer"], row=row)
-        claims.append(_poorly(config, fits, _for_row(POORLY, row, config)))
-        claims += [_remedy(fits, _for_row(rule, row, config), name) for name, rule in REMEDIES.items()]
+    for case in tables["transfer"].row.unique():
+        fits = select(tables["transfer"], row=case)
+        claims.append(_poorly(config, fits, _for_case(POORLY, case, config)))
+        claims += [_remedy(fits, _for_case(rule, case, config), name) for name, rule in REMEDIES.items()]
     return claims
 
 
@@ -121,7 +121,7 @@ def inference_label(inference: str) -> str:
 
 def findings(config: Config, tables: Tables) -> list[str]:
     fits, lines = tables["transfer"], []
-    for row, own in fits.groupby("row", sort=False):
+    for case, own in fits.groupby("row", sort=False):
         means = own.groupby(["prior", "inference"], sort=False)[["rmse", "sd_ratio"]].mean()
         if len(means) > 4:
             # Of a whole grid: each prior under mean-field and at its best, and the remedy.
@@ -133,7 +133,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
             for (prior, inference), m in means.iterrows()
         )
         lines.append(
-            f"Error of the mean / spread over the exact GP's, in the {row_label(str(row))}: "
+            f"Error of the mean / spread over the exact GP's, in the {case_label(str(case))}: "
             f"{', '.join(pairs)}."
         )
     behind, sampled = ~fits.converged & ~fits.failed, fits.inference == "nuts"

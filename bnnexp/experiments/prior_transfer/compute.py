@@ -10,7 +10,7 @@ from bnnexp.inference.rounds import DRAWS
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.seeds import digest
 from bnnexp.runner.unit import Plan, Unit
-from bnnexp.shared_units.rows import Row, row_unit
+from bnnexp.shared_units.cases import Case, case_unit
 
 REPEATS_A_BATCH = 12
 
@@ -28,10 +28,10 @@ def _unit(job: Transfer) -> Unit:
     return Unit(
         transfer,
         job,
-        f"{subject.row} {subject.prior} {' '.join(job.inferences)} repeat={job.repeats[0]}",
+        f"{subject.case} {subject.prior} {' '.join(job.inferences)} repeat={job.repeats[0]}",
         passes * (seconds + 0.1 * fits),
         fits * (16 * draws * size + 40 * factor),
-        (row_unit(subject.source),) if isinstance(subject.source, Row) else (),
+        (case_unit(subject.source),) if isinstance(subject.source, Case) else (),
         tuple(METHODS[inference].module for inference in job.inferences),
     )
 

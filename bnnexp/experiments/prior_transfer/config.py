@@ -7,7 +7,7 @@ from bnnexp.runner.table_keys import TableKeys
 
 MAX_POINTS = 500
 Inference = Literal["meanfield", "whitened", "nuts"]
-RowName = Literal["relu_rbf", "sigmoid_periodic", "sigmoid_rbf"]
+CaseName = Literal["relu_rbf", "sigmoid_periodic", "sigmoid_rbf"]
 PriorName = Literal["diagonal", "direct", "low_rank", "full"]
 
 
@@ -16,7 +16,7 @@ class PriorKeys(Group):
     path: Annotated[str | None, Text] = Field(description="a saved prior, in place of row and prior.name")
 
 
-class DataKeys(TableKeys):
+class PointKeys(TableKeys):
     path: Annotated[str | None, Text] = Field(
         description="a table of your points; null draws from the target"
     )
@@ -36,7 +36,7 @@ class Config(Settings):
 
     main_figure: ClassVar[str] = "prior_transfer_bands"
 
-    row: Many[RowName] = Field(description="relu_rbf, sigmoid_periodic or sigmoid_rbf, as warping fits them")
+    row: Many[CaseName] = Field(description="relu_rbf, sigmoid_periodic or sigmoid_rbf, as warping fits them")
     prior: PriorKeys
     inference: Many[Inference] = Field(description="meanfield, whitened (full covariance over z) or nuts")
     points: int = Field(ge=1, le=MAX_POINTS, description="noisy points in each draw of the data")
@@ -48,4 +48,4 @@ class Config(Settings):
     repeats: int = Field(ge=1, le=200, description="draws of the data; with data.path, of the seeds alone")
     steps: int = Field(ge=50, le=1_000_000, description="of variational inference")
     draws: int = Field(ge=10, le=100_000, description="from each of the two NUTS chains")
-    data: DataKeys
+    data: PointKeys

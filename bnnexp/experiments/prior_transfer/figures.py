@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from bnnexp.experiments.prior_transfer.claims import inference_label
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import prior_label, row_label
+from bnnexp.report.priors import case_label, prior_label
 from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
 from bnnexp.runner.tables import Tables, select
 
@@ -35,8 +35,8 @@ def _band(axes: Axes, band: pd.DataFrame, points: pd.DataFrame, colour: str) -> 
     axes.plot(points.x, points.y, "o", color="black", markersize=3 if len(points) < 50 else 1.5, label="data")
 
 
-def bands(config: Config, row: str, tables: Tables) -> CaptionedFigure:
-    curves, points, fits = (select(tables[name], row=row) for name in ("bands", "points", "transfer"))
+def bands(config: Config, case: str, tables: Tables) -> CaptionedFigure:
+    curves, points, fits = (select(tables[name], row=case) for name in ("bands", "points", "transfer"))
     priors, inferences = curves.prior.unique(), curves.inference.unique()
     size = (2.7 if len(inferences) > 1 else 4.8, 2.2 if len(priors) > 1 else 2.9)
     figure, axes = panels(len(priors), len(inferences), size, sharex=True, sharey=True)
@@ -58,9 +58,9 @@ def bands(config: Config, row: str, tables: Tables) -> CaptionedFigure:
     legend(axes[0, 0], side="lower", ncols=4 if len(inferences) > 2 else 2)
     data = "your points" if config.data.path is not None else "the first draw of the data"
     return CaptionedFigure(
-        f"prior_transfer_bands_{row}",
+        f"prior_transfer_bands_{case}",
         figure,
-        f"Posteriors against the exact GP: {row_label(row)}",
+        f"Posteriors against the exact GP: {case_label(case)}",
         f"The noise-free function given {data}. Where a prior is transmitted, the coloured band fills "
         "the dashed one. A miss under NUTS is the prior's fault; a miss under VI alone is the inference's. "
         "Each title gives the root mean square error of the mean, and the spread over the exact GP's.",
@@ -96,15 +96,15 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
 
 def comparison(tables: Tables) -> CaptionedFigure:
     fits, summary = tables["transfer"], tables["summary"]
-    rows = fits.row.unique()
-    size = (2.6 if len(rows) > 1 else 4.4, 1.8)
-    figure, axes = panels(len(MEASURES), len(rows), size, sharex=True, sharey="row")
-    for row, column in zip(rows, axes.T, strict=True):
+    cases = fits.row.unique()
+    size = (2.6 if len(cases) > 1 else 4.4, 1.8)
+    figure, axes = panels(len(MEASURES), len(cases), size, sharex=True, sharey="row")
+    for case, column in zip(cases, axes.T, strict=True):
         for panel, (measure, label) in zip(column, MEASURES.items(), strict=True):
-            _measure(panel, fits[fits.row == row], summary[summary.row == row], measure)
+            _measure(panel, fits[fits.row == case], summary[summary.row == case], measure)
             panel.set(xlabel="inference", ylabel=label)
             panel.label_outer()
-        column[0].set_title(row_label(row))
+        column[0].set_title(case_label(case))
     # An overconfident fit scores hundreds of nats below the rest.
     if fits.log_density.astype(float).min() < -10:
         axes[list(MEASURES).index("log_density"), 0].set_yscale("symlog", linthresh=1)
@@ -122,5 +122,5 @@ def comparison(tables: Tables) -> CaptionedFigure:
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield comparison(tables)
-    for row in tables["transfer"].row.unique():
-        yield bands(config, row, tables)
+    for case in tables["transfer"].row.unique():
+        yield bands(config, case, tables)

@@ -26,7 +26,7 @@ from bnnexp.numerics.warping.function_prior import FunctionPrior
 from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.runner.unit import Arrays
-from bnnexp.shared_units.rows import Row, priors_of
+from bnnexp.shared_units.cases import Case, priors_of
 
 GRID_POINTS, WATCHED_POINTS = 100, 12
 CHAINS = 2
@@ -35,16 +35,16 @@ METHODS = {"meanfield": Method("meanfield"), "whitened": Method("full"), "nuts":
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """One prior for a GP: saved, or still to be fitted with its row."""
+    """One prior for a GP: saved, or still to be fitted with its case."""
 
-    source: FunctionPrior | Row
+    source: FunctionPrior | Case
     prior: str
     target: GaussianProcess
     architecture: Perceptron
     coordinates: int  # of z
 
     @property
-    def row(self) -> str:
+    def case(self) -> str:
         return f"{self.architecture.activation}_{self.target.name}"
 
     @property
@@ -69,7 +69,7 @@ def _condition(job: Transfer, prior: FunctionPrior, data: Sequence[Points]) -> d
     model = Model(primary.architecture, FixedNoise(job.noise / primary.y_scale), prior.density.as_prior())
     x, y = np.stack([points.x for points in data]), np.stack([points.y for points in data])
     target = Target(model, primary.inputs(x), (y - primary.y_centre) / primary.y_scale)
-    seeds = [seed_from(job.seed, subject.row, subject.prior, repeat) for repeat in job.repeats]
+    seeds = [seed_from(job.seed, subject.case, subject.prior, repeat) for repeat in job.repeats]
     if isinstance(job.effort, Training):
         effort = Effort(training=job.effort)
     else:
@@ -99,7 +99,7 @@ def transfer(job: Transfer, fit: Arrays | None = None) -> dict[str, Any]:
     """Every array's first axis runs over the job's inferences, and within each over its repeats."""
     subject, noise = job.subject, job.noise
     source, target, grid = subject.source, subject.target, subject.grid
-    prior = priors_of(source, fit or {})[subject.prior] if isinstance(source, Row) else source
+    prior = priors_of(source, fit or {})[subject.prior] if isinstance(source, Case) else source
     whole, seen, unseen = zip(*(_data(job, repeat) for repeat in job.repeats), strict=True)
     posteriors = partial = _condition(job, prior, whole)
     if seen[0] is not whole[0] and len(seen[0]):

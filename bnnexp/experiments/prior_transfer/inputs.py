@@ -15,14 +15,14 @@ from bnnexp.experiments.prior_transfer.fitting import Subject
 from bnnexp.experiments.prior_transfer.measures import target_sd
 from bnnexp.experiments.prior_transfer.points import Points
 from bnnexp.numerics.warping.processes import GaussianProcess
-from bnnexp.shared_units.rows import paper_row
+from bnnexp.shared_units.cases import paper_case
 
 if TYPE_CHECKING:
     from bnnexp.experiments.prior_transfer.config import Config
 
 DEFAULT_NOISE, LEAST_NOISE, MOST_NOISE = 0.1, 1e-3, 1e3  # in the target's standard deviations
 OVERHANG = 0.1  # of the interval: how far outside it a point may lie
-FULL_RANK = 64  # at most, of a row's full prior
+FULL_RANK = 64  # at most, of a case's full prior
 OWN_PRIOR = "fit one with experiment=warping and pass it as prior.path"
 
 
@@ -47,14 +47,16 @@ def subjects_of(config: "Config") -> tuple[list[Subject], list[str]]:
     if config.prior.path is not None:
         saved = _saved(config.prior.path)
         low, high = saved.source.interval
-        return [saved], [f"The prior is the saved one: {saved.prior}, of {saved.row} on [{low:g}, {high:g}]."]
+        return [saved], [
+            f"The prior is the saved one: {saved.prior}, of {saved.case} on [{low:g}, {high:g}]."
+        ]
     subjects = []
     for name in sorted(config.row):
-        row = paper_row(name, config.budget, config.seed, config.device)
-        assert isinstance(row.target, GaussianProcess)
+        case = paper_case(name, config.budget, config.seed, config.device)
+        assert isinstance(case.target, GaussianProcess)
         for prior in (prior for prior in get_args(PriorName) if prior in config.prior.name):
-            coordinates = {"low_rank": row.rank, "full": FULL_RANK}.get(prior, row.architecture.size)
-            subjects.append(Subject(row, prior, row.target, row.architecture, coordinates))
+            coordinates = {"low_rank": case.rank, "full": FULL_RANK}.get(prior, case.architecture.size)
+            subjects.append(Subject(case, prior, case.target, case.architecture, coordinates))
     return subjects, []
 
 
@@ -150,7 +152,7 @@ def check_points(points: Points, subject: Subject, noise: float | None) -> list[
     surprise = errors @ np.linalg.solve(prior.covariance + sd**2 * np.eye(len(points)), errors)
     if stats.chi2.sf(surprise, len(points)) < 1e-6:
         warnings.append(
-            f"Warning: the points are improbable under the target of {subject.row} with noise={sd:g}, so "
+            f"Warning: the points are improbable under the target of {subject.case} with noise={sd:g}, so "
             "even its exact posterior fits them badly. Raise noise, or choose another target."
         )
     return warnings

@@ -28,21 +28,21 @@ def summarize(fits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pieces(results: Results) -> Iterator[Piece]:
-    rows = set()
+    cases = set()
     for job, arrays in results.of(transfer):
         subject = job.subject
-        labels = {"row": subject.row, "prior": subject.prior}
+        labels = {"row": subject.case, "prior": subject.prior}
         scalars = {name: values for name, values in arrays.items() if values.ndim == 1}
         yield "transfer", pd.DataFrame({**labels, **scalars, "failed": ~np.isfinite(arrays["rmse"])})
         for index in np.flatnonzero(arrays["repeat"] == 0):
             band = {"inference": str(arrays["inference"][index]), "x": subject.grid}
             yield "bands", pd.DataFrame(labels | band | {name: arrays[name][index] for name in BAND})
-        if subject.row not in rows:
-            rows.add(subject.row)
+        if subject.case not in cases:
+            cases.add(subject.case)
             yield (
                 "points",
                 pd.DataFrame(
-                    {"row": subject.row, "x": arrays["x"][0], "y": arrays["y"][0], "noise": job.noise}
+                    {"row": subject.case, "x": arrays["x"][0], "y": arrays["y"][0], "noise": job.noise}
                 ),
             )
 

@@ -16,7 +16,7 @@ from bnnexp.runner.tables import Tables, select
 COLLAPSED_ACCURACY = 0.5
 NETWORK = ["activation", "depth", "repeat"]
 
-Statistic = Callable[[pd.DataFrame], float]
+NetworkStatistic = Callable[[pd.DataFrame], float]
 
 
 def _failed(networks: pd.DataFrame) -> pd.Series:
@@ -27,7 +27,7 @@ def _failed(networks: pd.DataFrame) -> pd.Series:
 def _over_networks(
     tables: Tables,
     activations: tuple[str, ...],
-    statistic: Statistic,
+    statistic: NetworkStatistic,
     depths: int = 1,
 ) -> Estimate:
     """A statistic of each repeat's networks from three matrices on, which it gets in order of depth."""
@@ -69,7 +69,7 @@ def _blocks(rows: pd.DataFrame) -> float:
     return rows["block_share"].mean()
 
 
-def _with_control(rule: Rule, tables: Tables, activation: str, statistic: Statistic) -> Rule:
+def _with_control(rule: Rule, tables: Tables, activation: str, statistic: NetworkStatistic) -> Rule:
     """The note gains the statistic's value in the untrained networks."""
     if "untrained_networks" not in tables:
         return rule
@@ -78,7 +78,9 @@ def _with_control(rule: Rule, tables: Tables, activation: str, statistic: Statis
     return rule if rows.empty else replace(rule, note=f"{rule.note} Before training it is {value:.2g}.")
 
 
-def _beyond_control(tables: Tables, activation: str, statistic: Statistic, depths: int = 1) -> Estimate:
+def _beyond_control(
+    tables: Tables, activation: str, statistic: NetworkStatistic, depths: int = 1
+) -> Estimate:
     """The statistic of each repeat's networks, less that of the same networks before training."""
     trained = _over_networks(tables, (activation,), statistic, depths)
     if "untrained_networks" not in tables:

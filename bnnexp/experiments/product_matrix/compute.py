@@ -8,8 +8,8 @@ from typing import Any
 from bnnexp.data.fashion_files import HOW_TO_GET, SHA256, Unavailable, locate
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS, SLOPES
-from bnnexp.experiments.product_matrix.sampling import Sampling, measure_products, measure_untrained
-from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network
+from bnnexp.experiments.product_matrix.sampling import ProductSampling, measure_products, measure_untrained
+from bnnexp.experiments.product_matrix.training import ImageSet, NetworkJob, train_network
 from bnnexp.experiments.product_matrix.untrained import Draw, lemma_patterns, prior_product, random_product
 from bnnexp.runner.unit import Plan, Unit
 
@@ -35,7 +35,7 @@ def _untrained_units(config: Config) -> list[Unit]:
     ]
 
 
-def _network_units(config: Config, network: Network) -> list[Unit]:
+def _network_units(config: Config, network: NetworkJob) -> list[Unit]:
     name = f"{network.activation} depth={network.depth} repeat={network.repeat}"
     real = network.dataset.folder is not None
     an_epoch = (0.5 + 0.13 * config.weight_samples) * config.width / 16 if real else 0.03
@@ -46,7 +46,7 @@ def _network_units(config: Config, network: Network) -> list[Unit]:
     entries = config.samples * config.width**2
     products = Unit(
         measure_products,
-        Sampling(network, config.samples, images),
+        ProductSampling(network, config.samples, images),
         f"products {name}",
         seconds=entries * (network.depth + images * (1 + network.depth / 4)) * SECONDS_A_NORMAL,
         memory=FASHION_BYTES * real + 4 * entries * (network.depth + 6),
@@ -56,11 +56,11 @@ def _network_units(config: Config, network: Network) -> list[Unit]:
     return [training, products, control] if network.depth >= FULL_DEPTH else [training, products]
 
 
-def _trained_units(config: Config, dataset: Dataset) -> list[Unit]:
+def _trained_units(config: Config, dataset: ImageSet) -> list[Unit]:
     activations = [name for name in SLOPES if name in config.activation]
     shared = config.width, config.epochs, config.weight_samples
     networks = (
-        Network(dataset, activation, depth, *shared, repeat, config.seed, config.device)
+        NetworkJob(dataset, activation, depth, *shared, repeat, config.seed, config.device)
         for activation, depth, repeat in product(activations, config.depth, range(config.repeats))
     )
     return [unit for network in networks for unit in _network_units(config, network)]
@@ -70,9 +70,9 @@ def plan(config: Config) -> Plan:
     units = _untrained_units(config)
     if config.budget == "smoke" and config.data.dir is None:
         note = "The smoke budget trains on scikit-learn's 8×8 digits, not on FashionMNIST."
-        return Plan(units + _trained_units(config, Dataset("digits")), notes=[note])
+        return Plan(units + _trained_units(config, ImageSet("digits")), notes=[note])
     try:
         folder = locate(config.data.dir)
     except Unavailable as error:
         return Plan(units, shortfall=f"Depth Figures 3, 4 and 5 were not made. {error}.\n{HOW_TO_GET}")
-    return Plan(units + _trained_units(config, Dataset("FashionMNIST", folder)), checksums=SHA256)
+    return Plan(units + _trained_units(config, ImageSet("FashionMNIST", folder)), checksums=SHA256)

@@ -5,7 +5,7 @@ from pydantic import Field
 from bnnexp.runner.settings import Group, Many, Settings, Text
 
 
-class Data(Group):
+class ImageKeys(Group):
     dir: Annotated[str | None, Text] = Field(
         description="a folder with FashionMNIST's four files; null looks for them, then downloads them"
     )
@@ -26,4 +26,4 @@ class Config(Settings):
     repeats: int = Field(ge=1, le=100, description="independent trainings of each network")
     samples: int = Field(ge=100, le=100_000, description="sampled products behind each covariance")
     images: int = Field(ge=1, le=300, description="test images at which each leaky network is linearized")
-    data: Data
+    data: ImageKeys

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL, SLOPES
 from bnnexp.experiments.product_matrix.structure import Array, histogram, measures, sampled_covariance
-from bnnexp.experiments.product_matrix.training import Network, untrained_layers
+from bnnexp.experiments.product_matrix.training import NetworkJob, untrained_layers
 from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.modes import unimodality_p_value, valley_score
 from bnnexp.numerics.product import linearized_products, off_diagonal_share, product_covariance
@@ -21,8 +21,8 @@ NO_IMAGE = -1
 
 
 @dataclass(frozen=True)
-class Sampling:
-    network: Network
+class ProductSampling:
+    network: NetworkJob
     samples: int
     images: int
 
@@ -60,7 +60,7 @@ def _example(entries: Array, p_values: Array) -> dict[str, Any]:
     return {"entry": entry, "p_value": p_values[entry], **bars}
 
 
-def _images(sampling: Sampling, layers: Arrays) -> tuple[NDArray[np.int64], Array]:
+def _images(sampling: ProductSampling, layers: Arrays) -> tuple[NDArray[np.int64], Array]:
     """The test images at which a network is linearized: their numbers, and (images, pixels)."""
     network = sampling.network
     if network.activation == "linear":
@@ -71,7 +71,7 @@ def _images(sampling: Sampling, layers: Arrays) -> tuple[NDArray[np.int64], Arra
     return order[: sampling.images], test[order[: sampling.images]]
 
 
-def measure_untrained(sampling: Sampling) -> dict[str, Any]:
+def measure_untrained(sampling: ProductSampling) -> dict[str, Any]:
     """The control: the measures of the same network before training, averaged over the same images."""
     network, layers = sampling.network, untrained_layers(sampling.network)
     rng, (_, images) = np.random.default_rng(network.seed_for("products")), _images(sampling, layers)
@@ -80,7 +80,7 @@ def measure_untrained(sampling: Sampling) -> dict[str, Any]:
     return {name: np.mean([row[name] for row in rows]) for name in rows[0]}
 
 
-def measure_products(sampling: Sampling, trained: Arrays) -> dict[str, Any]:
+def measure_products(sampling: ProductSampling, trained: Arrays) -> dict[str, Any]:
     """Each measure at each image, as `by_image_<name>`; the first repeat also keeps what is drawn.
 
     A network whose weights or products are not finite has no measures.

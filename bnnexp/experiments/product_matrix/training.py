@@ -26,7 +26,7 @@ INITIAL_SD = math.log1p(math.exp(INITIAL_RHO))
 
 
 @dataclass(frozen=True)
-class Dataset:
+class ImageSet:
     """FashionMNIST's checksums are fixed, so the name identifies the data wherever its folder is."""
 
     name: str
@@ -37,8 +37,8 @@ class Dataset:
 
 
 @dataclass(frozen=True)
-class Network:
-    dataset: Dataset
+class NetworkJob:
+    dataset: ImageSet
     activation: str
     depth: int
     width: int
@@ -68,7 +68,7 @@ def _accuracy(posterior: Posterior, data: Labelled) -> float:
     return float(np.mean(probabilities.argmax(0) == data.labels)) if finite else math.nan
 
 
-def _architecture(network: Network) -> Perceptron:
+def _architecture(network: NetworkJob) -> Perceptron:
     sizes = (network.dataset.load().train.images.shape[1], *[network.width] * (network.depth + 1), CLASSES)
     return Perceptron(sizes, network.activation, SLOPES[network.activation])
 
@@ -85,14 +85,14 @@ def _layers(architecture: Perceptron, moments: NDArray[np.float32]) -> dict[str,
     return {"first": first, "central": np.stack(central, axis=1)}
 
 
-def untrained_layers(network: Network) -> dict[str, Any]:
+def untrained_layers(network: NetworkJob) -> dict[str, Any]:
     """The layers from which `train_network` starts."""
     architecture = _architecture(network)
     means = initial_means(architecture, network.seed_for("start"))
     return _layers(architecture, np.vstack([means, np.full_like(means, INITIAL_SD)]))
 
 
-def train_network(network: Network) -> dict[str, Any]:
+def train_network(network: NetworkJob) -> dict[str, Any]:
     """The trained layers, and the accuracies."""
     data, architecture = network.dataset.load(), _architecture(network)
     model = Model(architecture, Categorical(CLASSES), GaussianPrior.by_layer(architecture, "unit", PRIOR_SD))

@@ -19,7 +19,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         f"The paper's learned prior is not shown to be nearer to {target} than N(0, I).",
     )
     patterns = [
-        claim for row in errors.index if (claim := claims.get(f"nearer_than_rescaled_{paper_name(row)}"))
+        claim for case in errors.index if (claim := claims.get(f"nearer_than_rescaled_{paper_name(case)}"))
     ]
     better = sum(claim.verdict == "supported" for claim in patterns)
     shape = f" Size aside, its pattern is the better at every setting for {better} of {len(patterns)} GPs."

@@ -1,4 +1,4 @@
-"""The warping paper's claims, judged on this run's rows and at the other settings that are listed."""
+"""The warping paper's claims, judged on this run's cases and at the other settings that are listed."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.report.words import span
 from bnnexp.runner.claims import MIN_REPEATS, OLDER_RUN, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
-from bnnexp.shared_units.rows import PAPER_ROWS
+from bnnexp.shared_units.cases import PAPER_CASES
 
 POOR_ERROR = 0.15  # beyond it a fit is reported as poor
 LEAST_TESTED = 2000  # with fewer draws, a weight that no test flags may only have escaped them
@@ -23,8 +23,8 @@ BETTER_PRIORS = ["full", "low_rank", "mixture", "direct"]
 BY_SETTING = ("hypernetwork", "measures", "weight_summary")
 NO_GP = ("abs", "curves")
 
-# A value for each (row, repeat), from one setting's tables.
-Statistic = Callable[[Tables], pd.Series]
+# A value for each (case, repeat), from one setting's tables.
+CaseStatistic = Callable[[Tables], pd.Series]
 
 
 def by_setting(config: Config, tables: Tables) -> dict[str, Tables]:
@@ -45,21 +45,21 @@ def _column(table: pd.DataFrame, name: str, **values: str) -> pd.Series:
     return rows.assign(row=rows["row"].map(paper_name)).set_index(["row", "repeat"])[name]
 
 
-def _among(statistic: Statistic, rows: str) -> Statistic:
-    """For `rows` "gp", "implicit", "abs" or one row's name."""
+def _among(statistic: CaseStatistic, cases: str) -> CaseStatistic:
+    """For `cases` "gp", "implicit", "abs" or one case's name."""
 
     def chosen(tables: Tables) -> pd.Series:
         values = statistic(tables)
         names = values.index.get_level_values("row")
         targets = pd.Index([name.split("_", 1)[1] for name in names])
         kinds = {"gp": ~targets.isin(NO_GP), "implicit": targets.isin(NO_GP), "abs": targets == "abs"}
-        return values[kinds.get(rows, names == rows)]
+        return values[kinds.get(cases, names == cases)]
 
     return chosen
 
 
-def _estimate(tables: Tables, statistic: Statistic, how: str) -> Estimate:
-    """`how` makes one value of each repeat's rows. A row's NaN is never passed over."""
+def _estimate(tables: Tables, statistic: CaseStatistic, how: str) -> Estimate:
+    """`how` makes one value of each repeat's cases. A case's NaN is never passed over."""
     if not tables:
         return unavailable(OLDER_RUN)
     values = statistic(tables)
@@ -68,15 +68,17 @@ def _estimate(tables: Tables, statistic: Statistic, how: str) -> Estimate:
     return over_repeats(values.unstack("row").agg(how, axis=1, skipna=False))
 
 
-def _in_every_row(rule: Rule, settings: dict[str, Tables], statistic: Statistic, worst: str = "max") -> Claim:
-    def judge(of: Statistic) -> Claim:
+def _in_every_case(
+    rule: Rule, settings: dict[str, Tables], statistic: CaseStatistic, worst: str = "max"
+) -> Claim:
+    def judge(of: CaseStatistic) -> Claim:
         return rule.judge_over_settings({name: _estimate(own, of, worst) for name, own in settings.items()})
 
     claim = judge(statistic)
     if claim.verdict != "contradicted" or len(settings) == 1:
         return claim
-    # The authors may have chosen a setting for each row.
-    if any(judge(_among(statistic, row)).verdict == "contradicted" for row in PAPER_ROWS):
+    # The authors may have chosen a setting for each case.
+    if any(judge(_among(statistic, case)).verdict == "contradicted" for case in PAPER_CASES):
         return claim
     return replace(
         claim, verdict="inconclusive", reason="some row fails at each setting, but no row at all of them"
@@ -135,14 +137,14 @@ def _weight_claims(settings: dict[str, Tables]) -> Iterator[Claim]:
     shares = [(rule, name, "mean") for name, rule in rules.SHAPES.items()]
     for rule, name, how in [*shares, (rules.MULTIMODAL, "multimodal", "max")]:
         yield rule.judge_over_settings({setting: share(own, name, how) for setting, own in settings.items()})
-    yield _in_every_row(rules.COVARY, settings, beyond_chance, "min")
+    yield _in_every_case(rules.COVARY, settings, beyond_chance, "min")
 
 
-def _measure(name: str, prior: str = "diagonal") -> Statistic:
+def _measure(name: str, prior: str = "diagonal") -> CaseStatistic:
     return lambda tables: _column(tables["measures"], name, prior=prior)
 
 
-def _over_standard(name: str) -> Statistic:
+def _over_standard(name: str) -> CaseStatistic:
     return lambda tables: _measure(name)(tables) / _measure(name, "standard")(tables)
 
 
@@ -166,25 +168,25 @@ def _with_sizes(rule: Rule, tables: Tables, kind: str) -> Rule:
 def _prior_claims(config: Config, tables: Tables, settings: dict[str, Tables]) -> Iterator[Claim]:
     for kind in rules.KINDS:
         rule = _with_sizes(rules.nearer_in_size(kind), tables, kind)
-        yield _in_every_row(rule, settings, _among(_over_standard("error"), kind))
-    gp_rows = [] if config.kind else [row for row in PAPER_ROWS if not row.endswith(NO_GP)]
-    for rows in ("gp", *gp_rows, "implicit"):
-        yield _in_every_row(
-            rules.nearer_in_shape(rows), settings, _among(_over_standard("shape_error"), rows)
+        yield _in_every_case(rule, settings, _among(_over_standard("error"), kind))
+    gp_cases = [] if config.kind else [case for case in PAPER_CASES if not case.endswith(NO_GP)]
+    for cases in ("gp", *gp_cases, "implicit"):
+        yield _in_every_case(
+            rules.nearer_in_shape(cases), settings, _among(_over_standard("shape_error"), cases)
         )
-    for rule, rows in ((rules.NORMAL, "gp"), (rules.NOT_NORMAL, "abs")):
-        yield _in_every_row(rule, settings, _among(_measure("normal_distance"), rows))
+    for rule, cases in ((rules.NORMAL, "gp"), (rules.NOT_NORMAL, "abs")):
+        yield _in_every_case(rule, settings, _among(_measure("normal_distance"), cases))
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
     settings = by_setting(config, tables)
     claims = [
         *_paper_checks(tables),
-        _in_every_row(rules.FITS, settings, lambda own: _column(own["hypernetwork"], "relative_mse")),
+        _in_every_case(rules.FITS, settings, lambda own: _column(own["hypernetwork"], "relative_mse")),
         *_weight_claims(settings),
         *_prior_claims(config, tables, settings),
     ]
-    # The paper says nothing of a row of the user's own.
+    # The paper says nothing of a case of the user's own.
     return [replace(claim, source="ours") for claim in claims] if config.kind else claims
 
 
@@ -219,7 +221,9 @@ def findings(config: Config, tables: Tables) -> list[str]:
         f"prior {span(errors['diagonal'])}, N(0, I) {span(errors['standard'])}; with the size of each set "
         f"aside, {span(shapes['diagonal'])} and {span(shapes['standard'])}."
         + (f" {failed} of the errors over all repeats are NaN." if failed else ""),
-        "Best saved prior: " + ", ".join(f"{row}_{names[row]} ({best[row]:.2g})" for row in best.index) + ".",
+        "Best saved prior: "
+        + ", ".join(f"{case}_{names[case]} ({best[case]:.2g})" for case in best.index)
+        + ".",
     ]
     if "generalisation" in tables:
         trial = tables["generalisation"].set_index("prior")

@@ -1,4 +1,4 @@
-"""From the keys to rows, and from rows to units."""
+"""From the keys to cases, and from cases to units."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -7,18 +7,18 @@ import numpy as np
 
 from bnnexp.data.curves import LEAST_POINTS, read_curves
 from bnnexp.errors import UserError
-from bnnexp.experiments.warping.pairs import Comparison, compare_pairs
-from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, as_authors, listed_rows
-from bnnexp.experiments.warping.study import Study, check_linear, study_row
+from bnnexp.experiments.warping.pairs import PairComparison, compare_pairs
+from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, as_authors, listed_cases
+from bnnexp.experiments.warping.study import Study, check_linear, study_case
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import digest, seed_from
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.hypernet import HyperTraining
 from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process
 from bnnexp.runner.claims import MIN_REPEATS
 from bnnexp.runner.unit import Plan, Unit
-from bnnexp.shared_units.rows import INTERVAL, PAPER_ROWS, POINTS, Row, row_unit
+from bnnexp.shared_units.cases import INTERVAL, PAPER_CASES, POINTS, Case, case_unit
 
 if TYPE_CHECKING:
     from bnnexp.experiments.warping.config import Config
@@ -32,7 +32,7 @@ def _target(config: "Config", kind: str, x: Floats) -> Process:
     keys = config.target
     if kind == "abs":
         return AbsoluteValues(float(x[0]), float(x[-1]), keys.scale or 1.0, keys.mean or 0.0)
-    kernel = Kernel(kind)  # type: ignore[arg-type]
+    kernel = CovarianceFunction(kind)  # type: ignore[arg-type]
     if kind == "periodic":
         kernel = AUTHORS_PERIODIC if config.preset == "authors" else replace(kernel, lengthscale=1.0)
     names = "scale", "lengthscale", "period", "alpha", "nu"
@@ -40,43 +40,43 @@ def _target(config: "Config", kind: str, x: Floats) -> Process:
     return GaussianProcess(replace(kernel, **given), keys.mean or 0.0)
 
 
-def _row(config: "Config", activation: str, target: Process, x: Floats) -> Row:
+def _case(config: "Config", activation: str, target: Process, x: Floats) -> Case:
     slope = LEAKY_SLOPE if activation == "leaky" else 0.0
     architecture = Perceptron((1, *[config.width] * config.depth, 1), activation, slope)
     training = HyperTraining(config.steps, config.penalty, config.inputs, config.preset == "authors")
-    return Row(architecture, target, x, training, config.seed, config.device, config.rank, config.components)
+    return Case(architecture, target, x, training, config.seed, config.device, config.rank, config.components)
 
 
-def _repeats(config: "Config", row: Row) -> list[Row]:
-    rows = [replace(row, repeat=repeat) for repeat in range(config.repeats)]
-    return list(map(as_authors, rows)) if row.training.authors else rows
+def _repeats(config: "Config", case: Case) -> list[Case]:
+    cases = [replace(case, repeat=repeat) for repeat in range(config.repeats)]
+    return list(map(as_authors, cases)) if case.training.authors else cases
 
 
-def _study(row: Row, held_out: Curves | None = None, setting: str = "") -> Unit:
-    fit = row_unit(row)
-    label = f"measure {f'{row.name} held out' if held_out else row.label}"
-    return Unit(study_row, Study(row, held_out, setting), label, fit.seconds / 4, 3 * fit.memory, (fit,))
+def _study(case: Case, held_out: Curves | None = None, setting: str = "") -> Unit:
+    fit = case_unit(case)
+    label = f"measure {f'{case.name} held out' if held_out else case.label}"
+    return Unit(study_case, Study(case, held_out, setting), label, fit.seconds / 4, 3 * fit.memory, (fit,))
 
 
-def _studies(config: "Config", row: Row) -> list[Unit]:
+def _studies(config: "Config", case: Case) -> list[Unit]:
     """The fits are listed too, since their priors are saved."""
-    studies = list(map(_study, _repeats(config, row)))
+    studies = list(map(_study, _repeats(config, case)))
     return [*studies[0].needs, *studies]
 
 
-def _rows(config: "Config") -> list[Row]:
+def _cases(config: "Config") -> list[Case]:
     x = np.linspace(*(config.interval or INTERVAL), config.points or POINTS)
     pairs = (
-        [[config.activation or "tanh", config.kind]] if config.kind else [n.split("_") for n in PAPER_ROWS]
+        [[config.activation or "tanh", config.kind]] if config.kind else [n.split("_") for n in PAPER_CASES]
     )
-    return [_row(config, activation, _target(config, kind, x), x) for activation, kind in pairs]
+    return [_case(config, activation, _target(config, kind, x), x) for activation, kind in pairs]
 
 
-def settings_of(config: "Config") -> tuple[str, dict[str, list[Row]]]:
-    """For a run of the paper's rows: the name of its own setting, and the rows of each other listed one."""
-    listed, own = listed_rows(config.budget, config.seed, config.device), digest(_rows(config))
-    name = next((name for name, rows in listed.items() if digest(rows) == own), "this run's own settings")
-    return name, {other: rows for other, rows in listed.items() if other != name}
+def settings_of(config: "Config") -> tuple[str, dict[str, list[Case]]]:
+    """For a run of the paper's cases: the name of its own setting, and the cases of each other listed one."""
+    listed, own = listed_cases(config.budget, config.seed, config.device), digest(_cases(config))
+    name = next((name for name, cases in listed.items() if digest(cases) == own), "this run's own settings")
+    return name, {other: cases for other, cases in listed.items() if other != name}
 
 
 def _other_settings(config: "Config") -> list[Unit]:
@@ -85,9 +85,9 @@ def _other_settings(config: "Config") -> list[Unit]:
         return []
     return [
         _study(replace(repeat, diagonal_only=True), setting=setting)
-        for setting, rows in settings_of(config)[1].items()
-        for row in rows
-        for repeat in _repeats(config, row)
+        for setting, cases in settings_of(config)[1].items()
+        for case in cases
+        for repeat in _repeats(config, case)
     ]
 
 
@@ -125,20 +125,22 @@ def _plan_curves(config: "Config") -> Plan:
     held_out, kept = np.split(shuffled, [max(2, round(HELD_OUT * len(values)))])
     if any((part == part[0]).all() for part in (held_out, kept)):
         raise UserError(f"Too few of the curves of {read.file} differ on the interval. Give more that do.")
-    row = _row(config, config.activation or "tanh", Curves(x, values), x)
-    trial = _study(_repeats(config, replace(row, target=Curves(x, kept)))[0], Curves(x, held_out))
-    return Plan([*_studies(config, row), trial], {read.file: read.sha256}, notes)
+    case = _case(config, config.activation or "tanh", Curves(x, values), x)
+    trial = _study(_repeats(config, replace(case, target=Curves(x, kept)))[0], Curves(x, held_out))
+    return Plan([*_studies(config, case), trial], {read.file: read.sha256}, notes)
 
 
 def _paper_checks(config: "Config") -> list[Unit]:
     """Sections 2.2 and 4.1, which keep their own networks, targets and grid."""
-    line = _row(config, "linear", GaussianProcess(Kernel("linear")), np.linspace(*INTERVAL, POINTS))
+    line = _case(
+        config, "linear", GaussianProcess(CovarianceFunction("linear")), np.linspace(*INTERVAL, POINTS)
+    )
     line = replace(line, architecture=Perceptron((1, 1), "linear"), diagonal_only=True)
     units = []
     for repeat in range(config.repeats):
-        row = replace(line, repeat=repeat)
-        units.append(Unit(check_linear, row, f"linear check repeat={repeat}", 0.1, needs=(row_unit(row),)))
-        comparison = Comparison(256 if config.budget == "smoke" else 8192, config.seed, repeat)
+        case = replace(line, repeat=repeat)
+        units.append(Unit(check_linear, case, f"linear check repeat={repeat}", 0.1, needs=(case_unit(case),)))
+        comparison = PairComparison(256 if config.budget == "smoke" else 8192, config.seed, repeat)
         units.append(Unit(compare_pairs, comparison, f"activations and kernels repeat={repeat}", 1.0))
     return units
 
@@ -146,11 +148,11 @@ def _paper_checks(config: "Config") -> list[Unit]:
 def plan(config: "Config") -> Plan:
     if config.kind == "curves":
         return _plan_curves(config)
-    rows = _rows(config)
-    if abs(config.target.mean or 0) > 1e10 * min(row.target.moments(row.x).sd.max() for row in rows):
+    cases = _cases(config)
+    if abs(config.target.mean or 0) > 1e10 * min(case.target.moments(case.x).sd.max() for case in cases):
         raise UserError("Beside target.mean the functions' changes would be lost to rounding. Lower it.")
-    units = [unit for row in rows for unit in _studies(config, row)]
+    units = [unit for case in cases for unit in _studies(config, case)]
     if not config.kind:
         units += _paper_checks(config) + _other_settings(config)
-    notes = dict.fromkeys(note for row in rows for note in _coarse_grid(row.target, row.x))
+    notes = dict.fromkeys(note for case in cases for note in _coarse_grid(case.target, case.x))
     return Plan(units, notes=list(notes))

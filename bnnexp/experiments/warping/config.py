@@ -11,7 +11,7 @@ MOST_WEIGHTS = 12_000
 MOST_POINTS = 200
 LARGEST = 1e15
 
-# The keys of `target` that mean something for each kind of target; None is the paper's rows.
+# The keys of `target` that mean something for each kind of target; None is the paper's cases.
 USES = {
     None: {"scale", "mean", "lengthscale", "period"},
     "rbf": {"scale", "mean", "lengthscale"},

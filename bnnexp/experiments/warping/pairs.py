@@ -18,7 +18,7 @@ from scipy.stats import qmc
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import ACTIVATIONS
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.measures import covariance_error
 from bnnexp.numerics.warping.processes import GaussianProcess
 
@@ -33,19 +33,33 @@ class Pair:
     property: str
     activation: str
     formula: str
-    kernel: Kernel
+    kernel: CovarianceFunction
     kernel_formula: str
     unit: str  # a(z) is this activation of the MLP at gain · z
     gain: float = 1.0
 
 
 PAIRS = (
-    Pair("smoothness", "rbf", "exp(−z²)", Kernel("rbf"), "exp(−d²/2ℓ²)", "rbf"),
-    Pair("periodic", "sin", "sin(z)", Kernel("periodic", lengthscale=1.0), "exp(−2 sin²(π|d|/p)/ℓ²)", "sin"),
-    Pair("scale variation", "tanh", "tanh(z)", Kernel("rational_quadratic"), "(1 + d²/2αℓ²)^(−α)", "tanh"),
-    Pair("noise", "delta", "exp(−(25z)²)", Kernel("white"), "δ(x, x′)", "rbf", 25.0),
-    Pair("linear", "linear", "z", Kernel("linear"), "x x′", "linear"),
-    Pair("constant", "constant", "1", Kernel("constant"), "1", "rbf", 0.0),
+    Pair("smoothness", "rbf", "exp(−z²)", CovarianceFunction("rbf"), "exp(−d²/2ℓ²)", "rbf"),
+    Pair(
+        "periodic",
+        "sin",
+        "sin(z)",
+        CovarianceFunction("periodic", lengthscale=1.0),
+        "exp(−2 sin²(π|d|/p)/ℓ²)",
+        "sin",
+    ),
+    Pair(
+        "scale variation",
+        "tanh",
+        "tanh(z)",
+        CovarianceFunction("rational_quadratic"),
+        "(1 + d²/2αℓ²)^(−α)",
+        "tanh",
+    ),
+    Pair("noise", "delta", "exp(−(25z)²)", CovarianceFunction("white"), "δ(x, x′)", "rbf", 25.0),
+    Pair("linear", "linear", "z", CovarianceFunction("linear"), "x x′", "linear"),
+    Pair("constant", "constant", "1", CovarianceFunction("constant"), "1", "rbf", 0.0),
 )
 # The hidden weights' mean and standard deviation, and the biases' standard deviation.
 LayerPrior = tuple[float, float, float]
@@ -65,7 +79,7 @@ def _kernel(pair: Pair, lengthscale: float) -> Floats:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairComparison:
     units: int  # in the hidden layer: a power of 2
     seed: int
     repeat: int
@@ -86,7 +100,7 @@ def _match(covariance: Floats, kernel: Floats) -> tuple[float, Floats]:
     return covariance_error(variances[0] * covariance + variances[1], kernel), variances
 
 
-def compare_pairs(comparison: Comparison) -> dict[str, Any]:
+def compare_pairs(comparison: PairComparison) -> dict[str, Any]:
     """`errors` is (length scales, activations, kernels).
 
     `functions` is (pairs, network or GP, samples, points), at the first length scale.

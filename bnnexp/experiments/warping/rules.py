@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from bnnexp.report.priors import row_label
+from bnnexp.report.priors import case_label
 from bnnexp.runner.claims import Rule
 
 POOR_MSE = 0.05
@@ -109,11 +109,11 @@ def nearer_in_size(kind: str) -> Rule:
     )
 
 
-def nearer_in_shape(rows: str) -> Rule:
-    """For one of `KINDS`, or for a single row."""
-    subject, worst = (KINDS[rows], "worst row's ") if rows in KINDS else (f"In the {row_label(rows)}", "")
+def nearer_in_shape(cases: str) -> Rule:
+    """For one of `KINDS`, or for a single case."""
+    subject, worst = (KINDS[cases], "worst row's ") if cases in KINDS else (f"In the {case_label(cases)}", "")
     return Rule(
-        f"nearer_than_rescaled_{rows}",
+        f"nearer_than_rescaled_{cases}",
         f"{subject}, the learned prior's covariance has more of the target's pattern than that of N(0, I), "
         "whatever the size of either.",
         f"the {worst}{ERROR} once multiplied by its best factor, the learned prior's over that of N(0, I),",

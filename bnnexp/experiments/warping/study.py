@@ -1,4 +1,4 @@
-"""The units that measure a fitted row, on functions and weights that took no part in the fit."""
+"""The units that measure a fitted case, on functions and weights that took no part in the fit."""
 
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass, field
@@ -14,7 +14,7 @@ from bnnexp.numerics.warping.measures import Distances, Shapes
 from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import Curves, GaussianProcess
 from bnnexp.runner.unit import Arrays
-from bnnexp.shared_units.rows import Row, hypernetwork_of, priors_of
+from bnnexp.shared_units.cases import Case, hypernetwork_of, priors_of
 
 SHOWN_FUNCTIONS = 5
 SHOWN_LINES = 40  # five of them can all slope one way
@@ -27,8 +27,8 @@ SINGLE_PRECISION_INPUTS = 100
 
 @dataclass(frozen=True)
 class Study:
-    row: Row
-    held_out: Curves | None = None  # curves to compare with, in place of the row's own target
+    case: Case
+    held_out: Curves | None = None  # curves to compare with, in place of the case's own target
     setting: str = field(default="", compare=False)  # its name, if it is a listed one and not the run's own
 
 
@@ -40,24 +40,24 @@ def _functions(primary: Primary, weights: np.ndarray, x: Floats) -> Floats:
     return primary.y_centre + primary.y_scale * outputs.astype(np.float64)
 
 
-def _networks(row: Row, fit: Arrays, target: Gaussian) -> Iterator[tuple[str, Primary, np.ndarray]]:
+def _networks(case: Case, fit: Arrays, target: Gaussian) -> Iterator[tuple[str, Primary, np.ndarray]]:
     """Each prior's name, network and sampled weights, the controls first."""
-    standard, rng = Primary(row.architecture), row.rng("standard")
-    weights = normals(rng, row.draws + row.draws // 4, row.architecture.size)
-    if np.abs(row.x).max() > SINGLE_PRECISION_INPUTS:
+    standard, rng = Primary(case.architecture), case.rng("standard")
+    weights = normals(rng, case.draws + case.draws // 4, case.architecture.size)
+    if np.abs(case.x).max() > SINGLE_PRECISION_INPUTS:
         weights = weights.astype(np.float64)
-    weights, others = np.split(weights, [row.draws])
+    weights, others = np.split(weights, [case.draws])
     yield "standard", standard, weights
-    yield "rescaled", rescaled(standard, _functions(standard, others, row.x), target), weights
-    for name, prior in priors_of(row, fit).items():
-        yield name, prior.primary, prior.sample(row.draws, row.seed_for(f"{name} draws")).astype(np.float32)
+    yield "rescaled", rescaled(standard, _functions(standard, others, case.x), target), weights
+    for name, prior in priors_of(case, fit).items():
+        yield name, prior.primary, prior.sample(case.draws, case.seed_for(f"{name} draws")).astype(np.float32)
 
 
-def _period_correlation(row: Row, primary: Primary, weights: np.ndarray) -> float:
+def _period_correlation(case: Case, primary: Primary, weights: np.ndarray) -> float:
     """Of values one period apart, averaged over the interval."""
-    if not isinstance(row.target, GaussianProcess) or row.target.name != "periodic":
+    if not isinstance(case.target, GaussianProcess) or case.target.name != "periodic":
         return np.nan
-    (low, high), period = row.interval, row.target.kernel.period
+    (low, high), period = case.interval, case.target.kernel.period
     if high - low < period:
         return np.nan
     x = np.linspace(low, high - period, 10)
@@ -66,8 +66,8 @@ def _period_correlation(row: Row, primary: Primary, weights: np.ndarray) -> floa
     )
 
 
-def _weight_arrays(row: Row, weights: np.ndarray) -> dict[str, Any]:
-    rng, shapes = row.rng("weights"), Shapes.of(weights)
+def _weight_arrays(case: Case, weights: np.ndarray) -> dict[str, Any]:
+    rng, shapes = case.rng("weights"), Shapes.of(weights)
     control = Shapes.of(rng.standard_normal((len(weights), min(weights.shape[1], 500))))
     # Some at random and the least unimodal, for histograms; then an adjacent pair at random.
     chosen = rng.choice(weights.shape[1], min(SHOWN_WEIGHTS, weights.shape[1]), replace=False)
@@ -86,58 +86,58 @@ def _weight_arrays(row: Row, weights: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _drawings(row: Row, functions: dict[str, Floats], shown: int = SHOWN_FUNCTIONS) -> dict[str, Any]:
-    point = row.rng("marginal").integers(len(row.x))
+def _drawings(case: Case, functions: dict[str, Floats], shown: int = SHOWN_FUNCTIONS) -> dict[str, Any]:
+    point = case.rng("marginal").integers(len(case.x))
     return {
         "sources": list(functions),
         "functions": [values[:shown] for values in functions.values()],
         "covariances": [Gaussian.fit(values).covariance for values in functions.values()],
-        "marginal_x": row.x[point],
+        "marginal_x": case.x[point],
         "marginals": [values[:TESTED_DRAWS, point] for values in functions.values()],
     }
 
 
-def study_row(study: Study, fit: Arrays) -> dict[str, Any]:
+def study_case(study: Study, fit: Arrays) -> dict[str, Any]:
     """Measures of the target's own samples, the hypernetwork's fits and every prior; and what is drawn."""
-    row, rng = study.row, study.row.rng("study")
-    reference, hypernetwork = study.held_out or row.target, hypernetwork_of(row, fit)
-    target, examples = reference.moments(row.x), reference.sampler(row.x)(row.draws, rng)
+    case, rng = study.case, study.case.rng("study")
+    reference, hypernetwork = study.held_out or case.target, hypernetwork_of(case, fit)
+    target, examples = reference.moments(case.x), reference.sampler(case.x)(case.draws, rng)
     seen = hypernetwork.functions
-    values = reference.sampler(seen.x)(row.draws, rng)
+    values = reference.sampler(seen.x)(case.draws, rng)
     weights = hypernetwork.fit(values, rng)
     functions = {
         "target": values[:, :: seen.stride],
-        "reconstruction": _functions(seen.primary, weights, row.x),
+        "reconstruction": _functions(seen.primary, weights, case.x),
     }
     mse = np.square(functions["reconstruction"] - functions["target"]).mean()
-    periodic = [np.nan, _period_correlation(row, seen.primary, weights)]
-    for name, primary, draws in _networks(row, fit, row.target.moments(row.x)):
-        functions[name] = _functions(primary, draws, row.x)
-        periodic.append(_period_correlation(row, primary, draws))
-    result = _drawings(row, functions)
+    periodic = [np.nan, _period_correlation(case, seen.primary, weights)]
+    for name, primary, draws in _networks(case, fit, case.target.moments(case.x)):
+        functions[name] = _functions(primary, draws, case.x)
+        periodic.append(_period_correlation(case, primary, draws))
+    result = _drawings(case, functions)
     if study.held_out:
         # The floor is then what the fitted curves themselves reach.
-        functions["target"] = row.target.sampler(row.x)(row.draws, rng)
+        functions["target"] = case.target.sampler(case.x)(case.draws, rng)
     else:
-        result |= _weight_arrays(row, weights[: min(TESTED_DRAWS, row.distinct)])
+        result |= _weight_arrays(case, weights[: min(TESTED_DRAWS, case.distinct)])
     distances = [
-        astuple(Distances.of(f, target, examples, row.seed_for("slices"))) for f in functions.values()
+        astuple(Distances.of(f, target, examples, case.seed_for("slices"))) for f in functions.values()
     ]
     relative_mse = mse / np.square(target.sd).mean()
     return result | {"distances": distances, "periodic": periodic, "mse": mse, "relative_mse": relative_mse}
 
 
-def check_linear(row: Row, fit: Arrays) -> dict[str, Any]:
+def check_linear(case: Case, fit: Arrays) -> dict[str, Any]:
     """The paper's prior for a network with no hidden layer, as lines in the target's units."""
-    prior, rng = priors_of(row, fit)["diagonal"], row.rng("study")
-    weights = prior.sample(row.draws, row.seed_for("draws"))
+    prior, rng = priors_of(case, fit)["diagonal"], case.rng("study")
+    weights = prior.sample(case.draws, case.seed_for("draws"))
     # The inputs' grid is centred on 0, so the MLP's bias is the line's.
     scale = np.array([1 / prior.primary.x_scale, 1.0]) * prior.primary.y_scale
     functions = {
-        "target": row.target.sampler(row.x)(row.draws, rng),
-        "diagonal": prior.primary(weights, row.x),
+        "target": case.target.sampler(case.x)(case.draws, rng),
+        "diagonal": prior.primary(weights, case.x),
     }
-    return _drawings(row, functions, SHOWN_LINES) | {
+    return _drawings(case, functions, SHOWN_LINES) | {
         "mean": prior.mean * scale + [0.0, prior.primary.y_centre],
         "sd": prior.density.sd * scale,
         "slopes": weights[:TESTED_DRAWS, 0] * scale[0],

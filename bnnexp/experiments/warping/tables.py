@@ -9,13 +9,13 @@ import pandas as pd
 
 from bnnexp.data.prior_files import prior_bytes
 from bnnexp.experiments.warping.config import Config
-from bnnexp.experiments.warping.pairs import LENGTHSCALES, PAIRS, Comparison, X, compare_pairs
-from bnnexp.experiments.warping.study import Study, check_linear, study_row
+from bnnexp.experiments.warping.pairs import LENGTHSCALES, PAIRS, PairComparison, X, compare_pairs
+from bnnexp.experiments.warping.study import Study, check_linear, study_case
 from bnnexp.numerics.warping.measures import Distances, Shapes
 from bnnexp.numerics.warping.processes import Curves
 from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
-from bnnexp.shared_units.rows import Row, fit_row, priors_of
+from bnnexp.shared_units.cases import Case, fit_case, priors_of
 
 LINEAR_CHECK = "linear_check"
 HEATMAPS = ("target", "reconstruction", "diagonal", "standard")
@@ -33,8 +33,8 @@ def _labelled(frame: pd.DataFrame, **labels: Any) -> pd.DataFrame:
     return frame.assign(**labels)[[*labels, *frame.columns]]
 
 
-def _drawn(name: str, row: Row, arrays: Arrays) -> Iterator[Piece]:
-    x = _long("x", row.x, point=range(len(row.x)))["x"].to_numpy()
+def _drawn(name: str, case: Case, arrays: Arrays) -> Iterator[Piece]:
+    x = _long("x", case.x, point=range(len(case.x)))["x"].to_numpy()
     for n, source in enumerate(arrays["sources"].tolist()):
         functions, values = arrays["functions"][n], arrays["marginals"][n]
         parts = {"functions": _long("y", functions, sample=range(len(functions)), x=x)}
@@ -50,37 +50,37 @@ def _measures(arrays: Arrays) -> pd.DataFrame:
     return _labelled(frame, prior=arrays["sources"].tolist()).assign(period_correlation=arrays["periodic"])
 
 
-def _weights(row: Row, arrays: Arrays) -> Iterator[Piece]:
+def _weights(case: Case, arrays: Arrays) -> Iterator[Piece]:
     shapes = pd.DataFrame(arrays["shapes"].T.astype(np.float32), columns=[f.name for f in fields(Shapes)])
-    layers = np.repeat(np.arange(len(row.architecture.shapes)) + 1, row.architecture.layer_sizes)
-    yield "weights", _labelled(shapes, row=row.name, weight=shapes.index, layer=layers)
+    layers = np.repeat(np.arange(len(case.architecture.shapes)) + 1, case.architecture.layer_sizes)
+    yield "weights", _labelled(shapes, row=case.name, weight=shapes.index, layer=layers)
     roles = ["random"] * (len(arrays["shown_weights"]) - 3) + ["least unimodal", "first", "second"]
     for role, weight, values in zip(roles, arrays["shown_weights"], arrays["weight_draws"].T, strict=True):
         draws = _long("value", values, draw=range(len(values)))
-        yield "weight_draws", _labelled(draws, row=row.name, role=role, weight=weight)
+        yield "weight_draws", _labelled(draws, row=case.name, role=role, weight=weight)
 
 
 def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
-    row, measures = study.row, _measures(arrays)
-    if study.held_out or not isinstance(row.target, Curves):
+    case, measures = study.case, _measures(arrays)
+    if study.held_out or not isinstance(case.target, Curves):
         errors = pd.DataFrame([{name: float(arrays[name]) for name in ("mse", "relative_mse")}])
-        yield "hypernetwork", _labelled(errors, row=row.name, repeat=row.repeat)
-    if study.held_out and isinstance(row.target, Curves):
-        counts = {"fitted_curves": len(row.target.values), "held_out_curves": len(study.held_out.values)}
+        yield "hypernetwork", _labelled(errors, row=case.name, repeat=case.repeat)
+    if study.held_out and isinstance(case.target, Curves):
+        counts = {"fitted_curves": len(case.target.values), "held_out_curves": len(study.held_out.values)}
         yield (
             "generalisation",
-            _labelled(measures.drop(columns="period_correlation"), row=row.name).assign(**counts),
+            _labelled(measures.drop(columns="period_correlation"), row=case.name).assign(**counts),
         )
-        yield from (part for part in _drawn(f"{row.name} held out", row, arrays) if part[0] != "marginals")
+        yield from (part for part in _drawn(f"{case.name} held out", case, arrays) if part[0] != "marginals")
         return
-    yield "measures", _labelled(measures, row=row.name, repeat=row.repeat)
+    yield "measures", _labelled(measures, row=case.name, repeat=case.repeat)
     summaries = pd.DataFrame(arrays["summaries"], columns=arrays["summary_names"].tolist())
     labels = {"source": ["hypernetwork", "gaussian"], "draws": int(arrays["tested_draws"])}
-    yield "weight_summary", _labelled(summaries, row=row.name, repeat=row.repeat, **labels)
-    if row.repeat == 0 and not study.setting:
-        yield "covariance_error", _labelled(measures, row=row.name)
-        yield from _drawn(row.name, row, arrays)
-        yield from _weights(row, arrays)
+    yield "weight_summary", _labelled(summaries, row=case.name, repeat=case.repeat, **labels)
+    if case.repeat == 0 and not study.setting:
+        yield "covariance_error", _labelled(measures, row=case.name)
+        yield from _drawn(case.name, case, arrays)
+        yield from _weights(case, arrays)
 
 
 def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:
@@ -91,16 +91,16 @@ def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:
         )
 
 
-def _linear(row: Row, arrays: Arrays) -> Iterator[Piece]:
+def _linear(case: Case, arrays: Arrays) -> Iterator[Piece]:
     names = ["slope_mean", "bias_mean", "slope_sd", "bias_sd"]
     line = pd.DataFrame([np.append(arrays["mean"], arrays["sd"])], columns=names)
-    yield "linear_check", _labelled(line, repeat=row.repeat)
-    if row.repeat == 0:
+    yield "linear_check", _labelled(line, repeat=case.repeat)
+    if case.repeat == 0:
         yield "slopes", _long("slope", arrays["slopes"], draw=range(len(arrays["slopes"])))
-        yield from _drawn(LINEAR_CHECK, row, arrays)
+        yield from _drawn(LINEAR_CHECK, case, arrays)
 
 
-def _pairs(comparison: Comparison, arrays: Arrays) -> Iterator[Piece]:
+def _pairs(comparison: PairComparison, arrays: Arrays) -> Iterator[Piece]:
     activations, kernels = [pair.activation for pair in PAIRS], [pair.kernel.name for pair in PAIRS]
     paired = np.eye(len(PAIRS), dtype=bool).ravel()
     errors, *others = (
@@ -123,7 +123,7 @@ def _pairs(comparison: Comparison, arrays: Arrays) -> Iterator[Piece]:
 
 
 def make_tables(config: Config, results: Results) -> Tables:
-    makers: dict[Any, Any] = {study_row: _by_setting, check_linear: _linear, compare_pairs: _pairs}
+    makers: dict[Any, Any] = {study_case: _by_setting, check_linear: _linear, compare_pairs: _pairs}
     tables = collect(*(make(*result) for function, make in makers.items() for result in results.of(function)))
     if "generalisation" in tables:
         tables["covariance_error"]["held_out_error"] = tables["generalisation"]["error"]
@@ -132,7 +132,7 @@ def make_tables(config: Config, results: Results) -> Tables:
 
 def make_files(config: Config, results: Results) -> dict[str, bytes]:
     return {
-        f"priors/{row.name}_{name}.npz": prior_bytes(prior)
-        for row, fit in results.of(fit_row)
-        for name, prior in priors_of(row, fit).items()
+        f"priors/{case.name}_{name}.npz": prior_bytes(prior)
+        for case, fit in results.of(fit_case)
+        for name, prior in priors_of(case, fit).items()
     }

@@ -13,9 +13,9 @@ from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
-from bnnexp.numerics.variational.points import Points
+from bnnexp.numerics.variational.points import PointMasses
 
-Gaussians = Points | CholeskyGaussians | LowRankGaussians | FullGaussians
+Gaussians = PointMasses | CholeskyGaussians | LowRankGaussians | FullGaussians
 
 
 @dataclass(frozen=True, eq=False)

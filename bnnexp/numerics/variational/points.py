@@ -12,7 +12,7 @@ from bnnexp.numerics.variational.batches import Batches
 from bnnexp.numerics.variational.schedule import Schedule
 
 
-class Points:
+class PointMasses:
     noise_size = 0
 
     def __init__(self, model: Model, schedule: Schedule, means: Tensor) -> None:

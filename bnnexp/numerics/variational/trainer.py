@@ -18,7 +18,7 @@ from bnnexp.numerics.variational.cholesky import CholeskyGaussians
 from bnnexp.numerics.variational.fit import Fit, Gaussians
 from bnnexp.numerics.variational.low_rank import LowRankGaussians
 from bnnexp.numerics.variational.natural import FullGaussians
-from bnnexp.numerics.variational.points import Points
+from bnnexp.numerics.variational.points import PointMasses
 from bnnexp.numerics.variational.schedule import Family, Schedule
 
 
@@ -33,7 +33,7 @@ def initial_mean(model: Model, generator: torch.Generator) -> Tensor:
 def _gaussians(model: Model, family: Family, schedule: Schedule, means: Tensor, scales: Tensor) -> Gaussians:
     match family.covariance:
         case "point":
-            return Points(model, schedule, means)
+            return PointMasses(model, schedule, means)
         case "meanfield" | "layerwise":
             return CholeskyGaussians(model, family, schedule, means, scales)
         case "low_rank":

@@ -12,7 +12,7 @@ KernelName = Literal["rbf", "periodic", "rational_quadratic", "matern", "linear"
 
 
 @dataclass(frozen=True)
-class Kernel:
+class CovarianceFunction:
     """`scale` is σ: a function's standard deviation or, for "linear", that of its slope."""
 
     name: KernelName

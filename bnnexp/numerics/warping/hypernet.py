@@ -141,7 +141,7 @@ def minimise(
         optimiser.step(gradients(), cosine_decay(rate, 0.0, step / steps))
 
 
-class Examples:
+class TrainingFunctions:
     """Functions to train on, from their values (count, len(functions.x))."""
 
     def __init__(self, functions: Functions, values: Floats, rng: np.random.Generator, device: str) -> None:
@@ -176,7 +176,7 @@ def _train_on_fresh(functions: Functions, rng: np.random.Generator, device: str)
     def gradients() -> Iterator[list[Tensor]]:
         for done in range(0, steps, BATCHES_AT_ONCE):
             values = [functions.for_training(rng) for _ in range(min(BATCHES_AT_ONCE, steps - done))]
-            examples = Examples(functions, np.concatenate(values), rng, device)
+            examples = TrainingFunctions(functions, np.concatenate(values), rng, device)
             for first in range(0, len(values) * BATCH, BATCH):
                 yield [examples.loss_gradient(parameters, slice(first, first + BATCH))]
 
@@ -187,7 +187,7 @@ def _train_on_fresh(functions: Functions, rng: np.random.Generator, device: str)
 def _train_as_authors(functions: Functions, rng: np.random.Generator, device: str) -> Tensor:
     start = rng.normal(0, AUTHORS_START_SD, hyper_architecture(functions).size)
     parameters = torch.tensor(start, dtype=torch.float32, device=device)
-    examples = Examples(functions, functions.sample(AUTHORS_FUNCTIONS, rng), rng, device)
+    examples = TrainingFunctions(functions, functions.sample(AUTHORS_FUNCTIONS, rng), rng, device)
     optimiser = Adam([parameters])
     for _ in range(functions.training.steps):
         optimiser.step([examples.loss_gradient(parameters, slice(None))], AUTHORS_RATE)

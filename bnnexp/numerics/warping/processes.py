@@ -10,12 +10,12 @@ from typing import ClassVar
 import numpy as np
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, square_root
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 
-Sampler = Callable[[int, np.random.Generator], Floats]
+FunctionSampler = Callable[[int, np.random.Generator], Floats]
 
 
-def gaussian_sampler(moments: Gaussian) -> Sampler:
+def gaussian_sampler(moments: Gaussian) -> FunctionSampler:
     """Factorises once, where training draws thousands of times."""
     root = square_root(moments.covariance)
     lengths = np.linalg.norm(root, axis=0)
@@ -25,7 +25,7 @@ def gaussian_sampler(moments: Gaussian) -> Sampler:
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    kernel: Kernel
+    kernel: CovarianceFunction
     mean: float = 0.0
 
     @property
@@ -35,7 +35,7 @@ class GaussianProcess:
     def moments(self, x: Floats) -> Gaussian:
         return Gaussian(np.full(len(x), self.mean), self.kernel(x))
 
-    def sampler(self, x: Floats) -> Sampler:
+    def sampler(self, x: Floats) -> FunctionSampler:
         return gaussian_sampler(self.moments(x))
 
 
@@ -62,7 +62,7 @@ class AbsoluteValues:
         covariance = products - np.outer(mean, mean) + np.ptp(self.OFFSETS) ** 2 / 12
         return Gaussian(self.mean + self.scale * mean, self.scale**2 * covariance)
 
-    def sampler(self, x: Floats) -> Sampler:
+    def sampler(self, x: Floats) -> FunctionSampler:
         def sample(count: int, rng: np.random.Generator) -> Floats:
             ranges = (self.low, self.high), self.OFFSETS, self.SLOPES
             a, b, c = (rng.uniform(low, high, (count, 1)) for low, high in ranges)
@@ -86,7 +86,7 @@ class Curves:
     def moments(self, x: Floats) -> Gaussian:
         return Gaussian.fit(self.at(x))
 
-    def sampler(self, x: Floats) -> Sampler:
+    def sampler(self, x: Floats) -> FunctionSampler:
         """Every curve comes as often as any other, give or take one, so large samples add no noise."""
         values = self.at(x)
         return lambda count, rng: values[np.resize(rng.permutation(len(values)), count)]

@@ -8,11 +8,11 @@ import pytest
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.compute import plan
-from bnnexp.experiments.meanfield_cost.config import Data
+from bnnexp.experiments.meanfield_cost.config import SplitKeys
 from bnnexp.experiments.meanfield_cost.inputs import read_inputs
 from bnnexp.experiments.meanfield_cost.tables import data_table
 
-DEFAULTS = dict.fromkeys(Data.model_fields) | {"standardize": True}
+DEFAULTS = dict.fromkeys(SplitKeys.model_fields) | {"standardize": True}
 
 
 def clean(rows=60):
@@ -46,7 +46,7 @@ def load(tmp_path):
             if table is not None:
                 table.to_csv(tmp_path / f"{key}.csv", index=False)
                 keys[key] = str(tmp_path / f"{key}.csv")
-        return encoded(Data(**DEFAULTS | keys), seed)
+        return encoded(SplitKeys(**DEFAULTS | keys), seed)
 
     return load
 

@@ -4,7 +4,7 @@ import pytest
 from bnnexp.data.prior_files import prior_bytes
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.function_prior import FunctionPrior
 from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import GaussianProcess
@@ -15,7 +15,7 @@ def linear_prior():
     """f(x) = 5000 + slope x with slope ~ N(0, 300²): exactly its GP, in units far from the network's."""
     primary = Primary(Perceptron((1, 1)), x_centre=1.0, x_scale=2.0, y_centre=5000.0, y_scale=600.0)
     density = WeightMixture.gaussian(np.zeros(2), 1e-6, np.array([[1.0], [0.5]]))
-    target = GaussianProcess(Kernel("linear", scale=300.0), mean=5000.0)
+    target = GaussianProcess(CovarianceFunction("linear", scale=300.0), mean=5000.0)
     return FunctionPrior("low_rank", target, (-2.0, 4.0), primary, density)
 
 

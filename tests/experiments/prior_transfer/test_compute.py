@@ -6,7 +6,7 @@ from bnnexp.experiments.prior_transfer import measures
 from bnnexp.experiments.prior_transfer.compute import plan
 from bnnexp.experiments.prior_transfer.measures import Band
 from bnnexp.experiments.prior_transfer.points import draw_points
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.runner.experiment import run
 
@@ -73,7 +73,7 @@ def test_rows_are_fitted_by_the_very_units_of_warping(configure):
 
 def test_the_exact_posterior_covers_its_own_draws():
     target, grid, rng = (
-        GaussianProcess(Kernel("rbf"), 3.0),
+        GaussianProcess(CovarianceFunction("rbf"), 3.0),
         np.linspace(-10, 10, 20),
         np.random.default_rng(0),
     )

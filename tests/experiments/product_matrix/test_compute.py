@@ -12,7 +12,7 @@ from bnnexp.experiments.product_matrix import claims, compute, figures
 from bnnexp.experiments.product_matrix.figures.matrices import square
 from bnnexp.experiments.product_matrix.sampling import sample_products
 from bnnexp.experiments.product_matrix.tables import make_tables
-from bnnexp.experiments.product_matrix.training import Dataset, Network, train_network, untrained_layers
+from bnnexp.experiments.product_matrix.training import ImageSet, NetworkJob, train_network, untrained_layers
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.product import linearized_products
 from bnnexp.runner.unit import Results
@@ -50,14 +50,14 @@ def test_products_are_those_of_whole_sampled_networks():
 
 
 def test_a_deep_linear_network_learns_the_digits():
-    trained = train_network(Network(Dataset("digits"), "linear", 5, 16, 25, 1, 0, 0, "cpu"))
+    trained = train_network(NetworkJob(ImageSet("digits"), "linear", 5, 16, 25, 1, 0, 0, "cpu"))
     assert trained["test_accuracy"] > 0.75
     assert trained["central"].shape == (2, 5, 16, 17)
 
 
 def test_the_control_is_the_network_that_training_starts_from(monkeypatch):
     monkeypatch.setattr("bnnexp.experiments.product_matrix.training.RATE", 0.0)
-    network = Network(Dataset("digits"), "leaky", 3, 4, 2, 1, 0, 0, "cpu")
+    network = NetworkJob(ImageSet("digits"), "leaky", 3, 4, 2, 1, 0, 0, "cpu")
     control, unmoved = untrained_layers(network), train_network(network)
     for name in ("first", "central"):
         np.testing.assert_allclose(control[name], unmoved[name], atol=1e-5)
@@ -82,7 +82,7 @@ def test_a_sweep_and_a_list_have_the_same_units(configure):
 def test_the_datas_place_is_no_part_of_a_units_key(configure, monkeypatch, tmp_path):
     monkeypatch.setattr(compute, "locate", lambda directory: tmp_path)
     unit = next(u for u in compute.plan(configure("product_matrix")).units if u.function is train_network)
-    moved = dataclasses.replace(unit.params, dataset=Dataset("FashionMNIST", tmp_path / "elsewhere"))
+    moved = dataclasses.replace(unit.params, dataset=ImageSet("FashionMNIST", tmp_path / "elsewhere"))
     assert dataclasses.replace(unit, params=moved).key == unit.key
 
 

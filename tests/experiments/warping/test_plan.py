@@ -5,29 +5,37 @@ import pytest
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.settings import AUTHORS
-from bnnexp.experiments.warping.study import study_row
+from bnnexp.experiments.warping.study import study_case
 from bnnexp.numerics.seeds import digest
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.processes import AbsoluteValues, GaussianProcess
-from bnnexp.shared_units.rows import PAPER_ROWS, fit_row, paper_row, row_unit
+from bnnexp.shared_units.cases import PAPER_CASES, case_unit, fit_case, paper_case
 
 
 def fits(config):
-    return [unit for unit in plan(config).units if unit.function is fit_row]
+    return [unit for unit in plan(config).units if unit.function is fit_case]
 
 
 @pytest.mark.parametrize("budget", ["smoke", "quick", "paper"])
 def test_the_default_rows_are_the_units_that_other_experiments_share(configure, budget):
-    shared = [row_unit(paper_row(name, budget, 3, "cpu")).key for name in PAPER_ROWS]
+    shared = [case_unit(paper_case(name, budget, 3, "cpu")).key for name in PAPER_CASES]
     assert [unit.key for unit in fits(configure("warping", f"budget={budget}", "seed=3"))] == shared
 
 
 @pytest.mark.parametrize(
     ("overrides", "name", "target"),
     [
-        ("activation=relu target=rbf target.lengthscale=3", "relu_rbf", GaussianProcess(Kernel("rbf", 1, 3))),
-        ("activation=sin target.mean=-4", "sin_rbf", GaussianProcess(Kernel("rbf"), -4)),
-        ("target=periodic target.period=5", "tanh_periodic", GaussianProcess(Kernel("periodic", 1, 1, 5))),
+        (
+            "activation=relu target=rbf target.lengthscale=3",
+            "relu_rbf",
+            GaussianProcess(CovarianceFunction("rbf", 1, 3)),
+        ),
+        ("activation=sin target.mean=-4", "sin_rbf", GaussianProcess(CovarianceFunction("rbf"), -4)),
+        (
+            "target=periodic target.period=5",
+            "tanh_periodic",
+            GaussianProcess(CovarianceFunction("periodic", 1, 1, 5)),
+        ),
         ("target=abs interval=[0,5] target.scale=1000", "tanh_abs", AbsoluteValues(0, 5, 1000)),
     ],
 )
@@ -62,8 +70,8 @@ def test_a_grid_too_coarse_for_the_target_is_noted(configure):
 
 def rows_by_setting(config):
     found = {}
-    for study in (unit.params for unit in plan(config).units if unit.function is study_row):
-        found.setdefault(study.setting, []).append(digest(replace(study.row, diagonal_only=False)))
+    for study in (unit.params for unit in plan(config).units if unit.function is study_case):
+        found.setdefault(study.setting, []).append(digest(replace(study.case, diagonal_only=False)))
     return found
 
 

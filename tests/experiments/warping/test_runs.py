@@ -10,10 +10,10 @@ import bnnexp
 from bnnexp.experiments.warping.claims import check, findings
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.figures import comparison, draw
-from bnnexp.experiments.warping.pairs import PAIRS, Comparison, X, compare_pairs
+from bnnexp.experiments.warping.pairs import PAIRS, PairComparison, X, compare_pairs
 from bnnexp.experiments.warping.study import check_linear
 from bnnexp.numerics.warping.measures import covariance_error
-from bnnexp.shared_units.rows import FITTED, fit_row
+from bnnexp.shared_units.cases import FITTED, fit_case
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -46,12 +46,12 @@ def test_the_table_describes_the_saved_priors(run, tmp_path):
 def test_the_linear_check_recovers_a_standard_normal_slope(configure):
     units = plan(configure("warping", "steps=400")).units
     row = next(unit.params for unit in units if unit.function is check_linear)
-    result = check_linear(row, fit_row(row))
+    result = check_linear(row, fit_case(row))
     assert [*result["mean"], *result["sd"]] == pytest.approx([0, 0, 1, 0], abs=0.05)
 
 
 def test_sines_and_lines_have_the_covariances_of_equation_7():
-    errors = np.array(compare_pairs(Comparison(512, 0, 0))["errors"][0])
+    errors = np.array(compare_pairs(PairComparison(512, 0, 0))["errors"][0])
     # With a broad phase, E sin(wx + b) sin(wx′ + b) is half the characteristic function of w at x − x′.
     d = X[:, None] - X
     basis = np.column_stack(
@@ -65,7 +65,7 @@ def test_sines_and_lines_have_the_covariances_of_equation_7():
 
 def test_held_out_curves_take_no_part_in_their_fit(configure, curves):
     *_, study, trial = plan(configure("warping", curves)).units
-    parts = study.params.row.target, trial.needs[0].params.target, trial.params.held_out
+    parts = study.params.case.target, trial.needs[0].params.target, trial.params.held_out
     everything, fitted, held_out = ({tuple(curve) for curve in part.values} for part in parts)
     assert (len(fitted), len(held_out)) == (9, 3)
     assert fitted | held_out == everything
@@ -75,7 +75,7 @@ def test_few_curves_report_how_the_prior_generalises(run, curves):
     config, tables, _ = run(curves)
     floor = tables["covariance_error"].set_index("prior").loc["target"]
     study = plan(config).units[-1].params
-    fitted, held_out = (np.cov(part.values.T, bias=True) for part in (study.row.target, study.held_out))
+    fitted, held_out = (np.cov(part.values.T, bias=True) for part in (study.case.target, study.held_out))
     assert floor["held_out_error"] == pytest.approx(covariance_error(fitted, held_out), rel=0.05)
     assert "Refitted to 9 of them" in findings(config, tables)[2]
     assert len(list(draw(config, tables))) == 7

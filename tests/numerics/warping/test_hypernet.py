@@ -3,8 +3,14 @@ import pytest
 import torch
 
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.warping.covariance_functions import Kernel
-from bnnexp.numerics.warping.hypernet import Examples, Functions, HyperTraining, hyper_architecture, train
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
+from bnnexp.numerics.warping.hypernet import (
+    Functions,
+    HyperTraining,
+    TrainingFunctions,
+    hyper_architecture,
+    train,
+)
 from bnnexp.numerics.warping.processes import AbsoluteValues, GaussianProcess
 
 X = np.linspace(-10, 10, 12)
@@ -21,7 +27,7 @@ def test_the_gradient_is_autograds(activation, inputs):
     weights = hyper.forward(parameters, features[4:])
     error = (architecture.forward(weights, x.expand(12, -1, -1)[4:])[..., 0] - y[4:]).square().mean()
     (error + 0.3 * weights.var(dim=0, correction=0).sum()).backward()
-    found = Examples(functions, values, rng(2), "cpu").loss_gradient(
+    found = TrainingFunctions(functions, values, rng(2), "cpu").loss_gradient(
         parameters.detach().float(), slice(4, 12)
     )
     torch.testing.assert_close(found, parameters.grad.float())
@@ -45,7 +51,10 @@ def test_the_authors_training_is_plain_adam_on_one_set_of_raw_functions():
 
 def test_random_inputs_come_with_their_own_values():
     functions = Functions(
-        GaussianProcess(Kernel("linear")), X, Perceptron((1, 1)), HyperTraining(1, inputs="random")
+        GaussianProcess(CovarianceFunction("linear")),
+        X,
+        Perceptron((1, 1)),
+        HyperTraining(1, inputs="random"),
     )
     features, inputs, y = functions.present(np.outer([2.0, -1.0], functions.x), np.random.default_rng(0))
     torch.testing.assert_close(y, torch.tensor([[2.0], [-1.0]]) * inputs[..., 0])
@@ -55,7 +64,9 @@ def test_random_inputs_come_with_their_own_values():
 
 
 def test_a_hypernetwork_for_lines_reads_off_their_slopes():
-    functions = Functions(GaussianProcess(Kernel("linear", 100.0)), X, Perceptron((1, 1)), HyperTraining(200))
+    functions = Functions(
+        GaussianProcess(CovarianceFunction("linear", 100.0)), X, Perceptron((1, 1)), HyperTraining(200)
+    )
     rng, state = np.random.default_rng(0), torch.get_rng_state()
     hypernetwork = train(functions, rng, "cpu")
     lines = np.outer([-150.0, 30.0, 80.0], X)

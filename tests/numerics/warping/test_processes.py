@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess
 
 X = np.linspace(2, 12, 9)
@@ -10,8 +10,8 @@ X = np.linspace(2, 12, 9)
 @pytest.mark.parametrize(
     "target",
     [
-        GaussianProcess(Kernel("rbf", 1000.0), 5000.0),
-        GaussianProcess(Kernel("linear")),
+        GaussianProcess(CovarianceFunction("rbf", 1000.0), 5000.0),
+        GaussianProcess(CovarianceFunction("linear")),
         AbsoluteValues(2, 12, 3.0, -7.0),
         Curves(np.array([2.0, 5.0, 12.0]), np.array([[0.0, 1, 4], [2, 2, 2], [5, 0, 1]])),
     ],

@@ -5,10 +5,18 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.experiments.warping.claims import by_setting
 from bnnexp.experiments.warping.config import Config
-from bnnexp.experiments.warping.figures.parts import TITLES, colour, curves, rows_of, share_y, tick, two_lines
+from bnnexp.experiments.warping.figures.parts import (
+    TITLES,
+    cases_of,
+    colour,
+    curves,
+    share_y,
+    tick,
+    two_lines,
+)
 from bnnexp.experiments.warping.settings import AUTHORS, paper_name
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import PRIORS, row_label
+from bnnexp.report.priors import PRIORS, case_label
 from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
 from bnnexp.runner.tables import Tables, select
 
@@ -29,17 +37,17 @@ LEAST = 1e-3  # smaller values are drawn here, as a logarithmic axis cannot show
 
 
 def settings(config: Config, tables: Tables) -> CaptionedFigure:
-    rows, each = list(map(paper_name, rows_of(tables))), by_setting(config, tables)
-    figure, axes = panels(1, len(rows), size=(2.1, 2.7), sharex=True, sharey=True)
+    cases, each = list(map(paper_name, cases_of(tables))), by_setting(config, tables)
+    figure, axes = panels(1, len(cases), size=(2.1, 2.7), sharex=True, sharey=True)
     for height, own in enumerate(each.values()):
         named = own["measures"].assign(row=own["measures"]["row"].map(paper_name))
-        for panel, row in zip(axes[0], rows, strict=True):
+        for panel, case in zip(axes[0], cases, strict=True):
             for prior, marker, shift in (("diagonal", "o", -0.12), ("standard", "s", 0.12)):
-                errors = select(named, row=row, prior=prior)["shape_error"]
+                errors = select(named, row=case, prior=prior)["shape_error"]
                 style = {"color": colour(prior), "label": TITLES[prior], "ms": 4, "alpha": 0.7, "mew": 0}
                 panel.plot(errors, np.full(len(errors), height + shift), marker, **style)
-    for panel, row in zip(axes[0], rows, strict=True):
-        panel.set(title=two_lines(row), xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
+    for panel, case in zip(axes[0], cases, strict=True):
+        panel.set(title=two_lines(case), xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
     axes[0, 0].set_yticks(range(len(each)), ["authors' code" if name == AUTHORS else name for name in each])
     figure.supxlabel("relative error of the covariance, with its size set aside", size="medium")
     legend(axes[0, 0])
@@ -56,14 +64,16 @@ def settings(config: Config, tables: Tables) -> CaptionedFigure:
 
 
 def measures(tables: Tables) -> CaptionedFigure:
-    rows = rows_of(tables)
+    cases = cases_of(tables)
     figure, axes = panels(1, len(MEASURES), size=(2.7, 3.6), sharey=True)
     for panel, (column, label) in zip(axes[0], MEASURES.items(), strict=True):
-        for index, row in enumerate(rows):
-            table = select(tables["measures"], row=row)
-            heights = table["prior"].map(list(LABELS).index) + 0.17 * (index - (len(rows) - 1) / 2)
+        for index, case in enumerate(cases):
+            table = select(tables["measures"], row=case)
+            heights = table["prior"].map(list(LABELS).index) + 0.17 * (index - (len(cases) - 1) / 2)
             style = {"color": COLOURS[index], "markersize": 4, "alpha": 0.8, "markeredgewidth": 0}
-            panel.plot(table[column].clip(lower=LEAST), heights, "osD^"[index], label=row_label(row), **style)
+            panel.plot(
+                table[column].clip(lower=LEAST), heights, "osD^"[index], label=case_label(case), **style
+            )
         for boundary in np.arange(len(LABELS) - 1) + 0.5:
             panel.axhline(boundary, color=GREY, linewidth=0.3)
         if column == "variance_ratio":
@@ -88,17 +98,17 @@ def measures(tables: Tables) -> CaptionedFigure:
 
 
 def samples(tables: Tables) -> CaptionedFigure:
-    rows, sources = (
-        rows_of(tables),
+    cases, sources = (
+        cases_of(tables),
         ("target", "rescaled", "diagonal", "direct", "low_rank", "full", "mixture"),
     )
-    figure, axes = panels(len(rows), len(sources), size=(1.6, 1.25 + 0.5 / len(rows)), sharex=True)
-    for line, row in zip(axes, rows, strict=True):
-        functions = select(tables["functions"], row=row)
+    figure, axes = panels(len(cases), len(sources), size=(1.6, 1.25 + 0.5 / len(cases)), sharex=True)
+    for line, case in zip(axes, cases, strict=True):
+        functions = select(tables["functions"], row=case)
         for panel, source in zip(line, sources, strict=True):
             curves(panel, functions, source, linewidth=0.8)
         share_y(line)
-        line[0].set_ylabel(f"{two_lines(row)}\nf(x)")
+        line[0].set_ylabel(f"{two_lines(case)}\nf(x)")
         for panel in line[1:]:
             panel.set_yticks([])
     for top, bottom, source in zip(axes[0], axes[-1], sources, strict=True):

@@ -9,25 +9,25 @@ from matplotlib.figure import Figure
 from bnnexp.experiments.warping.figures.parts import (
     TITLES,
     Panels,
+    cases_of,
     colour,
     covariances,
     curves,
     histogram,
     normal_curve,
-    rows_of,
     share_y,
     tick,
     two_lines,
 )
 from bnnexp.experiments.warping.rules import NOT_NORMAL
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import row_label
+from bnnexp.report.priors import case_label
 from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
 
-def _marginal(axes: Axes, tables: Tables, row: str) -> None:
-    table, grid = select(tables["marginals"], row=row), select(tables["functions"], row=row)["x"]
+def _marginal(axes: Axes, tables: Tables, case: str) -> None:
+    table, grid = select(tables["marginals"], row=case), select(tables["functions"], row=case)["x"]
     for source in ("target", "diagonal"):
         histogram(axes, select(table, source=source)["y"], colour(source), TITLES.get(source, source))
     learned = select(table, source="diagonal")["y"]
@@ -37,14 +37,17 @@ def _marginal(axes: Axes, tables: Tables, row: str) -> None:
 
 
 def fits(tables: Tables, settings: str) -> CaptionedFigure:
-    rows, errors = rows_of(tables), select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"]
-    figure, axes = page_panels(len(rows), 3, 0.8 + 1.15 * len(rows), width_ratios=[2.2, 1, 1], sharex=True)
-    for line, row in zip(axes, rows, strict=True):
-        name = f"{row} held out" if "generalisation" in tables else row
+    cases, errors = (
+        cases_of(tables),
+        select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"],
+    )
+    figure, axes = page_panels(len(cases), 3, 0.8 + 1.15 * len(cases), width_ratios=[2.2, 1, 1], sharex=True)
+    for line, case in zip(axes, cases, strict=True):
+        name = f"{case} held out" if "generalisation" in tables else case
         functions = select(tables["functions"], row=name).query("sample < 3")
         curves(line[0], functions, "target", linewidth=2.2, alpha=0.7)
         curves(line[0], functions, "reconstruction", linestyle="--")
-        line[0].set(ylabel=two_lines(row), title=f"relative squared error {errors[row]:.2g}")
+        line[0].set(ylabel=two_lines(case), title=f"relative squared error {errors[case]:.2g}")
         covariances(line[1:], select(tables["covariances"], row=name), ("target", "reconstruction"))
         line[1].set(title="target", ylabel="x′")
         line[2].set_title("hypernetwork")
@@ -96,13 +99,13 @@ def linear(tables: Tables) -> CaptionedFigure:
 
 def _not_as_in_figure_6(errors: pd.DataFrame) -> str:
     shapes = errors["shape_error"].unstack("prior")
-    behind = "; ".join(map(row_label, shapes.index[shapes["diagonal"] >= shapes["standard"]]))
+    behind = "; ".join(map(case_label, shapes.index[shapes["diagonal"] >= shapes["standard"]]))
     return f"Unlike in the paper, N(0, I) has the nearer pattern here for: {behind}." if behind else ""
 
 
 def _warped_functions(axes: Panels, tables: Tables) -> None:
-    for line, row in zip(axes, rows_of(tables), strict=True):
-        functions = select(tables["functions"], row=row)
+    for line, case in zip(axes, cases_of(tables), strict=True):
+        functions = select(tables["functions"], row=case)
         for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
             curves(panel, functions, source, linewidth=0.8)
             if line[0] is axes[0, 0]:
@@ -113,13 +116,13 @@ def _warped_functions(axes: Panels, tables: Tables) -> None:
 
 def _warped_covariances(axes: Panels, tables: Tables, errors: pd.DataFrame) -> None:
     sources = "target", "reconstruction", "diagonal", "standard"
-    for line, row in zip(axes, rows_of(tables), strict=True):
-        heat = select(tables["covariances"], row=row)
+    for line, case in zip(axes, cases_of(tables), strict=True):
+        heat = select(tables["covariances"], row=case)
         for group in (slice(2), slice(2, 3), slice(3, 4)):
             covariances(line[group], heat, sources[group], label="")
         for panel, source in zip(line, sources, strict=True):
             error, shape = (
-                tick(float(f"{e:.2g}")) for e in errors.loc[(row, source), ["error", "shape_error"]]
+                tick(float(f"{e:.2g}")) for e in errors.loc[(case, source), ["error", "shape_error"]]
             )
             lines = [TITLES.get(source, source)] if line[0] is axes[0, 0] else []
             lines += [f"error {error} ({shape})"] if source in sources[2:] else []
@@ -127,10 +130,10 @@ def _warped_covariances(axes: Panels, tables: Tables, errors: pd.DataFrame) -> N
 
 
 def warped(tables: Tables, settings: str) -> CaptionedFigure:
-    rows, errors = rows_of(tables), tables["covariance_error"].set_index(["row", "prior"])
-    figure = Figure(figsize=(TEXT_WIDTH, 1.4 + 1.7 * len(rows)), layout="constrained")
+    cases, errors = cases_of(tables), tables["covariance_error"].set_index(["row", "prior"])
+    figure = Figure(figsize=(TEXT_WIDTH, 1.4 + 1.7 * len(cases)), layout="constrained")
     upper, lower = (
-        part.subplots(len(rows), columns, squeeze=False, sharex=True)
+        part.subplots(len(cases), columns, squeeze=False, sharex=True)
         for part, columns in zip(
             figure.subfigures(2, squeeze=False, height_ratios=[1, 1.15]).flat, (3, 4), strict=True
         )
@@ -138,8 +141,8 @@ def warped(tables: Tables, settings: str) -> CaptionedFigure:
     _warped_functions(upper, tables)
     _warped_covariances(lower, tables, errors)
     for axes in (upper, lower):
-        for panel, row in zip(axes[:, 0], rows, strict=True):
-            panel.set_ylabel(two_lines(row).replace(" network", ""), size="small")
+        for panel, case in zip(axes[:, 0], cases, strict=True):
+            panel.set_ylabel(two_lines(case).replace(" network", ""), size="small")
         for panel in axes[-1]:
             panel.set_xlabel("x")
     figure.align_ylabels(upper[:, 0])
@@ -161,11 +164,11 @@ def warped(tables: Tables, settings: str) -> CaptionedFigure:
 
 
 def marginals(tables: Tables, settings: str) -> CaptionedFigure:
-    rows = rows_of(tables)
-    figure, axes = page_panels(1, len(rows), 2.1)
-    for panel, row in zip(axes[0], rows, strict=True):
-        _marginal(panel, tables, row)
-        panel.set_title(two_lines(row))
+    cases = cases_of(tables)
+    figure, axes = page_panels(1, len(cases), 2.1)
+    for panel, case in zip(axes[0], cases, strict=True):
+        _marginal(panel, tables, case)
+        panel.set_title(two_lines(case))
     axes[0, 0].set_ylabel("density")
     legend(axes[0, 0])
     learned = select(tables["covariance_error"], prior="diagonal")

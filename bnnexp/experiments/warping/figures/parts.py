@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from bnnexp.report.priors import row_label
+from bnnexp.report.priors import case_label
 from bnnexp.report.style import BLUE, GREEN, VERMILION, heatmap
 from bnnexp.runner.tables import Tables, select
 
@@ -24,12 +24,12 @@ def colour(source: str) -> str:
     return COLOURS.get(source, VERMILION)
 
 
-def rows_of(tables: Tables) -> list[str]:
+def cases_of(tables: Tables) -> list[str]:
     return list(tables["covariance_error"]["row"].unique())
 
 
-def two_lines(row: str) -> str:
-    return row_label(row, ",\n")
+def two_lines(case: str) -> str:
+    return case_label(case, ",\n")
 
 
 def tick(value: float, _: object = None) -> str:
@@ -72,7 +72,7 @@ def normal_curve(axes: Axes, mean: float, sd: float, label: str = "", linestyle:
 def covariances(
     panels: Panels, table: pd.DataFrame, sources: Sequence[str], label: str = "covariance"
 ) -> None:
-    """Heatmaps of one row's covariances, on one scale and with one colour bar."""
+    """Heatmaps of one case's covariances, on one scale and with one colour bar."""
     limit = table.loc[table["source"].isin(sources), "covariance"].abs().max() or 1.0
     for axes, source in zip(panels, sources, strict=True):
         chosen = select(table, source=source)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bnnexp.experiments.warping.figures.parts import few_ticks, histogram, normal_curve, rows_of, two_lines
-from bnnexp.report.priors import row_label
+from bnnexp.experiments.warping.figures.parts import cases_of, few_ticks, histogram, normal_curve, two_lines
+from bnnexp.report.priors import case_label
 from bnnexp.report.style import BLUE, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
@@ -17,12 +17,12 @@ def _shares(tables: Tables) -> str:
 
 
 def histograms(tables: Tables, settings: str) -> CaptionedFigure:
-    rows, shapes = rows_of(tables), tables["weights"].set_index(["row", "weight"])
+    cases, shapes = cases_of(tables), tables["weights"].set_index(["row", "weight"])
     shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
     groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
-    figure, axes = page_panels(len(rows), groups.ngroups // len(rows), 0.2 + 1.5 * len(rows))
-    for panel, ((row, role, weight), values) in zip(axes.flat, groups, strict=True):
-        shape = shapes.loc[row, weight]
+    figure, axes = page_panels(len(cases), groups.ngroups // len(cases), 0.2 + 1.5 * len(cases))
+    for panel, ((case, role, weight), values) in zip(axes.flat, groups, strict=True):
+        shape = shapes.loc[case, weight]
         histogram(panel, values, BLUE)
         normal_curve(panel, values.mean(), values.std())
         test = "skewness {skewness:z.1f}\nexcess kurtosis {excess_kurtosis:z.1f}".format(**shape)
@@ -35,8 +35,8 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
         )
         panel.set_yticks([])
         panel.locator_params(axis="x", nbins=2)
-    for panel, row in zip(axes[:, 0], rows, strict=True):
-        panel.set_ylabel(two_lines(row))
+    for panel, case in zip(axes[:, 0], cases, strict=True):
+        panel.set_ylabel(two_lines(case))
     return CaptionedFigure(
         "warping_fig04_weights",
         figure,
@@ -52,12 +52,12 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
 
 
 def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
-    rows = rows_of(tables)
-    figure, axes = page_panels(len(rows), 2, 0.6 + 1.5 * len(rows), sharex="row", sharey="row")
-    for (points, cells), row in zip(axes, rows, strict=True):
-        first, second = (select(tables["weight_draws"], row=row, role=role) for role in ("first", "second"))
+    cases = cases_of(tables)
+    figure, axes = page_panels(len(cases), 2, 0.6 + 1.5 * len(cases), sharex="row", sharey="row")
+    for (points, cells), case in zip(axes, cases, strict=True):
+        first, second = (select(tables["weight_draws"], row=case, role=role) for role in ("first", "second"))
         weight = first["weight"].iloc[0]
-        r = select(tables["weights"], row=row, weight=weight)["next_correlation"].iloc[0]
+        r = select(tables["weights"], row=case, weight=weight)["next_correlation"].iloc[0]
         points.plot(
             first["value"], second["value"], ".", color=BLUE, markersize=2, alpha=0.5, rasterized=True
         )
@@ -65,7 +65,7 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
             first["value"], second["value"], gridsize=22, mincnt=1, cmap="viridis", linewidths=0
         )
         figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
-        points.set(title=row_label(row, ", "), xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
+        points.set(title=case_label(case, ", "), xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
         cells.set(title=f"correlation {r:z.2f}" if np.isfinite(r) else "", xlabel=f"weight {weight}")
         few_ticks(points)
     return CaptionedFigure(

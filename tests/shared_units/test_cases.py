@@ -5,15 +5,15 @@ import pytest
 
 from bnnexp.numerics.gaussian import Gaussian
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.hypernet import HyperTraining
 from bnnexp.numerics.warping.measures import covariance_error
 from bnnexp.numerics.warping.processes import GaussianProcess
-from bnnexp.shared_units.rows import Row, fit_row, priors_of
+from bnnexp.shared_units.cases import Case, fit_case, priors_of
 
-SMALL = Row(
+SMALL = Case(
     Perceptron((1, 10, 1), "tanh"),
-    GaussianProcess(Kernel("rbf", 1, 4)),
+    GaussianProcess(CovarianceFunction("rbf", 1, 4)),
     np.linspace(-10, 10, 16),
     HyperTraining(20),
     0,
@@ -21,10 +21,10 @@ SMALL = Row(
 
 
 def test_correlated_priors_match_a_target_in_the_thousands_between_the_grids_points():
-    target = GaussianProcess(Kernel("rbf", 3000.0, 8.0), 20_000.0)
+    target = GaussianProcess(CovarianceFunction("rbf", 3000.0, 8.0), 20_000.0)
     row = replace(SMALL, target=target, x=np.linspace(100, 140, 16), training=HyperTraining(600))
     x = np.linspace(101, 139, 23)
-    fits = {name: Gaussian.fit(p.functions(x, 4000)) for name, p in priors_of(row, fit_row(row)).items()}
+    fits = {name: Gaussian.fit(p.functions(x, 4000)) for name, p in priors_of(row, fit_case(row)).items()}
     errors = {name: covariance_error(fit.covariance, target.kernel(x)) for name, fit in fits.items()}
     assert max(errors["full"], errors["low_rank"], errors["mixture"]) < 0.15 < errors["diagonal"]
     assert errors["direct"] < errors["diagonal"]
@@ -32,7 +32,7 @@ def test_correlated_priors_match_a_target_in_the_thousands_between_the_grids_poi
 
 
 def test_a_fit_depends_on_its_seed_and_repeat_alone():
-    first, again = fit_row(SMALL), fit_row(SMALL)
+    first, again = fit_case(SMALL), fit_case(SMALL)
     assert all(np.array_equal(first[name], again[name]) for name in first)
     for other in (replace(SMALL, seed=1), replace(SMALL, repeat=1)):
-        assert not np.array_equal(fit_row(other)["full_means"], first["full_means"])
+        assert not np.array_equal(fit_case(other)["full_means"], first["full_means"])

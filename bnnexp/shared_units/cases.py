@@ -1,4 +1,4 @@
-"""The unit that fits a row, a pair of an activation and a target: its hypernetwork and all its priors."""
+"""The unit that fits a case, a pair of an activation and a target: its hypernetwork and all its priors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -12,7 +12,7 @@ from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.warping import fitting
-from bnnexp.numerics.warping.covariance_functions import Kernel
+from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.function_prior import FunctionPrior
 from bnnexp.numerics.warping.hypernet import Functions, Hypernetwork, HyperTraining, train
 from bnnexp.numerics.warping.primary import Primary
@@ -22,17 +22,17 @@ from bnnexp.runner.unit import Unit
 FITTED = ("diagonal", "full", "low_rank", "mixture", "direct")
 INTERVAL, POINTS, SIZES = (-10.0, 10.0), 50, (1, 20, 20, 1)
 STEPS, SMOKE_STEPS = 1500, 30
-PAPER_ROWS: dict[str, Process] = {
-    "relu_rbf": GaussianProcess(Kernel("rbf")),
-    "sigmoid_periodic": GaussianProcess(Kernel("periodic", lengthscale=1.0)),
-    "sigmoid_rbf": GaussianProcess(Kernel("rbf")),
+PAPER_CASES: dict[str, Process] = {
+    "relu_rbf": GaussianProcess(CovarianceFunction("rbf")),
+    "sigmoid_periodic": GaussianProcess(CovarianceFunction("periodic", lengthscale=1.0)),
+    "sigmoid_rbf": GaussianProcess(CovarianceFunction("rbf")),
     "tanh_abs": AbsoluteValues(*INTERVAL),
 }
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
-    """All that a row's fit depends on."""
+class Case:
+    """All that a case's fit depends on."""
 
     architecture: Perceptron
     target: Process
@@ -82,62 +82,66 @@ class Row:
         return Functions(self.target, self.x, self.architecture, self.training)
 
 
-def paper_row(name: str, budget: str, seed: int, device: str) -> Row:
-    """One of `PAPER_ROWS`, exactly as the experiment `warping` fits it by default."""
+def paper_case(name: str, budget: str, seed: int, device: str) -> Case:
+    """One of `PAPER_CASES`, exactly as the experiment `warping` fits it by default."""
     architecture = Perceptron(SIZES, name.split("_")[0])
     training = HyperTraining(SMOKE_STEPS if budget == "smoke" else STEPS)
-    return Row(architecture, PAPER_ROWS[name], np.linspace(*INTERVAL, POINTS), training, seed, device)
+    return Case(architecture, PAPER_CASES[name], np.linspace(*INTERVAL, POINTS), training, seed, device)
 
 
 def _better_densities(
-    row: Row, primary: Primary, weights: np.ndarray, cloud: fitting.Cloud
+    case: Case, primary: Primary, weights: np.ndarray, cloud: fitting.Cloud
 ) -> dict[str, WeightMixture]:
-    target, diagonal = row.target.moments(row.x), fitting.diagonal(cloud)
-    floor = fitting.harmless_floor(primary, weights[:256], row.x, target, row.seed_for("floor"))
+    target, diagonal = case.target.moments(case.x), fitting.diagonal(cloud)
+    floor = fitting.harmless_floor(primary, weights[:256], case.x, target, case.seed_for("floor"))
     # A component with a handful of members would only repeat them.
-    components = max(1, min(row.components, len(weights) // 20))
-    steps = row.training.steps // 2
+    components = max(1, min(case.components, len(weights) // 20))
+    steps = case.training.steps // 2
     return {
         "full": fitting.correlated(cloud, floor),
-        "low_rank": fitting.correlated(cloud, floor, row.rank),
-        "mixture": fitting.mixture(cloud, floor, row.rank, components, row.seed_for("mixture")),
-        "direct": fitting.direct(diagonal, primary, row.x, target, steps, row.seed_for("direct"), row.device),
+        "low_rank": fitting.correlated(cloud, floor, case.rank),
+        "mixture": fitting.mixture(cloud, floor, case.rank, components, case.seed_for("mixture")),
+        "direct": fitting.direct(
+            diagonal, primary, case.x, target, steps, case.seed_for("direct"), case.device
+        ),
     }
 
 
-def fit_row(row: Row) -> dict[str, Any]:
+def fit_case(case: Case) -> dict[str, Any]:
     """Read the result with `priors_of` and `hypernetwork_of`."""
-    functions, rng = row.functions(), row.rng("fit")
-    hypernetwork = train(functions, rng, row.device)
-    weights = hypernetwork.fit(functions.sample(row.distinct, rng), rng)
+    functions, rng = case.functions(), case.rng("fit")
+    hypernetwork = train(functions, rng, case.device)
+    weights = hypernetwork.fit(functions.sample(case.distinct, rng), rng)
     if not np.isfinite(weights).all():
-        raise FloatingPointError(f"the hypernetwork of {row.name} diverged; try a smaller depth or width")
+        raise FloatingPointError(f"the hypernetwork of {case.name} diverged; try a smaller depth or width")
     cloud = fitting.Cloud.of(weights, hypernetwork.span())
     densities = {"diagonal": fitting.diagonal(cloud)}
-    if not row.diagonal_only:
-        densities |= _better_densities(row, functions.primary, weights, cloud)
-    arrays = {f"{name}_{part}": value for name in row.priors for part, value in vars(densities[name]).items()}
+    if not case.diagonal_only:
+        densities |= _better_densities(case, functions.primary, weights, cloud)
+    arrays = {
+        f"{name}_{part}": value for name in case.priors for part, value in vars(densities[name]).items()
+    }
     return {"hypernetwork": hypernetwork.parameters.numpy(), **arrays}
 
 
-def row_unit(row: Row) -> Unit:
-    size, points = row.architecture.size, len(row.x)
-    seconds = (0.3 + row.training.steps * (6e-4 + 5e-8 * size * points)) / (2 if row.diagonal_only else 1)
-    memory = 24 * size * row.draws + 4000 * points * sum(row.architecture.sizes)
-    return Unit(fit_row, row, f"fit {row.label}", seconds, memory)
+def case_unit(case: Case) -> Unit:
+    size, points = case.architecture.size, len(case.x)
+    seconds = (0.3 + case.training.steps * (6e-4 + 5e-8 * size * points)) / (2 if case.diagonal_only else 1)
+    memory = 24 * size * case.draws + 4000 * points * sum(case.architecture.sizes)
+    return Unit(fit_case, case, f"fit {case.label}", seconds, memory)
 
 
-def priors_of(row: Row, fit: Mapping[str, Any]) -> dict[str, FunctionPrior]:
-    """The row's priors, by name, from the result of `fit_row`."""
-    primary, names = row.training.primary(row.architecture, row.target, row.x), row.priors
+def priors_of(case: Case, fit: Mapping[str, Any]) -> dict[str, FunctionPrior]:
+    """The case's priors, by name, from the result of `fit_case`."""
+    primary, names = case.training.primary(case.architecture, case.target, case.x), case.priors
     densities = {
         name: WeightMixture(*(fit[f"{name}_{part.name}"] for part in fields(WeightMixture))) for name in names
     }
     return {
-        name: FunctionPrior(name, record(row.target), row.interval, primary, densities[name])
+        name: FunctionPrior(name, record(case.target), case.interval, primary, densities[name])
         for name in names
     }
 
 
-def hypernetwork_of(row: Row, fit: Mapping[str, Any]) -> Hypernetwork:
-    return Hypernetwork(row.functions(), torch.tensor(fit["hypernetwork"]))
+def hypernetwork_of(case: Case, fit: Mapping[str, Any]) -> Hypernetwork:
+    return Hypernetwork(case.functions(), torch.tensor(fit["hypernetwork"]))
