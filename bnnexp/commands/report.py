@@ -20,10 +20,11 @@ from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.printing import Printing
 from bnnexp.report.style import CaptionedFigure
-from bnnexp.runner.claims import OLDER_RUN, Claim
+from bnnexp.runner.claims import Claim
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, locked
 from bnnexp.runner.manifest import table_file, verify
+from bnnexp.runner.migration import OLDER_RUN, Migrated, migrated
 from bnnexp.runner.request import Request, Variant
 from bnnexp.runner.tables import read_table, write_table
 
@@ -35,11 +36,11 @@ def labels(request: Request) -> list[dict[str, Any]]:
     return [{**variant.swept, "budget": variant.config.budget} for variant in request.variants]
 
 
-def _claims(request: Request, variant: Variant, tables: dict[str, pd.DataFrame]) -> list[Claim]:
-    claims = request.experiment.claims.check(variant.config, tables)
+def _claims(request: Request, variant: Variant, stored: Migrated) -> list[Claim]:
+    claims = request.experiment.claims.check(variant.config, stored.tables)
     if variant.config.budget == "smoke":
-        return [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
-    return claims
+        claims = [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
+    return list(map(stored.judged, claims))
 
 
 def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
@@ -81,11 +82,20 @@ def _draw(
     }
     sections: list[dict[str, Any]] = []
     for index, (variant, suffix) in enumerate(zip(request.variants, request.suffixes(), strict=True)):
-        config = variant.config
-        tables = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
-        stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
-        figures = list(_save(experiment.figures.draw(config, tables), figure_folder, suffix, stamp, printing))
-        claims, findings = _claims(request, variant, tables), experiment.claims.findings(config, tables)
+        own = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
+        config, stored = variant.config, migrated(manifest, own)
+        stamp, tables = (
+            ", ".join(f"{key}={value}" for key, value in labels(request)[index].items()),
+            stored.tables,
+        )
+        drawn = (
+            dataclasses.replace(
+                captioned, see=f"{captioned.see} {stored.caveats.get(captioned.name, '')}".strip()
+            )
+            for captioned in experiment.figures.draw(config, tables)
+        )
+        figures = list(_save(drawn, figure_folder, suffix, stamp, printing))
+        claims, findings = _claims(request, variant, stored), experiment.claims.findings(config, tables)
         answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
         if config.budget == "smoke":
             answers = [f"No science here: {SMOKE}."]

@@ -14,6 +14,7 @@ from bnnexp.runner.experiment import experiments
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, complete_runs
 from bnnexp.runner.manifest import table_file
+from bnnexp.runner.migration import migrated_section
 
 
 def number(value: float | None) -> str:
@@ -36,18 +37,15 @@ def _render(template: str, **values: Any) -> str:
 
 
 def _section(stored: dict[str, Any], main_figure: str) -> dict[str, Any]:
-    """A section of report.json, of any release, with each figure's claims and the main figure first."""
-    claims = [{"source": "", **claim} for claim in stored["claims"]]
+    """A section of report.json, with each figure's claims and the main figure first."""
     figures = [
-        figure | {"claims": [c for c in claims if c["id"].startswith(tuple(figure.get("claims", ())))]}
+        figure
+        | {"claims": [claim for claim in stored["claims"] if claim["id"].startswith(tuple(figure["claims"]))]}
         for figure in stored["figures"]
     ]
     main = next((figure for figure in figures if figure["name"].startswith(main_figure)), None)
-    answers = stored.get("answers", stored["findings"][:1])
     return stored | {
-        "answers": answers,
-        "findings": [line for line in stored["findings"] if line not in answers],
-        "claims": claims,
+        "findings": [line for line in stored["findings"] if line not in stored["answers"]],
         "figures": figures,
         "main": main or next(iter(figures), None),
     }
@@ -60,7 +58,9 @@ def _describe(folder: RunFolder) -> dict[str, Any]:
     return {
         "manifest": manifest,
         "summary": experiment.summary,
-        "sections": [_section(section, experiment.schema.main_figure) for section in json.loads(stored)],
+        "sections": [
+            _section(migrated_section(own), experiment.schema.main_figure) for own in json.loads(stored)
+        ],
         "tables": {name: file.name for name, file in files.items() if file.exists()},
         "files": [name for name in manifest.get("files", []) if (folder.path / name).exists()],
     }

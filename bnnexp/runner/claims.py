@@ -16,7 +16,6 @@ Source = Literal["paper", "ours"]
 MIN_REPEATS = 3
 CONFIDENCE = 0.95
 SIMILAR = 1.25  # two spreads count as the same while neither is this many times the other
-OLDER_RUN = "this run was made by an older bnnexp and lacks the tables for it; run it again"
 
 
 @dataclass(frozen=True)

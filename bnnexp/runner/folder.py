@@ -14,7 +14,7 @@ from bnnexp.errors import UserError
 from bnnexp.runner.files import out_of_space, replacing, write
 from bnnexp.runner.manifest import damage_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # `migration` reads the earlier one
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class RunFolder:
             raise UserError(
                 f"{file} has format {version}, newer than this bnnexp's {FORMAT_VERSION}; upgrade it"
             )
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise UserError(f"{file} is not the manifest of a bnnexp run")
         if damage := damage_in(manifest):
             raise UserError(f"{file} is damaged: {damage}. Restore it, or run the experiment again.")

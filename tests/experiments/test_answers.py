@@ -9,6 +9,7 @@ import pytest
 from bnnexp.cli.requests import stored_request
 from bnnexp.runner.experiment import Experiment, run
 from bnnexp.runner.manifest import table_file
+from bnnexp.runner.migration import migrated
 from bnnexp.runner.tables import read_table
 
 REFERENCE = Path(__file__).parents[2] / "outputs/reference"
@@ -22,9 +23,10 @@ def test_each_verdict_has_its_own_words(folder):
     manifest = json.loads((folder / "manifest.json").read_text())
     request = stored_request(manifest)
     experiment, config = request.experiment, request.variants[0].config
-    tables = {
+    stored = {
         name: read_table(table_file(folder, name), schema)[0] for name, schema in manifest["tables"].items()
     }
+    tables = migrated(manifest, stored).tables
     claims = experiment.claims.check(config, tables)
     supported, *others = (
         experiment.answer(config, tables, {claim.id: replace(claim, verdict=verdict) for claim in claims})[0]

@@ -29,8 +29,7 @@ def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
 
 def _estimate(tables: Tables, claims: dict[str, Claim]) -> list[str]:
     single = select(tables["kl"], protocol="paper", fit="single")
-    # An older run's control loses the rejected proposals.
-    if single.depth.nunique() < 2 or "kl_symmetric" not in single:
+    if single.depth.nunique() < 2:
         return []
     slope = single.slope.min()
     means = select(single, slope=slope).groupby("depth")[["kl", "kl_null"]].mean()

@@ -56,7 +56,7 @@ def _chain_row(chain: ChainJob, result: Arrays) -> dict[str, Any]:
 
 def _estimates(repeats: Measured, pooled: Arrays) -> pd.DataFrame:
     """The KLs of one Gaussian, a row a chain."""
-    columns = {"kl": "kl", "null": "kl_null", "corrected": "kl_corrected", "local": "kl_local"}
+    columns = {"kl": "kl", "null": "kl_null", "corrected": "kl_halves", "local": "kl_local"}
     estimates = pd.DataFrame([_scalars(result, *columns) for _, result in repeats]).rename(columns=columns)
     return estimates.assign(kl_symmetric=pooled.get("symmetric", np.nan))
 
@@ -73,14 +73,11 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
     null_share = means.kl_null / means.kl if means.kl > 0 else np.nan
     per_weight = chain.sampler.draws / chain.target.size
     uncorrected = pooled.get("symmetric_uncorrected", np.array(np.nan)).item()
-    reasons, corrected_by = gate.plain_objections(null_share, per_weight), "halves"
-    if pooled:
-        if reasons:  # so that kl_corrected is the posterior's KL wherever the gate passes
-            estimates["kl_corrected"], corrected_by = estimates.kl_symmetric, "symmetry"
-        reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric)
+    plain = gate.plain_objections(null_share, per_weight)
     found = mixing(np.array([result["watched"] for _, result in repeats]))
     fault = chain_fault(found, [Statistics.of(result) for _, result in repeats])
-    reasons += gate.mixing_objections(fault)
+    reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric) if pooled else plain
+    reasons = [*reasons, *gate.mixing_objections(fault)]
     for (job, result), single in zip(repeats, estimates.to_dict("records"), strict=True):
         if "dominant_kl" in result:
             yield "kl", _keys(job) | {"fit": "dominant", "kl": result["dominant_kl"].item()}
@@ -90,8 +87,8 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
         "repeats": len(repeats),
         "kl": means.kl,
         "kl_null": means.kl_null,
-        **_with_interval(estimates.kl_corrected, ""),
-        "corrected_by": corrected_by,
+        **_with_interval(estimates.kl_halves, "halves_"),
+        "halves_passed": not (plain or fault),
         **_with_interval(estimates.kl_symmetric, "symmetric_"),
         "symmetric_bias": uncorrected - means.kl_symmetric,
         **_with_interval(estimates.kl_local, "local_"),

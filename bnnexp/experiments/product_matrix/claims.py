@@ -1,6 +1,5 @@
 """The verdicts on `rules`, and the findings."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ import pandas as pd
 from bnnexp.experiments.product_matrix import rules
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS
-from bnnexp.runner.claims import OLDER_RUN, Claim, Estimate, Rule, exact, over_repeats, unavailable
+from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 COLLAPSED_ACCURACY = 0.5
@@ -71,7 +70,7 @@ def _blocks(rows: pd.DataFrame) -> float:
 
 def _with_control(rule: Rule, tables: Tables, activation: str, statistic: NetworkStatistic) -> Rule:
     """The note gains the statistic's value in the untrained networks."""
-    if "untrained_networks" not in tables:
+    if "untrained_networks" not in tables:  # no network is deep enough to have that control
         return rule
     rows = select(tables["untrained_networks"], activation=activation).sort_values("depth")
     value = over_repeats([statistic(own) for _, own in rows.groupby("repeat")]).value
@@ -82,12 +81,9 @@ def _beyond_control(
     tables: Tables, activation: str, statistic: NetworkStatistic, depths: int = 1
 ) -> Estimate:
     """The statistic of each repeat's networks, less that of the same networks before training."""
-    trained = _over_networks(tables, (activation,), statistic, depths)
-    if "untrained_networks" not in tables:
-        return unavailable(trained.reason if math.isnan(trained.value) else OLDER_RUN)
 
     def excess(rows: pd.DataFrame) -> float:
-        return statistic(rows) - statistic(rows[NETWORK].merge(tables["untrained_networks"], on=NETWORK))
+        return statistic(rows) - statistic(rows[NETWORK].merge(tables["untrained_networks"], "left", NETWORK))
 
     return _over_networks(tables, (activation,), excess, depths)
 
@@ -102,8 +98,6 @@ def _prior_ratios(config: Config, moments: pd.DataFrame) -> dict[str, Estimate]:
     sd = moments.set_index(["width", "depth"])["exact_sd"]
     return {
         f"width {width}": exact(sd[width, PRIOR_DEPTH] / sd[width, 1])
-        if (width, 1) in sd.index
-        else unavailable(OLDER_RUN)
         for width in (config.width, *PRIOR_WIDTHS)
     }
 
@@ -154,5 +148,5 @@ def findings(config: Config, tables: Tables) -> list[str]:
             for activation, rows in networks[networks["depth"] == depth].groupby("activation", sort=False)
         ]
     ratios = _prior_ratios(config, tables["prior_moments"])
-    spreads = " and ".join(f"{r.value:.2f} at {width}" for width, r in ratios.items() if not r.reason)
+    spreads = " and ".join(f"{r.value:.2f} at {width}" for width, r in ratios.items())
     return [*lines, f"The spread of {PRIOR_DEPTH} multiplied prior matrices over that of one: {spreads}."]

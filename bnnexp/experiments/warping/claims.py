@@ -13,7 +13,7 @@ from bnnexp.experiments.warping.pairs import LENGTHSCALES
 from bnnexp.experiments.warping.rules import POOR_MSE
 from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.report.words import span
-from bnnexp.runner.claims import MIN_REPEATS, OLDER_RUN, Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.runner.claims import MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 from bnnexp.shared_units.cases import PAPER_CASES
 
@@ -28,12 +28,10 @@ CaseStatistic = Callable[[Tables], pd.Series]
 
 
 def by_setting(config: Config, tables: Tables) -> dict[str, Tables]:
-    """The tables of each setting, the run's own first. They are empty where an older run lacks them."""
+    """The tables of each setting, the run's own first."""
     if config.kind or config.repeats < MIN_REPEATS:
         return {"this run's own settings": tables}
     own, others = settings_of(config)
-    if "settings_measures" not in tables:
-        return {own: tables} | {setting: {} for setting in others}
     return {own: tables} | {
         setting: {name: select(tables[f"settings_{name}"], setting=setting) for name in BY_SETTING}
         for setting in others
@@ -60,8 +58,6 @@ def _among(statistic: CaseStatistic, cases: str) -> CaseStatistic:
 
 def _estimate(tables: Tables, statistic: CaseStatistic, how: str) -> Estimate:
     """`how` makes one value of each repeat's cases. A case's NaN is never passed over."""
-    if not tables:
-        return unavailable(OLDER_RUN)
     values = statistic(tables)
     if values.empty:
         return unavailable("the run has no such target")
@@ -93,12 +89,10 @@ def _pair_claims(tables: Tables) -> Iterator[Claim]:
     def largest(errors: pd.DataFrame) -> pd.Series:
         return select(errors, paired=True).groupby("repeat")["error"].max()
 
-    others = tables.get("settings_pair_errors")
+    others = tables["settings_pair_errors"]
     for rule, statistic in ((rules.PAIRS_ALIKE, ratio), (rules.PAIRS_CLOSE, largest)):
         estimates = [over_repeats(statistic(tables["pair_errors"]))] + [
-            unavailable(OLDER_RUN)
-            if others is None
-            else over_repeats(statistic(select(others, lengthscale=lengthscale)))
+            over_repeats(statistic(select(others, lengthscale=lengthscale)))
             for lengthscale in LENGTHSCALES[1:]
         ]
         names = (f"length scale {lengthscale:g}" for lengthscale in LENGTHSCALES)
@@ -124,7 +118,7 @@ def _weight_claims(settings: dict[str, Tables]) -> Iterator[Claim]:
         estimate = _estimate(
             tables, lambda own: _column(own["weight_summary"], name, source="hypernetwork"), how
         )
-        if tables and (draws := tables["weight_summary"]["draws"].min()) < LEAST_TESTED:
+        if (draws := tables["weight_summary"]["draws"].min()) < LEAST_TESTED:
             return estimate.with_reason(
                 f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
             )

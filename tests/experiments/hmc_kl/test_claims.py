@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from bnnexp.experiments.hmc_kl.claims import check, findings
-from bnnexp.runner.claims import OLDER_RUN
 
 DEPTHS = (1, 3, 6)
 TO_8, FROM_2 = {"depths": (1, 6, 8)}, {"depths": (1, 2, 6)}
@@ -45,7 +44,7 @@ def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0
                 kl.append(keys.assign(fit="dominant", kl=value("dominant", depth)))
             single, null, corrected = (value(curve, depth) for curve in ("single", "null", "corrected"))
             measures = {
-                "kl_corrected": corrected,
+                "kl_halves": corrected,
                 "kl_symmetric": corrected,
                 "kl_local": value("local", depth),
             }
@@ -55,6 +54,7 @@ def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0
             )
             chains.append(modes.assign(components=4, control_components=1, stuck=False, divergences=0))
             judged = {"passed": at(passed, depth), "mixed": at(mixed, depth), "reason": "too slow"}
+            judged["halves_passed"] = False
             means = {name: values.mean() for name, values in measures.items()}
             gate.append(
                 setting | judged | means | {"repeats": repeats, "weights_rhat": curves.get("rhat", 1.0)}
@@ -147,16 +147,6 @@ def test_only_the_halving_of_its_own_estimate_is_the_papers_claim(config):
     papers = [claim for claim in check(config, made_up()) if claim.source == "paper"]
     assert [claim.id for claim in papers] == [HALVES]
     assert all("Section 5.2" in claim.note for claim in papers)
-
-
-def test_a_run_with_the_older_null_keeps_its_values_and_gets_no_verdict_on_the_curve(config):
-    tables = made_up(dominant=(10, 6, 4), single=(10, 6, 4))
-    tables = {
-        name: table[table.protocol == "paper"].drop(columns=["kl_symmetric", "kl_local"], errors="ignore")
-        for name, table in tables.items()
-    }
-    for name in (HALVES, EXCEEDS):
-        assert claim(config, tables, name).reason == OLDER_RUN and claim(config, tables, name).value > 0
 
 
 def test_findings_give_no_refused_value_and_count_failures(config):

@@ -166,9 +166,9 @@ def test_the_users_table_gives_every_measure_and_no_verdict_on_the_paper(configu
 @pytest.mark.slow
 def test_short_chains_of_a_small_network_give_the_kl_of_long_ones(configure):
     (gate,) = run(configure("hmc_kl", "protocol=controlled", "depth=1", "draws=300"))["gate"].itertuples()
-    assert gate.passed and gate.corrected_by == "symmetry"
+    assert gate.passed and not gate.halves_passed
     # One plain Gaussian on each of four chains of 10,000 draws, corrected by halves, gave 10.57 ± 0.04.
-    assert gate.kl_symmetric == gate.kl_corrected == pytest.approx(10.57, rel=0.1)
+    assert gate.kl_symmetric == pytest.approx(10.57, rel=0.1)
 
 
 def test_long_chains_of_a_known_gaussian_give_its_kl_without_the_symmetry(configure, tables_of):
@@ -176,8 +176,8 @@ def test_long_chains_of_a_known_gaussian_give_its_kl_without_the_symmetry(config
     known = Gaussian(np.zeros(17), 0.7 ** np.abs(np.subtract.outer(*[np.arange(17)] * 2)))
     tables = tables_of(config, lambda chain, size, rng: known.sample(5500, rng))
     (gate,) = tables["gate"].itertuples()
-    assert gate.passed and gate.corrected_by == "halves"
-    assert gate.kl_corrected == pytest.approx(meanfield_kl(known.covariance), rel=0.02)
+    assert gate.passed and gate.halves_passed
+    assert gate.kl_halves == pytest.approx(meanfield_kl(known.covariance), rel=0.02)
     assert tables["kl_draws"].groupby("draws").kl_null.mean().is_monotonic_decreasing
 
 
@@ -232,7 +232,7 @@ def test_failed_chains_are_counted_and_still_drawn(configure, tables_of, scale, 
     config = configure("hmc_kl", "budget=smoke", *keys)
     tables = tables_of(config, lambda chain, size, rng: rng.normal(0, scale, (20, size)))
     assert not tables["gate"].passed.any()
-    assert ("10 estimates are NaN" if scale else "3 are stuck") in findings(config, tables)[-1]
+    assert ("9 estimates are NaN" if scale else "3 are stuck") in findings(config, tables)[-1]
     assert {claim.verdict for claim in check(config, tables)} == {"inconclusive"}
     for captioned in draw(config, tables):
         assert set(captioned.tables) <= set(tables)

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from bnnexp.experiments.product_matrix.claims import check
-from bnnexp.runner.claims import OLDER_RUN
 
 
 def made_up():
@@ -124,10 +123,3 @@ def test_one_depth_of_one_activation_still_gives_every_row():
 def test_the_prior_is_not_contradicted_at_a_width_that_the_paper_does_not_give():
     claim = claims_with("prior_moments", "width == 16 and depth == 7", "exact_sd", 0.6)["prior_kept"]
     assert (claim.value, claim.reason) == (0.6, "it holds at width 19; it fails at width 16")
-
-
-def test_an_older_run_lacks_only_the_claims_on_what_is_learned():
-    tables = made_up()
-    del tables["untrained_networks"]
-    reasons = {name: claim.reason for name, claim in judged(tables).items() if claim.verdict != "supported"}
-    assert reasons == {name: OLDER_RUN for name in BREAKS if "learned" in name}

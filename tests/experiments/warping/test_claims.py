@@ -6,7 +6,6 @@ import pytest
 
 from bnnexp.experiments.warping.claims import check, findings
 from bnnexp.experiments.warping.settings import AUTHORS
-from bnnexp.runner.claims import OLDER_RUN
 
 ROWS = ["relu_rbf", "sigmoid_periodic", "sigmoid_rbf", "tanh_abs"]
 OTHERS = ["width 8", "width 30", AUTHORS]
@@ -143,15 +142,6 @@ def test_rows_that_fail_at_different_settings_contradict_nothing(judged):
         "inconclusive",
         "some row fails at each setting, but no row at all of them",
     )
-
-
-def test_an_older_run_keeps_its_numbers_and_says_what_it_lacks(judged):
-    older, newer = judged(supporting()), judged(at_settings(supporting()))
-    assert [claim.value for claim in older.values()] == [claim.value for claim in newer.values()]
-    assert {name for name, claim in older.items() if OLDER_RUN not in claim.reason} == {
-        "linear_slope",
-        "linear_bias",
-    }
 
 
 @pytest.mark.parametrize(

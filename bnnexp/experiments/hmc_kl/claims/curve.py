@@ -6,7 +6,7 @@ from bnnexp.experiments.hmc_kl.claims import depths
 from bnnexp.experiments.hmc_kl.claims.depths import DEEP, SHALLOW, ends, fall, ratio
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.words import activation
-from bnnexp.runner.claims import OLDER_RUN, Claim, Estimate, Rule, over_repeats
+from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats
 from bnnexp.runner.tables import Tables, select
 
 # On chains with a known answer the null misses the KL by a few percent, so a smaller excess means nothing.
@@ -23,8 +23,6 @@ NOTE = (
 def _unfit(rows: pd.DataFrame) -> str:
     if rows.empty:
         return "the paper protocol was not run"
-    if "kl_symmetric" not in rows:  # the null of such a run loses the chain's rejections
-        return OLDER_RUN
     spans = rows.depth.min() <= SHALLOW and rows.depth.max() >= DEEP
     return "" if spans else f"the run does not span depths {SHALLOW} to {DEEP}"
 

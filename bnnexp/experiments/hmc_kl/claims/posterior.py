@@ -51,7 +51,7 @@ def _passed(tables: Tables, **setting: object) -> tuple[pd.DataFrame, pd.DataFra
 
 def _shape(gate: pd.DataFrame, column: str) -> str:
     """So that a fall between the ends is not read as a fall at every layer."""
-    passed = gate[gate.passed]
+    passed = gate[gate.passed].dropna(subset=column)
     if passed.empty:
         return ""
     return (
@@ -138,7 +138,7 @@ def controlled_claims(tables: Tables, prior: str) -> list[Claim]:
         f"layers than with one ({networks}).",
         "the KL in nats at one hidden layer, less that at the greatest depth,",
         above=0,
-        note=f"{size}{_shape(gate, 'kl_corrected')}{WHOLE_NOTE}",
+        note=f"{size}{_shape(gate, 'kl_symmetric')}{WHOLE_NOTE}",
     )
     multimodal = Rule(
         f"often_multimodal_{prior}",
@@ -149,7 +149,7 @@ def controlled_claims(tables: Tables, prior: str) -> list[Claim]:
         "also finds components in one Gaussian, so it is not used here. Modes that no single weight shows "
         "are not seen.",
     )
-    fall = _gated(partial(_fall, column="kl_corrected"), gate, "controlled", SHALLOW, kl)
+    fall = _gated(partial(_fall, column="kl_symmetric"), gate, "controlled", SHALLOW, kl)
     return [
         depths.refutable_only_at([DEEP], kl, falls.judge(fall)),
         multimodal.judge(_multimodal_share(chains, gate)),

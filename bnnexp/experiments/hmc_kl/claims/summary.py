@@ -25,13 +25,17 @@ def _curve_finding(kl: pd.DataFrame, chains: pd.DataFrame) -> str:
 
 
 def _posterior_finding(gate: pd.DataFrame) -> str:
-    first, passed, refused = gate.iloc[0], gate[gate.passed], gate[~gate.passed]
-    parts = []
-    if len(passed):
-        values = passed.get("kl_symmetric", passed.kl_corrected)
-        parts.append(f"the KL is {listed(f'{kl:.2f}' for kl in values)} nats at depth {listed(passed.depth)}")
-        if "kl_local" in passed:
-            parts.append(f"near one draw it is {span(passed.kl_local)}")
+    first, refused, parts = gate.iloc[0], gate[~gate.passed], []
+    for words, column, counts in (
+        ("the KL is", "kl_symmetric", gate.passed),
+        ("without the symmetry it is", "kl_halves", gate.halves_passed),
+    ):
+        if len(own := gate[counts].dropna(subset=column)):
+            parts.append(
+                f"{words} {listed(f'{kl:.2f}' for kl in own[column])} nats at depth {listed(own.depth)}"
+            )
+    if len(local := gate.kl_local[gate.passed].dropna()):
+        parts.append(f"near one draw it is {span(local)}")
     if len(refused):
         parts.append(f"the gate refuses depth {listed(refused.depth)} (gate.csv says why)")
     choice = (
@@ -49,7 +53,8 @@ def findings(config: Config, tables: Tables) -> list[str]:
         curves = select(gate, protocol=protocol).groupby(["prior", "slope"])
         lines += [_posterior_finding(rows) for _, rows in curves]
     single = select(kl, fit="single")
-    missing = kl.kl.isna().sum() + single[["kl_null", "kl_corrected"]].isna().sum().sum()
+    missing = kl.kl.isna().sum() + single.kl_null.isna().sum()
+    missing += single.kl_symmetric[single.protocol != "paper"].isna().sum()
     return [
         *lines,
         f"Of {len(chains)} chains, {gate.repeats[~gate.mixed].sum()} are in settings that have not mixed, "

@@ -39,16 +39,15 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=3)
     band = f"Shading is the standard error of the mean of {repeats} chains. " if repeats > 1 else ""
-    kept = "slowness and the chain's rejected proposals" if "kl_symmetric" in kl else "slowness"
     return CaptionedFigure(
         "depth_fig06_kl",
         figure,
         "Depth Figure 6: the price of mean-field against depth",
         see=f"The KL from the best diagonal Gaussian to a full-covariance fit of the draws. {band}At open "
         "points the chains disagree on their predictions, or often diverge. The dashed lines are the same "
-        f"estimate after the links between weights are broken, keeping each weight's {kept}: where a solid "
-        "line lies near its dashed one, its height and its fall come from the sampler, and not from "
-        "correlations in the posterior.",
+        "estimate after the links between weights are broken, keeping each weight's slowness and the chain's "
+        "rejected proposals: where a solid line lies near its dashed one, its height and its fall come from "
+        "the sampler, and not from correlations in the posterior.",
         tables=("kl", "chains", "gate"),
         paper="The KL more than halves as networks of about 1,000 weights get deeper, for every slope.",
         settings=f"Chains a point: {repeats} (the paper has 20), of {chains.draws.max():,} draws (1,000), "

@@ -93,12 +93,19 @@ def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
     priors = gate.groupby("prior")
     figure, (row,) = panels(1, len(priors), size=(max(3.5, 5.0 / len(priors)), 3.0), sharey=True)
     for axes, (prior, rows) in zip(row, priors, strict=True):
-        _curve(axes, rows, "kl_corrected", "high", look(0))
+        _curve(axes, rows, "kl_symmetric", "symmetric_high", look(0))
+        _curve(axes, rows[rows.halves_passed], "kl_halves", "halves_high", look(1))
         axes.set_title(f"ReLU, {span(chains['size'])} parameters, prior {PRIOR_NAMES[prior]}")
         depth_axis(axes, rows.depth)
-    row[0].set(ylabel=KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_corrected.min()), None))
-    if not gate.passed.all():
-        figure.legend(handles=[open_point(UNTRUSTED)], loc="outside upper center")
+    row[0].set(ylabel=KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_symmetric.min()), None))
+    handles = [] if gate.passed.all() else [open_point(UNTRUSTED)]
+    if gate.halves_passed.any():
+        handles += [
+            Line2D([], [], **look(n), label=f"{way} the symmetry")
+            for n, way in enumerate(("with", "without"))
+        ]
+    if handles:
+        figure.legend(handles=handles, loc="outside upper center", ncols=3)
     return CaptionedFigure(
         "hmc_kl_controlled",
         figure,

@@ -147,9 +147,8 @@ def structure(config: Config, tables: Tables) -> CaptionedFigure:
     _against_depth(share, networks, "off_diagonal_share")
     _against_depth(share, networks, "noise_floor", ", noise floor", ":")
     share.set(title="covariance off the diagonal", ylabel="share of squared entries")
-    sources = [name for name in ("untrained_networks", "networks") if name in tables]
     for axes, column in (overall, "correlation"), (rows, "correlation_same_row"):
-        if "untrained_networks" in sources:
+        if "untrained_networks" in tables:  # only networks of three matrices or more have that control
             _against_depth(axes, tables["untrained_networks"], column, ", untrained", "--")
         _against_depth(axes, networks, column)
     overall.set(title="all pairs of entries", ylabel="mean |correlation|")
@@ -164,7 +163,7 @@ def structure(config: Config, tables: Tables) -> CaptionedFigure:
         "How much covariance trained products have, against depth",
         see="A point is one network, averaged over its test images; lines join the means. The noise "
         "floor is the part of the share that sampling error explains.",
-        tables=tuple(sources),
+        tables=tuple(name for name in ("untrained_networks", "networks") if name in tables),
         paper="The paper shows heatmaps, and gives no measure.",
         settings=_settings(config),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from bnnexp.experiments.warping.claims import by_setting
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import comparison, functions, pairs, weights
 from bnnexp.report.style import CaptionedFigure
@@ -36,7 +37,7 @@ def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield weights.adjacent(tables, settings)
     yield functions.warped(tables, settings)
     yield functions.marginals(tables, settings)
-    if "settings_measures" in tables:
+    if len(by_setting(config, tables)) > 1:
         yield comparison.settings(config, tables)
     yield comparison.measures(tables)
     yield comparison.samples(tables)
