@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.inference.chains import statistics_of
-from bnnexp.inference.convergence import chain_fault, mixing, monitored
+from bnnexp.inference.convergence import chain_fault, mixing, monitored, tuning_fault
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.pooling import instability
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.stages import advice_for
+from bnnexp.inference.stages import advice_for, length_check
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.scaling import Scaling
@@ -67,11 +67,12 @@ def _of_chains(regions: Regions, reference: Posterior) -> tuple[Arrays, dict[str
     return halves, {"shifted_rhat": found.rhat, "shifted_ess": found.ess, "shifted_doubt": reason}
 
 
-def assess(job: Assessment, saved: Arrays) -> dict[str, Any]:
+def assess(job: Assessment, saved: Arrays, *shorter: Arrays) -> dict[str, Any]:
     """The posterior as it is saved, with its predictions in place of its own arrays.
 
     Those of the held-out rows have no prefix, and the others `shifted_` or `grid_`. A reference has each
-    again behind `first_` and `second_`, from the halves of its chains.
+    again behind `first_` and `second_`, from the halves of its chains. One that is made of short chains has
+    them behind `shorter_` too, from chains of half the length.
     """
     posterior, regions = job.method.load(job.model, saved), job.regions
     arrays, diagnostics = _compared(regions, posterior), dict(posterior.diagnostics)
@@ -79,7 +80,13 @@ def assess(job: Assessment, saved: Arrays) -> dict[str, Any]:
         arrays |= _prefixed("grid_", predict(posterior, regions.grid_x, scaling=regions.scaling))
     if job.method.name == REFERENCE:
         halves, shifted = _of_chains(regions, posterior)
-        arrays, diagnostics = arrays | halves, diagnostics | shifted
+        if draws := [group["draws"] for group in shorter if group]:
+            halves |= _prefixed(
+                "shorter_", _compared(regions, Posterior(job.model, {"draws": np.vstack(draws)}))
+            )
+        sound = not tuning_fault(statistics_of(posterior.arrays))
+        arrays |= halves
+        diagnostics |= shifted | {"floor_counts": sound and bool(draws or not posterior.reason)}
     return replace(posterior, arrays=arrays, diagnostics=diagnostics).saved()
 
 
@@ -90,4 +97,5 @@ def assessment_unit(job: Assessment, fit: Unit) -> Unit:
     # Thousands of draws at each row, three times over for the reference's halves.
     seconds = 0.5 + 1e-6 * (model.size + 1000 * model.network.outputs) * rows
     label = f"assess {job.method.name} {model.network.label}"
-    return Unit(assess, job, label, seconds, fit.memory + 2**27, (fit,), (job.method.module,))
+    needs = (fit, *length_check(fit)) if job.method.name == REFERENCE else (fit,)
+    return Unit(assess, job, label, seconds, fit.memory + 2**27, needs, (job.method.module,))

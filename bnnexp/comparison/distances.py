@@ -38,12 +38,17 @@ def columns(estimates: Mapping[str, Estimate]) -> dict[str, float]:
 def against_reference(
     fit: Mapping[str, Floats], reference: Mapping[str, Floats], rows: Bootstrap, region: str = ""
 ) -> dict[str, float]:
-    """The `columns` of the distances, and the floor of each: the distance between the reference's halves.
+    """The `columns` of the distances, and the floor of each.
 
-    Both are arrays of `assess`, and `region` is the prefix of one of its regions.
+    That is the distance between the reference's halves, or that from shorter chains if it has them and this
+    is greater. Both are arrays of `assess`, and `region` is the prefix of one of its regions.
     """
-    found = distances(behind(region, fit), behind(region, reference), rows)
-    floors = distances(behind(f"first_{region}", reference), behind(f"second_{region}", reference), rows)
-    return columns(found) | {
-        f"{name}_floor": floors[f"{name}_distance"].value for name in ("prediction", "spread")
+    whole = behind(region, reference)
+    pairs = [(behind(f"first_{region}", reference), behind(f"second_{region}", reference))]
+    if shorter := behind(f"shorter_{region}", reference):
+        pairs.append((shorter, whole))
+    floors = [distances(*pair, rows) for pair in pairs]
+    return columns(distances(behind(region, fit), whole, rows)) | {
+        f"{name}_floor": float(np.max([floor[f"{name}_distance"].value for floor in floors]))
+        for name in ("prediction", "spread")
     }

@@ -9,6 +9,10 @@ from bnnexp.inference.distances import TOLERANCES
 from bnnexp.runner.claims import Claim, Estimate, Rule
 
 WORDS = {"supported": "agrees", "contradicted": "differs", "inconclusive": "undecided"}
+# How many floors a reference may be from the truth, by its kind. Independent draws err by half the distance
+# between their halves. A pooled floor may be the whole effect of doubling the chains' length, and a reference
+# that has not settled may have several doublings to go.
+FLOORS = {"mixed": 0.5, "pooled": 1.0, "none": 3.0}
 TOO_NEAR = "the distance is too near the tolerance to tell"
 
 
@@ -28,18 +32,21 @@ PREDICTION, SPREAD, SHIFTED = ASPECTS = (
 )
 
 
-def agreement(aspect: Aspect, fit: pd.Series, *doubts: object) -> Claim:
+def agreement(aspect: Aspect, fit: pd.Series, *doubts: object, reference: str = "mixed") -> Claim:
     """Whether a fit agrees with the reference, from its row of distances. Any doubt leaves it undecided.
 
-    The reference errs by about half the distance between its halves. So much is taken off before a
-    fit is said to differ, and no fit agrees more closely than the halves do.
+    The reference's own error is taken off before a fit is said to differ, and no fit agrees more closely
+    than the floor.
     """
     value, low, high = (fit[f"{aspect.name}_distance{end}"] for end in ("", "_low", "_high"))
     floor = fit[f"{aspect.name}_floor"]
     # An empty cell reads back as NaN.
     reason = "; ".join(doubt for doubt in doubts if doubt and isinstance(doubt, str))
     estimate = Estimate(
-        float(value), float(np.maximum(low - floor / 2, 0)), float(np.maximum(high, floor)), reason
+        float(value),
+        float(np.maximum(low - FLOORS[reference] * floor, 0)),
+        float(np.maximum(high, floor)),
+        reason,
     )
     statement = f"It agrees with the reference in its {aspect.title}."
     note = "The interval is over rows, widened by the noise floor."

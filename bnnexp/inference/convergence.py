@@ -19,6 +19,8 @@ MAX_DRIFT = 0.5
 WATCHED_ROWS, WATCHED_VALUES = 64, 256
 # A round of VI may still move the ELBO by this many nats a dimension, or by one nat in all.
 SETTLED_NATS = 0.02
+# Two estimates of one ELBO may differ by so many nats, whatever the network's size.
+ELBO_NOISE = 2.0
 
 
 class Mixing(NamedTuple):
@@ -88,6 +90,7 @@ def elbo_fault(
         return f"its {name} is not finite; check the data's scale"
     if abs(change) >= elbo_tolerance(model):
         return f"{name} still moving {change:+.1f} nats; raise steps"
-    if elbo < nested_elbo - elbo_tolerance(model):
-        return "its ELBO is below mean-field's; raise restarts"
+    if elbo < nested_elbo - ELBO_NOISE:
+        key = "steps" if change > ELBO_NOISE / 2 else "restarts"
+        return f"its ELBO is {nested_elbo - elbo:.0f} nats below mean-field's; raise {key}"
     return ""

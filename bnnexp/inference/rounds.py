@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bnnexp.inference.convergence import elbo_fault, elbo_tolerance
+from bnnexp.inference.convergence import ELBO_NOISE, elbo_fault, elbo_tolerance
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.model.likelihood import VaryingNoise
@@ -21,7 +21,7 @@ from bnnexp.numerics.variational.schedule import Covariance, Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 
 FIRST_STEPS = {"point": 2000, "meanfield": 2000, "low_rank": 2000, "full": 1000}
-RATES = {"point": 2e-2, "meanfield": 2e-2, "low_rank": 1e-2, "full": 0.1}
+RATES = {"point": 2e-2, "low_rank": 1e-2, "full": 0.1}
 RATE_DECAY = 0.7  # from one round to the next
 MAX_BATCH = 8192
 EPOCHS = 20
@@ -76,7 +76,7 @@ class Rounds:
         epochs = max(count for count in range(1, EPOCHS + 1) if passes % count == 0)
         # On few rows more samples cost almost nothing.
         samples = {"point": 1, "full": 16}.get(self.covariance, int(np.clip(4096 // batch, 4, 16)))
-        rate = RATES[self.covariance] * RATE_DECAY**number
+        rate = RATES.get(self.covariance, self.training.meanfield_rate) * RATE_DECAY**number
         return Schedule(epochs, rate, 0.0, batch, passes // epochs, samples, beta2=0.99)
 
     def gradients(self, steps: float) -> int:
@@ -99,7 +99,11 @@ class Rounds:
         fields = seeds, fit.means, fit.scales, fit.elbo(draws, seed=0), fit.trace
         return [Trained(*own, steps) for own in zip(*fields, strict=True)]
 
-    def _settle(self, fits: list[Trained]) -> list[Trained]:
+    def _is_moving(self, fit: Trained, nested_elbo: float) -> bool:
+        catching_up = fit.elbo < nested_elbo - ELBO_NOISE and fit.change > ELBO_NOISE / 2
+        return catching_up or abs(fit.change) >= elbo_tolerance(self.target.model)
+
+    def _settle(self, fits: list[Trained], nested_elbos: NDArray[np.float64]) -> list[Trained]:
         """Each fit after its last round. Those that are still moving go on as one batch."""
         fits, moving, number = list(fits), np.arange(len(fits)), 1
         while len(moving) and self.first_steps * (2 ** (number + 1) - 1) <= self.training.steps:
@@ -107,9 +111,7 @@ class Rounds:
             batch = self.of_fits(moving)._round(number, seeds, Start(means, scales))
             for index, later in zip(moving, batch, strict=True):
                 fits[index] = later.after(fits[index])
-            moving = moving[
-                [abs(fits[index].change) >= elbo_tolerance(self.target.model) for index in moving]
-            ]
+            moving = moving[[self._is_moving(fits[index], nested_elbos[index]) for index in moving]]
             number += 1
         return fits
 
@@ -168,10 +170,12 @@ class Rounds:
             sorted(islice(first, len(own)), key=lambda fit: np.nan_to_num(-fit.elbo, nan=np.inf))
             for own in seeds
         ]
-        settled = self._settle([restarts[0] for restarts in ranked])
+        earlier = earlier or [{}] * len(seeds)
+        nested_elbos = np.array([before.get("elbo", -math.inf) for before in earlier])
+        settled = self._settle([restarts[0] for restarts in ranked], nested_elbos)
         return [
             self._posterior([best, *restarts[1:]], before)
-            for best, restarts, before in zip(settled, ranked, earlier or [{}] * len(seeds), strict=True)
+            for best, restarts, before in zip(settled, ranked, earlier, strict=True)
         ]
 
     def cost(self, fits: int) -> tuple[float, int]:

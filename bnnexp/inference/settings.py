@@ -1,4 +1,4 @@
-"""How much work a method may do. Each field is named as the config key that sets it, for advice to name."""
+"""How much work a method may do. A field has the name of any config key that sets it, for advice to name."""
 
 import math
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ class Sampling:
     # Of a network with hidden layers. At a ReLU's kinks the energy error falls slowly with the step, so the
     # usual 0.8 is dear.
     acceptance: float = 0.7
+    pooling: bool = True  # whether many short chains replace long ones that do not mix
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Training:
     steps: int  # at most, over all rounds
     restarts: int = 1
     device: str = "cpu"
+    meanfield_rate: float = 2e-2  # Adam's, in the first round
 
 
 NO_SAMPLING, NO_TRAINING = Sampling(0, 0, 0, np.empty(0)), Training(0)

@@ -113,15 +113,29 @@ def _needs_pooling(long: Posterior) -> bool:
     return bool(long.reason) and long.diagnostics["stopped"] != "ess"
 
 
+def _short_chains(job: Stage, share: float, seeds: list[int]) -> Arrays:
+    gradients = int(job.sampling.gradients * share)
+    return pooling.run_short_chains(
+        job.target, pooling.short_sampler(job.sampler, gradients), gradients, seeds
+    )
+
+
 def short_chains(job: Stage, review: Arrays) -> dict[str, Any]:
     """The first wave follows the long chains' review, and each later one that of the wave before."""
     if not ("more" in review if job.number else _needs_pooling(Posterior.load(job.target.model, review))):
         return {}
-    gradients = int(job.sampling.gradients * pooling.BUDGET_SHARE)
     numbers = range(sum(pooling.WAVES[: job.number]), sum(pooling.WAVES[: job.number + 1]))
-    seeds = [seed_from(job.seed, job.index, "short", number) for number in numbers]
-    sampler = pooling.short_sampler(job.sampler, gradients)
-    return pooling.run_short_chains(job.target, sampler, gradients, seeds)
+    return _short_chains(
+        job, pooling.BUDGET_SHARE, [seed_from(job.seed, job.index, "short", n) for n in numbers]
+    )
+
+
+def shorter_chains(job: Stage, reference: Arrays) -> dict[str, Any]:
+    """If the reference is made of short chains, the draws of half as many more that are half as long."""
+    if not (count := len(reference["draws"]) // job.sampling.chains // 2):
+        return {}
+    seeds = [seed_from(job.seed, job.index, "shorter", n) for n in range(count)]
+    return {"draws": _short_chains(job, pooling.BUDGET_SHARE / 2, seeds)["draws"]}
 
 
 def review_wave(job: Stage, review: Arrays, *groups: Arrays) -> dict[str, Any]:
@@ -137,6 +151,11 @@ def review_wave(job: Stage, review: Arrays, *groups: Arrays) -> dict[str, Any]:
     }
     saved = replace(short, diagnostics={**before.diagnostics, **short.diagnostics, **counts}).saved()
     return saved | {"more": True} if near and job.number < len(pooling.WAVES) - 1 else saved
+
+
+def _short_gradients(sampling: Sampling) -> float:
+    """The most that one short chain takes."""
+    return sampling.gradients * pooling.BUDGET_SHARE * (1 + sum(pooling.LANGEVIN_SHARES))
 
 
 def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> Unit:
@@ -163,11 +182,30 @@ def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> U
             unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n) for n in indices
         ]
         review = unit(review_stage, f"review stage={stage}", 0, review, *long, stage=stage)
-    short = sampling.gradients * pooling.BUDGET_SHARE * (1 + sum(pooling.LANGEVIN_SHARES))
-    for wave, count in enumerate(pooling.WAVES):
+    for wave, count in enumerate(pooling.WAVES if sampling.pooling else ()):
+        gradients = count * _short_gradients(sampling)
         groups = [
-            unit(short_chains, f"short chains {n} wave={wave}", count * short, review, index=n, stage=wave)
+            unit(short_chains, f"short chains {n} wave={wave}", gradients, review, index=n, stage=wave)
             for n in indices
         ]
         review = unit(review_wave, f"review wave={wave}", 0, review, *groups, stage=wave)
     return review
+
+
+def length_check(reference: Unit) -> tuple[Unit, ...]:
+    """The units of `shorter_chains` for a unit of `staged`. Short chains cannot show their own bias."""
+    job: Stage = reference.params
+    if not (job.sampling.ess and job.sampling.pooling):
+        return ()
+    cost = chains.cost(job.target, sum(pooling.WAVES) * _short_gradients(job.sampling) / 4, 1000)
+    return tuple(
+        Unit(
+            shorter_chains,
+            replace(job, index=n),
+            f"shorter chains {n} {job.target.label}",
+            *cost,
+            (reference,),
+            conditional=True,
+        )
+        for n in range(job.sampling.chains)
+    )

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from bnnexp.data.table.options import LetterCase, Options
-from bnnexp.inference.methods import REFERENCE, approximations
+from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
 from bnnexp.runner.settings import Group, Many, Text
 from bnnexp.runner.table_keys import TableKeys
 
@@ -109,7 +109,9 @@ class ModelKeys(Group):
 
 
 class _Choice(Group):
-    method: str = Field(default="langevin", description=f"{', '.join(approximations())} or {REFERENCE}")
+    method: str = Field(
+        default="langevin", description=f"{', '.join([*approximations(), CONTROL])} or {REFERENCE}"
+    )
     depth: Depth = Field(default=2, description="hidden layers; 0 is a linear model")
     seed: int = Field(default=0, ge=0, description="every random draw derives from it")
 
@@ -119,7 +121,7 @@ class Recipe(ModelKeys, _Choice):
 
     @model_validator(mode="after")
     def _is_known(self) -> Self:
-        if self.method not in (REFERENCE, *approximations()):
+        if self.method not in (REFERENCE, CONTROL, *approximations()):
             raise ValueError(f"method={self.method}: choose {_Choice.model_fields['method'].description}")
         return self
 

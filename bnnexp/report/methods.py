@@ -19,6 +19,7 @@ LOOKS = {
     "laplace": Look("Laplace", PURPLE, "v"),
     "ensemble": Look("deep ensemble", ORANGE, "P"),
     "langevin": Look("Langevin", GREEN, "D"),
+    "prior": Look("the prior", GREY, "x"),
     "yours": Look("your method", GREY, "*"),
 }
 

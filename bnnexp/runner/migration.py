@@ -52,7 +52,8 @@ def _meanfield_cost(tables: Tables) -> Migrated:
     if "reference" not in summary:
         kinds = summary.converged.map({True: "mixed", False: "none"})
         summary = summary.assign(reference=kinds.where(summary.method == "nuts"))
-    return Migrated(tables | {"summary": summary})
+    # Its floors leave out the effect of the chains' length.
+    return Migrated(tables | {"summary": summary.assign(floor_counts=False)})
 
 
 def _product_matrix(tables: Tables) -> Migrated:

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from bnnexp.inference.methods import approximations
+from bnnexp.inference.methods import CONTROL, approximations
 from bnnexp.models.keys import DataKeys, Depth, ModelKeys
 from bnnexp.runner.settings import Many, Settings, Text
 from bnnexp.runner.table_keys import TableKeys
@@ -28,7 +28,9 @@ class Score(TableKeys):
 class _Compared(Settings):
     data: SplitKeys
     depth: Many[Depth] = Field(description="hidden layers; 0 is a linear model")
-    method: Many[str] = Field(description=f"to compare with NUTS: {', '.join(approximations())}, or all")
+    method: Many[str] = Field(
+        description=f"to compare with NUTS: {', '.join(approximations())}, or all; and the control, {CONTROL}"
+    )
     splits: int | None = Field(
         ge=1, le=100, description="seeded splits to average over; null takes one, or all of data.test_rows"
     )
@@ -45,14 +47,14 @@ class Config(ModelKeys, _Compared):
     @property
     def methods(self) -> list[str]:
         """Mean-field first, and the others in an order that does not depend on the list's."""
-        names = approximations() if "all" in self.method else self.method
-        return sorted(names, key=lambda name: (name != "meanfield", name))
+        names = {*self.method, *(approximations() if "all" in self.method else ())} - {"all"}
+        return sorted(names, key=lambda name: (name != "meanfield", name == CONTROL, name))
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         data = self.data
-        if unknown := [name for name in self.method if name not in (*approximations(), "all")]:
-            known = ", ".join(approximations())
+        if unknown := [name for name in self.method if name not in (*approximations(), CONTROL, "all")]:
+            known = ", ".join([*approximations(), CONTROL])
             raise ValueError(f"method={unknown[0]}: choose from {known} or all. NUTS always runs.")
         for key in ("test_path", "test_rows"):
             if getattr(data, key) is not None and data.path is None:

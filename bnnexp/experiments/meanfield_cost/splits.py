@@ -30,6 +30,8 @@ def _joined(rows: pd.DataFrame, reference: pd.DataFrame) -> dict[str, Any]:
     row = rows.loc[trust.idxmin()].drop("split").to_dict() | {"splits": len(rows)}
     for name in rows.select_dtypes("number").columns.drop("split"):
         row[name] = getattr(rows[name], JOINED.get(name, "mean"))(skipna=False)
+    if row["method"] == REFERENCE:
+        row["floor_counts"] = rows.floor_counts.all()
     for name in ("doubt", "shifted_doubt"):
         if len(doubted := rows[rows[name].fillna("") != ""]):
             row[name] = f"in {len(doubted)} of {len(rows)} splits {doubted[name].iloc[0]}"

@@ -13,21 +13,26 @@ from bnnexp.runner.claims import Claim
 MIN_TEST_ROWS = 10
 YOURS = "yours"
 POOLED = "chains that did not mix, weighed by where they start and not by mass, so not the exact posterior"
+ROUGH = "The reference has not settled, but the distance exceeds the tolerance by over three times its floor."
 ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
 
 
 def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
-    doubts = [reference["shifted_doubt" if aspect is SHIFTED else "doubt"], fit["doubt"]]
+    against_reference, doubts = reference["shifted_doubt" if aspect is SHIFTED else "doubt"], [fit["doubt"]]
     if fit["method"] == YOURS and np.isnan(fit[f"{aspect.name}_distance"]):
         doubts.append(
             f"score.path lacks {'epistemic_sd' if np.isnan(fit['spread_distance']) else 'the shifted rows'}"
         )
     if fit["distinct_test_rows"] < MIN_TEST_ROWS:
         doubts.append(f"there are under {MIN_TEST_ROWS} distinct test rows")
-    claim, pooled = agreement(aspect, fit, *doubts), reference["reference"] == "pooled"
-    label = look_of(fit["method"]).label
+    kind, label = reference["reference"], look_of(fit["method"]).label
+    claim, pooled = agreement(aspect, fit, against_reference, *doubts, reference=kind), kind == "pooled"
     against = "a pooled NUTS reference (not the exact posterior)" if pooled else "NUTS"
     note = f"About this table, network and prior. {claim.note}"
+    if claim.verdict == "inconclusive" and reference["floor_counts"] and against_reference != ONE_FEATURE:
+        rough = agreement(aspect, fit, *doubts, reference="none")
+        if rough.verdict == "contradicted":
+            claim, against, note = rough, "NUTS (whose chains have not settled)", f"{note} {ROUGH}"
     return replace(
         claim,
         id=f"{fit['method']}_{aspect.name}_depth_{fit['depth']}",

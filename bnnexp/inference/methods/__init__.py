@@ -10,9 +10,9 @@ POSTERIOR  optional, the subclass of `Posterior` that it returns
 
 import pkgutil
 
-REFERENCE = "nuts"
+REFERENCE, CONTROL = "nuts", "prior"
 
 
 def approximations() -> list[str]:
-    """The names of all methods but the reference."""
-    return [module.name for module in pkgutil.iter_modules(__path__) if module.name != REFERENCE]
+    """The names of all methods but the reference and the control."""
+    return [found.name for found in pkgutil.iter_modules(__path__) if found.name not in (REFERENCE, CONTROL)]
