@@ -15,7 +15,7 @@ PAPERS = (
         "depth",
         "Try Depth Instead of Weight Correlations",
         "Farquhar, Smith and Gal",
-        ("hmc_kl", "product_matrix", "iris_depth", "in_between"),
+        ("function_space", "hmc_kl", "product_matrix", "iris_depth", "in_between"),
     ),
     Paper(
         "warping",

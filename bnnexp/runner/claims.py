@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 Verdict = Literal["supported", "contradicted", "inconclusive"]
-Source = Literal["paper", "ours"]
+Source = Literal["paper", "cited", "ours"]
 
 MIN_REPEATS = 3
 CONFIDENCE = 0.95
@@ -77,7 +77,7 @@ class Rule:
     """A claim holds when its statistic lies between `above` and `below`.
 
     It is supported when the whole interval lies strictly inside, and contradicted when none of it does.
-    Where `source` is the paper, the note names the section.
+    Where `source` is the paper, the note names the section; where it is `cited`, the work.
     """
 
     id: str

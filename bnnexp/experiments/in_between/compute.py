@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from bnnexp.data.gap import GRID, IN_GAP
 from bnnexp.experiments.in_between import gap
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import MOST_STEPS, Construction, construct
-from bnnexp.experiments.in_between.targets import CHAINS, GRID, IN_GAP
+from bnnexp.experiments.in_between.targets import CHAINS
 from bnnexp.inference.registry import Method
 from bnnexp.inference.rounds import Rounds
 from bnnexp.inference.settings import Effort, Sampling, Training

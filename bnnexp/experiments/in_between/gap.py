@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from bnnexp.experiments.in_between.targets import GRID, IN_GAP, NOISE, clusters
+from bnnexp.data.gap import GRID, IN_GAP
+from bnnexp.experiments.in_between.targets import NOISE, gap_data
 from bnnexp.inference.methods import full, meanfield
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
@@ -29,7 +30,7 @@ class VariationalJob:
 
 
 def gap_target(depth: int, width: int, activation: str, seed: int) -> Target:
-    network, (x, y) = Perceptron((1, *[width] * depth, 1), activation), clusters(seed)
+    network, (x, y) = Perceptron((1, *[width] * depth, 1), activation), gap_data(seed)
     prior = GaussianPrior.by_layer(network, "fan_in", PRIOR_GAIN)
     return Target(Model(network, FixedNoise(NOISE), prior), x[:, None], y)
 

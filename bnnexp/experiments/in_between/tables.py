@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bnnexp.data.gap import GRID
 from bnnexp.experiments.in_between import gap, targets
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
@@ -47,7 +48,7 @@ def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[Piece]:
     yield "gap", fits.assign(warnings=[reason or None for reason in arrays["warnings"].tolist()])
     best = int(fits["elbo"].fillna(-np.inf).argmax())
     band = {name: arrays[name][best].astype(np.float32) for name in ("mean", "sd")}
-    yield "bands", pd.DataFrame({**labels, "repeat": best, "x": targets.GRID, **band})
+    yield "bands", pd.DataFrame({**labels, "repeat": best, "x": GRID, **band})
 
 
 def _gap(results: Results) -> Iterator[Piece]:
@@ -70,5 +71,5 @@ def _gap(results: Results) -> Iterator[Piece]:
 
 
 def make_tables(config: Config, results: Results) -> Tables:
-    x, y = targets.clusters(config.seed)
+    x, y = targets.gap_data(config.seed)
     return collect([("data", pd.DataFrame({"x": x, "y": y}))], _construction(results), _gap(results))

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from bnnexp.data.gap import clusters
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.seeds import seed_from
 
@@ -11,12 +12,7 @@ from bnnexp.numerics.seeds import seed_from
 PROBES = (-1.0, -0.5, 0.0, 0.5, 1.0)
 TIGHT_SD = 1e-3
 
-CLUSTERS = ((-2.0, -1.4), (2.0, 2.8))
-CLUSTER_POINTS = 20
 NOISE = 0.05
-GRID = np.arange(-48, 65) / 20
-IN_GAP = (CLUSTERS[0][1] < GRID) & (CLUSTERS[1][0] > GRID)
-
 CHAINS = 4
 UNDERFIT_RMSE = 3 * NOISE
 
@@ -46,7 +42,5 @@ def quantile(probability: Floats, x: ArrayLike) -> Floats:
     return y
 
 
-def clusters(seed: int) -> tuple[Floats, Floats]:
-    """x and y, both (points,), of y = sin(4 (x - 4.3)) + noise at evenly spaced inputs."""
-    x = np.concatenate([np.linspace(*ends, CLUSTER_POINTS) for ends in CLUSTERS])
-    return x, np.random.default_rng(seed_from(seed, "clusters")).normal(np.sin(4 * (x - 4.3)), NOISE)
+def gap_data(seed: int) -> tuple[Floats, Floats]:
+    return clusters(NOISE, np.random.default_rng(seed_from(seed, "clusters")))

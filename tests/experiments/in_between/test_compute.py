@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from models import model_of
 from scipy import integrate
 
+from bnnexp.data.gap import GRID, IN_GAP
 from bnnexp.experiments.in_between import claims, figures, gap, targets
 from bnnexp.experiments.in_between.construction import (
     FIRST,
@@ -44,8 +45,8 @@ def test_the_construction_matches_what_no_gaussian_does_and_pays_for_it():
 
 
 def test_the_data_leave_the_gap_empty():
-    x, y = targets.clusters(0)
-    inside = targets.GRID[targets.IN_GAP]
+    x, y = targets.gap_data(0)
+    inside = GRID[IN_GAP]
     assert (inside.min(), inside.max()) == (-1.35, 1.95)
     assert not ((x >= inside.min()) & (x <= inside.max())).any()
     assert np.std(y - np.sin(4 * (x - 4.3))) == pytest.approx(0.05, rel=0.3)
@@ -56,7 +57,7 @@ def test_the_summary_of_known_functions():
     model = model_of(Perceptron((1, 1)), FixedNoise(0.05), (1.0,))
     target = Target(model, np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]))
     summary = gap.summarise(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), target)
-    in_gap = np.abs(targets.GRID[targets.IN_GAP])
+    in_gap = np.abs(GRID[IN_GAP])
     assert (summary["sd_ratio"], summary["rmse"]) == pytest.approx((in_gap.mean() / 2, 0.1))
     expected = np.hypot(in_gap, 0.05).mean() / np.hypot([3, 1], 0.05).mean()
     assert summary["predictive_sd_ratio"] == pytest.approx(expected)

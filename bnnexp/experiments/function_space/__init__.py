@@ -1,0 +1,1 @@
+"""The depth question, asked of what the networks predict."""

@@ -1,0 +1,207 @@
+"""Four claims, each judged in every series and then over them all, and the controls."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.experiments.function_space.views import REGION_NAMES, at_ends, ends_of, label, rows_of
+from bnnexp.inference.methods import CONTROL
+from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
+from bnnexp.runner.tables import Tables, select
+
+MEASURE = (
+    "The measure is ours: the total variation between predictive distributions, which is the share of "
+    "probability that they place differently. The interval is over draws of the data."
+)
+CHANGE = "at the greatest depth, less that at the least,"
+ON_DATA = Rule(
+    "nearer_on_data",
+    "Depth brings mean-field's predictions nearer to the posterior's on the data.",
+    f"mean-field's distance from NUTS on held-out rows {CHANGE}",
+    below=0,
+    note=f"The abstract and section 5 say that mean-field costs less in deeper networks. {MEASURE}",
+    source="paper",
+)
+AWAY = Rule(
+    "nearer_away",
+    "Depth brings mean-field's predictions nearer to the posterior's away from the data.",
+    f"mean-field's distance from NUTS away from the data {CHANGE}",
+    below=0,
+    note="Section 2.2 argues that deeper networks need not lack uncertainty between data. "
+    f"Foong et al. (2020) found that trained ones still do. {MEASURE}",
+    source="paper",
+)
+GAIN = Rule(
+    "full_gain_shrinks",
+    "The gain from full covariance over mean-field shrinks with depth.",
+    f"mean-field's distance from NUTS on held-out rows less full covariance's, {CHANGE}",
+    below=0,
+    note=f"Sections 5.2 and 5.3. A gain may also shrink because both methods get worse. {MEASURE}",
+    source="paper",
+)
+WIDTH = Rule(
+    "width_towards_prior",
+    "Width moves mean-field's predictions towards the prior's.",
+    "mean-field's distance from the prior on held-out rows over NUTS's, at the greatest width less that at "
+    "the least,",
+    below=0,
+    note=f"Coker et al. (2022) prove this for odd activations such as tanh, and show that it need not "
+    f"hold for others. {MEASURE}",
+    source="cited",
+)
+NOT_PRIOR = Rule(
+    "prior_never_agrees",
+    "The prior, which ignores the data, is never judged to agree with NUTS on the data.",
+    "the number of references with which it agrees on held-out rows",
+    below=1,
+    note="A control.",
+)
+LINEAR_ERROR = "the error of its two distances in the two regions, as a mean in units of their floors,"
+LINEAR = {
+    "full": Rule(
+        "linear_full_at_floor",
+        "In linear regression, where it is exact, full covariance is at the floor.",
+        LINEAR_ERROR,
+        below=1,
+        note="A control.",
+    ),
+    "meanfield": Rule(
+        "linear_meanfield_known",
+        "In linear regression, mean-field is at the distance that a closed form gives.",
+        LINEAR_ERROR,
+        below=1,
+        note="A control.",
+    ),
+}
+
+
+def _doubts(tables: Tables, series: Series, *methods: str) -> str:
+    """No fit is left out, since the slowest to settle may be the best."""
+    rows, ends = rows_of(tables, series, region="data"), ends_of(tables, series)
+    if ends[0] == ends[1]:
+        return f"needs more than one {series.axis}"
+    fits = rows[rows.method.isin(methods) & rows[series.axis].isin(ends)]
+    return f"{count} of its {len(fits)} fits had not converged" if (count := (~fits.converged).sum()) else ""
+
+
+def nearer(region: str, tables: Tables, series: Series) -> Estimate:
+    """The reference's noise raises each distance by up to half its floor, so the interval is widened."""
+    own, prior = (at_ends(tables, series, method, region) for method in ("meanfield", CONTROL))
+    floor = at_ends(tables, series, "meanfield", region, "prediction_floor").mean()
+    found = over_repeats(own["last"] - own["first"])
+    found = replace(found, low=found.low - floor["last"] / 2, high=found.high + floor["first"] / 2)
+    ratio, control = (rows["last"].mean() / rows["first"].mean() for rows in (own, prior))
+    if found.high < 0 and control <= ratio:
+        found = found.with_reason("the prior comes nearer by as great a share")
+    return found.with_reason(_doubts(tables, series, "meanfield"))
+
+
+def gain_change(tables: Tables, series: Series) -> Estimate:
+    gain = at_ends(tables, series, "meanfield", "data") - at_ends(tables, series, "full", "data")
+    found = over_repeats(gain["last"] - gain["first"])
+    if found.high < 0 and not over_repeats(gain["first"]).low > 0:
+        found = found.with_reason("full covariance is not shown to gain anything at the least depth")
+    return found.with_reason(_doubts(tables, series, "meanfield", "full"))
+
+
+def width_change(tables: Tables, series: Series) -> Estimate:
+    moved = at_ends(tables, series, "meanfield", "data", "distance_from_prior") / at_ends(
+        tables, series, CONTROL, "data"
+    )
+    return over_repeats(moved["last"] - moved["first"]).with_reason(_doubts(tables, series, "meanfield"))
+
+
+def _has_full(tables: Tables, series: Series) -> bool:
+    return set(ends_of(tables, series)) <= set(rows_of(tables, series, method="full").depth)
+
+
+def _in_one(rule: Rule, series: Series, estimate: Estimate) -> Claim:
+    statement = f"{rule.statement[:-1]}: {label(series)}."
+    return replace(rule, id=f"{rule.id}_{series.name}", statement=statement).judge(estimate)
+
+
+def _judged(
+    rule: Rule,
+    statistic: Callable[[Tables, Series], Estimate],
+    tables: Tables,
+    chosen: list[Series],
+    needs: str,
+) -> list[Claim]:
+    """The verdict on which all the series agree, and then each one's own if there are several."""
+    if not chosen:
+        return [rule.judge(unavailable(f"needs {needs}"))]
+    estimates = {series: statistic(tables, series) for series in chosen}
+    overall = rule.judge_over_settings({label(series): found for series, found in estimates.items()})
+    if len(chosen) == 1:
+        return [replace(overall, note=f"{overall.note} It is judged on {label(chosen[0])} alone.")]
+    return [overall, *(_in_one(rule, *pair) for pair in estimates.items())]
+
+
+def _linear(tables: Tables, method: str) -> Claim:
+    rows = select(tables["distances"], depth=0, method=method).merge(
+        tables["linear"], on=["repeat", "region"]
+    )
+    errors = [
+        (rows[f"{name}_distance"] - (rows[f"known_{name}_distance"] if method == "meanfield" else 0)).abs()
+        / rows[f"{name}_floor"]
+        for name in ("prediction", "spread")
+    ]
+    found = over_repeats(rows.assign(error=np.mean(errors, axis=0)).groupby("repeat").error.mean())
+    return LINEAR[method].judge(found.with_reason("" if rows.converged.all() else "a fit had not converged"))
+
+
+def check(config: Config, tables: Tables) -> list[Claim]:
+    deep, wide = config.along("depth"), config.along("width")
+    odd, others = (
+        [series for series in wide if (series.activation == "tanh") == wanted] for wanted in (True, False)
+    )
+    priors = select(tables["distances"], method=CONTROL, region="data", reference="mixed")
+    return [
+        *_judged(ON_DATA, partial(nearer, "data"), tables, deep, "a series of depths"),
+        *_judged(AWAY, partial(nearer, "away"), tables, deep, "a series of depths"),
+        *_judged(
+            GAIN,
+            gain_change,
+            tables,
+            [series for series in deep if _has_full(tables, series)],
+            "method=full at both ends of a series of depths",
+        ),
+        *_judged(WIDTH, width_change, tables, odd, "a series of widths with tanh"),
+        *(_in_one(replace(WIDTH, source="ours"), series, width_change(tables, series)) for series in others),
+        *(_linear(tables, method) for method in LINEAR),
+        NOT_PRIOR.judge(
+            exact((priors.verdict == "agrees").sum()) if len(priors) else unavailable("no reference mixed")
+        ),
+    ]
+
+
+def _change(tables: Tables, series: Series, method: str, region: str) -> str:
+    first, last = at_ends(tables, series, method, region).mean()
+    return "missing" if np.isnan(first + last) else f"from {first:.3f} to {last:.3f}"
+
+
+def findings(config: Config, tables: Tables) -> list[str]:
+    lines = []
+    for series in map(Series.named, config.series):
+        first, last = ends_of(tables, series)
+        changes = " and ".join(
+            f"{_change(tables, series, 'meanfield', region)} {words}"
+            for region, words in REGION_NAMES.items()
+        )
+        lines.append(
+            f"On {label(series)}, from {series.axis} {first:,} to {last:,}, mean-field's distance from NUTS "
+            f"goes {changes}."
+        )
+    references, fits = (
+        tables["references"],
+        select(tables["distances"], region="data").query("method != @CONTROL"),
+    )
+    mixed = (references.reference == "mixed").sum()
+    return [
+        *lines,
+        f"Of {len(references)} references, {mixed} have mixed. "
+        f"Of {len(fits)} fits, {fits.converged.sum()} have converged.",
+    ]
