@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.model.perceptron import Perceptron
 
 Indices = NDArray[np.intp]
@@ -77,6 +77,10 @@ class Symmetry:
         """(size, size): that of the draws behind `moments` together with all their symmetric copies."""
         means, products = np.split(moments, [self.kinds.max() + 1])
         return products[self.classes] - np.outer(means[self.kinds], means[self.kinds])
+
+    def gaussian(self, moments: Floats) -> Gaussian:
+        """With that covariance, and the mean of the same draws."""
+        return Gaussian(moments[self.kinds], self.covariance(moments))
 
 
 def class_count(network: Perceptron, extras: int = 0) -> int:

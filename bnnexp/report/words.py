@@ -5,9 +5,11 @@ import pandas as pd
 from bnnexp.runner.claims import Claim
 
 
-def span(values: pd.Series) -> str:
+def span(values: pd.Series, digits: int = 2) -> str:
     """From the least to the greatest, as in "0.83 to 6,500"."""
-    ends = (f"{end:,.0f}" if 100 <= end < 1e6 else f"{end:.2g}" for end in (values.min(), values.max()))
+    ends = (
+        f"{end:,.0f}" if 100 <= end < 1e6 else f"{end:.{digits}g}" for end in (values.min(), values.max())
+    )
     return " to ".join(dict.fromkeys(ends))
 
 

@@ -1,7 +1,7 @@
 # @package _global_
 experiment: hmc_kl
 
-protocol: [paper, controlled, full_size, one_width]
+protocol: ${by_budget:[paper, controlled, full_size, one_width], [paper, full_size], [paper, controlled, full_size, one_width]}
 depth: null
 default_depths:
   paper: ${by_budget:[1, 3], [1, 2, 3, 6], [1, 2, 3, 4, 5, 6, 8]}

@@ -1,7 +1,7 @@
 """What the KL over the whole posterior, and the paper's estimate, do and do not show."""
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.words import NEAR_PRIOR, layers
+from bnnexp.experiments.hmc_kl.words import control, layers
 from bnnexp.report.words import by_verdict
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
@@ -22,7 +22,7 @@ def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
     return [
         "Our KL over the whole posterior does not show whether depth makes mean-field cheaper. "
         f"{change}: it is {first.kl_symmetric:.2f} nats with {layers(first.depth)} and "
-        f"{last.kl_symmetric:.2f} with {last.depth}. {NEAR_PRIOR} Near a single draw, where variational "
+        f"{last.kl_symmetric:.2f} with {last.depth}. {control(gate)} Near a single draw, where variational "
         f"inference works, the KL is {first.kl_local:,.0f} and {last.kl_local:,.0f} nats."
     ]
 

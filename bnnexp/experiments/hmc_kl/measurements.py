@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnnexp.experiments.hmc_kl import estimators
+from bnnexp.experiments.hmc_kl.accuracy import accuracies
 from bnnexp.experiments.hmc_kl.estimators import evenly_spaced, single_kl
 from bnnexp.experiments.hmc_kl.sampling import ChainJob, sample
 from bnnexp.inference.convergence import mixing, monitored
@@ -94,6 +95,7 @@ def measure(chain: ChainJob, trace: Trace) -> dict[str, Any]:
     if chain.family == "paper":
         dominant, mixtures = _mixtures(draws, rng)
         result |= mixtures | _as_the_paper_does(draws, dominant)
+        result |= accuracies(chain.target, draws, dominant, np.random.default_rng(chain.seed_for("accuracy")))
     else:
         result |= _of_the_posterior(chain, draws)
     if chain.family == "controlled":
@@ -114,9 +116,11 @@ def pool_chains(first: ChainJob, *chains: Mapping[str, Any]) -> dict[str, Any]:
     """What needs all the repeats of a setting at once. A lone chain's halves stand in for two chains."""
     halves = np.array([chain["moments_of_halves"] for chain in chains])
     parts = halves.mean(axis=1) if len(chains) > 1 else halves[0]
-    estimate = estimators.symmetric_kl(_symmetry(first.target.model), parts)
+    symmetry, kept = _symmetry(first.target.model), [chain["kept"] for chain in chains]
+    estimate, fit = estimators.symmetric_kl(symmetry, parts), symmetry.gaussian(parts.mean(axis=0))
     return {
+        **accuracies(first.target, np.vstack(kept), fit, np.random.default_rng(first.seed_for("accuracy"))),
         "symmetric": estimate.shares if len(chains) > 1 else [estimate.shares.mean()],
         "symmetric_uncorrected": estimate.uncorrected,
-        "weights_rhat": rhat([chain["kept"] for chain in chains]).max(),
+        "weights_rhat": rhat(kept).max(),
     }

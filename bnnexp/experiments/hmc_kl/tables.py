@@ -12,6 +12,7 @@ from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.measurements import measure_chain, pool_chains
 from bnnexp.experiments.hmc_kl.sampling import ChainJob
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
+from bnnexp.experiments.hmc_kl.words import ACCURACIES
 from bnnexp.inference.convergence import chain_fault, mixing
 from bnnexp.numerics.mcmc.diagnostics import chain_warnings, mixing_warnings
 from bnnexp.numerics.mcmc.settings import Statistics
@@ -82,6 +83,8 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
         if "dominant_kl" in result:
             yield "kl", _keys(job) | {"fit": "dominant", "kl": result["dominant_kl"].item()}
         yield "kl", _keys(job) | {"fit": "single"} | single
+    measured = [pooled] if pooled else [result for _, result in repeats]
+    accuracies = pd.DataFrame([_scalars(result, *ACCURACIES) for result in measured])
     row = {
         **_setting(chain),
         "repeats": len(repeats),
@@ -92,6 +95,7 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
         **_with_interval(estimates.kl_symmetric, "symmetric_"),
         "symmetric_bias": uncorrected - means.kl_symmetric,
         **_with_interval(estimates.kl_local, "local_"),
+        **accuracies.mean(skipna=False),
         "null_share": null_share,
         "draws_per_weight": per_weight,
         **found._asdict(),

@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable
 
+import pandas as pd
+
+from bnnexp.report.words import span
+
 PRIOR_NAMES = {"fan_in": "variance 1/fan-in", "unit": "variance 1"}
 PROTOCOL_NAMES = {
     "paper": "the paper's protocol",
@@ -13,6 +17,29 @@ NEAR_PRIOR = (
     "Averaging over the network's symmetries leaves both fitted Gaussians almost equal to the prior, so this "
     "KL compares two distributions that predict nothing."
 )
+# The columns of `gate` that hold an accuracy, and whose draws each is of.
+ACCURACIES = {
+    "accuracy_chains": "the chains",
+    "accuracy_full": "the full-covariance fit",
+    "accuracy_meanfield": "the mean-field fit",
+    "accuracy_prior": "the prior",
+}
+MOST_ACCURACY_LOST = 0.05
+
+
+def control(gate: pd.DataFrame) -> str:
+    """What draws from the two Gaussians predict in these rows of `gate`, which must have a symmetric KL."""
+    if (rows := gate.dropna(subset=list(ACCURACIES))).empty:
+        return f"{NEAR_PRIOR} That was found on the two moons, and this run does not measure it."
+    chains, full, meanfield, prior = (span(rows[column], 3) for column in ACCURACIES)
+    measured = (
+        f"Draws from the full-covariance fit have an accuracy of {full} and those from the mean-field fit "
+        f"{meanfield}, where the prior's have {prior} and the chains' own {chains}."
+    )
+    near_prior = (
+        rows[["accuracy_full", "accuracy_meanfield"]].max(axis=1) < rows.accuracy_prior + MOST_ACCURACY_LOST
+    ).all()
+    return f"{NEAR_PRIOR} {measured}" if near_prior else measured
 
 
 def activation(slope: float) -> str:

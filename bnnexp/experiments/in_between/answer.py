@@ -1,6 +1,8 @@
 """Whether mean-field can be, and is, uncertain in a gap."""
 
+from bnnexp.experiments.in_between.claims import stages
 from bnnexp.experiments.in_between.config import Config
+from bnnexp.report.html import number
 from bnnexp.report.words import by_verdict
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
@@ -16,7 +18,12 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     does = by_verdict(
         claims["gap_like_posterior"],
         "training finds it",
-        "training does not find it",
+        by_verdict(
+            claims["objective_prefers_narrow"],
+            "its training objective prefers to give that up",
+            "training finds it only from a good start",
+            "training does not find it",
+        ),
         "whether training finds it is not settled by this run",
     )
     deepest = select(tables["gap"], depth=max(config.depth))
@@ -24,7 +31,15 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     caveat = (
         "" if fits.converged.all() and exact.converged.all() else " Not all of those fits have converged."
     )
-    return [
+    text = (
         f"{can}; {does}. In a gap between clusters of data, trained mean-field is {fits.sd_ratio.mean():.1f} "
         f"times as uncertain as on the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"
-    ]
+    )
+    if "from_construction" in tables:
+        before, after = (rows[["sd_gap", "elbo"]].mean() for rows in stages(tables))
+        text += (
+            f" Started from the construction, its standard deviation in the gap goes from "
+            f"{before.sd_gap:.2f} to {after.sd_gap:.2f} (exact sampling has {exact.sd_gap.mean():.2f}), "
+            f"while its ELBO goes from {number(before.elbo)} to {number(after.elbo)} nats."
+        )
+    return [text]

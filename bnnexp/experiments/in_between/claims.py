@@ -5,11 +5,11 @@ from dataclasses import replace
 import pandas as pd
 
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.experiments.in_between.targets import TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.experiments.in_between.targets import STAGES, TIGHT_SD, UNDERFIT_RMSE
 from bnnexp.report.html import number
 from bnnexp.report.methods import look_of
-from bnnexp.runner.claims import Claim, Rule, over_repeats, unavailable
-from bnnexp.runner.tables import Tables
+from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.runner.tables import Tables, select
 
 EXISTENCE = (
     "The paper does not claim this: section 2.2 argues that such a posterior exists, not that training finds "
@@ -40,6 +40,15 @@ LIKE_POSTERIOR = Rule(
     "its standard deviation in the gap over that of NUTS, at the greatest depth,",
     above=0.5,
     note=EXISTENCE,
+)
+OBJECTIVE = Rule(
+    "objective_prefers_narrow",
+    "It is the ELBO, and not a poor start, that makes mean-field too sure in the gap: started with the "
+    "posterior's uncertainty, training gives it up as the ELBO rises.",
+    "the trained standard deviation in the gap over that of NUTS, at the greatest depth,",
+    below=LIKE_POSTERIOR.above,
+    note="It rules out the starts that were built here, and not every mean-field network that is "
+    "uncertain in the gap.",
 )
 
 
@@ -89,6 +98,22 @@ def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: s
     return replace(rule, note=note).judge(estimate)
 
 
+def stages(tables: Tables) -> list[pd.DataFrame]:
+    """The deepest fits that start from the construction, before and after training."""
+    rows = tables["from_construction"]
+    return [select(rows, depth=rows.depth.max(), stage=stage).set_index("repeat") for stage in STAGES]
+
+
+def _objective(tables: Tables, nuts_sd: float) -> Estimate:
+    if "from_construction" not in tables:
+        return unavailable("needs a depth of 2 or more")
+    before, after = stages(tables)
+    found = over_repeats(after.sd_gap / nuts_sd).with_reason(_unsound(after))
+    if poor := (_underfit(before) | ~(before.sd_gap > LIKE_POSTERIOR.above * nuts_sd)).sum():
+        return found.with_reason(f"{poor} of {len(before)} starts miss the data or lack the uncertainty")
+    return found.with_reason("" if (after.elbo > before.elbo).all() else "training did not raise every ELBO")
+
+
 def check(config: Config, tables: Tables) -> list[Claim]:
     fits, nuts = tables["gap"], _deepest(tables["gap"], "nuts").iloc[0]
     unmixed = "" if nuts["converged"] else nuts["warnings"]
@@ -96,6 +121,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
         _judge_restarts(UNCERTAIN, fits, fits["sd_ratio"]),
         _judge_restarts(LIKE_POSTERIOR, fits, fits["sd_gap"] / nuts["sd_gap"], unmixed),
+        OBJECTIVE.judge(_objective(tables, nuts["sd_gap"]).with_reason(unmixed)),
     ]
 
 

@@ -8,12 +8,12 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.experiments.in_between.targets import CHAINS, NOISE, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.report.axes import legend
+from bnnexp.experiments.in_between.targets import CHAINS, NOISE, STAGES, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.report.axes import legend, predictive_band
 from bnnexp.report.methods import look_of
 from bnnexp.report.priors import ACTIVATIONS
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
-from bnnexp.runner.tables import Tables
+from bnnexp.runner.tables import Tables, select
 
 METHODS = ("meanfield", "full", "nuts")
 NO_FIGURE = "The paper has no experiment for this section."
@@ -97,9 +97,7 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = panels(len(depths), len(METHODS), (3.2, 2.4), sharex=True, sharey=True)
     for (method, depth, repeat), band in tables["bands"].groupby(["method", "depth", "repeat"]):
         axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], look_of(method)
-        half = 2 * np.hypot(band["sd"], NOISE)
-        axes.fill_between(band["x"], band["mean"] - half, band["mean"] + half, color=colour, alpha=0.3, lw=0)
-        axes.plot(band["x"], band["mean"], color=colour, lw=1.2)
+        predictive_band(axes, band["x"], band["mean"], np.hypot(band["sd"], NOISE), colour)
         axes.plot(data["x"], data["y"], "k.", ms=2.5)
         status = _status(fits.loc[method, depth, repeat])
         axes.set(title=f"{label}, {_layers(depth)}\n{status}", xmargin=0)
@@ -115,6 +113,51 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
         tables=("bands", "gap", "data"),
         paper="With one hidden layer mean-field lacks in-between uncertainty; deeper networks need not.",
         settings=_model(config),
+    )
+
+
+def _objective(config: Config, tables: Tables) -> CaptionedFigure:
+    data, fits, colour = tables["data"], tables["from_construction"], look_of("meanfield").colour
+    figure, grid = panels(fits.depth.nunique(), 3, (2.9, 2.4))
+    for (*bands, moves), (depth, rows) in zip(grid, fits.groupby("depth"), strict=True):
+        for axes, stage in zip(bands, STAGES, strict=True):
+            band, fit = (
+                select(tables["construction_bands"], depth=depth, stage=stage),
+                select(rows, stage=stage).iloc[0],
+            )
+            predictive_band(axes, band.x, band["mean"], np.hypot(band.sd, NOISE), colour)
+            axes.plot(data.x, data.y, "k.", ms=2.5)
+            title = f"{stage}, {_layers(depth)}\n{_status(pd.Series({**fit, 'method': 'meanfield'}))}"
+            axes.set(title=title, xlabel="x", ylabel="y", xmargin=0)
+        bands[1].sharey(bands[0])
+        for _, own in rows.groupby("repeat"):
+            moves.plot(own.sd_gap, own.elbo, color=colour, lw=0.7)
+        for stage, face in zip(STAGES, ("white", colour), strict=True):
+            moves.plot(
+                "sd_gap",
+                "elbo",
+                "o",
+                data=select(rows, stage=stage),
+                color=colour,
+                mfc=face,
+                ms=4.5,
+                label=stage,
+            )
+        moves.axvline(
+            select(tables["gap"], method="nuts", depth=depth).sd_gap.item(), color="black", lw=1, label="NUTS"
+        )
+        moves.set(xlabel="standard deviation in the gap", ylabel="ELBO (nats)", xlim=(0, None))
+    legend(grid[0, 2])
+    return CaptionedFigure(
+        "in_between_objective",
+        figure,
+        "Mean-field, started with the posterior's uncertainty",
+        see="On the left is a mean-field network that was built to have NUTS's band in the gap, and in the "
+        "middle is what training on the ELBO makes of it. The right panel has every repeat. Where the band "
+        "closes as the ELBO rises, the objective itself prefers the narrow answer.",
+        tables=("from_construction", "construction_bands", "gap", "data"),
+        settings=_model(config),
+        claims=("objective_prefers_narrow",),
     )
 
 
@@ -180,5 +223,7 @@ def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     yield _construction(tables)
     yield _price(tables)
     yield _bands(config, tables)
+    if "from_construction" in tables:
+        yield _objective(config, tables)
     yield _ratio(config, tables)
     yield _training(config, tables)

@@ -9,6 +9,8 @@ from bnnexp.data.gap import GRID
 from bnnexp.experiments.in_between import gap, targets
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
+from bnnexp.experiments.in_between.rich_start import fit_from_construction
+from bnnexp.experiments.in_between.targets import STAGES
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.runner.tables import Piece, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
@@ -70,6 +72,17 @@ def _gap(results: Results) -> Iterator[Piece]:
         yield "chains", pd.DataFrame({"depth": depth, "chain": range(targets.CHAINS), **columns})
 
 
+def _from_construction(results: Results) -> Iterator[Piece]:
+    for job, arrays in results.of(fit_from_construction):
+        depth, count = perceptron_of(job.target.model).depth, len(job.seeds)
+        labels = {"depth": depth, "stage": np.repeat(STAGES, count), "repeat": np.tile(range(count), 2)}
+        yield "from_construction", pd.DataFrame(labels | {name: arrays[name] for name in (*SUMMARY, "elbo")})
+        for stage, index in zip(STAGES, (0, count), strict=True):
+            band = {name: arrays[name][index].astype(np.float32) for name in ("mean", "sd")}
+            yield "construction_bands", pd.DataFrame({"depth": depth, "stage": stage, "x": GRID, **band})
+
+
 def make_tables(config: Config, results: Results) -> Tables:
     x, y = targets.gap_data(config.seed)
-    return collect([("data", pd.DataFrame({"x": x, "y": y}))], _construction(results), _gap(results))
+    data = [("data", pd.DataFrame({"x": x, "y": y}))]
+    return collect(data, _construction(results), _gap(results), _from_construction(results))

@@ -14,6 +14,7 @@ TIGHT_SD = 1e-3
 
 NOISE = 0.05
 CHAINS = 4
+STAGES = "constructed", "trained"  # of a fit that starts from the construction
 UNDERFIT_RMSE = 3 * NOISE
 
 

@@ -1,10 +1,14 @@
 """Whether mean-field catches up with full covariance."""
 
-from bnnexp.experiments.iris_depth.claims import PRESETS, differences
+from bnnexp.experiments.iris_depth.claims import JUDGED, PRESETS, differences
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.words import by_verdict
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
+
+
+def _against(gap: float) -> str:
+    return f"{abs(gap):.3f} nats {'below' if gap < 0 else 'above'}"
 
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
@@ -21,10 +25,10 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         for preset in PRESETS
         if preset in config.preset
     }
-    parts = (
-        f"{gap.iloc[0]:+z.3f} to {gap.iloc[-1]:+z.3f} with {PRESETS[preset]}" for preset, gap in gaps.items()
-    )
-    return [
-        f"{lead} From depth {config.depth[0]} to {config.depth[-1]}, its test loss less that of full "
-        f"covariance goes, in nats, from {', and from '.join(parts)}.".replace("-0", "−0")
+    sentences = [
+        f"With {PRESETS[preset]}{' (which departs from the paper)' * (preset not in JUDGED)}, mean-field's "
+        f"test loss is {_against(gap.iloc[0])} full covariance's at depth {config.depth[0]}, and "
+        f"{_against(gap.iloc[-1])} at depth {config.depth[-1]}."
+        for preset, gap in gaps.items()
     ]
+    return [" ".join([lead, *sentences])]

@@ -35,14 +35,18 @@ DRAWS = 500  # of the weights, to score a fit
 
 @dataclass(frozen=True)
 class Preset:
-    """What the paper leaves open and the presets differ in."""
+    """What the presets differ in. The paper leaves the first two open, and states a patience of 30."""
 
     standardize: bool
     softplus: bool  # of the Cholesky diagonal
     patience: int | None
 
 
-PRESETS = {"standard": Preset(True, True, 30), "crossover": Preset(False, False, None)}
+PRESETS = {
+    "standard": Preset(True, True, 30),
+    "raw": Preset(False, False, 30),
+    "crossover": Preset(False, False, None),
+}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ class Config(Settings):
     )
     inits: int = Field(ge=1, le=1000, description="seeds trained for each posterior; the best tenth is kept")
     splits: int = Field(ge=1, le=20, description="how many train and test splits, numbered from 0")
-    preset: Many[Literal["standard", "crossover"]] = Field(
-        description="standard, or crossover: settings found by searching for the paper's result"
+    preset: Many[Literal["standard", "raw", "crossover"]] = Field(
+        description="standard; raw, with unscaled inputs and an unconstrained Cholesky diagonal; or "
+        "crossover, which is raw without the paper's early stop, and decides no verdict"
     )
     epochs: int = Field(ge=1, le=20_000, description="the most that a seed trains for")

@@ -19,10 +19,18 @@ from bnnexp.runner.tables import Tables
 POSTERIORS = {name: look_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
 DIFFERENCE = "mean-field − full (nats)"
-CROSSOVER = (
-    " The settings with raw inputs (and an unconstrained Cholesky diagonal, and no early stop) were found by "
-    "searching for the paper's result; no verdict rests on them alone."
-)
+CAVEATS = {
+    "raw": " The paper leaves open the scaling of the inputs, and whether the Cholesky diagonal is free or "
+    "is kept positive, as it is here beside standardised inputs.",
+    "crossover": " Raw inputs, a free Cholesky diagonal and no early stop were found together by searching "
+    "for the paper's result. The paper stops after 30 epochs without improvement, so that setting decides no "
+    "verdict.",
+}
+TITLES = {
+    "standard": "standardised inputs",
+    "raw": "raw inputs,\nfree Cholesky diagonal",
+    "crossover": "raw inputs,\nfree Cholesky diagonal,\nno early stop (unlike\nthe paper; not judged)",
+}
 
 
 def _presets(config: Config) -> list[str]:
@@ -30,11 +38,7 @@ def _presets(config: Config) -> list[str]:
 
 
 def _caveat(config: Config) -> str:
-    return CROSSOVER if "crossover" in config.preset else ""
-
-
-def _title(preset: str) -> str:
-    return PRESETS[preset] + ("\n(searched for the paper's result)" if preset == "crossover" else "")
+    return "".join(CAVEATS.get(preset, "") for preset in _presets(config))
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
@@ -71,7 +75,7 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     figure, axes = page_panels(2, len(presets), 4.6, sharey="row")
     for preset, (top, bottom) in zip(presets, axes.T, strict=True):
         _best_tenth(top, summary, preset, 0)
-        top.set_title(_title(preset))
+        top.set_title(TITLES[preset])
         bottom.axhline(
             MARGIN, color=GREY, linestyle="--", linewidth=0.8, label="mean-field matches below this"
         )
@@ -107,7 +111,7 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         for split, panel in enumerate(block[: config.splits]):
             _best_tenth(panel, summary, preset, split)
             depth_axis(panel, config.depth)
-            panel.set_title(f"split {split}\n{PRESETS[preset]}")
+            panel.set_title(f"split {split}\n{TITLES[preset]}")
         for panel in block[config.splits :]:
             panel.set_visible(False)
     for panel in axes[:, 0]:
@@ -147,7 +151,7 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Capt
         if left is not axes[0, 0]:
             left.sharey(axes[0, 0])
         _all_seeds(left, own)
-        left.set_title(f"{PRESETS[preset]}\n{own.collapsed.sum()} collapsed, {own.failed.sum()} failed")
+        left.set_title(f"{TITLES[preset]}\n{own.collapsed.sum()} collapsed, {own.failed.sum()} failed")
         _zero(right)
         for (ranking, label), colour, shift in zip(
             labels.items(), ("black", GREEN, PURPLE), (-0.22, 0, 0.22), strict=True
@@ -187,7 +191,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
             panel.set_ylim(-1, 1, auto=None)
             panel.text(0.5, 0.7, "every seed failed or collapsed", ha="center", transform=panel.transAxes)
         depth_axis(panel, config.depth)
-        panel.set_title(_title(preset))
+        panel.set_title(TITLES[preset])
     axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")
     legend(axes[0, 0], side="lower")
     return CaptionedFigure(

@@ -1,4 +1,6 @@
-"""Whether a learned prior reaches the posterior."""
+"""Whether a learned prior reaches the posterior, with the prior's error apart from the method's."""
+
+import pandas as pd
 
 from bnnexp.experiments.prior_transfer.claims import CORRELATED
 from bnnexp.experiments.prior_transfer.config import Config
@@ -8,19 +10,46 @@ from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 
-def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
-    spreads = tables["transfer"].groupby(["prior", "inference", "row"]).sd_ratio.mean()
-    prior = next((name for name in CORRELATED if name in spreads.index), tables["transfer"].prior.iloc[0])
-    if len(config.inference) < 3:
+def _over_cases(claims: dict[str, Claim], name: str) -> Claim | None:
+    return unanimous([claim for claim in claims.values() if claim.id.startswith(name)])
+
+
+def _of_the_prior(distances: pd.Series, claims: dict[str, Claim]) -> list[str]:
+    if "diagonal" not in distances.index:
         return []
     lead = by_verdict(
-        unanimous([claim for name, claim in claims.items() if name.startswith("poorly_transmitted")]),
-        "Mean-field inference passes a learned prior on poorly, as the paper says.",
-        "Mean-field inference passes the learned prior on about as well as exact sampling does.",
-        "Whether mean-field inference passes a learned prior on poorly is not settled for every target.",
+        _over_cases(claims, "prior_at_fault"),
+        "Under the paper's prior, the posterior misses the Gaussian process because of the prior, not the "
+        "inference.",
+        "Under the paper's prior, exact sampling comes clearly nearer to the Gaussian process than "
+        "mean-field does.",
+        "Under the paper's prior, it is not settled for every target how much of the posterior's error is "
+        "the prior's own.",
     )
-    meanfield, full, exact = (span(100 * spreads[prior, name]) for name in ("meanfield", "whitened", "nuts"))
+    exact, meanfield = (span(distances["diagonal", name]) for name in ("nuts", "meanfield"))
     return [
+        f"{lead} Exact sampling ends {exact} standard deviations from the GP's posterior, and mean-field "
+        f"{meanfield}."
+    ]
+
+
+def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    if len(config.inference) < 3:
+        return []
+    means = tables["transfer"].groupby(["prior", "inference", "row"])[["sd_ratio", "distance"]].mean()
+    prior = next((name for name in CORRELATED if name in means.index), tables["transfer"].prior.iloc[0])
+    lead = by_verdict(
+        _over_cases(claims, "poorly_transmitted"),
+        "Mean-field's own error is in the spread, which differs from that of exact sampling under the same "
+        "prior.",
+        "Mean-field has about the spread of exact sampling under the same prior.",
+        "Whether mean-field's spread differs from that of exact sampling is not settled for every target.",
+    )
+    meanfield, full, exact = (
+        span(100 * means.sd_ratio[prior, name]) for name in ("meanfield", "whitened", "nuts")
+    )
+    return [
+        *_of_the_prior(means.distance, claims),
         f"{lead} Under the {prior_label(prior)} it keeps {meanfield}% of the exact GP's uncertainty, where a "
-        f"full covariance keeps {full}% and exact sampling {exact}%."
+        f"full covariance keeps {full}% and exact sampling {exact}%.",
     ]

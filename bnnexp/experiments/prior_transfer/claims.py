@@ -1,8 +1,8 @@
 """Whether each case's prior reaches the posterior. A repeat is a draw of the data."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from bnnexp.experiments.prior_transfer.config import Config
@@ -25,6 +25,14 @@ POORLY = Rule(
     note="Section 5 reports this in one sentence, with no data, measure or threshold: those are ours. The "
     "paper's prior is diagonal, and the authors' last code has a correlated one.",
     source="paper",
+)
+PRIOR_AT_FAULT = Rule(
+    "prior_at_fault",
+    "under the paper's prior, exact sampling ends about as far from the exact GP as mean-field VI does, so "
+    "that error is the prior's.",
+    "NUTS's distance from the exact GP over mean-field's, under the diagonal prior,",
+    above=1 / SIMILAR,
+    note="This is the control on the paper's claim, which blames the inference.",
 )
 # By the measure that each reads.
 REMEDIES = {
@@ -53,15 +61,22 @@ def _unsettled(fits: pd.DataFrame) -> str:
     return f"{behind} of {len(fits)} {what}" if behind else ""
 
 
-def _against_nuts(fits: pd.DataFrame, prior: str) -> Estimate:
+def _against_nuts(
+    fits: pd.DataFrame, prior: str, statistic: Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
+) -> Estimate:
+    """The statistic takes the fits of mean-field and those of NUTS."""
     variational, sampled = (
         select(fits, prior=prior, inference=name).set_index("repeat") for name in ("meanfield", "nuts")
     )
     if variational.empty or sampled.empty:
         return unavailable(f"needs prior.name={prior} with inference=[meanfield,nuts]")
-    ratio = variational.sd_ratio / sampled.sd_ratio
-    estimate = over_repeats(np.maximum(ratio, 1 / ratio))
+    estimate = over_repeats(statistic(variational, sampled))
     return estimate.with_reason(_unsettled(variational)).with_reason(_unsettled(sampled))
+
+
+def _spread_factor(variational: pd.DataFrame, sampled: pd.DataFrame) -> pd.Series:
+    ratio = variational.sd_ratio / sampled.sd_ratio
+    return ratio.combine(1 / ratio, max)
 
 
 def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
@@ -81,7 +96,7 @@ def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
     own = config.prior.path is not None or config.data.path is not None
     rule = replace(rule, note=" ".join(notes), source="ours" if own else "paper")
     return rule.judge_over_settings(
-        {f"the {prior_label(prior)}": _against_nuts(fits, prior) for prior in priors}
+        {f"the {prior_label(prior)}": _against_nuts(fits, prior, _spread_factor) for prior in priors}
     )
 
 
@@ -111,6 +126,8 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     for case in tables["transfer"].row.unique():
         fits = select(tables["transfer"], row=case)
         claims.append(_poorly(config, fits, _for_case(POORLY, case, config)))
+        remaining = _against_nuts(fits, "diagonal", lambda own, sampled: sampled.distance / own.distance)
+        claims.append(_for_case(PRIOR_AT_FAULT, case, config).judge(remaining))
         claims += [_remedy(fits, _for_case(rule, case, config), name) for name, rule in REMEDIES.items()]
     return claims
 

@@ -1,32 +1,48 @@
 """Whether the paper's prior gives the target's functions, and which prior does."""
 
-from bnnexp.experiments.warping.claims import BETTER_PRIORS, NO_GP
+import pandas as pd
+
+from bnnexp.experiments.warping.claims import BETTER_PRIORS, by_setting
 from bnnexp.experiments.warping.config import Config
-from bnnexp.experiments.warping.settings import paper_name
+from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.report.priors import prior_label
-from bnnexp.report.words import by_verdict, span
+from bnnexp.report.words import span
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 
+def _wins(measures: pd.DataFrame) -> list[int]:
+    """The rows in which the learned prior beats N(0, I): as it stands, rescaled, and with both rescaled."""
+    means = measures.groupby(["prior", "row"])[["error", "shape_error"]].mean()
+    contests = ("error", "standard"), ("error", "rescaled"), ("shape_error", "standard")
+    return [int((means[name]["diagonal"] < means[name][control]).sum()) for name, control in contests]
+
+
+def _against_standard(config: Config, tables: Tables) -> str:
+    rows, (plain, scaled, both) = tables["measures"]["row"].nunique(), _wins(tables["measures"])
+    if 2 * plain <= rows:
+        lead = "The paper's learned prior is not shown to be nearer to its target than N(0, I)."
+    elif 2 * scaled > rows:
+        lead = "The paper's learned prior is nearer to its target than N(0, I), even with that rescaled."
+    else:
+        lead = "The paper's learned prior beats N(0, I), but mostly because N(0, I) has the wrong size."
+    text = (
+        f"{lead} With one factor of scale fitted to N(0, I), the learned prior has the nearer covariance for "
+        f"{scaled} of {rows} target{'s' * (rows > 1)}. With both rescaled it has for {both}, and with "
+        f"neither for {plain}."
+    )
+    if (theirs := by_setting(config, tables).get(AUTHORS, tables)) is not tables and len(theirs["measures"]):
+        plain, scaled, both = _wins(theirs["measures"])
+        text += f" At {AUTHORS}, those counts are {scaled}, {both} and {plain}."
+    return text
+
+
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
     errors = tables["measures"].groupby(["prior", "row"]).error.mean().unstack("prior")
-    target = "the target's functions" if config.kind else "a Gaussian process"
-    lead = by_verdict(
-        claims["nearer_than_standard_gp" if config.kind not in NO_GP else "nearer_than_standard_implicit"],
-        f"The paper's learned prior is nearer to {target} than N(0, I), as it says.",
-        f"The paper's learned prior is no nearer to {target} than N(0, I).",
-        f"The paper's learned prior is not shown to be nearer to {target} than N(0, I).",
-    )
-    patterns = [
-        claim for case in errors.index if (claim := claims.get(f"nearer_than_rescaled_{paper_name(case)}"))
-    ]
-    better = sum(claim.verdict == "supported" for claim in patterns)
-    shape = f" Size aside, its pattern is the better at every setting for {better} of {len(patterns)} GPs."
     best = errors[BETTER_PRIORS].mean(skipna=False).fillna(float("inf")).idxmin()
     nearer = (errors[best] < errors["diagonal"] / 2).all()
     return [
-        lead + (shape if patterns else ""),
+        _against_standard(config, tables),
         f"Our own priors {'come' if nearer else 'do not always come'} much nearer to the target's functions. "
         f"Their covariance is off by {span(100 * errors['diagonal'])}% under the paper's prior, and by "
         f"{span(100 * errors[best])}% under our best, the {prior_label(str(best))}.",

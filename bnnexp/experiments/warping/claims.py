@@ -138,8 +138,8 @@ def _measure(name: str, prior: str = "diagonal") -> CaseStatistic:
     return lambda tables: _column(tables["measures"], name, prior=prior)
 
 
-def _over_standard(name: str) -> CaseStatistic:
-    return lambda tables: _measure(name)(tables) / _measure(name, "standard")(tables)
+def _over_standard(name: str, control: str = "standard") -> CaseStatistic:
+    return lambda tables: _measure(name)(tables) / _measure(name, control)(tables)
 
 
 def _with_sizes(rule: Rule, tables: Tables, kind: str) -> Rule:
@@ -161,6 +161,9 @@ def _with_sizes(rule: Rule, tables: Tables, kind: str) -> Rule:
 
 def _prior_claims(config: Config, tables: Tables, settings: dict[str, Tables]) -> Iterator[Claim]:
     for kind in rules.KINDS:
+        yield _in_every_case(
+            rules.nearer_than_scaled(kind), settings, _among(_over_standard("error", "rescaled"), kind)
+        )
         rule = _with_sizes(rules.nearer_in_size(kind), tables, kind)
         yield _in_every_case(rule, settings, _among(_over_standard("error"), kind))
     gp_cases = [] if config.kind else [case for case in PAPER_CASES if not case.endswith(NO_GP)]

@@ -109,6 +109,17 @@ def nearer_in_size(kind: str) -> Rule:
     )
 
 
+def nearer_than_scaled(kind: str) -> Rule:
+    return Rule(
+        f"nearer_than_scaled_{kind}",
+        f"{KINDS[kind]}, the learned prior's covariance is nearer to the target's than that of N(0, I) is "
+        "once that has one factor of scale fitted.",
+        f"the worst row's {ERROR}, the learned prior's over that of the rescaled N(0, I),",
+        below=1,
+        note="This is the control on the paper's claim. The learned prior keeps the size that it learned.",
+    )
+
+
 def nearer_in_shape(cases: str) -> Rule:
     """For one of `KINDS`, or for a single case."""
     subject, worst = (KINDS[cases], "worst row's ") if cases in KINDS else (f"In the {case_label(cases)}", "")

@@ -10,6 +10,7 @@ import pandas as pd
 from bnnexp.data.prior_files import prior_bytes
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.pairs import LENGTHSCALES, PAIRS, PairComparison, X, compare_pairs
+from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.experiments.warping.study import Study, check_linear, study_case
 from bnnexp.numerics.warping.measures import Distances, Shapes
 from bnnexp.numerics.warping.processes import Curves
@@ -81,6 +82,8 @@ def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
         yield "covariance_error", _labelled(measures, row=case.name)
         yield from _drawn(case.name, case, arrays)
         yield from _weights(case, arrays)
+    elif case.repeat == 0 and study.setting == AUTHORS:
+        yield from (part for part in _drawn(case.name, case, arrays) if part[0] != "marginals")
 
 
 def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:

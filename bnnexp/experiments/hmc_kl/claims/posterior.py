@@ -8,15 +8,23 @@ from scipy import stats
 
 from bnnexp.experiments.hmc_kl.claims import depths
 from bnnexp.experiments.hmc_kl.claims.depths import DEEP, SHALLOW
-from bnnexp.experiments.hmc_kl.words import NEAR_PRIOR, PRIOR_NAMES, activation, listed
+from bnnexp.experiments.hmc_kl.words import MOST_ACCURACY_LOST, PRIOR_NAMES, activation, control, listed
 from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
 from bnnexp.report.words import span
-from bnnexp.runner.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.runner.claims import (
+    CONFIDENCE,
+    MIN_REPEATS,
+    Claim,
+    Estimate,
+    Rule,
+    exact,
+    over_repeats,
+    unavailable,
+)
 from bnnexp.runner.tables import Tables, select
 
 MODES_LEVEL = 0.05
 OFTEN = 0.25  # of the chains
-WHOLE_NOTE = f"{NEAR_PRIOR} It is no evidence for or against the paper's claim."
 SIZES = {"full_size": "with the number of weights fixed", "one_width": "with the width fixed"}
 
 
@@ -60,6 +68,29 @@ def _shape(gate: pd.DataFrame, column: str) -> str:
     )
 
 
+def _symmetric_note(gate: pd.DataFrame) -> str:
+    return (
+        f"{_shape(gate, 'kl_symmetric')}{control(gate)} The KL is no evidence for or against the paper's "
+        "claim."
+    )
+
+
+def _fits_predict(name: str, networks: str, gate: pd.DataFrame) -> Claim:
+    rule = Rule(
+        name,
+        f"The Gaussians whose KL is measured over the whole posterior predict as its draws do ({networks}).",
+        "the accuracy of the chains' draws less that of the full-covariance fit's, where this is greatest,",
+        below=MOST_ACCURACY_LOST,
+        note="This is the control on that KL: unless it holds, the KL is not about predictions.",
+    )
+    lost = (gate.accuracy_chains - gate.accuracy_full)[gate.passed].dropna()
+    return rule.judge(
+        exact(lost.max())
+        if len(lost)
+        else unavailable("needs a classification, and a depth that passes the gate")
+    )
+
+
 def _ratio_of_one_mode(gate: pd.DataFrame, kl: pd.DataFrame) -> Estimate:
     """A chain's own draws have the symmetric covariance only if it passes between the copies."""
     worst = gate[gate.depth.isin([kl.depth.min(), kl.depth.max()])].weights_rhat.max(skipna=False)
@@ -70,11 +101,11 @@ def _ratio_of_one_mode(gate: pd.DataFrame, kl: pd.DataFrame) -> Estimate:
 def symmetric_claims(tables: Tables, protocol: str, slope: float) -> list[Claim]:
     kl, gate = _passed(tables, protocol=protocol, slope=slope)
     networks, suffix = f"{activation(slope)} networks, {SIZES[protocol]}", f"slope_{slope:g}"
-    note = _shape(gate, "kl_symmetric") + WHOLE_NOTE
+    note = _symmetric_note(gate)
     halves = Rule(
         f"{protocol}_halves_{suffix}",
         "Depth more than halves the KL between the mean-field and full-covariance fits to all symmetric "
-        f"copies of the posterior, which both lie near the prior ({networks}).",
+        f"copies of the posterior ({networks}).",
         "the KL at the greatest depth over that at one hidden layer",
         below=0.5,
         note=note,
@@ -104,6 +135,7 @@ def symmetric_claims(tables: Tables, protocol: str, slope: float) -> list[Claim]
         if protocol == "full_size"
         else depths.refutable_only_at([DEEP], kl, halves.judge(halving(kl))),
         depths.refutable_only_at([DEEP], kl, keeps_falling.judge(later_fall)),
+        _fits_predict(f"fits_predict_{protocol}_{suffix}", networks, gate),
         depths.refutable_only_at([DEEP], kl, local.judge(local_ratio)),
     ]
 
@@ -138,7 +170,7 @@ def controlled_claims(tables: Tables, prior: str) -> list[Claim]:
         f"layers than with one ({networks}).",
         "the KL in nats at one hidden layer, less that at the greatest depth,",
         above=0,
-        note=f"{size}{_shape(gate, 'kl_symmetric')}{WHOLE_NOTE}",
+        note=f"{size}{_symmetric_note(gate)}",
     )
     multimodal = Rule(
         f"often_multimodal_{prior}",
@@ -152,5 +184,6 @@ def controlled_claims(tables: Tables, prior: str) -> list[Claim]:
     fall = _gated(partial(_fall, column="kl_symmetric"), gate, "controlled", SHALLOW, kl)
     return [
         depths.refutable_only_at([DEEP], kl, falls.judge(fall)),
+        _fits_predict(f"fits_predict_controlled_{prior}", networks, gate),
         multimodal.judge(_multimodal_share(chains, gate)),
     ]

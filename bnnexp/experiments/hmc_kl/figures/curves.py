@@ -23,7 +23,9 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
     figure, ((left, right),) = page_panels(1, 2, 3.0, sharey=True)
     for index, (slope, rows) in enumerate(kl.groupby("slope")):
         for axes, fit in ((left, "dominant"), (right, "single")):
-            mean_and_error(axes, select(rows, fit=fit), select(gate, slope=slope), look(index))
+            mean_and_error(
+                axes, select(rows, fit=fit), select(gate, slope=slope).set_index("depth").mixed, look(index)
+            )
         null = select(rows, fit="single").groupby("depth").kl_null.mean()
         right.plot(null.index, null, "x--", color="black", linewidth=0.6, ms=3, mew=0.6, zorder=4)
         handles.append(Line2D([], [], **look(index), label=activation(slope)))

@@ -10,7 +10,9 @@ from scipy import stats
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures.parts import departures
 from bnnexp.experiments.hmc_kl.words import activation, layers
+from bnnexp.numerics.mixture import fit_mixtures
 from bnnexp.report.axes import legend
+from bnnexp.report.html import number
 from bnnexp.report.style import (
     BLUE,
     GREEN,
@@ -25,7 +27,11 @@ from bnnexp.report.style import (
 from bnnexp.runner.tables import Tables, select
 
 COMPONENT_COLOURS = {1: "#CCCCCC", 2: SKY, 3: BLUE, 4: ORANGE}
-FITS = {"single": ("one Gaussian", VERMILION, "-"), "dominant": ("dominant mode", GREEN, "--")}
+FITS = {
+    "single": ("one Gaussian", VERMILION, "-"),
+    "dominant": ("dominant mode of all weights", GREEN, "--"),
+    "alone": ("dominant mode of this weight", BLUE, "--"),
+}
 
 
 class Shown(NamedTuple):
@@ -35,6 +41,29 @@ class Shown(NamedTuple):
     draws: pd.DataFrame
     fits: pd.DataFrame
     see: str
+
+
+def _picked(draws: pd.DataFrame, fits: pd.DataFrame, see: str) -> Shown:
+    """The paper's point, from two Gaussians fitted to this weight alone."""
+    mode, over_all = (
+        fit_mixtures(draws[["value"]], 0)[:2][-1].dominant(),
+        select(fits, fit="dominant").iloc[0],
+    )
+    alone = pd.DataFrame({"fit": "alone", "mean": mode.mean, "sd": mode.sd})
+    count = over_all.components
+    chose = (
+        "a single component, which is the one Gaussian drawn"
+        if count == 1
+        else (
+            f"{count:.0f} components, whose dominant one has a mean of {number(over_all['mean'])} and a "
+            f"standard deviation of {number(over_all.sd)} in this weight"
+        )
+    )
+    see += (
+        " Its dominant mode is the heavier of two Gaussians fitted to this weight alone. The paper's fit, "
+        f"over all weights, chose {chose}."
+    )
+    return Shown("Picked for its modes", draws, pd.concat([select(fits, fit="single"), alone]), see)
 
 
 def _shown(tables: Tables) -> list[Shown]:
@@ -52,7 +81,7 @@ def _shown(tables: Tables) -> list[Shown]:
     short, long = (select(tables["picked_draws"], protocol=name) for name in ("paper", "full_size"))
     see = "The second was picked for its modes: it is the most multimodal in any of the paper's short chains"
     see += " of networks that also have long ones." if len(long) else "."
-    shown.append(Shown("Picked for its modes", short, tables["picked_fits"], see))
+    shown.append(_picked(short, tables["picked_fits"], see))
     if len(long):
         first = long.iloc[0]
         mixed = select(tables["gate"], protocol="full_size", depth=first.depth, slope=first.slope).mixed.all()
@@ -86,21 +115,20 @@ def weights(config: Config, tables: Tables) -> CaptionedFigure:
         _column(*column)
     densities[0].set_ylabel("density")
     traces[0].set_ylabel("draw")
-    legend(*densities)
+    legend(*densities, ncols=2)
     return CaptionedFigure(
         "depth_fig07_modes",
         figure,
         "Depth Figure 7: a weight's draws, one Gaussian and the dominant mode",
         see=f"{' '.join(column.see for column in shown)} Below are the same draws in order: bumps in a "
-        "histogram are modes of the posterior only if the chain crosses between them many times. Where BIC "
-        "picks one component, the two curves coincide.",
+        "histogram are modes of the posterior only if the chain crosses between them many times.",
         tables=tuple(
             t for t in ("weight_draws", "weight_fits", "picked_draws", "picked_fits") if t in tables
         ),
         paper="A randomly chosen weight of a ReLU network with three hidden layers is multimodal, and the "
         "dominant mode fits it better than one Gaussian.",
-        settings="The first histogram is the paper's figure, but a random weight of ours seldom has the "
-        f"several modes that the paper's has. The rest is added.{departures(config)}",
+        settings="The first histogram is made as the paper's is, but a random weight of ours seldom has "
+        f"several modes, so the second shows the paper's point.{departures(config)}",
         claims=("often_multimodal",),
     )
 

@@ -27,12 +27,12 @@ def open_point(label: str) -> Line2D:
     return Line2D([], [], color=GREY, linestyle="none", marker="o", mfc="white", ms=4.5, label=label)
 
 
-def mean_and_error(axes: Axes, rows: pd.DataFrame, gate: pd.DataFrame, style: dict[str, Any]) -> None:
-    """The paper's kind of curve, from rows of `kl`, with open points where the chains have not mixed."""
+def mean_and_error(axes: Axes, rows: pd.DataFrame, trusted: pd.Series, style: dict[str, Any]) -> None:
+    """The paper's kind of curve, from rows of `kl`. `trusted` is indexed by depth."""
     by_depth, colour = rows.groupby("depth").kl, style["color"]
     mean, error = by_depth.mean(), by_depth.sem()
     axes.plot(mean.index, mean, color=colour)
-    points(axes, mean, gate.set_index("depth").mixed, style)
+    points(axes, mean, trusted, style)
     if len(mean) > 1:
         axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
     else:

@@ -16,8 +16,9 @@ from bnnexp.experiments.hmc_kl.figures.parts import (
     open_point,
     points,
 )
-from bnnexp.experiments.hmc_kl.words import NEAR_PRIOR, PRIOR_NAMES, PROTOCOL_NAMES, activation
+from bnnexp.experiments.hmc_kl.words import ACCURACIES, PRIOR_NAMES, PROTOCOL_NAMES, activation, control
 from bnnexp.report.axes import depth_axis
+from bnnexp.report.methods import look_of
 from bnnexp.report.style import CaptionedFigure, page_panels, panels
 from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
@@ -46,11 +47,26 @@ def _bars(gate: pd.DataFrame) -> str:
     return f"Bars are 95% intervals over {repeats} chains." if repeats > 1 else "One chain a point."
 
 
+def _accuracies(axes: Axes, gate: pd.DataFrame) -> None:
+    """A point for each row of `gate`, and a line through the means."""
+    for (column, whose), method in zip(
+        ACCURACIES.items(), ("nuts", "full", "meanfield", "prior"), strict=True
+    ):
+        _, colour, marker = look_of(method)
+        axes.plot(gate.groupby("depth")[column].mean(), color=colour, linewidth=0.8)
+        axes.plot(gate.depth, gate[column], marker, color=colour, mfc="none", ms=4.5, label=whose)
+    depth_axis(axes, gate.depth)
+    axes.set_ylim(0, 1.05)
+
+
 def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
     gate = tables["gate"][tables["gate"].protocol.isin(["full_size", "one_width"])]
     short = select(tables["kl"], protocol="paper", fit="dominant")
     short = short[short.slope.isin(gate.slope)]
-    figure, (row,) = page_panels(1, 3 if len(short) else 2, 2.9)
+    controlled = bool(gate.accuracy_full.notna().any())
+    figure, (row, *below) = page_panels(
+        1 + controlled, 3 if len(short) else 2, 2.9 + 1.7 * controlled, height_ratios=[3, 2][: 1 + controlled]
+    )
     whole, local = row[-2:]
     handles = []
     for index, ((protocol, slope), rows) in enumerate(gate.groupby(["protocol", "slope"])):
@@ -62,7 +78,12 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
     # The paper's networks are full_size's, whose curves come first.
     for index, (slope, rows) in enumerate(short.groupby("slope")):
         style = look(sorted(set(gate.slope)).index(slope) if "full_size" in config.protocol else -1 - index)
-        mean_and_error(row[0], rows, select(tables["gate"], protocol="paper", slope=slope), style)
+        mean_and_error(
+            row[0],
+            rows,
+            select(tables["gate"], protocol="paper", slope=slope).set_index("depth").passed,
+            style,
+        )
         row[0].set_title("The paper's estimate")
     whole.set_title("The whole posterior")
     local.set_title("Near one draw")
@@ -70,6 +91,13 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
         depth_axis(axes, gate.depth if axes in (whole, local) else short.depth)
         _from_zero(axes)
     row[0].set_ylabel(KL_LABEL)
+    for *controls, corner in below:
+        papers = select(tables["gate"], protocol="paper")
+        for axes, rows in zip(controls[::-1], (gate, papers[papers.slope.isin(gate.slope)]), strict=False):
+            _accuracies(axes, rows)
+        controls[0].set_ylabel("accuracy of a draw")
+        corner.set_axis_off()
+        corner.legend(*controls[0].get_legend_handles_labels(), title="draws from", loc="center")
     figure.legend(handles=[*handles, open_point(UNTRUSTED)], loc="outside upper center", ncols=2)
     first = "The paper's estimate is Figure 6's, from fewer draws than weights. " if len(short) else ""
     return CaptionedFigure(
@@ -78,20 +106,29 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
         "Three KLs between mean-field and full-covariance Gaussians, against depth",
         see=f"Each panel has its own scale. {first}The whole posterior is fitted by one Gaussian, whose "
         "covariance is averaged over swaps of hidden units; the largest R-hat of a weight is "
-        f"{gate.weights_rhat.max():.2f}. {NEAR_PRIOR} "
+        f"{gate.weights_rhat.max():.2f}. {control(gate)} "
         "Near one draw, the Gaussian has the posterior's Gauss-Newton curvature, which is nearer to what "
         f"variational inference meets. {_bars(gate)} Open points say nothing about the posterior.",
         tables=("gate", "kl", "chains"),
         paper=PAPER,
         settings=f"Not in the paper: trajectories as long as the prior is wide, and both new measures."
         f"{departures(config)}",
+        claims=("fits_predict_full_size", "fits_predict_one_width"),
     )
 
 
 def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
     gate, chains = (select(tables[name], protocol="controlled") for name in ("gate", "chains"))
     priors = gate.groupby("prior")
-    figure, (row,) = panels(1, len(priors), size=(max(3.5, 5.0 / len(priors)), 3.0), sharey=True)
+    controlled = bool(gate.accuracy_full.notna().any())
+    figure, (row, *below) = panels(
+        1 + controlled, len(priors), (max(3.5, 5.0 / len(priors)), 3.0 - 0.7 * controlled), sharey="row"
+    )
+    for controls in below:
+        for axes, (_, rows) in zip(controls, priors, strict=True):
+            _accuracies(axes, rows)
+        controls[0].set_ylabel("accuracy of a draw")
+        controls[0].legend(loc="lower center", ncols=2)
     for axes, (prior, rows) in zip(row, priors, strict=True):
         _curve(axes, rows, "kl_symmetric", "symmetric_high", look(0))
         _curve(axes, rows[rows.halves_passed], "kl_halves", "halves_high", look(1))
@@ -111,8 +148,8 @@ def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
         figure,
         "The price of mean-field in small networks",
         see="One Gaussian is fitted to the whole posterior, all symmetric copies of the network included, "
-        f"and its KL is corrected for the finite number of draws. {NEAR_PRIOR} {_bars(gate)} Any open point "
-        "says nothing about the posterior.",
+        f"and its KL is corrected for the finite number of draws. {control(gate)} {_bars(gate)} "
+        "Any open point says nothing about the posterior.",
         tables=("gate", "kl", "chains"),
         paper=PAPER,
         settings=f"Not in the paper: smaller networks, and chains that mix.{departures(config)}",

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps, label_figure, square
@@ -18,7 +18,6 @@ COLOURS = {"linear": BLUE, "leaky": VERMILION}
 MARKERS = {"linear": "s", "leaky": "o"}
 NAMES = {"linear": "linear", "leaky": "leaky ReLU"}
 DEPTH_LABEL = "multiplied matrices L"
-MAGNIFIED, LEAST_HIDDEN = 50, 0.02  # bars under a fiftieth of the peak, if they hold this share of the draws
 
 
 def _name_data(figure: Figure, tables: Tables) -> None:
@@ -92,16 +91,6 @@ def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "",
     axes.set(xlabel=DEPTH_LABEL, xticks=rows["depth"].unique())
 
 
-def _magnify_low_bars(axes: Axes, values: pd.Series, density: pd.Series) -> None:
-    """A wide mode can be too low to see beside a narrow one, and a log axis would overstate its mass."""
-    low = density * MAGNIFIED < density.max()
-    if (share := density[low].sum() / density.sum()) >= LEAST_HIDDEN:
-        axes.step(values, (density * MAGNIFIED).where(low), where="mid", color=GREY, lw=0.7)
-        axes.set_ylim(0, 1.35 * density.max())
-        text = f"grey, × {MAGNIFIED}:\n{share:.0%} of the draws"
-        axes.text(0.04, 0.98, text, transform=axes.transAxes, va="top", size="small")
-
-
 def modes(config: Config, tables: Tables) -> CaptionedFigure:
     bars = tables["entry_densities"]
     depths = sorted(bars["depth"].unique())
@@ -115,8 +104,10 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
         title = f"{NAMES[str(activation)]}, L = {depth}\n{verdict}: p = {entry['p_value']:.2g}"
         axes.set(title=title, xlabel=f"entry ({entry['row']}, {entry['column']})")
         axes.locator_params(axis="x", nbins=3)
-        axes.set(ylabel="density", ylim=(0, None))
-        _magnify_low_bars(axes, own["value"], own["density"])
+        # A wide mode is too low to see beside a narrow one on a linear axis.
+        least = own["density"][own["density"] > 0].min()
+        axes.set(ylabel="density (logarithmic)", yscale="log", ylim=(least / 2, None))
+        axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     shares = grid[0, -1]
     _against_depth(shares, tables["images"], "multimodal_share")
     shares.axhline(MODE_LEVEL, color=GREY, ls=":", lw=1, label="bound on false positives")
@@ -129,10 +120,10 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
         figure,
         "Depth Figure 5: entries of the product can have several modes",
         see=f"An entry counts as multimodal when a test rejects one mode at p ≤ {MODE_LEVEL}. A histogram "
-        "shows the middling one among such entries or, if there is none, the entry that comes nearest. The "
-        "paper shows only a histogram of the first kind. Bars too low to see are outlined again, magnified. "
-        "The last panel counts over all entries, with a point for each image and repeat; its lines join "
-        "the means.",
+        "shows the median of such entries by the test's statistic, in the first network and image; if there "
+        "is none, it shows the entry that comes nearest. Its axis is logarithmic, so a low mode holds fewer "
+        "draws than its area suggests. The last panel counts over all entries, with a point for each image "
+        "and repeat; its lines join the means.",
         tables=("entry_densities", "images"),
         paper="By eye, 12 of 20 entries of a leaky product at L = 3 were multimodal, and no linear one.",
         claims=("leaky_multimodal", "linear_unimodal"),

@@ -1,10 +1,10 @@
-"""The paper's seven figures, by its method, and three that compare the settings and the priors."""
+"""The paper's seven figures, by its method, and four that compare the settings and the priors."""
 
 from collections.abc import Iterator
 
 from bnnexp.experiments.warping.claims import by_setting
 from bnnexp.experiments.warping.config import Config
-from bnnexp.experiments.warping.figures import comparison, functions, pairs, weights
+from bnnexp.experiments.warping.figures import comparison, functions, pairs, warped, weights
 from bnnexp.report.style import CaptionedFigure
 from bnnexp.runner.tables import Tables
 
@@ -35,7 +35,8 @@ def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
         yield functions.linear(tables)
     yield weights.histograms(tables, settings)
     yield weights.adjacent(tables, settings)
-    yield functions.warped(tables, settings)
+    yield warped.functions(tables, settings)
+    yield warped.heatmaps(tables, settings)
     yield functions.marginals(tables, settings)
     if len(by_setting(config, tables)) > 1:
         yield comparison.settings(config, tables)

@@ -1,14 +1,11 @@
-"""Figures 2, 3, 6 and 7: functions, their covariances and their marginals."""
+"""Figures 2, 3 and 7: functions, their covariances and their marginals."""
 
 import math
 
-import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from bnnexp.experiments.warping.figures.parts import (
     TITLES,
-    Panels,
     cases_of,
     colour,
     covariances,
@@ -21,8 +18,7 @@ from bnnexp.experiments.warping.figures.parts import (
 )
 from bnnexp.experiments.warping.rules import NOT_NORMAL
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import case_label
-from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure, page_panels
+from bnnexp.report.style import CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
 
@@ -94,72 +90,6 @@ def linear(tables: Tables) -> CaptionedFigure:
         "The method recovers the prior of Bayesian linear regression.",
         "The paper gives no settings. Here the kernel is x x′, and the network has a slope and a bias.",
         ("linear_",),
-    )
-
-
-def _not_as_in_figure_6(errors: pd.DataFrame) -> str:
-    shapes = errors["shape_error"].unstack("prior")
-    behind = "; ".join(map(case_label, shapes.index[shapes["diagonal"] >= shapes["standard"]]))
-    return f"Unlike in the paper, N(0, I) has the nearer pattern here for: {behind}." if behind else ""
-
-
-def _warped_functions(axes: Panels, tables: Tables) -> None:
-    for line, case in zip(axes, cases_of(tables), strict=True):
-        functions = select(tables["functions"], row=case)
-        for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
-            curves(panel, functions, source, linewidth=0.8)
-            if line[0] is axes[0, 0]:
-                panel.set_title(TITLES.get(source, source))
-        share_y(line[1:])
-        line[2].tick_params(labelleft=False)
-
-
-def _warped_covariances(axes: Panels, tables: Tables, errors: pd.DataFrame) -> None:
-    sources = "target", "reconstruction", "diagonal", "standard"
-    for line, case in zip(axes, cases_of(tables), strict=True):
-        heat = select(tables["covariances"], row=case)
-        for group in (slice(2), slice(2, 3), slice(3, 4)):
-            covariances(line[group], heat, sources[group], label="")
-        for panel, source in zip(line, sources, strict=True):
-            error, shape = (
-                tick(float(f"{e:.2g}")) for e in errors.loc[(case, source), ["error", "shape_error"]]
-            )
-            lines = [TITLES.get(source, source)] if line[0] is axes[0, 0] else []
-            lines += [f"error {error} ({shape})"] if source in sources[2:] else []
-            panel.set_title("\n".join(lines), size="small")
-
-
-def warped(tables: Tables, settings: str) -> CaptionedFigure:
-    cases, errors = cases_of(tables), tables["covariance_error"].set_index(["row", "prior"])
-    figure = Figure(figsize=(TEXT_WIDTH, 1.4 + 1.7 * len(cases)), layout="constrained")
-    upper, lower = (
-        part.subplots(len(cases), columns, squeeze=False, sharex=True)
-        for part, columns in zip(
-            figure.subfigures(2, squeeze=False, height_ratios=[1, 1.15]).flat, (3, 4), strict=True
-        )
-    )
-    _warped_functions(upper, tables)
-    _warped_covariances(lower, tables, errors)
-    for axes in (upper, lower):
-        for panel, case in zip(axes[:, 0], cases, strict=True):
-            panel.set_ylabel(two_lines(case).replace(" network", ""), size="small")
-        for panel in axes[-1]:
-            panel.set_xlabel("x")
-    figure.align_ylabels(upper[:, 0])
-    return CaptionedFigure(
-        "warping_fig06_warped",
-        figure,
-        "Warping Figure 6: functions from N(0, I), the learned prior and the target",
-        "Above are functions, and below their covariances between x and x′. The learned prior is the paper's "
-        "diagonal Gaussian. Its functions share their axis with the target's, so that their size shows. Its "
-        "heatmap, like that of N(0, I), has a colour scale of its own, so that the patterns can be compared. "
-        "The error is relative to the target's exact covariance; in brackets is what remains of it after the "
-        f"best rescaling. {_not_as_in_figure_6(errors)}".strip(),
-        ("functions", "covariances", "covariance_error"),
-        "In each row the learned prior's functions and covariance resemble the target's much more than "
-        "those of N(0, I) do.",
-        settings,
-        ("nearer_than_rescaled_",),
     )
 
 

@@ -1,31 +1,72 @@
 """Figures 4 and 5: the weights that the hypernetwork gives."""
 
 import numpy as np
+import pandas as pd
 
+from bnnexp.experiments.warping.claims import NO_GP
 from bnnexp.experiments.warping.figures.parts import cases_of, few_ticks, histogram, normal_curve, two_lines
+from bnnexp.experiments.warping.rules import MULTIMODAL
+from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.report.priors import case_label
 from bnnexp.report.style import BLUE, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
+SLIGHT_SKEWNESS, SLIGHT_KURTOSIS = 0.5, 1.0  # the usual rules of thumb
 
-def _shares(tables: Tables) -> str:
-    found = select(tables["weight_summary"], source="hypernetwork", repeat=0)
-    skewed, heavy = found["skewed"].mean(), found["heavy_tailed"].mean()
-    if np.isnan(skewed):
+
+def _shares(summary: pd.DataFrame) -> str:
+    found = select(summary, source="hypernetwork", repeat=0)
+    return (
+        f"a 1% test finds {found['skewed'].mean():.0%} of all weights skewed and "
+        f"{found['heavy_tailed'].mean():.0%} heavy-tailed"
+    )
+
+
+def _against_the_paper(tables: Tables) -> str:
+    shapes = tables["weights"].dropna(subset="skewness")
+    if shapes.empty:
         return "There are too few draws to test."
-    return f"Of all the weights here, a 1% test finds {skewed:.0%} skewed and {heavy:.0%} heavy-tailed."
+    sentences = []
+    if len(of_gps := shapes[~shapes["row"].str.endswith(NO_GP)]):
+        skewness, kurtosis = of_gps["skewness"].abs().median(), of_gps["excess_kurtosis"].median()
+        slight = skewness < SLIGHT_SKEWNESS and abs(kurtosis) < SLIGHT_KURTOSIS
+        lead = (
+            "Unlike in the paper, the weights for GP targets are nearly Gaussian"
+            if slight
+            else "The weights for GP targets are not Gaussian"
+        )
+        sentences.append(
+            f"{lead}: their median skewness is {skewness:.2f} in size, and their median excess kurtosis "
+            f"{kurtosis:z.2f}."
+        )
+    modes = select(tables["weight_summary"], source="hypernetwork", repeat=0).set_index("row")["multimodal"]
+    several = "; ".join(map(case_label, modes.index[modes > MULTIMODAL.above]))
+    sentences.append(f"Several modes are found {f'for: {several}' if several else 'in no column'}.")
+    sentences.append(
+        f"With so many draws even slight departures count, and {_shares(tables['weight_summary'])}."
+    )
+    if len(
+        theirs := tables.get("settings_weight_summary", pd.DataFrame(columns=["setting"])).query(
+            "setting == @AUTHORS"
+        )
+    ):
+        sentences.append(f"At {AUTHORS}, {_shares(theirs)}.")
+    return " ".join(sentences)
 
 
 def histograms(tables: Tables, settings: str) -> CaptionedFigure:
     cases, shapes = cases_of(tables), tables["weights"].set_index(["row", "weight"])
     shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
     groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
-    figure, axes = page_panels(len(cases), groups.ngroups // len(cases), 0.2 + 1.5 * len(cases))
-    for panel, ((case, role, weight), values) in zip(axes.flat, groups, strict=True):
+    each = groups.ngroups // len(cases)
+    figure, axes = page_panels(each, len(cases), 0.6 + 1.5 * each)
+    for panel, ((case, role, weight), values) in zip(axes.T.flat, groups, strict=True):
         shape = shapes.loc[case, weight]
         histogram(panel, values, BLUE)
         normal_curve(panel, values.mean(), values.std())
-        test = "skewness {skewness:z.1f}\nexcess kurtosis {excess_kurtosis:z.1f}".format(**shape)
+        test = "skewness {skewness:z.1f}\nexcess kurtosis {excess_kurtosis:z.1f}".format(**shape).replace(
+            "-", "−"
+        )
         panel.set_title(
             test if np.isfinite(shape["normality"]) else "too few distinct\nvalues to test", size="small"
         )
@@ -35,18 +76,20 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
         )
         panel.set_yticks([])
         panel.locator_params(axis="x", nbins=2)
-    for panel, case in zip(axes[:, 0], cases, strict=True):
-        panel.set_ylabel(two_lines(case))
+    for panel, case in zip(axes[0], cases, strict=True):
+        panel.annotate(
+            two_lines(case), (0.5, 1), (0, 28), "axes fraction", "offset points", ha="center", weight="bold"
+        )
     return CaptionedFigure(
         "warping_fig04_weights",
         figure,
         "Warping Figure 4: histograms of single weights",
-        "Weights chosen at random and, last, one picked as the least likely to have one mode, each with its "
-        "fitted normal, whose skewness and excess kurtosis are 0. Our rows are the paper's columns. "
-        + _shares(tables),
+        "As in the paper, a column is a pair of an activation and a target. It has weights chosen at random "
+        "and, last, one picked as the least likely to have one mode, each with its fitted normal. "
+        + _against_the_paper(tables),
         ("weight_draws", "weights", "weight_summary"),
-        "All the histograms are heavy-tailed and skewed, and those of one row appear multimodal.",
-        settings,
+        "All the histograms are heavy-tailed and skewed, and those of the last column appear multimodal.",
+        f"{settings} The paper's columns all have GP targets, and ours are the rows of its Figure 6.",
         ("weights_",),
     )
 

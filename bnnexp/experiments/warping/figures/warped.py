@@ -1,0 +1,144 @@
+"""Figure 6 and its covariances, at the run's own settings and at those of the authors' code."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bnnexp.experiments.warping.figures.parts import (
+    TITLES,
+    Panels,
+    covariances,
+    curves,
+    share_y,
+    tick,
+    two_lines,
+)
+from bnnexp.experiments.warping.settings import AUTHORS, paper_name
+from bnnexp.report.priors import case_label
+from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure
+from bnnexp.report.words import span
+from bnnexp.runner.tables import Tables, select
+
+THEIRS = (
+    "In the authors' code the sigmoid is a bump, and the periodic GP is nearly constant over the interval."
+)
+
+
+class Block(NamedTuple):
+    """The first repeat at one setting."""
+
+    setting: str
+    functions: pd.DataFrame
+    covariances: pd.DataFrame
+    errors: pd.DataFrame
+
+    @property
+    def cases(self) -> list[str]:
+        return list(self.errors["row"].unique())
+
+
+def _blocks(tables: Tables) -> list[Block]:
+    own = Block("this run's settings", tables["functions"], tables["covariances"], tables["covariance_error"])
+    if "settings_functions" not in tables:
+        return [own]
+    errors = select(tables["settings_measures"], setting=AUTHORS, repeat=0)
+    return [own, Block(AUTHORS, tables["settings_functions"], tables["settings_covariances"], errors)]
+
+
+def _lines(figure: Figure, blocks: list[Block], columns: int) -> Iterator[tuple[Block, str, Panels]]:
+    """A line of panels for each case of each block."""
+    for part, block in zip(figure.subfigures(len(blocks), squeeze=False).flat, blocks, strict=True):
+        axes = part.subplots(len(block.cases), columns, squeeze=False, sharex=True)
+        if len(blocks) > 1:
+            part.suptitle(f"At {block.setting}", size="medium", weight="bold")
+        for line, case in zip(axes, block.cases, strict=True):
+            yield block, case, line
+            line[0].set_ylabel(two_lines(paper_name(case)).replace(" network", ""), size="small")
+        for panel in axes[-1]:
+            panel.set_xlabel("x")
+        part.align_ylabels(axes[:, 0])
+
+
+def _page(blocks: list[Block], line_height: float) -> Figure:
+    return Figure(
+        figsize=(TEXT_WIDTH, sum(0.9 + line_height * len(block.cases) for block in blocks)),
+        layout="constrained",
+    )
+
+
+def _tables(tables: Tables, name: str) -> tuple[str, ...]:
+    return (
+        name,
+        "covariance_error",
+        *([f"settings_{name}", "settings_measures"] if "settings_functions" in tables else []),
+    )
+
+
+def functions(tables: Tables, settings: str) -> CaptionedFigure:
+    figure = _page(blocks := _blocks(tables), 0.8)
+    for block, case, line in _lines(figure, blocks, 3):
+        for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
+            curves(panel, select(block.functions, row=case), source, linewidth=0.8)
+            panel.set_title(TITLES.get(source, source) if case == block.cases[0] else "")
+        share_y(line[1:])
+        line[2].tick_params(labelleft=False)
+    sizes = ", and ".join(
+        f"{span(select(block.errors, prior='diagonal').variance_ratio)} times at {block.setting}"
+        for block in blocks
+    )
+    return CaptionedFigure(
+        "warping_fig06_warped",
+        figure,
+        "Warping Figure 6: functions from N(0, I), the learned prior and the target",
+        "The learned prior is the paper's diagonal Gaussian. Its functions share their axis with the "
+        f"target's, so that their size shows. Their variance is the target's multiplied {sizes}. "
+        f"{THEIRS * (len(blocks) > 1)}".strip(),
+        _tables(tables, "functions"),
+        "In each row the learned prior's functions and covariance resemble the target's much more than "
+        "those of N(0, I) do.",
+        settings,
+        ("nearer_than_scaled_", "nearer_than_rescaled_"),
+    )
+
+
+def _not_as_in_the_paper(block: Block) -> str:
+    shapes = block.errors.pivot(index="row", columns="prior", values="shape_error")
+    behind = "; ".join(
+        case_label(paper_name(case)) for case in shapes.index[shapes["diagonal"] >= shapes["standard"]]
+    )
+    return (
+        f" Unlike in the paper, N(0, I) has the nearer pattern at {block.setting} for: {behind}."
+        if behind
+        else ""
+    )
+
+
+def heatmaps(tables: Tables, settings: str) -> CaptionedFigure:
+    sources, figure = (
+        ("target", "reconstruction", "diagonal", "standard"),
+        _page(blocks := _blocks(tables), 0.9),
+    )
+    for block, case, line in _lines(figure, blocks, len(sources)):
+        for group in (slice(2), slice(2, 3), slice(3, 4)):
+            covariances(line[group], select(block.covariances, row=case), sources[group], label="")
+        for panel, source in zip(line, sources, strict=True):
+            errors = select(block.errors, row=case, prior=source)[["error", "shape_error"]].iloc[0]
+            error, shape = (tick(float(f"{value:.2g}")) for value in errors)
+            words = [TITLES.get(source, source)] if case == block.cases[0] else []
+            words += [f"error {error} ({shape})"] if source in sources[2:] else []
+            panel.set_title("\n".join(words), size="small")
+    return CaptionedFigure(
+        "warping_covariances",
+        figure,
+        "The covariances behind warping Figure 6",
+        "Each heatmap is the covariance of the functions between x and x′. Those of the learned prior and of "
+        "N(0, I) have colour scales of their own, so that the patterns can be compared. The error is "
+        "relative to the target's exact covariance; in brackets is what remains of it after the best "
+        "rescaling." + "".join(map(_not_as_in_the_paper, blocks)),
+        _tables(tables, "covariances"),
+        "In each row the learned prior's heatmap resembles the target's much more than that of N(0, I) does.",
+        settings,
+        ("nearer_than_rescaled_",),
+    )
