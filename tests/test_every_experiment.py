@@ -19,7 +19,7 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command,
     shell.run("experiment=all", "budget=smoke", "workers=2")
     moved = shutil.move(shell.out, shell.folder / "moved")
     runs = sorted(moved.glob("*/v001"))
-    assert len(runs) == 6
+    assert len(runs) == 7
 
     pictures = [path for run in runs for path in run.glob("figures/*.png")]
     assert {

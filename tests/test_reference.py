@@ -33,7 +33,7 @@ def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(t
     (readme := tmp_path / "README.md").write_text("<!-- findings -->\n<!-- /findings -->")
     make_reference(tmp_path, readme)
     assert readme_findings(readme.read_text()) == readme_findings((ROOT / "README.md").read_text())
-    assert 6 <= len(readme_findings(readme.read_text())) <= 8
+    assert 7 <= len(readme_findings(readme.read_text())) <= 12
 
 
 def test_the_index_has_the_findings_and_then_the_17_figures_in_order():
@@ -47,7 +47,7 @@ def test_the_index_has_the_findings_and_then_the_17_figures_in_order():
 def test_the_reference_is_small_and_its_links_work():
     assert sum(path.stat().st_size for path in REFERENCE.rglob("*") if path.is_file()) < 15e6
     reports = {path for path in Page(REFERENCE / "index.html").targets() if path.name == "report.html"}
-    assert len(reports) == 6
+    assert len(reports) == 7
     for report in reports:
         assert Page(report).targets() >= set(report.parent.glob("figures/*"))
 

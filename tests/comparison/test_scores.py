@@ -35,6 +35,15 @@ def test_errors_of_the_spread_do_not_cancel_over_rows():
     assert {name: found[name] for name in expected} == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("shorter", "floor"), [(0.51, 0.02), (0.6, 0.1)])
+def test_the_floor_includes_the_distance_from_shorter_chains(shorter, floor):
+    parts = {"": 0.5, "first_": 0.49, "second_": 0.51, "shorter_": shorter}
+    reference = {
+        f"{part}{name}": np.array([[p, 1 - p]]) for part, p in parts.items() for name in ("mean", "spread")
+    }
+    assert against_reference(reference, reference, bootstrap([0]))["prediction_floor"] == pytest.approx(floor)
+
+
 @pytest.mark.parametrize("copies", [1, 4])
 def test_the_interval_is_the_standard_errors_and_copies_do_not_narrow_it(copies):
     values = np.random.default_rng(1).normal(size=400)

@@ -33,8 +33,8 @@ def test_each_verdict_has_its_own_words(folder):
         for verdict in ("supported", "contradicted", "inconclusive")
     )
     assert len({supported, *others}) == 3
-    # hmc_kl's first answer is about a measure of ours, which confirms nothing in the paper.
-    assert (" says" in supported) == (folder.name != "hmc_kl")
+    # These two open on a question of ours, which confirms nothing in the paper.
+    assert (" says" in supported) == (folder.name not in ("hmc_kl", "prior_transfer"))
     assert not any(" says" in text for text in others)
 
 
@@ -50,7 +50,8 @@ def test_each_verdict_has_its_own_words(folder):
         (["in_between", "depth=1"], 1),
         (["warping", "activation=tanh", "target=abs"], 2),
         (["prior_transfer", "inference=meanfield"], 0),
-        (["prior_transfer", "prior.name=diagonal"], 1),
+        (["prior_transfer", "prior.name=diagonal"], 2),
+        (["function_space", "series=diabetes_relu_one_width", "depth=1"], 1),
     ],
 )
 def test_a_part_of_an_experiment_answers_what_it_can(configure, keys, count):

@@ -73,6 +73,13 @@ def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_a_family_w
     assert said in fault and bool(fault) == bool(said)
 
 
+def test_ten_nats_below_mean_field_is_too_far_however_large_the_network():
+    network = Perceptron((2, 30, 30, 1))
+    model = Model(network, FixedNoise(1.0), GaussianPrior.by_layer(network, "unit"))
+    assert "10 nats below mean-field's" in elbo_fault(model, -110, 0.1, -100)
+    assert not elbo_fault(model, -101, 10, -100)
+
+
 def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):
     monkeypatch.setattr(rounds, "RATE_DECAY", 1e4)
     [fit] = rounds.Rounds(PROBLEM, "meanfield", Training(900)).fit([[0]], rounds.Start(None, 0.1))

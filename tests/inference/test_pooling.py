@@ -7,6 +7,7 @@ import pytest
 from models import model_of
 from scipy.special import softmax
 
+from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
 from bnnexp.inference import pooling, stages
 from bnnexp.inference.distances import plain_distances
 from bnnexp.inference.posterior import Posterior
@@ -17,7 +18,9 @@ from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.target import Target
+from bnnexp.runner.unit import computed_here
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))
@@ -59,6 +62,23 @@ def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called
     found = Method("nuts").fit(Target(model, x, y), effort(x, 24_000), 0)
     assert mass[w < 0].sum() < 0.001 and (found.arrays["draws"][..., 0] < 0).mean() > 0.2
     assert found.diagnostics["reference"] != "mixed"
+
+
+@pytest.mark.parametrize("pooled", [True, False])
+def test_only_short_chains_are_checked_against_half_as_many_of_half_the_length(monkeypatch, pooled):
+    lengths, run = [], pooling.run_short_chains
+
+    def counted(target, sampler, gradients, seeds):
+        lengths.extend([gradients] * len(seeds))
+        return run(target, sampler, gradients, seeds)
+
+    monkeypatch.setattr(pooling, "run_short_chains", counted)
+    monkeypatch.setattr(stages, "_needs_pooling", lambda long: pooled)
+    method, regions = Method("nuts"), Regions(X[:4], EASY.y[:4], X[:4], X[:0], Scaling())
+    reference = method.unit(EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=3200)), 0)
+    found = computed_here()(assessment_unit(Assessment(method, EASY.model, regions, 0), reference))
+    assert ("shorter_shifted_spread" in found) == bool(lengths) == pooled
+    assert lengths.count(100) == 2 * lengths.count(50) == 2 * len(lengths) / 3
 
 
 def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):

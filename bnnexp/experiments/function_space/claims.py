@@ -180,7 +180,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 def _change(tables: Tables, series: Series, method: str, region: str) -> str:
     first, last = at_ends(tables, series, method, region).mean()
-    return "missing" if np.isnan(first + last) else f"from {first:.3f} to {last:.3f}"
+    return "is unknown" if np.isnan(first + last) else f"goes from {first:.3f} to {last:.3f}"
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
@@ -193,7 +193,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
         )
         lines.append(
             f"On {label(series)}, from {series.axis} {first:,} to {last:,}, mean-field's distance from NUTS "
-            f"goes {changes}."
+            f"{changes}."
         )
     references, fits = (
         tables["references"],

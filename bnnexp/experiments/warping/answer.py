@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from bnnexp.experiments.warping.claims import BETTER_PRIORS, by_setting
+from bnnexp.experiments.warping.claims import BETTER_PRIORS, NO_GP, by_setting
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.report.priors import prior_label
-from bnnexp.report.words import span
+from bnnexp.report.words import by_verdict, span
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
@@ -18,14 +18,25 @@ def _wins(measures: pd.DataFrame) -> list[int]:
     return [int((means[name]["diagonal"] < means[name][control]).sum()) for name, control in contests]
 
 
-def _against_standard(config: Config, tables: Tables) -> str:
+def _against_standard(config: Config, tables: Tables, claims: dict[str, Claim]) -> str:
+    kind, target = (
+        ("implicit" if config.kind in NO_GP else "gp"),
+        "its target" if config.kind else "a Gaussian process",
+    )
+    lead = by_verdict(
+        claims[f"nearer_than_standard_{kind}"],
+        by_verdict(
+            claims[f"nearer_than_scaled_{kind}"],
+            f"The paper's learned prior is nearer to {target} than N(0, I), as it says, even with that "
+            "rescaled.",
+            f"The paper's learned prior is nearer to {target} than N(0, I) mostly because N(0, I) has the "
+            "wrong size.",
+            f"The paper's learned prior is not shown to be nearer to {target} than a rescaled N(0, I).",
+        ),
+        f"The paper's learned prior is no nearer to {target} than N(0, I).",
+        f"The paper's learned prior is not shown to be nearer to {target} than N(0, I).",
+    )
     rows, (plain, scaled, both) = tables["measures"]["row"].nunique(), _wins(tables["measures"])
-    if 2 * plain <= rows:
-        lead = "The paper's learned prior is not shown to be nearer to its target than N(0, I)."
-    elif 2 * scaled > rows:
-        lead = "The paper's learned prior is nearer to its target than N(0, I), even with that rescaled."
-    else:
-        lead = "The paper's learned prior beats N(0, I), but mostly because N(0, I) has the wrong size."
     text = (
         f"{lead} With one factor of scale fitted to N(0, I), the learned prior has the nearer covariance for "
         f"{scaled} of {rows} target{'s' * (rows > 1)}. With both rescaled it has for {both}, and with "
@@ -42,7 +53,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     best = errors[BETTER_PRIORS].mean(skipna=False).fillna(float("inf")).idxmin()
     nearer = (errors[best] < errors["diagonal"] / 2).all()
     return [
-        _against_standard(config, tables),
+        _against_standard(config, tables, claims),
         f"Our own priors {'come' if nearer else 'do not always come'} much nearer to the target's functions. "
         f"Their covariance is off by {span(100 * errors['diagonal'])}% under the paper's prior, and by "
         f"{span(100 * errors[best])}% under our best, the {prior_label(str(best))}.",

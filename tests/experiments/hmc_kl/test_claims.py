@@ -55,6 +55,8 @@ def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0
             chains.append(modes.assign(components=4, control_components=1, stuck=False, divergences=0))
             judged = {"passed": at(passed, depth), "mixed": at(mixed, depth), "reason": "too slow"}
             judged["halves_passed"] = False
+            judged |= dict.fromkeys(("accuracy_full", "accuracy_meanfield"), curves.get("accuracy", 0.5))
+            judged |= {"accuracy_chains": 0.99, "accuracy_prior": 0.5}
             means = {name: values.mean() for name, values in measures.items()}
             gate.append(
                 setting | judged | means | {"repeats": repeats, "weights_rhat": curves.get("rhat", 1.0)}
@@ -156,3 +158,14 @@ def test_findings_give_no_refused_value_and_count_failures(config):
     assert "9.00, 5.00 nats at depth 1, 3;" in controlled and "the gate refuses depth 6" in controlled
     assert "1 are stuck" in failures
     assert "8 estimates are NaN" in failures
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "verdict"), [(0.5, "contradicted"), (0.98, "supported"), (np.nan, "inconclusive")]
+)
+def test_the_kl_carries_the_accuracy_of_its_gaussians(config, accuracy, verdict):
+    tables = made_up(accuracy=accuracy)
+    assert claim(config, tables, "fits_predict_full_size_slope_0").verdict == verdict
+    note = claim(config, tables, WHOLE).note
+    assert ("predict nothing" in note) == (accuracy != 0.98)
+    assert (f"have an accuracy of {accuracy}" in note) == (verdict != "inconclusive")

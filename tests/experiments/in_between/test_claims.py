@@ -28,8 +28,8 @@ def made_up(ks=(0.02, 0.021, 0.022), sd_gap=(0.8, 0.81, 0.82), depth=4):
 
 def verdicts(tables):
     claims = check(None, tables)
-    assert tuple(claim.id for claim in claims) == NAMES
-    return [claim.verdict for claim in claims]
+    assert tuple(claim.id for claim in claims[:3]) == NAMES
+    return [claim.verdict for claim in claims[:3]]
 
 
 @pytest.mark.parametrize(
@@ -78,3 +78,23 @@ def test_no_restart_is_left_out_and_the_note_gives_every_method():
 
 def test_one_hidden_layer_says_nothing_of_depth():
     assert verdicts(made_up(depth=1)) == ["supported", "inconclusive", "inconclusive"]
+
+
+@pytest.mark.parametrize(
+    ("start_sd", "end_sd", "end_elbo", "verdict"),
+    [
+        (1.0, 0.02, -100, "supported"),
+        (1.0, 0.9, -100, "contradicted"),
+        (1.0, 0.02, -900, "inconclusive"),
+        (0.1, 0.02, -100, "inconclusive"),
+    ],
+)
+def test_the_objective_is_blamed_only_if_a_rich_start_closes_as_the_elbo_rises(
+    start_sd, end_sd, end_elbo, verdict
+):
+    ends = ("constructed", start_sd, -400), ("trained", end_sd, end_elbo)
+    rows = [(stage, n, sd + 1e-3 * n, elbo) for stage, sd, elbo in ends for n in range(3)]
+    fits = pd.DataFrame(rows, columns=["stage", "repeat", "sd_gap", "elbo"]).assign(
+        depth=4, rmse=0.05, converged=True
+    )
+    assert check(None, made_up() | {"from_construction": fits})[3].verdict == verdict

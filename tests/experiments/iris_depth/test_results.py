@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from bnnexp.experiments.iris_depth.claims import check, findings
-from bnnexp.experiments.iris_depth.compute import plan
+from bnnexp.experiments.iris_depth.compute import PRESETS, plan
 from bnnexp.experiments.iris_depth.figures import draw
 from bnnexp.experiments.iris_depth.tables import make_tables
 from bnnexp.runner.unit import Results
@@ -12,7 +12,7 @@ from bnnexp.runner.unit import Results
 
 @pytest.fixture(scope="module")
 def config(configure):
-    return configure("iris_depth", "depth=[1,5]", "inits=20", "splits=3", "preset=[standard,crossover]")
+    return configure("iris_depth", "depth=[1,5]", "inits=20", "splits=3", "preset=[standard,raw]")
 
 
 def made_up(config, gap=(0, 0, 0), kl_saving=(0, 0, 0), likelihood_gain=10, edit=lambda batch, arrays: None):
@@ -119,13 +119,28 @@ def test_a_likelihood_that_improves_is_judged_apart_from_a_kl_that_does(config):
 
 def test_the_paper_is_not_contradicted_under_one_preset(config):
     def overtake(batch, arrays):
-        if (batch.preset, batch.posterior) == ("crossover", "full"):
+        if (batch.preset, batch.posterior) == ("raw", "full"):
             arrays["test_cross_entropy"] += 0.1
 
     alone = config.model_copy(update={"preset": ("standard",)})
     for own, reason in (config, "it holds at raw inputs"), (alone, "it fails as run here, but was not tried"):
         deep = check(own, made_up(own, gap=(0.03, 0.031, 0.032), edit=overtake))[1]
         assert deep.verdict == "inconclusive" and deep.reason.startswith(reason)
+
+
+@pytest.mark.parametrize("others", [("standard",), ("standard", "raw")])
+def test_the_preset_that_overrides_the_papers_early_stop_changes_no_claim(config, others):
+    def overtake(batch, arrays):
+        if (batch.preset, batch.posterior) == ("crossover", "full"):
+            arrays["test_cross_entropy"] += 0.1
+            arrays["kl_to_prior"] += 5
+
+    without, with_it = (config.model_copy(update={"preset": own}) for own in (others, (*others, "crossover")))
+    first, second = (
+        check(own, made_up(own, (0.03, 0.031, 0.032), (3, 3.1, 3.2), edit=overtake))
+        for own in (without, with_it)
+    )
+    assert first == second and {PRESETS[name].patience for name in others} == {30}
 
 
 def test_no_verdict_rests_on_the_crossover_preset(config):

@@ -12,7 +12,7 @@ from bnnexp.experiments.meanfield_cost.verdicts import verdict_table
 
 NEAR, FAR = 0.2, 3.0  # distances, in tolerances
 COSTS = {"nuts": 9000, "meanfield": 100, "full": 500}
-HEALTHY = {"ess": 900, "doubt": "", "shifted_doubt": ""}
+HEALTHY = {"ess": 900, "doubt": "", "shifted_doubt": "", "floor_counts": False}
 
 
 def rows(depth, meanfield, full=(NEAR,) * 3, floor=0.1, reference=HEALTHY, doubt="", nll=1.0):
@@ -63,6 +63,33 @@ def test_nothing_rests_on_a_reference_that_has_not_converged():
     assert verdicts(rows(1, [FAR, NEAR, FAR], reference=reference)) == ["inconclusive"] * 3
     sentence = headline(rows(1, [NEAR] * 3, reference=reference))
     assert sentence.startswith("No conclusion") and "it has not mixed; raise gradients" in sentence
+
+
+@pytest.mark.parametrize(
+    ("distance", "counts", "verdict"),
+    [
+        (12.8, True, "contradicted"),
+        (12.8, False, "inconclusive"),
+        (5.0, True, "inconclusive"),
+        (NEAR, True, "inconclusive"),
+    ],
+)
+def test_a_distance_far_above_a_poor_floor_differs(distance, counts, verdict):
+    reference = (
+        HEALTHY
+        | dict.fromkeys(("doubt", "shifted_doubt"), "unsettled")
+        | {"reference": "none", "floor_counts": counts}
+    )
+    assert verdicts(rows(1, [distance] * 3, floor=1.4, reference=reference)) == [verdict] * 3
+    assert (
+        verdicts(rows(1, [distance] * 3, floor=1.4, reference=reference, doubt="raise steps"))
+        == ["inconclusive"] * 3
+    )
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [("mixed", "contradicted"), ("pooled", "inconclusive")])
+def test_a_pooled_reference_may_be_a_whole_floor_from_the_truth(kind, verdict):
+    assert verdicts(rows(1, [1.8] * 3, floor=0.9, reference=HEALTHY | {"reference": kind})) == [verdict] * 3
 
 
 def test_shifted_rows_have_a_gate_of_their_own():

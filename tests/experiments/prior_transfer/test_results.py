@@ -83,3 +83,12 @@ def test_a_run_of_one_failed_fit_is_still_reported(configure):
     assert "1 failed" in findings(config, tables)[-1]
     for captioned in draw(config, tables):
         captioned.figure.draw_without_rendering()
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(1.0, "supported"), (0.3, "contradicted")])
+def test_the_prior_is_blamed_only_for_the_error_that_exact_sampling_has_too(config, share, verdict):
+    tables = made_up(config, [0.49, 0.5, 0.51])
+    tables["transfer"].loc[
+        tables["transfer"].eval("prior == 'diagonal' and inference == 'nuts'"), "distance"
+    ] *= share
+    assert {claim.id: claim.verdict for claim in check(config, tables)}["prior_at_fault_relu_rbf"] == verdict

@@ -1,0 +1,72 @@
+"""What single panels must show, drawn from the published tables."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bnnexp.cli.requests import stored_request
+from bnnexp.experiments.hmc_kl.figures import modes, posterior
+from bnnexp.experiments.product_matrix.figures import trained
+from bnnexp.experiments.warping.figures import warped, weights
+from bnnexp.runner.manifest import table_file
+from bnnexp.runner.migration import migrated
+from bnnexp.runner.tables import read_table
+
+pytestmark = pytest.mark.slow
+
+
+def published(name):
+    folder = Path(__file__).parents[2] / "outputs/reference" / name
+    manifest = json.loads((folder / "manifest.json").read_text())
+    tables = {
+        name: read_table(table_file(folder, name), schema)[0] for name, schema in manifest["tables"].items()
+    }
+    return stored_request(manifest).variants[0].config, migrated(manifest, tables).tables
+
+
+def test_the_papers_estimate_is_open_wherever_its_gate_has_not_passed():
+    config, tables = published("hmc_kl")
+    papers = tables["gate"].query("protocol == 'paper' and slope == 0")
+    assert papers.mixed.any() and not papers.passed.any()
+    marked = [
+        line
+        for line in posterior.three_measures(config, tables).figure.axes[0].lines
+        if line.get_marker() == "o"
+    ]
+    assert [line.get_markerfacecolor() for line in marked if len(line.get_xdata())] == ["white"]
+
+
+def test_figure_7s_dominant_mode_sits_on_a_mode_of_the_picked_weight():
+    config, tables = published("hmc_kl")
+    captioned, values = (
+        modes.weights(config, tables),
+        tables["picked_draws"].query("protocol == 'paper'").value,
+    )
+    peaks = [line.get_xdata()[np.argmax(line.get_ydata())] for line in captioned.figure.axes[1].lines]
+    single, dominant = ((values - peak).abs().lt(values.std() / 4).mean() for peak in peaks)
+    assert dominant > 5 * single and "over all weights, chose" in captioned.see
+
+
+def test_figure_5_shows_every_bar_on_one_scale():
+    config, tables = published("product_matrix")
+    axes, bars = (
+        trained.modes(config, tables).figure.axes[0],
+        tables["entry_densities"].query("activation == 'leaky' and depth == 3"),
+    )
+    assert (
+        axes.get_yscale() == "log"
+        and axes.get_ylim()[0] < bars.density[bars.density > 0].min()
+        and not axes.lines
+    )
+
+
+def test_warpings_figures_have_the_papers_columns_and_the_authors_settings():
+    _, tables = published("warping")
+    top = weights.histograms(tables, "").figure.axes[:4]
+    assert [axes.texts[0].get_text().split()[0] for axes in top] == ["ReLU", "sigmoid", "sigmoid", "tanh"]
+    figure = warped.functions(tables, "").figure
+    assert "authors' code" in figure.subfigs[1].get_suptitle() and not any(
+        axes.images for axes in figure.axes
+    )
