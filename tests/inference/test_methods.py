@@ -102,3 +102,10 @@ def test_laplace_is_exact_under_a_factored_prior():
     mean, sd = shift + covariance @ DESIGN.T @ (Y - DESIGN @ shift) / 0.25, np.sqrt(covariance.diagonal())
     assert (draws.mean(axis=0) - mean) / sd == pytest.approx(0, abs=0.06)
     assert draws.std(axis=0) == pytest.approx(sd, rel=0.05)
+
+
+def test_the_control_has_the_priors_moments_whatever_the_data():
+    draws = fitted("prior", noise=None).arrays["draws"]
+    sds = np.append([PRIOR_SD] * 4, LOG_NOISE_SD)
+    np.testing.assert_allclose((draws.mean(axis=0) - [0, 0, 0, 0, LOG_NOISE_MEAN]) / sds, 0, atol=0.06)
+    np.testing.assert_allclose(draws.std(axis=0), sds, rtol=0.04)

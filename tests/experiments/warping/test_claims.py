@@ -84,6 +84,8 @@ AGAINST = {
     "adjacent_weights_covary": ("weight_summary", "source == 'gaussian'", "adjacent_correlation", 0.79),
     "nearer_than_standard_gp": ("measures", DIAGONAL + "'relu_rbf'", "error", 20),
     "nearer_than_standard_implicit": ("measures", DIAGONAL + "'tanh_abs'", "error", 20),
+    "nearer_than_scaled_gp": ("measures", DIAGONAL + "'relu_rbf'", "error", 2),
+    "nearer_than_scaled_implicit": ("measures", DIAGONAL + "'tanh_abs'", "error", 2),
     "nearer_than_rescaled_gp": ("measures", DIAGONAL + "'sigmoid_periodic'", "shape_error", 0.9),
     **{
         f"nearer_than_rescaled_{row}": ("measures", f"{DIAGONAL}'{row}'", "shape_error", 0.9)
