@@ -13,6 +13,6 @@ method: ${by_budget:[meanfield, full], [meanfield, full], [all]}
 largest: 1000
 repeats: ${by_budget:1, 3, 3}
 other_repeats: 1
-ess: ${by_budget:20, 200, 300}
+ess: ${by_budget:20, 200, 200}
 gradients: ${by_budget:3000, 600000, 600000}
 steps: ${by_budget:300, 30000, 30000}

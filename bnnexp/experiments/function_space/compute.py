@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from bnnexp.comparison.assessment import Assessment, assessment_unit
+from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
 from bnnexp.experiments.function_space.problems import problem_of
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.registry import Method
@@ -23,7 +23,10 @@ from bnnexp.runner.unit import Plan, Unit
 if TYPE_CHECKING:
     from bnnexp.experiments.function_space.config import Config, Series
 
-CHAINS, WARMUP, RESTARTS = 4, 60, 2
+CHAINS, RESTARTS = 4, 2
+# A deep network's stiffness varies from place to place, and with a shallow one's tuning its chains diverge.
+DEEP = 3
+WARMUP, ACCEPTANCE = {False: 60, True: 120}, {False: 0.7, True: 0.88}
 CLAIMED = ("meanfield", "full")  # the methods that the claims are about
 
 
@@ -72,6 +75,15 @@ def _network(cell: Cell) -> Perceptron:
     )
 
 
+def _sampling(config: "Config", cell: Cell, regions: Regions) -> Sampling:
+    """Chains must mix in both regions, so both are watched from the start."""
+    watched, deep = np.vstack([regions.test_x, regions.shifted_x]), cell.depth >= DEEP
+    warmup, draws = min(WARMUP[deep], config.ess), max(LEAST_DRAWS, config.ess)
+    return Sampling(
+        CHAINS, warmup, draws, watched, config.ess, config.gradients, ACCEPTANCE[deep], pooling=False
+    )
+
+
 def _trial(config: "Config", cell: Cell, repeat: int, methods: list[str]) -> Trial:
     problem, network = problem_of(cell.problem, repeat, config.seed), _network(cell)
     regions = problem.regions
@@ -81,13 +93,7 @@ def _trial(config: "Config", cell: Cell, repeat: int, methods: list[str]) -> Tri
     else:
         prior = GaussianPrior.by_layer(network, "fan_in", config.prior_scale)
     target = Target(Model(network, problem.likelihood, prior), problem.x, problem.y)
-    # Chains must have mixed in both regions, so both are watched from the start.
-    watched = np.vstack([regions.test_x, regions.shifted_x])
-    warmup = min(WARMUP, config.ess)
-    sampling = Sampling(
-        CHAINS, warmup, max(LEAST_DRAWS, config.ess), watched, config.ess, config.gradients, pooling=False
-    )
-    effort = Effort(sampling, Training(config.steps, RESTARTS, config.device))
+    effort = Effort(_sampling(config, cell, regions), Training(config.steps, RESTARTS, config.device))
     seed, units = seed_from(config.seed, *cell, repeat), {}
     for method in map(Method, (REFERENCE, *methods, CONTROL)):
         job = Assessment(method, target.model, regions, repeat)
@@ -103,7 +109,7 @@ def _repeats(config: "Config", series: "Series") -> Iterator[tuple[Cell, str, in
         for method in config.methods if small else ["meanfield"]:
             if cell in (cells[0], cells[-1]):
                 yield cell, method, config.repeats if method in CLAIMED else other
-            elif method in CLAIMED:
+            elif method == "meanfield":
                 yield cell, method, other
 
 

@@ -76,7 +76,7 @@ class Config(Settings):
     other_repeats: int = Field(
         ge=1,
         le=100,
-        description="the same for those methods between the ends, and for the other methods at the ends",
+        description="the same for meanfield between the ends, and for the other methods at the ends",
     )
     ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
     gradients: int = Field(ge=1000, le=10**10, description="each chain's budget, if it does not get there")

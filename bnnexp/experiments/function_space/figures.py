@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, NullLocator, PercentFormatter
 
-from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH
+from bnnexp.experiments.function_space.answer import tally
+from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH, check
 from bnnexp.experiments.function_space.config import PROBLEMS, Config, Series
 from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL, REFERENCE
@@ -27,6 +28,8 @@ from bnnexp.report.style import (
     page_panels,
     panels,
 )
+from bnnexp.report.words import by_verdict
+from bnnexp.runner.claims import Claim, Rule
 from bnnexp.runner.tables import Tables, select
 
 COLOURS = dict(zip(PROBLEMS, (BLUE, GREEN, VERMILION, ORANGE, PURPLE), strict=True))
@@ -70,12 +73,10 @@ def _axes_of_distance(axes: Axes, axis: str, places: pd.Series) -> None:
     if axis == "depth":
         depth_axis(axes, places)
     else:
-        axes.set(
-            xscale="log", xlabel="width of one hidden layer", xlim=(places.min() / 1.5, places.max() * 1.5)
-        )
+        axes.set(xscale="log", xlabel="width", xlim=(places.min() / 1.5, places.max() * 1.5))
         axes.set_xticks(ticks := sorted(set(places)), list(map(str, ticks)))
         axes.xaxis.set_minor_locator(NullLocator())
-    axes.set(yscale="log", ylim=(1e-3, 1))
+    axes.set(yscale="log", ylim=(5e-4, 1))
     axes.yaxis.set(major_formatter=lambda share, _: f"{100 * share:g}%", minor_formatter=NullFormatter())
 
 
@@ -94,17 +95,31 @@ def _caveats(tables: Tables) -> str:
     return f"A hollow marker has a fit that did not converge.{left_out}"
 
 
+def _verdicts(claims: dict[str, Claim], rule: Rule, holds: str, fails: str) -> str:
+    counts = tally(claims, rule)
+    return f"{holds} in {counts['supported']} of {counts.total()}, {fails} in {counts['contradicted']}"
+
+
+def _floors(rows: pd.DataFrame) -> str:
+    """The series' floors differ tenfold, so no one line could stand for them."""
+    means = rows.groupby([*CELL, "region"])[["prediction_distance", "prediction_floor"]].mean().dropna()
+    least = (means.prediction_distance / means.prediction_floor).min()
+    return f" Every distance is at least {least:.1f} times its noise floor." if len(means) else ""
+
+
 def headline(config: Config, tables: Tables) -> CaptionedFigure:
     deep, wide = config.along("depth"), config.along("width")
+    claims = {claim.id: claim for claim in check(config, tables)}
     figure, [row] = page_panels(1, 2 * bool(deep) + bool(wide), 3.5)
-    for axes, (region, words) in zip(row[: 2 * bool(deep)], REGION_NAMES.items(), strict=False):
+    for axes, (region, words), rule in zip(
+        row[: 2 * bool(deep)], REGION_NAMES.items(), (ON_DATA, AWAY), strict=False
+    ):
         each = [rows_of(tables, series, method="meanfield", region=region) for series in deep]
         for series, rows in zip(deep, each, strict=True):
             _curve(axes, rows, "depth", rows.prediction_distance, **_style(series))
-        _floor(axes, pd.concat(each), "depth")
         _axes_of_distance(axes, "depth", pd.concat(each).depth)
-        axes.set_title(f"Depth, {words}".replace(" the data", "\nthe data"))
-        row[0].set_ylabel(f"mean-field's error: {DISTANCE}")
+        axes.set_title(f"Does depth help\n{words}?\n{_verdicts(claims, rule, 'yes', 'no')}")
+        row[0].set_ylabel(f"{DISTANCE} by mean-field")
     for series in wide:
         own, prior = (
             rows_of(tables, series, method=method, region="data") for method in ("meanfield", CONTROL)
@@ -113,18 +128,20 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
         _curve(row[-1], own, "width", moved, **_style(series))
         _axes_of_distance(row[-1], "width", own.width)
     if wide:
-        row[-1].set(yscale="linear", ylim=(0, 1.1), title="Width, on\nthe data")
-        row[-1].set_ylabel("distance from the prior, over NUTS's")
+        found = by_verdict(claims[WIDTH.id], "yes", "no", "undecided")
+        row[-1].set(yscale="linear", ylim=(0, 1.1), title=f"Does width pull it\nto the prior?\n{found}")
+        row[-1].set_ylabel("distance from prior, over NUTS's")
         row[-1].yaxis.set_major_formatter(PercentFormatter(1))
+    floors = _floors(tables["distances"].query("method == 'meanfield' and depth > 0"))
     legend(*row, side="lower", ncols=2)
     return CaptionedFigure(
         "function_space_headline",
         figure,
         "How near mean-field's predictions are to the posterior's, against depth and width",
-        f"If depth made mean-field cheap, the lines against depth would fall. {MEANING} The grey band is the "
-        "mean distance between two halves of the chains. Against width, 100% is as far from the prior as the "
-        "posterior is, and 0% ignores the data. A point is a mean over draws of the data. "
-        f"{_caveats(tables)}",
+        f"If depth made mean-field cheap, the lines against depth would fall. {MEANING}{floors} A title "
+        "counts the series in which the deepest network is significantly nearer than the shallowest, and "
+        "those in which it is further. Against width, 100% is as far from the prior as the posterior is, and "
+        f"0% ignores the data. A point is a mean over draws of the data. {_caveats(tables)}",
         ("distances", "series", "references"),
         "In deeper networks the mean-field approximation becomes less restrictive.",
         _settings(config),
@@ -195,7 +212,10 @@ def methods(config: Config, tables: Tables) -> CaptionedFigure:
                     linestyle=dashes,
                 )
             _axes_of_distance(axes, series.axis, rows[series.axis])
-            axes.set_title(f"{label(series)}\n{words}", size="small")
+            axes.set_title(
+                f"{label(series)}\n{words}".replace(" (", "\n(", series.networks == "equal_weights"),
+                size="small",
+            )
     for axes in grid.flat[2 * len(chosen) :]:
         axes.set_visible(False)
     for axes in grid[:, 0]:

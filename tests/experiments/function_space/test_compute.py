@@ -25,7 +25,7 @@ def test_the_paper_budget_repeats_what_the_claims_need_and_never_pools(configure
     counts = Counter((*trial.cell, method) for trial in trials for method in trial.units)
     assert {trial.cell.problem for trial in trials} == set(PROBLEMS)
     assert {trial.cell.width for trial in trials if trial.cell.problem == "paper_moons"} == {333, 30, 18}
-    assert [counts["moons", "relu", depth, 10, "full"] for depth in (1, 2, 4, 6)] == [3, 1, 1, 3]
+    assert [counts["moons", "relu", depth, 10, "meanfield"] for depth in (1, 2, 4, 6)] == [3, 1, 1, 3]
     assert [counts["gap", "tanh", 1, 1024, method] for method in ("meanfield", "prior", "full")] == [3, 3, 0]
     assert counts["cancer", "tanh", 6, 10, "laplace"] == 1
     for trial in trials:
