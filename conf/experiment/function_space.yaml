@@ -13,6 +13,7 @@ method: ${by_budget:[meanfield, full], [meanfield, full], [all]}
 largest: 1000
 repeats: ${by_budget:1, 3, 3}
 other_repeats: 1
+linear_repeats: ${by_budget:1, 3, 8}
 ess: ${by_budget:20, 200, 200}
 gradients: ${by_budget:3000, 600000, 600000}
 steps: ${by_budget:300, 30000, 30000}

@@ -114,7 +114,7 @@ def _repeats(config: "Config", series: "Series") -> Iterator[tuple[Cell, str, in
 
 
 def _trials(config: "Config") -> Iterator[Trial]:
-    counts: dict[Cell, dict[str, int]] = {LINEAR: dict.fromkeys(CLAIMED, config.repeats)}
+    counts: dict[Cell, dict[str, int]] = {LINEAR: dict.fromkeys(CLAIMED, config.linear_repeats)}
     for series in (*config.along("depth"), *config.along("width")):
         for cell, method, count in _repeats(config, series):
             # A cell may be in several series.

@@ -78,6 +78,7 @@ class Config(Settings):
         le=100,
         description="the same for meanfield between the ends, and for the other methods at the ends",
     )
+    linear_repeats: int = Field(ge=1, le=100, description="the same for the linear model, which is a control")
     ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
     gradients: int = Field(ge=1000, le=10**10, description="each chain's budget, if it does not get there")
     steps: int = Field(ge=300, le=10**7, description="the budget of each variational fit or mode")

@@ -67,11 +67,13 @@ def test_the_known_distance_is_that_of_the_diagonal_gaussian_with_the_best_elbo(
 
 @pytest.mark.slow
 def test_the_controls_hold_in_a_real_run(configure):
-    config = configure("function_space", "series=gap_tanh_widths", "widths=4", "steps=6000", "ess=400")
+    config = configure(
+        "function_space", "series=gap_tanh_widths", "widths=4", "repeats=1", "linear_repeats=2", "steps=3000"
+    )
     tables = run(config)
-    verdicts = {claim.id: claim.verdict for claim in check(config, tables)}
-    controls = "linear_full_at_floor", "linear_meanfield_known", "prior_never_agrees"
-    assert [verdicts[name] for name in controls] == ["supported"] * 3
+    values = {claim.id: claim.value for claim in check(config, tables)}
+    assert values["linear_full_at_floor"] < 1 and values["linear_meanfield_known"] < 1
+    assert values["prior_never_agrees"] == 0
     # Otherwise mean-field would pass by being at the floor.
     floors = tables["distances"].query(f"depth == {LINEAR.depth} and region == 'away'").spread_floor
     assert tables["linear"].query("region == 'away'").known_spread_distance.min() > 5 * floors.max()

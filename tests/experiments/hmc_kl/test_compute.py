@@ -79,7 +79,7 @@ def test_one_width_shares_the_chains_of_the_depth_at_which_it_meets_full_size(co
 
 def test_keys_reach_every_protocol(configure):
     keys = "depth=2", "slope=0", "repeats=5", "draws=77", "sampler=nuts", "temperature=500", "width=7"
-    planned = chains(configure("hmc_kl", *keys))
+    planned = chains(configure("hmc_kl", "protocol=[paper,controlled,full_size,one_width]", *keys))
     assert len(planned) == 4 * 5
     assert {(c.sampler.draws, c.sampler.method, c.target.temperature, c.width) for c in planned} == {
         (77, "nuts", 500, 7)
