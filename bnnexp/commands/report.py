@@ -84,10 +84,8 @@ def _draw(
     for index, (variant, suffix) in enumerate(zip(request.variants, request.suffixes(), strict=True)):
         own = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
         config, stored = variant.config, migrated(manifest, own)
-        stamp, tables = (
-            ", ".join(f"{key}={value}" for key, value in labels(request)[index].items()),
-            stored.tables,
-        )
+        stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
+        tables = stored.tables
         drawn = (
             dataclasses.replace(
                 captioned, see=f"{captioned.see} {stored.caveats.get(captioned.name, '')}".strip()

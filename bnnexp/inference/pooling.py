@@ -108,10 +108,8 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
 
     Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not.
     """
-    posterior, advice = (
-        diagnosed(model, arrays, watched),
-        ADVICE[isinstance(model.likelihood, FixedNoise | LearnedNoise)],
-    )
+    posterior = diagnosed(model, arrays, watched)
+    advice = ADVICE[isinstance(model.likelihood, FixedNoise | LearnedNoise)]
     fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
     fault, near = fault or change_along(posterior, watched), False
     if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):

@@ -34,10 +34,8 @@ def _fit_after(rounds: Rounds, seeds: Sequence[int], diagonals: Sequence[Posteri
 def fit_each(
     covariance: Covariance, target: Target, effort: Effort, seeds: Sequence[int], starts: Sequence[Posterior]
 ) -> list[Posterior]:
-    rounds, starts = (
-        Rounds(target, covariance, effort.training),
-        starts or meanfield.fit_each(target, effort, seeds),
-    )
+    rounds = Rounds(target, covariance, effort.training)
+    starts = starts or meanfield.fit_each(target, effort, seeds)
     if covariance != "full" or target.size <= WIDE:
         return _fit_after(rounds, seeds, starts)
     return [_fit_after(rounds.of_fits(np.array([n])), [seeds[n]], [starts[n]])[0] for n in range(len(seeds))]

@@ -47,10 +47,8 @@ class Trained(NamedTuple):
     change: float = math.nan  # of the ELBO in the last round
 
     def after(self, earlier: "Trained") -> "Trained":
-        trace, steps = (
-            np.append(earlier.trace, self.trace),
-            np.append(earlier.steps, earlier.steps[-1] + self.steps),
-        )
+        trace = np.append(earlier.trace, self.trace)
+        steps = np.append(earlier.steps, earlier.steps[-1] + self.steps)
         return self._replace(trace=trace, steps=steps, change=self.elbo - earlier.elbo)
 
 

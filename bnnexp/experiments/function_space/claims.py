@@ -195,10 +195,8 @@ def findings(config: Config, tables: Tables) -> list[str]:
             f"On {label(series)}, from {series.axis} {first:,} to {last:,}, mean-field's distance from NUTS "
             f"{changes}."
         )
-    references, fits = (
-        tables["references"],
-        select(tables["distances"], region="data").query("method != @CONTROL"),
-    )
+    references = tables["references"]
+    fits = select(tables["distances"], region="data").query("method != @CONTROL")
     mixed = (references.reference == "mixed").sum()
     return [
         *lines,

@@ -43,10 +43,8 @@ def _moons(rng: np.random.Generator) -> Problem:
 
 
 def _gap(rng: np.random.Generator) -> Problem:
-    (x, y), (held_x, held_y) = (
-        gap.clusters(GAP_NOISE, rng),
-        gap.clusters(GAP_NOISE, rng, gap.CLUSTER_POINTS - 1),
-    )
+    x, y = gap.clusters(GAP_NOISE, rng)
+    held_x, held_y = gap.clusters(GAP_NOISE, rng, gap.CLUSTER_POINTS - 1)
     regions = Regions(held_x[:, None], held_y, gap.GRID[gap.IN_GAP, None], gap.GRID[:, None], Scaling())
     return Problem(x[:, None], y, FixedNoise(GAP_NOISE), regions)
 

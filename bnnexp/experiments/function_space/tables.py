@@ -65,10 +65,8 @@ def _pieces(config: Config, trial: Trial, results: Results) -> Iterator[Piece]:
     found = {
         name: Posterior.load(trial.target.model, results.load(unit)) for name, unit in trial.units.items()
     }
-    chains, regions = (
-        found[REFERENCE].diagnostics,
-        problem_of(trial.cell.problem, trial.repeat, config.seed).regions,
-    )
+    chains = found[REFERENCE].diagnostics
+    regions = problem_of(trial.cell.problem, trial.repeat, config.seed).regions
     fault = chains["shifted_doubt"]  # which includes any on the held-out rows
     yield from _distances(config, trial, found, fault)
     counts = {name: chains[name] for name in ("rhat", "ess", "gradients", "transitions", "divergences")}

@@ -63,10 +63,8 @@ def settings(config: Config, inputs: Observations) -> Iterator[list[ChainJob]]:
         for prior, depth, slope in product(priors, config.depths_of(protocol), config.slopes_of(protocol)):
             network = _network(config, inputs, protocol, depth, slope)
             model = Model(network, inputs.likelihood, GaussianPrior.by_layer(network, prior))
-            target, sampler = (
-                Target(model, inputs.x, inputs.y, config.temperature),
-                _sampler(config, family, model),
-            )
+            target = Target(model, inputs.x, inputs.y, config.temperature)
+            sampler = _sampler(config, family, model)
             yield [
                 ChainJob(protocol, family, prior, target, inputs.probes, sampler, config.seed, repeat)
                 for repeat in range(config.repeats_of(protocol))

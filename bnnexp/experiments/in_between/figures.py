@@ -121,10 +121,8 @@ def _objective(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = panels(fits.depth.nunique(), 3, (2.9, 2.4))
     for (*bands, moves), (depth, rows) in zip(grid, fits.groupby("depth"), strict=True):
         for axes, stage in zip(bands, STAGES, strict=True):
-            band, fit = (
-                select(tables["construction_bands"], depth=depth, stage=stage),
-                select(rows, stage=stage).iloc[0],
-            )
+            band = select(tables["construction_bands"], depth=depth, stage=stage)
+            fit = select(rows, stage=stage).iloc[0]
             predictive_band(axes, band.x, band["mean"], np.hypot(band.sd, NOISE), colour)
             axes.plot(data.x, data.y, "k.", ms=2.5)
             title = f"{stage}, {_layers(depth)}\n{_status(pd.Series({**fit, 'method': 'meanfield'}))}"

@@ -64,10 +64,8 @@ def _gap(results: Results) -> Iterator[Piece]:
                 pd.DataFrame({**labels, "step": step.astype(int), "elbo": elbo.astype(np.float32)}),
             )
     for target, arrays in results.of(gap.assess_chains):
-        depth, columns = (
-            perceptron_of(target.model).depth,
-            {name: arrays[f"chain_{name}"] for name in OF_A_CHAIN},
-        )
+        depth = perceptron_of(target.model).depth
+        columns = {name: arrays[f"chain_{name}"] for name in OF_A_CHAIN}
         yield from _posterior("nuts", depth, arrays)
         yield "chains", pd.DataFrame({"depth": depth, "chain": range(targets.CHAINS), **columns})
 

@@ -32,10 +32,8 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
     for index, method in enumerate(methods):
         fits = summary[summary.method == method].set_index("depth")
         label, colour, marker = look_of(method)
-        x, name = (
-            fits.index + min(0.12, 0.6 / len(methods)) * (index - (len(methods) - 1) / 2),
-            f"{aspect.name}_distance",
-        )
+        x = fits.index + min(0.12, 0.6 / len(methods)) * (index - (len(methods) - 1) / 2)
+        name = f"{aspect.name}_distance"
         axes.vlines(x, fits[f"{name}_low"], fits[f"{name}_high"], color=colour)
         axes.plot(x, fits[name], color=colour, marker=marker, markersize=5, linewidth=1, label=label)
         hollow = (unmixed[fits.index] | ~fits.converged.astype(bool)).to_numpy()

@@ -19,10 +19,8 @@ def _wins(measures: pd.DataFrame) -> list[int]:
 
 
 def _against_standard(config: Config, tables: Tables, claims: dict[str, Claim]) -> str:
-    kind, target = (
-        ("implicit" if config.kind in NO_GP else "gp"),
-        "its target" if config.kind else "a Gaussian process",
-    )
+    kind = "implicit" if config.kind in NO_GP else "gp"
+    target = "its target" if config.kind else "a Gaussian process"
     lead = by_verdict(
         claims[f"nearer_than_standard_{kind}"],
         by_verdict(

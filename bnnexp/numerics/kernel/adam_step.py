@@ -27,10 +27,8 @@ def _step(
     for i in range(len(values)):
         mean = gradient[i] + BETA1 * (first[i] - gradient[i])
         square = second[i] + share * (gradient[i] * gradient[i] - second[i])
-        first[i], second[i] = (
-            zero if abs(mean) < NEGLIGIBLE else mean,
-            zero if square < NEGLIGIBLE else square,
-        )
+        first[i] = zero if abs(mean) < NEGLIGIBLE else mean
+        second[i] = zero if square < NEGLIGIBLE else square
         if amsgrad:
             largest[i] = square = max(square, largest[i])
         values[i] -= length * mean / (np.sqrt(square) * scale + EPSILON)

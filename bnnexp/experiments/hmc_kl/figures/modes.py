@@ -45,10 +45,8 @@ class Shown(NamedTuple):
 
 def _picked(draws: pd.DataFrame, fits: pd.DataFrame, see: str) -> Shown:
     """The paper's point, from two Gaussians fitted to this weight alone."""
-    mode, over_all = (
-        fit_mixtures(draws[["value"]], 0)[:2][-1].dominant(),
-        select(fits, fit="dominant").iloc[0],
-    )
+    mode = fit_mixtures(draws[["value"]], 0)[:2][-1].dominant()
+    over_all = select(fits, fit="dominant").iloc[0]
     alone = pd.DataFrame({"fit": "alone", "mean": mode.mean, "sd": mode.sd})
     count = over_all.components
     chose = (

@@ -98,10 +98,8 @@ def measures(tables: Tables) -> CaptionedFigure:
 
 
 def samples(tables: Tables) -> CaptionedFigure:
-    cases, sources = (
-        cases_of(tables),
-        ("target", "rescaled", "diagonal", "direct", "low_rank", "full", "mixture"),
-    )
+    cases = cases_of(tables)
+    sources = ("target", "rescaled", "diagonal", "direct", "low_rank", "full", "mixture")
     figure, axes = panels(len(cases), len(sources), size=(1.6, 1.25 + 0.5 / len(cases)), sharex=True)
     for line, case in zip(axes, cases, strict=True):
         functions = select(tables["functions"], row=case)

@@ -33,10 +33,8 @@ def _marginal(axes: Axes, tables: Tables, case: str) -> None:
 
 
 def fits(tables: Tables, settings: str) -> CaptionedFigure:
-    cases, errors = (
-        cases_of(tables),
-        select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"],
-    )
+    cases = cases_of(tables)
+    errors = select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"]
     figure, axes = page_panels(len(cases), 3, 0.8 + 1.15 * len(cases), width_ratios=[2.2, 1, 1], sharex=True)
     for line, case in zip(axes, cases, strict=True):
         name = f"{case} held out" if "generalisation" in tables else case

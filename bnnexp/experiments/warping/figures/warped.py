@@ -116,10 +116,8 @@ def _not_as_in_the_paper(block: Block) -> str:
 
 
 def heatmaps(tables: Tables, settings: str) -> CaptionedFigure:
-    sources, figure = (
-        ("target", "reconstruction", "diagonal", "standard"),
-        _page(blocks := _blocks(tables), 0.9),
-    )
+    sources = ("target", "reconstruction", "diagonal", "standard")
+    figure = _page(blocks := _blocks(tables), 0.9)
     for block, case, line in _lines(figure, blocks, len(sources)):
         for group in (slice(2), slice(2, 3), slice(3, 4)):
             covariances(line[group], select(block.covariances, row=case), sources[group], label="")
