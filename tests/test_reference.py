@@ -41,7 +41,8 @@ def test_the_index_has_the_findings_and_then_the_17_figures_in_order():
     shown = re.findall(r'<figure id="(\w+_fig\d\d)', page)
     assert shown == [f"depth_fig{n:02d}" for n in range(1, 11)] + [f"warping_fig{n:02d}" for n in range(1, 8)]
     assert page.count("The paper says.") == page.count("We get.") == 17
-    assert page.rindex('class="answers"') < page.index("<figure") < page.index("<details")
+    assert page.rindex('class="answers"') < page.index("function_space_headline.png") < page.index("<figure")
+    assert page.index("<figure") < page.index("<details")
 
 
 def test_the_reference_is_small_and_its_links_work():

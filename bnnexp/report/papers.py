@@ -8,6 +8,7 @@ class Paper(NamedTuple):
     title: str
     authors: str
     experiments: tuple[str, ...]  # in the order of their findings
+    headline: str = ""  # the experiment whose main figure follows the findings
 
 
 PAPERS = (
@@ -16,6 +17,7 @@ PAPERS = (
         "Try Depth Instead of Weight Correlations",
         "Farquhar, Smith and Gal",
         ("function_space", "hmc_kl", "product_matrix", "iris_depth", "in_between"),
+        "function_space",
     ),
     Paper(
         "warping",

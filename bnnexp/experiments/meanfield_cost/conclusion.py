@@ -165,6 +165,18 @@ def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
     )
 
 
+def _unsettled(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
+    depths = set(verdicts.depth[verdicts.verdict == "differs"]) & set(
+        summary.depth[summary.reference == "none"]
+    )
+    if not depths:
+        return ""
+    return (
+        f" At {_depths(depths)} NUTS itself has not settled, so only distances far above its floor are "
+        "judged."
+    )
+
+
 def _open_questions(verdicts: pd.DataFrame) -> str:
     """Why the subject has no verdict at some depths, beyond a distance near its tolerance."""
     rows = verdicts[verdicts.method == subject_of(verdicts)].sort_values("depth", kind="stable")
@@ -200,6 +212,7 @@ def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFr
     sentences = {
         "overall": _capital(_headline(verdicts))
         + _better_elsewhere(verdicts, summary)
+        + _unsettled(verdicts, summary)
         + _open_questions(verdicts)
     }
     if (verdicts.verdict[verdicts.method == subject_of(verdicts)] != "undecided").any():

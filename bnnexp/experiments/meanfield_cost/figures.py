@@ -61,7 +61,8 @@ def _distances(summary: pd.DataFrame) -> CaptionedFigure:
         "The distance from the reference against depth",
         "How far each method is from NUTS on the same network, with 95% intervals over the test "
         "rows. Below the dashed line it agrees. The grey bars are the distance between two halves of the "
-        "reference's chains. A hollow marker has no verdict: the fit or the reference did not converge.",
+        "reference's chains, or from shorter chains if that is greater. A marker is hollow where the fit or "
+        "the reference did not converge.",
         ("summary", "verdicts"),
     )
 

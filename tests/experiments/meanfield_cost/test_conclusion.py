@@ -81,6 +81,8 @@ def test_a_distance_far_above_a_poor_floor_differs(distance, counts, verdict):
         | {"reference": "none", "floor_counts": counts}
     )
     assert verdicts(rows(1, [distance] * 3, floor=1.4, reference=reference)) == [verdict] * 3
+    sentence = headline(rows(1, [distance] * 3, floor=1.4, reference=reference))
+    assert ("NUTS itself has not settled" in sentence) == (verdict == "contradicted")
     assert (
         verdicts(rows(1, [distance] * 3, floor=1.4, reference=reference, doubt="raise steps"))
         == ["inconclusive"] * 3
