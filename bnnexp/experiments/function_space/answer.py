@@ -26,11 +26,26 @@ def in_words(counts: Counter[str], holds: str, fails: str) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
-def _of_depth(claims: dict[str, Claim]) -> str:
+def _only_where_narrower(config: Config, claims: dict[str, Claim]) -> bool:
+    """Whether depth helps on the data in every series of equal weights, and harms in every one of one width."""
+    found = {
+        (series.networks, claim.verdict)
+        for series in config.along("depth")
+        if (claim := claims.get(f"{ON_DATA.id}_{series.name}"))
+    }
+    return found == {("equal_weights", "supported"), ("one_width", "contradicted")}
+
+
+def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
     on_data, away, gain = (tally(claims, rule) for rule in (ON_DATA, AWAY, GAIN))
     both = on_data + away
     if both["supported"] == both.total():
         lead = "Depth brings mean-field's predictions nearer to the posterior's, as the paper says."
+    elif _only_where_narrower(config, claims) and not away["supported"]:
+        lead = (
+            "Depth brings mean-field nearer to the posterior only on the data, and only where it also makes "
+            "the network narrower, as it does in the paper's Figure 6."
+        )
     elif not both["contradicted"]:
         lead = (
             "This run does not settle whether depth brings mean-field's predictions nearer to the "
@@ -55,6 +70,6 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         "This run does not settle whether width moves mean-field's predictions towards the prior's.",
     )
     return [
-        *([_of_depth(claims)] if config.along("depth") else []),
+        *([_of_depth(config, claims)] if config.along("depth") else []),
         *([of_width] if config.along("width") else []),
     ]

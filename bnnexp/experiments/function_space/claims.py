@@ -178,8 +178,8 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     ]
 
 
-def _change(tables: Tables, series: Series, method: str, region: str) -> str:
-    first, last = at_ends(tables, series, method, region).mean()
+def _change(tables: Tables, series: Series, region: str) -> str:
+    first, last = at_ends(tables, series, "meanfield", region).mean()
     return "is unknown" if np.isnan(first + last) else f"goes from {first:.3f} to {last:.3f}"
 
 
@@ -188,8 +188,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
     for series in map(Series.named, config.series):
         first, last = ends_of(tables, series)
         changes = " and ".join(
-            f"{_change(tables, series, 'meanfield', region)} {words}"
-            for region, words in REGION_NAMES.items()
+            f"{_change(tables, series, region)} {words}" for region, words in REGION_NAMES.items()
         )
         lines.append(
             f"On {label(series)}, from {series.axis} {first:,} to {last:,}, mean-field's distance from NUTS "

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -110,6 +111,8 @@ def _floors(rows: pd.DataFrame) -> str:
 def headline(config: Config, tables: Tables) -> CaptionedFigure:
     deep, wide = config.along("depth"), config.along("width")
     claims = {claim.id: claim for claim in check(config, tables)}
+    fits = tables["distances"].query("method == 'meanfield' and depth > 0")
+    least = fits.prediction_distance.min()
     figure, [row] = page_panels(1, 2 * bool(deep) + bool(wide), 3.5)
     for axes, (region, words), rule in zip(
         row[: 2 * bool(deep)], REGION_NAMES.items(), (ON_DATA, AWAY), strict=False
@@ -118,6 +121,7 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
         for series, rows in zip(deep, each, strict=True):
             _curve(axes, rows, "depth", rows.prediction_distance, **_style(series))
         _axes_of_distance(axes, "depth", pd.concat(each).depth)
+        axes.set_ylim(bottom=np.nan_to_num(least, nan=1e-3) / 1.5)
         axes.set_title(f"Does depth help\n{words}?\n{_verdicts(claims, rule, 'yes', 'no')}")
         row[0].set_ylabel(f"{DISTANCE} by mean-field")
     for series in wide:
@@ -132,16 +136,15 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
         row[-1].set(yscale="linear", ylim=(0, 1.1), title=f"Does width pull it\nto the prior?\n{found}")
         row[-1].set_ylabel("distance from prior, over NUTS's")
         row[-1].yaxis.set_major_formatter(PercentFormatter(1))
-    floors = _floors(tables["distances"].query("method == 'meanfield' and depth > 0"))
     legend(*row, side="lower", ncols=2)
     return CaptionedFigure(
         "function_space_headline",
         figure,
         "How near mean-field's predictions are to the posterior's, against depth and width",
-        f"If depth made mean-field cheap, the lines against depth would fall. {MEANING}{floors} A title "
-        "counts the series in which the deepest network is significantly nearer than the shallowest, and "
-        "those in which it is further. Against width, 100% is as far from the prior as the posterior is, and "
-        f"0% ignores the data. A point is a mean over draws of the data. {_caveats(tables)}",
+        f"If depth made mean-field cheap, the lines against depth would fall. {MEANING}{_floors(fits)} A "
+        "title counts the series in which the deepest network is significantly nearer than the shallowest, "
+        "and those in which it is further. Against width, 100% is as far from the prior as the posterior is, "
+        f"and 0% ignores the data. A point is a mean over draws of the data. {_caveats(tables)}",
         ("distances", "series", "references"),
         "In deeper networks the mean-field approximation becomes less restrictive.",
         _settings(config),

@@ -1,5 +1,6 @@
 """The rules, on made-up distances."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -111,6 +112,15 @@ def test_each_region_and_series_has_its_own_verdict_and_the_answer_counts_them(c
     assert found == ["supported", "inconclusive", "supported", "contradicted"]
     text = answer(config, tables, claims)[0]
     assert "does not reliably" in text and "it is nearer in 1 of 2 series and further in 1." in text
+
+
+def test_the_answer_says_when_depth_helps_only_where_it_narrows_the_network(config):
+    sized, claims = "moons_relu_equal_weights", judged(config, tables := made_up(meanfield=(0.1, 0.2)))
+    assert "no nearer" in answer(config, tables, claims)[0]
+    claims[f"nearer_on_data_{sized}"] = replace(claims[f"nearer_on_data_{MOONS}"], verdict="supported")
+    assert (
+        "narrower" in answer(config.model_copy(update={"series": (*config.series, sized)}), tables, claims)[0]
+    )
 
 
 def test_one_unconverged_fit_at_an_end_withholds_the_verdicts_that_rest_on_it(config):
