@@ -10,8 +10,8 @@ from bnnexp.cli import models, user_config
 from bnnexp.cli.launcher import hydra_launcher
 from bnnexp.cli.overrides import split, typed_path
 from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
-from bnnexp.commands.destination import check_destination
 from bnnexp.errors import UserError
+from bnnexp.runner.files import out_of_space
 from bnnexp.runner.folder import RunFolder
 
 
@@ -86,13 +86,10 @@ def _model_command(options: argparse.Namespace) -> int:
         )
     path = _config_file(options)
     file = user_config.read(path) if path else user_config.UserConfig()
-    if path and options.to:
-        check_destination(options.to, path)
     return (models.fit if command == "fit" else models.predict)(words, file, options.to)
 
 
-def dispatch(argv: list[str]) -> int:
-    options = _parse(argv)
+def _command(options: argparse.Namespace, bare: bool) -> int:
     if options.version:
         print(f"bnnexp {__version__}")
         return 0
@@ -111,7 +108,7 @@ def dispatch(argv: list[str]) -> int:
         named = [help_text.experiment_help(e) for _, e, _, by_all in chosen(arguments) if not by_all]
         print(*named or [help_text.USAGE + "\n" + help_text.listing(), help_text.common_keys()], sep="\n\n")
         return 0
-    if not argv:
+    if bare:
         print(help_text.listing())
         return 0
     asked = requests(arguments)
@@ -121,3 +118,17 @@ def dispatch(argv: list[str]) -> int:
     from bnnexp.commands.run import run
 
     return run(asked, options.out, launcher)
+
+
+def dispatch(argv: list[str]) -> int:
+    options = _parse(argv)
+    try:
+        return _command(options, bare=not argv)
+    except OSError as error:
+        is_run = not options.words or options.words[0] not in ("report", *models.COMMANDS)
+        flag, place = ("--out", options.out) if is_run else ("--to", options.to)
+        # Standard output has no name, and a temporary folder lies elsewhere.
+        named = out_of_space(error) and error.filename and place
+        if named and Path(error.filename).resolve().is_relative_to(place.resolve()):
+            error.add_note(f"choose another {flag}")
+        raise

@@ -25,6 +25,14 @@ def _silence() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
+def _drop_unwritten() -> None:
+    """Python would otherwise try a full stdout again as it ends, and print a second, obscure message."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _silence()
+
+
 def _say(message: object) -> None:
     try:
         print(f"bnnexp: {message}", file=sys.stderr, flush=True)
@@ -44,6 +52,9 @@ def main(argv: list[str] | None = None) -> int:
     # One thread a process, set before numpy loads: workers fill the cores, and sums keep their order.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
     collect_rarely()
+    if sys.stdout is None:
+        _say("standard output is closed; redirect it to /dev/null instead")
+        return 1
     with handled_by(_leave):
         try:
             from bnnexp.cli.dispatch import dispatch
@@ -64,4 +75,5 @@ def main(argv: list[str] | None = None) -> int:
             from bnnexp.runner.files import explain
 
             _say(explain(error))
+            _drop_unwritten()
             return 1

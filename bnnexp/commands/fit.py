@@ -5,20 +5,19 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from bnnexp.commands.destination import check_destination
 from bnnexp.commands.signals import unwinding
 from bnnexp.data.dataset.loading import load_whole
 from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
 from bnnexp.models.building import choices_of
-from bnnexp.models.files import model_bytes
-from bnnexp.models.fitted import Origin, finished, target_for
+from bnnexp.models.files import check_is_model, save_model
+from bnnexp.models.fitted import finished, target_for
 from bnnexp.models.keys import FitKeys
 from bnnexp.report.methods import look_of
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
-from bnnexp.runner.files import write
+from bnnexp.runner.destination import check_destination
 from bnnexp.runner.pool import execute, missing_tasks
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.unit import Arrays, Unit
@@ -35,7 +34,8 @@ def _computed(unit: Unit, workers: int) -> Arrays:
         ):
             for task, outcome in outcomes:
                 if isinstance(outcome, Failure):
-                    raise ChildProcessError(f"{task.label}: {outcome.message}")
+                    fix = ", or set TMPDIR to another folder" if outcome.fatal else ""
+                    raise ChildProcessError(f"{task.label}: {outcome.message}{fix}")
                 progress.advance(task)
         return cache.load(unit)
 
@@ -43,7 +43,8 @@ def _computed(unit: Unit, workers: int) -> Arrays:
 def fit(keys: FitKeys, noise_given: bool, to: Path) -> int:
     if keys.data.path is None:
         raise UserError("bnnexp fit needs a table: add data.path=FILE")
-    check_destination(to, keys.data.path)
+    check_destination(to, ".npz", keys.data.path)
+    check_is_model(to)
     table = read_table(keys.data.path, keys.data.options("data"))
     data = load_whole(table, choices_of(keys.data))
     if data.encoding.target.labels and not noise_given:
@@ -52,12 +53,11 @@ def fit(keys: FitKeys, noise_given: bool, to: Path) -> int:
     print(*data.notes, sep="\n", file=sys.stderr)
     saved = _computed(method.unit(target, effort, keys.seed), keys.workers or machine.cores())
     try:
-        origin = Origin.of_file(data, table.header is not None)
-        fitted = finished(keys, origin, target, method.load(target.model, saved))
+        fitted = finished(keys, data.origin, target, method.load(target.model, saved))
     except FloatingPointError as error:
         print(f"bnnexp: {error}", file=sys.stderr)
         return 1
-    write(to, model_bytes(fitted))
+    save_model(fitted, to)
     sizes = f"{len(data.train):,} rows, with {target.size:,} parameters"
     print(f"Fitted by {look_of(keys.method).label} to {sizes}. Saved {to}")
     if fitted.warning:

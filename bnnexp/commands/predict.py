@@ -1,5 +1,6 @@
 """`bnnexp predict`: a saved model on the rows of a table."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,15 +9,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from bnnexp.commands.destination import check_destination
 from bnnexp.data.dataset.loading import as_read
-from bnnexp.data.table.reader import read_table
+from bnnexp.data.dataset.new_rows import read_for, rows_of
 from bnnexp.models.files import read_model
 from bnnexp.models.fitted import Fitted, prediction_columns
 from bnnexp.models.keys import PredictKeys
-from bnnexp.models.rows import read_rows
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.runner.files import write
+from bnnexp.runner.destination import check_destination, check_replaceable
+from bnnexp.runner.files import write_over
 from bnnexp.runner.pool import Task
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.tables import csv_text
@@ -24,6 +24,10 @@ from bnnexp.runner.tables import csv_text
 INTERVAL = 0.05, 0.95
 PART_ROWS = 1000
 PART_SECONDS = 0.1
+# Of what this command writes, with no column added since.
+HEADER = re.compile(
+    rb'row,(?:mean,sd,epistemic_sd,low,high|(?:p_[^,\n]*,|"p_(?:[^"]|"")*",)+epistemic_sd)\r?\n'
+)
 
 
 def _part(fitted: Fitted, rows: Floats) -> pd.DataFrame:
@@ -46,18 +50,31 @@ def _parts(fitted: Fitted, rows: Floats) -> Iterator[pd.DataFrame]:
             progress.advance(task)
 
 
+def _check_is_predictions(path: Path) -> None:
+    check_replaceable(path, "a file of predictions", lambda head: bool(HEADER.match(head)))
+
+
+def _print(content: bytes) -> None:
+    """An unbuffered stdout may take a part of what it is given, and raise nothing."""
+    rest = memoryview(content)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) :]
+
+
 def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
     if to:
-        check_destination(to, model, path)
-    fitted, table = read_model(model), read_table(path, keys.data.options("data"))
+        check_destination(to, ".csv", model, path)
+        _check_is_predictions(to)
+    fitted = read_model(model)
+    table = read_for(fitted.origin, path, keys.data.options("data"))
     notes = [as_read(table)]
-    rows = read_rows(fitted.origin, table, notes)
+    rows = rows_of(fitted.origin, table, notes)
     print(*notes, *([f"Warning: {fitted.warning}"] if fitted.warning else []), sep="\n", file=sys.stderr)
     frame = pd.concat(_parts(fitted, rows), ignore_index=True)
     frame.insert(0, "row", table.lines)
     if to:
-        write(to, csv_text(frame))
+        write_over(to, csv_text(frame).encode())
         print(f"Saved {len(frame):,} predictions in {to}")
     else:
-        sys.stdout.buffer.write(csv_text(frame, "\n").encode())
+        _print(csv_text(frame, "\n").encode())
     return 0

@@ -5,15 +5,15 @@ import json
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import pandas as pd
 
-from bnnexp.commands.destination import check_writable
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
 from bnnexp.report.figures import is_crowded, save_figure
@@ -21,7 +21,8 @@ from bnnexp.report.html import write_index, write_report
 from bnnexp.report.printing import Printing
 from bnnexp.report.style import CaptionedFigure
 from bnnexp.runner.claims import Claim
-from bnnexp.runner.files import write
+from bnnexp.runner.destination import check_writable
+from bnnexp.runner.files import write, write_over
 from bnnexp.runner.folder import RunFolder, locked
 from bnnexp.runner.manifest import table_file, verify
 from bnnexp.runner.migration import OLDER_RUN, Migrated, migrated
@@ -58,11 +59,18 @@ def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
 
 
 def _save(
-    drawn: Iterable[CaptionedFigure], folder: Path, suffix: str, stamp: str, printing: Printing
+    draw: Callable[[], Iterable[CaptionedFigure]],
+    caveats: Mapping[str, str],
+    folder: Path,
+    suffix: str,
+    stamp: str,
+    printing: Printing,
 ) -> Iterator[dict[str, Any]]:
+    """`draw` is called here, since a figure takes its style and its way of reading text as it is built."""
     with matplotlib.rc_context(printing.parameters):
-        for captioned in drawn:
-            yield save_figure(captioned, folder, suffix, stamp, printing)
+        for captioned in draw():
+            see = f"{captioned.see} {caveats.get(captioned.name, '')}".strip()
+            yield save_figure(dataclasses.replace(captioned, see=see), folder, suffix, stamp, printing)
             if printing.adapted and is_crowded(captioned.figure):
                 advice = "raise --width, or lower font.size in a --style file"
                 print(f"Warning: text overlaps or is cut off in {captioned.name}; {advice}.", file=sys.stderr)
@@ -86,13 +94,8 @@ def _draw(
         config, stored = variant.config, migrated(manifest, own)
         stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
         tables = stored.tables
-        drawn = (
-            dataclasses.replace(
-                captioned, see=f"{captioned.see} {stored.caveats.get(captioned.name, '')}".strip()
-            )
-            for captioned in experiment.figures.draw(config, tables)
-        )
-        figures = list(_save(drawn, figure_folder, suffix, stamp, printing))
+        draw = partial(experiment.figures.draw, config, tables)
+        figures = list(_save(draw, stored.caveats, figure_folder, suffix, stamp, printing))
         claims, findings = _claims(request, variant, stored), experiment.claims.findings(config, tables)
         answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
         if config.budget == "smoke":
@@ -155,7 +158,7 @@ def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) ->
 
 
 def _redraw(
-    request: Request, folder: RunFolder, checked: bool, printing: Printing, to: Path
+    request: Request, folder: RunFolder, checked: bool, printing: Printing, to: Path | None
 ) -> list[dict[str, Any]]:
     """Changes nothing until all has been drawn."""
     with tempfile.TemporaryDirectory() as drafts:
@@ -173,7 +176,8 @@ def _redraw(
         if not checked:
             _check_nothing_is_lost(folder, sections)
         for draft in Path(drafts).iterdir():
-            write(to / draft.name, draft.read_bytes())
+            # A link in a run folder may be anyone's, so only one under --to is followed.
+            (write_over if to else write)((to or folder.path / "figures") / draft.name, draft.read_bytes())
         return sections
 
 
@@ -188,7 +192,7 @@ def report(request: Request, folder: RunFolder, printing: Printing, to: Path | N
     if checked:
         verify(folder.path, manifest)
     with unwinding():
-        sections = _redraw(request, folder, checked, printing, to or folder.path / "figures")
+        sections = _redraw(request, folder, checked, printing, to)
         if to:
             count = sum(len(section["figures"]) for section in sections)
             print(f"Saved {count} figures, as PDF and PNG, in {to}")

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bnnexp.commands.destination import check_writable
 from bnnexp.commands.launch import Launcher, launch
 from bnnexp.commands.publish import publish
 from bnnexp.commands.scratch import remove_abandoned, scratch_folder
@@ -18,6 +17,7 @@ from bnnexp.errors import UserError
 from bnnexp.report.html import write_index, write_report
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
+from bnnexp.runner.destination import check_writable
 from bnnexp.runner.files import explain, write
 from bnnexp.runner.folder import RunFolder, claim_folder, locked, point_latest
 from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks, with_needs
@@ -165,7 +165,8 @@ def _summarise(runs: list[Run], out: Path) -> None:
     for run in runs:
         name, log = run.request.experiment.name, run.folder.path / "errors.log"
         for label, failure in run.failures[:5]:
-            print(f"bnnexp: {name}: {label}: {failure.message}", file=sys.stderr)
+            fix = ", or choose another --out" if failure.fatal else ""
+            print(f"bnnexp: {name}: {label}: {failure.message}{fix}", file=sys.stderr)
         if run.status != "complete":
             sentences = [f"bnnexp: {name} failed."]
             if len(run.failures) > 5:

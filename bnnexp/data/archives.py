@@ -22,6 +22,8 @@ T = TypeVar("T")
 DAMAGE = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, TokenError, MemoryError,
 )  # fmt: skip
+# The largest model that the keys allow, 80,000 draws of 5,000 weights, takes 1.6 GB.
+MAX_BYTES = 2 * 10**9
 OWN = ("format", "version", "description")
 
 
@@ -40,27 +42,36 @@ class Archive:
         np.savez(file, format=f"bnnexp {self.noun}", version=self.version, description=text, **arrays)
         return file.getvalue()
 
+    def begins(self, head: bytes) -> bool:
+        """Whether a file that starts with these bytes is of this kind, whole or not."""
+        return head.startswith(b"PK") and f"bnnexp {self.noun}".encode("utf-32-le") in head
+
     def damaged(self, path: Path, cause: str) -> UserError:
         return UserError(f"{path} is damaged: {cause}. Copy it again, or fit it again with {self.maker}.")
 
     def _arrays(self, path: Path) -> dict[str, NDArray[Any]]:
         foreign = UserError(f"{path} is not a saved {self.noun}. Give a file from {self.place}.")
         try:
-            with path.open("rb") as file:
-                content = file.read() if file.read(2) == b"PK" and file.seek(0) == 0 else b""
+            file = path.open("rb")
         except OSError as error:
             raise UserError(
                 f"Cannot read the {self.noun} {path}: {error.strerror}. Check the path."
             ) from None
-        if not content:
-            raise foreign
         try:
-            with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-                ours = "format" in archive and str(archive["format"]) == f"bnnexp {self.noun}"
-                # numpy checks a member's checksum only if it happens to read to its end.
-                if ours and archive.zip.testzip():
-                    raise zipfile.BadZipFile
-                arrays = {name: np.asarray(archive[name]) for name in archive} if ours else {}
+            with file:
+                if file.read(2) != b"PK" or file.seek(0):
+                    raise foreign
+                with np.load(file, allow_pickle=False) as archive:
+                    if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+                        limit = f"{MAX_BYTES // 10**9} GB"
+                        raise UserError(f"{path} unpacks to over the limit of {limit} for a {self.noun}.")
+                    ours = "format" in archive and str(archive["format"]) == f"bnnexp {self.noun}"
+                    # numpy checks a member's checksum only if it happens to read to its end.
+                    if ours and archive.zip.testzip():
+                        raise zipfile.BadZipFile
+                    arrays = {name: np.asarray(archive[name]) for name in archive} if ours else {}
+        except UserError:
+            raise
         except DAMAGE:
             raise self.damaged(path, "the archive cannot be read") from None
         if not arrays:
@@ -69,8 +80,8 @@ class Archive:
 
     def read(
         self, path: Path, described: type[T], needed: Iterable[str]
-    ) -> tuple[T, dict[str, NDArray[Any]]]:
-        """The description and the arrays, or `UserError` for a file that is foreign, damaged or newer."""
+    ) -> tuple[T, dict[str, NDArray[Any]], int]:
+        """The description, the arrays and the format; `UserError` for a foreign, damaged or newer file."""
         arrays = self._arrays(path)
         version = arrays.get("version", np.array(0))
         if version.shape or version.dtype.kind != "i" or version < 1:
@@ -85,4 +96,4 @@ class Archive:
             description = TypeAdapter(described).validate_json(str(arrays["description"]))
         except ValidationError:
             raise self.damaged(path, "its description cannot be read") from None
-        return description, {name: array for name, array in arrays.items() if name not in OWN}
+        return description, {name: array for name, array in arrays.items() if name not in OWN}, int(version)

@@ -3,9 +3,7 @@
 keys        what `meanfield_cost`, `bnnexp fit` and the estimators share; imports nothing heavy
 building    from those keys to a `Model` and an `Effort`
 fitted      a posterior with its encoding, which predicts in the user's units
-rows        a table's rows in the coding of a fitted model
 files       saving and loading
-frames      arrays and DataFrames as tables
 arguments   the keys as the arguments of the scikit-learn classes
 estimators  the scikit-learn classes
 """

@@ -32,7 +32,7 @@ DRAWS_PER_ESS = 4
 
 
 def choices_of(keys: DataKeys) -> Choices:
-    return Choices(keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize)
+    return Choices(keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize, keys.na)
 
 
 def likelihood_for(column: ColumnCode, noise: float | str | None) -> Likelihood:
@@ -56,7 +56,7 @@ def check_size(network: Perceptron) -> None:
     if network.size > MAX_PARAMETERS:
         raise UserError(
             f"At depth {network.depth} the network has {network.size:,} parameters, over the limit of "
-            f"{MAX_PARAMETERS:,}. Make it narrower or shallower, or leave columns out with data.ignore."
+            f"{MAX_PARAMETERS:,}. Make it narrower or shallower, or leave columns out (data.ignore)."
         )
 
 

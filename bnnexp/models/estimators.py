@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,20 +14,20 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
-from bnnexp.data.dataset.encoding import Encoding
-from bnnexp.data.dataset.loading import check_magnitudes
-from bnnexp.data.dataset.roles import MAX_CLASSES
-from bnnexp.data.table.columns import Column
+from bnnexp.data.dataset.loading import Dataset, dataset_of
+from bnnexp.data.dataset.new_rows import MissingColumns, rows_of
+from bnnexp.data.dataset.origin import Label
+from bnnexp.data.dataset.roles import MAX_CLASSES, Choices, feature_roles
+from bnnexp.data.table.columns import Column, label_order
+from bnnexp.data.table.frames import as_frame, table_of
 from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
-from bnnexp.models import frames
 from bnnexp.models.arguments import recipe_of, takes_the_keys
-from bnnexp.models.files import model_bytes, read_model
-from bnnexp.models.fitted import Fitted, Label, Origin, finished, target_for
+from bnnexp.models.files import read_model, save_model
+from bnnexp.models.fitted import Fitted, finished, target_for
 from bnnexp.models.named_draws import inference_data
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
-from bnnexp.runner.files import write
 
 # No column has this name.
 TARGET = "the target"
@@ -36,56 +37,85 @@ def _values(y: ArrayLike) -> Floats:
     return check_array(column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y")
 
 
+def dataset_for(frame: pd.DataFrame, predicted: Column) -> Dataset:
+    """Every column of the frame is offered as a feature, and is read as a file's is."""
+    check_consistent_length(frame, predicted.values)
+    if len(frame) < 2:
+        raise UserError("X has 1 sample, and a fit needs more.")
+    table, notes = table_of(frame), list[str]()
+    return dataset_of(table, feature_roles(table, Choices(), {}, notes), predicted, True, notes)
+
+
+def _mismatch(fitted: Sequence[str], given: Sequence[str]) -> str:
+    """In the words that scikit-learn asks of every estimator."""
+    unseen, missing = sorted(set(given) - set(fitted)), sorted(set(fitted) - set(given))
+    lists = {"unseen at fit time": unseen, "seen at fit time, yet now missing": missing}
+    lines = [f"Feature names {kind}:\n- " + "\n- ".join(names[:5]) for kind, names in lists.items() if names]
+    order = "Feature names must be in the same order as they were in fit. Give X[model.feature_names_in_]."
+    return "\n".join(
+        ["The feature names should match those that were passed during fit.", *(lines or [order])]
+    )
+
+
 class _Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
-        recipe, frame = recipe_of(self.get_params(deep=False)), frames.as_frame(X)
-        check_consistent_length(frame, predicted.values)
-        columns = [*frames.columns_of(frame), predicted]
-        rows = np.column_stack([column.values for column in columns])
-        check_magnitudes(columns, rows, standardize=True)
-        encoding = Encoding.fit(columns, rows, standardize=True)
-        origin = Origin.of(encoding, rows, frames.names_of(frame), frames.is_named(frame), classes)
-        target, effort = target_for(recipe, encoding, rows)
+        recipe, frame = recipe_of(self.get_params(deep=False)), as_frame(X)
+        data = dataset_for(frame, predicted)
+        target, effort = target_for(recipe, data.encoding, data.train)
+        for note in data.notes:
+            warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
         posterior = Method(recipe.method).fit(target, effort, recipe.seed)
-        return self._take(finished(recipe, origin, target, posterior), stacklevel=4)
+        self._take(finished(recipe, replace(data.origin, classes=tuple(classes)), target, posterior), 4)
+        if all(isinstance(name, str) for name in frame.columns):
+            self._order = list(frame.columns)
+            self.feature_names_in_ = np.array(self._order, dtype=object)
+        return self
 
     def _take(self, fitted: Fitted, stacklevel: int) -> Self:
         origin = fitted.origin
-        self._fitted, self.n_features_in_ = fitted, len(origin.encoding.features)
+        names = [code.name for code in origin.encoding.features] if origin.from_file else origin.columns
+        self._fitted, self._order, self.n_features_in_ = fitted, list[str](), len(names)
         self.diagnostics_ = {**fitted.posterior.diagnostics, "warning": fitted.warning}
         if origin.named:
-            self.feature_names_in_ = np.array([code.name for code in origin.encoding.features], dtype=object)
+            self.feature_names_in_ = np.array(names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         if origin.classes:
-            self.classes_ = np.array(origin.classes)
+            self.classes_, self._class_places = np.unique(origin.classes, return_index=True)
         if fitted.warning:
             warnings.warn(fitted.warning, RuntimeWarning, stacklevel)
         return self
 
     def _predict(self, X: Any, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
         check_is_fitted(self)
-        frame, origin = frames.as_frame(X), self._fitted.origin
+        frame, origin, notes = as_frame(X), self._fitted.origin, list[str]()
         check_consistent_length(frame, y)
-        by_name = origin.named and frames.is_named(frame)
-        if not by_name and frame.shape[1] != self.n_features_in_:
+        table, given = table_of(frame), list(map(str, frame.columns))
+        if not (origin.named and table.header) and table.width != self.n_features_in_:
             expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
-            raise UserError(f"X has {frame.shape[1]} features, but {expecting}.")
-        notes: list[str] = []
-        rows = frames.rows_of(origin, frame, notes)
+            raise UserError(f"X has {table.width} features, but {expecting}.")
+        if given != self._order and sorted(given) == sorted(self._order):
+            raise UserError(_mismatch(self._order, given))
+        try:
+            rows = rows_of(origin, table, notes)
+        except MissingColumns as error:
+            raise UserError(f"{error}\n{_mismatch(list(self.feature_names_in_), given)}\n") from None
         for note in notes:
             warnings.warn(note, UserWarning, 3)
         return self._fitted.predict(rows, y, levels)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Writes a file for `load_model` and `bnnexp predict`. It holds no pickle and no training row."""
+        """Writes a file for `load_model` and `bnnexp predict`. It holds no pickle and no training row.
+
+        An existing file is replaced only if it is a model.
+        """
         check_is_fitted(self)
-        write(Path(path).expanduser(), model_bytes(self._fitted))
+        save_model(self._fitted, Path(path).expanduser())
 
     def to_arviz(self) -> Any:
         """The draws by chain, as `layer1_weight` (units, inputs), `layer1_bias`, … and any learned `noise`.
@@ -100,9 +130,10 @@ class _Estimator(BaseEstimator):
 class BayesianRegressor(RegressorMixin, _Estimator):
     """A Bayesian neural network for one numeric target.
 
-    X is an array (rows, features) or a DataFrame, whose text, boolean and categorical columns become
-    categories. Gaps take the training median or commonest label, and numbers are standardised. A fit that
-    is not to be trusted gives a `RuntimeWarning`.
+    X is an array (rows, features) or a DataFrame, and is read as `bnnexp fit` reads a file. Text, boolean
+    and categorical columns become categories, and numbers are standardised. A column that cannot be a
+    feature, such as a constant, a date or an identifier, is left out with a `UserWarning`. A fit that is not
+    to be trusted gives a `RuntimeWarning`.
 
     Args:
         {keys}
@@ -147,7 +178,7 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         {keys}
 
     Attributes:
-        classes_: the labels, in the order of `predict_proba`'s columns.
+        classes_: the labels, in the order of `numpy.unique` and of `predict_proba`'s columns.
         diagnostics_, n_features_in_, feature_names_in_: as in `BayesianRegressor`.
 
     >>> x = [[step] for step in range(30)]
@@ -167,16 +198,22 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
             raise UserError(
                 f"y has {len(classes)} class{'es' * (len(classes) != 1)}; it needs 2 to {MAX_CLASSES}."
             )
-        target = Column(TARGET, "category", codes.astype(np.float64), tuple(map(str, classes)))
-        return self._fit(X, target, np.array(classes.tolist()).tolist())
+        # The network's outputs are in the order that a file's labels have, so that both give one model.
+        own = sorted(
+            classes.tolist(), key=lambda label: label_order(label) if isinstance(label, str) else label
+        )
+        places = np.array([own.index(label) for label in classes.tolist()], dtype=np.float64)[codes]
+        self._fit(X, Column(TARGET, "category", places, tuple(map(str, own))), np.array(own).tolist())
+        self.classes_ = classes
+        return self
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, averaged over the draws: (rows, classes)."""
-        return self._predict(X)["mean"]
+        return self._predict(X)["mean"][:, self._class_places]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
-        likeliest = self._predict(X)["mean"].argmax(axis=1)
+        likeliest = self._predict(X)["mean"][:, self._class_places].argmax(axis=1)
         return self.classes_[likeliest]
 
 

@@ -1,6 +1,7 @@
 """Saved models."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,8 +9,9 @@ import numpy as np
 from pydantic import ConfigDict, ValidationError
 
 from bnnexp.data.archives import Archive
+from bnnexp.data.dataset.origin import Origin, typed
 from bnnexp.inference.registry import Method
-from bnnexp.models.fitted import Fitted, Origin
+from bnnexp.models.fitted import Fitted
 from bnnexp.models.keys import Recipe
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model, perceptron_of
@@ -23,9 +25,11 @@ from bnnexp.numerics.model.likelihood import (
 )
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.runner.destination import check_replaceable
+from bnnexp.runner.files import write_over
 
 MODELS = Archive(
-    "model", 1, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost"
+    "model", 2, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost"
 )
 SAVED_AS: dict[type[Likelihood], Any] = {
     Bernoulli: "bernoulli",
@@ -68,12 +72,40 @@ def model_bytes(fitted: Fitted) -> bytes:
     return MODELS.pack(description, {"prior_sd": model.prior.sd, **fitted.posterior.saved()})
 
 
+def check_is_model(path: Path) -> None:
+    check_replaceable(path, "a saved model", MODELS.begins)
+
+
+def save_model(fitted: Fitted, path: Path) -> None:
+    check_is_model(path)
+    write_over(path, model_bytes(fitted))
+
+
+def _from_format_1(origin: Origin) -> Origin:
+    """Of a file, it kept True and 0.5 as text, and named t and T as "t (column 1)" and "T (column 2)"."""
+    if not origin.from_file:
+        return origin
+    bare = [re.sub(r" \(column \d+\)$", "", name) for name in origin.columns]
+    folded = [name.casefold() for name in bare]
+    names = {
+        old: new if bare.count(new) == 1 < folded.count(new.casefold()) else old
+        for old, new in zip(origin.columns, bare, strict=True)
+    }
+    *features, target = (
+        replace(code, name=names.get(code.name, code.name))
+        for code in (*origin.encoding.features, origin.encoding.target)
+    )
+    encoding = replace(origin.encoding, features=tuple(features), target=target)
+    return replace(origin, columns=tuple(names.values()), encoding=encoding, classes=typed(target.labels))
+
+
 def _holds_together(fitted: Fitted) -> bool:
     origin, posterior = fitted.origin, fitted.posterior
     features, target = origin.encoding.features, origin.encoding.target
     if (
         len(origin.ranges) != len(features)
-        or len(origin.classes) != len(target.labels)
+        or len(set(origin.classes)) != len(target.labels)
+        or any(code.labels and code.fill not in range(len(code.labels)) for code in features)
         or not {feature.name for feature in features} <= set(origin.columns)
         or min(code.scaling.scale for code in (*features, target)) <= 0
         or not isinstance(posterior.diagnostics, dict)
@@ -92,14 +124,15 @@ def _holds_together(fitted: Fitted) -> bool:
 
 def read_model(path: Path) -> Fitted:
     """Raises `UserError` for a file that is missing, foreign, damaged or of a newer format."""
-    description, arrays = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
+    description, arrays, version = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
     try:
         recipe = Recipe.model_validate(description.recipe)
     except ValidationError:
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
     try:
         model = description.model(arrays.pop("prior_sd"))
-        fitted = Fitted(recipe, description.origin, Method(recipe.method).load(model, arrays))
+        origin = _from_format_1(description.origin) if version == 1 else description.origin
+        fitted = Fitted(recipe, origin, Method(recipe.method).load(model, arrays))
         if _holds_together(fitted):
             return fitted
     except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError):

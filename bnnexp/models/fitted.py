@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnnexp.data.dataset.encoding import Encoding
-from bnnexp.data.dataset.loading import Dataset
+from bnnexp.data.dataset.origin import Origin
 from bnnexp.inference.distances import epistemic_sd
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
@@ -18,35 +18,6 @@ from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
-
-Label = bool | int | float | str
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What is kept of the training table, which is none of its rows."""
-
-    columns: tuple[str, ...]  # all of them, in its order
-    named: bool  # whether it had a header
-    encoding: Encoding
-    ranges: tuple[tuple[float, float], ...]  # each feature's least and greatest value
-    classes: tuple[Label, ...]  # as Python gives them; the encoding has them as text
-
-    @classmethod
-    def of(
-        cls, encoding: Encoding, rows: Floats, columns: Sequence[str], named: bool, classes: Sequence[Label]
-    ) -> "Origin":
-        filled = encoding.fill(rows[:, :-1])
-        ranges = zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True)
-        return cls(tuple(columns), named, encoding, tuple(ranges), tuple(classes))
-
-    @classmethod
-    def of_file(cls, data: Dataset, named: bool) -> "Origin":
-        """Labels that are all plain whole numbers are such in Python, as pandas would read them."""
-        labels = data.encoding.target.labels
-        whole = all(label.removeprefix("-").isdecimal() and str(int(label)) == label for label in labels)
-        classes: Sequence[Label] = list(map(int, labels)) if whole else labels
-        return cls.of(data.encoding, data.train, [role.column.name for role in data.roles], named, classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +45,9 @@ class Fitted:
 
 def target_for(recipe: Recipe, encoding: Encoding, rows: Floats) -> tuple[Target, Effort]:
     """`rows` end in the column to predict. With none held out, mixing is watched on them."""
+    model = model_for(recipe, encoding, recipe.depth)  # refuses too many inputs before they take up memory
     x, y = encoding.inputs(rows[:, :-1]), encoding.target.scaling(rows[:, -1])
-    return Target(model_for(recipe, encoding, recipe.depth), x, y), effort_for(recipe, x)
+    return Target(model, x, y), effort_for(recipe, x)
 
 
 @standard_torch()

@@ -22,8 +22,12 @@ class FileKeys(TableKeys):
         default=None, description="keep or merge labels that differ only in case; null merges, or asks"
     )
 
+    new_labels: bool = Field(
+        default=False, description="accept a column of new rows in which most labels are unknown to the model"
+    )
+
     def options(self, group: str) -> Options:
-        return replace(super().options(group), case=self.case)
+        return replace(super().options(group), case=self.case, new_labels=self.new_labels)
 
 
 class DataKeys(FileKeys):
@@ -41,6 +45,9 @@ class DataKeys(FileKeys):
     )
     task: Literal["classification", "regression"] | None = Field(
         default=None, description="classification or regression; null guesses it from the target"
+    )
+    na: Literal["label", "gap"] | None = Field(
+        default=None, description="whether NA or None in a text target is a label or a gap; null asks"
     )
     standardize: bool = Field(
         default=True, description="scale features and a regression's target by the training rows"

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,15 @@ def write(path: Path, content: str | bytes) -> None:
         )
 
 
+def write_over(path: Path, content: bytes) -> None:
+    """`write` to a name that the user chose: through a symbolic link, and keeping an existing file's mode."""
+    with replacing(target := Path(os.path.realpath(path))) as temporary:
+        if target.exists():
+            temporary.touch(0o600)
+            shutil.copymode(target, temporary)
+        temporary.write_bytes(content)
+
+
 def refresh(folder: Path) -> None:
     """Makes an NFS client forget which files it found missing, as it does when it sees the folder change."""
     with suppress(OSError):
@@ -45,7 +55,7 @@ def out_of_space(error: BaseException) -> bool:
 
 
 def explain(error: OSError) -> str:
-    """One plain line for a fault of the file system."""
+    """One plain line for a fault of the file system. Its notes give the fixes that only a command knows."""
     place = f"{error.filename}: " if error.filename else ""
-    fix = "; free some space, or choose another --out" if out_of_space(error) else ""
+    fix = ", or ".join(["; free some space", *getattr(error, "__notes__", ())]) if out_of_space(error) else ""
     return f"{place}{error.strerror or error}{fix}"

@@ -17,6 +17,12 @@ class TableKeys(Group):
     skip: int | None = Field(
         default=None, ge=0, le=MAX_ROWS, description="lines above the table; null detects them"
     )
+    footer: int | None = Field(
+        default=None, ge=0, le=MAX_ROWS, description="filled lines below the table; null detects them"
+    )
+    row_names: bool | None = Field(
+        default=None, description="whether a header one name short lacks the first name (true) or the last"
+    )
     separator: Separator | None = Field(
         default=None, description="comma, semicolon, tab, bar or space; null detects it"
     )

@@ -25,6 +25,7 @@ def folder(tmp_path_factory):
     (folder / "fit.yaml").write_text(
         "data: {path: named.csv, target: y}\ndepth: 3\nchains: 2\ngradients: 3e4\n"
     )
+    (folder / "notes").write_text("mine")
     (folder / "run.yaml").write_text("experiment: meanfield_cost\n")
     (folder / "two.yaml").write_text("depth: [1, 2]\n")
     (folder / "noise.yaml").write_text("noise: 1\n")
@@ -91,7 +92,7 @@ def test_one_row_in_any_form_gives_one_answer(predicted, model, texts):
 
 def test_unseen_categories_gaps_and_far_rows_are_noted(predicted):
     found, notes = predicted("a,kind,b\n0,x,0\n0,new,0\n90,x,")
-    assert list(found.row) == [2, 3, 4] and "'kind', first on line 3" in notes and "Filled 2" in notes
+    assert list(found.row) == [2, 3, 4] and "'kind', first on line 3" in notes and "filled 2" in notes
     assert "1 of 3 rows, 'a' is far outside its training range" in notes and "line 4" in notes
 
 
@@ -139,9 +140,13 @@ def test_a_classification_gives_each_labels_probability(folder, predicted):
             "fit --config noise.yaml data.path=named.csv data.target=kind --to m.npz",
             "noise is for a regression",
         ),
-        ("fit --config fit.yaml --to fit.yaml", "would overwrite an input"),
+        ("fit --config fit.yaml --to fit.yaml", "writes .npz"),
         ("predict named.npz", "write it as: bnnexp predict"),
         ("predict named.csv named.npz", "not a saved model"),
+        ("predict named.npz named.csv --to bare.csv", "is not a file of predictions, so it is kept"),
+        ("predict named.npz named.csv --to new.XLSX", "writes .csv, and not .XLSX"),
+        ("fit data.path=named.csv --to m.pkl", "writes .npz, and not .pkl"),
+        ("fit data.path=named.csv --to notes", "is not a saved model, so it is kept"),
         ("predict named.npz named.csv --to named.npz", "would overwrite an input"),
         ("experiment=hmc_kl --to m.npz", "--to is for"),
     ],
@@ -151,3 +156,35 @@ def test_a_mistake_is_refused_before_any_work(folder, monkeypatch, words, said):
     with pytest.raises(UserError, match=said):
         dispatch(words.split())
     assert not (folder / "m.npz").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [(["predict", "named.npz", "named.csv"], "p.csv"), (["fit", "--config", "fit.yaml", "depth=0"], "m.npz")],
+)
+def test_a_result_replaces_its_like_through_a_link_and_keeps_its_mode(
+    folder, tmp_path, monkeypatch, words, name
+):
+    monkeypatch.chdir(folder)
+    file, link = tmp_path / name, tmp_path / f"link to {name}"
+    assert dispatch([*words, "--to", str(file)]) == 0
+    whole = file.read_bytes()
+    file.write_bytes(whole[:500])
+    file.chmod(0o640)
+    link.symlink_to(file)
+    assert dispatch([*words, "--to", str(link)]) == 0
+    assert link.is_symlink() and (file.read_bytes(), file.stat().st_mode & 0o777) == (whole, 0o640)
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ('PYTHONUNBUFFERED=1 "$@" >out.csv', "File too large; free some space\n"),
+        ('PYTHONUNBUFFERED= "$@" >out.csv', "File too large; free some space\n"),
+        ('"$@" --to out.csv', "out.csv: File too large; free some space, or choose another --to\n"),
+    ],
+)
+def test_a_write_that_is_cut_short_fails_and_names_the_commands_own_flag(folder, shell, script, said):
+    limited = ["sh", "-c", f"ulimit -f 2; export PYTHONDONTWRITEBYTECODE=1; {script}", "sh"]
+    _, err = shell.run("predict", folder / "named.npz", folder / "named.csv", status=1, prefix=limited)
+    assert err.endswith(said)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from bnnexp.data.curves import read_curves
-from bnnexp.data.dataset.loading import load_dataset
+from bnnexp.data.dataset.loading import load_whole, split_at_random
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import parse_table
@@ -72,7 +72,7 @@ def test_a_random_table_gives_its_values_or_a_users_error():
     for seed in range(TRIALS):
         values, content = random_table(random.Random(seed))
         try:
-            table = parse_table("t.csv", content)
+            table = parse_table("t.csv", content, Options(row_names=True))
             found = table.matrix(n for n, cells in enumerate(table.columns) if cells[0] != "plot_0")
         except UserError:
             continue
@@ -113,7 +113,7 @@ def test_random_bytes_and_damaged_files_give_finite_numbers_or_a_users_error(fil
         content = damaged(rng, rng.choice([*samples, rng.randbytes(rng.randint(0, 200))]))
         (tmp_path / "curves").write_bytes(content)
         with suppress(UserError):
-            data = load_dataset(parse_table("t.csv", content), None, Choices(), 0)
+            data = split_at_random(load_whole(parse_table("t.csv", content), Choices()), Choices(), 0)
             assert np.isfinite(data.encoded(data.test)[0]).all()
         with suppress(UserError):
             layout, grid = rng.choice([None, "rows", "columns", "long"]), rng.choice([None, None, False])

@@ -2,14 +2,13 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import integrate
 from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from bnnexp import BayesianClassifier, BayesianRegressor
 from bnnexp.cli.keys import defaults_of
@@ -23,7 +22,8 @@ SMALL = {"depth": 1, "width": 8, "chains": 2, "gradients": 12_000, "steps": 300,
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", [BayesianRegressor, BayesianClassifier])
 def test_scikit_learns_checks_pass(kind):
-    check_estimator(kind(method="ensemble", **SMALL))
+    check_estimator(kind(**SMALL))
+    check_dataframe_column_names_consistency(kind.__name__, kind(**SMALL))
 
 
 def test_the_arguments_are_the_keys_of_the_command_line():
@@ -54,6 +54,10 @@ def test_a_new_category_and_a_far_row_are_noted(homes, regressor):
         assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town=None))
     with pytest.warns(UserWarning, match="'area' is far outside its training range"):
         regressor.predict(row.assign(area=500))
+    with pytest.warns(UserWarning, match="filled 1 missing cells: 'area' with its median"):
+        regressor.predict(row.assign(area=np.nan))
+    with pytest.raises(ValueError, match="'town': 'OSL' is unknown, like most"):
+        regressor.predict(homes[0].assign(town="OSL"))
 
 
 def test_the_density_the_quantiles_and_the_moments_are_of_one_distribution(homes, regressor):
@@ -91,8 +95,8 @@ def test_in_a_pipeline_under_cross_validation(homes, kind):
         ({"method": "dropout"}, {}, "method=dropout: choose ensemble"),
         ({"depth": -1}, {}, "depth=-1"),
         ({"width": 900}, {}, "over the limit of 5,000"),
-        ({}, {"day": pd.date_range("2020-01-01", periods=90)}, "'day' has the type datetime"),
-        ({}, {"area": np.inf}, "'area' holds an infinity"),
+        ({}, {"area": ["big", *range(89)]}, "row 0, 'area': 'big' is not a number"),
+        ({}, {"area": np.inf}, "row 0, 'area': 'inf' is infinite"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(homes, settings, change, said):

@@ -33,7 +33,7 @@ def test_a_classifier_comes_back_with_its_labels_and_settings(homes, tmp_path, m
 def test_the_file_holds_plain_arrays_and_no_training_row(saved, homes):
     with np.load(saved, allow_pickle=False) as arrays:
         assert all(len(homes[1]) not in arrays[name].shape for name in arrays)
-        assert arrays["version"] == 1 and "rhat" in json.loads(str(arrays["diagnostics"]))
+        assert arrays["version"] == 2 and "rhat" in json.loads(str(arrays["diagnostics"]))
 
 
 def replacing(old, new):
@@ -44,9 +44,9 @@ def replacing(old, new):
     ("changes", "said"),
     [
         ({"format": lambda _: "bnnexp prior"}, "not a saved model"),
-        ({"version": lambda _: 2}, "format 2.*Upgrade"),
+        ({"version": lambda _: 3}, "format 3.*Upgrade"),
         (replacing("langevin", "os"), "method or a setting"),
-        (replacing('"sizes": [6', '"sizes": [7'), "do not fit"),
+        (replacing('"sizes": [7', '"sizes": [8'), "do not fit"),
         (replacing('"gaussian"', '"bernoulli"'), "do not fit"),
         (replacing("origin", "source"), "description"),
         ({"draws": lambda draws: draws[..., 1:]}, "do not fit"),
@@ -82,3 +82,23 @@ def test_no_damage_gives_a_traceback(saved):
         saved.write_bytes(content)
         with pytest.raises(UserError, match=r"damaged|not a saved model"):
             bnnexp.load_model(saved)
+
+
+def test_a_file_over_the_limit_is_refused_before_it_is_unpacked(saved, monkeypatch):
+    with np.load(saved) as archive:
+        arrays = dict(archive)
+    np.savez_compressed(saved, **arrays, padding=np.zeros(10**6))
+    monkeypatch.setattr("bnnexp.data.archives.MAX_BYTES", 10**6)
+    monkeypatch.delattr(zipfile.ZipFile, "open")
+    with pytest.raises(UserError, match="unpacks to over the limit"):
+        bnnexp.load_model(saved)
+
+
+def test_saving_replaces_a_model_and_nothing_else(regressor, saved):
+    saved.write_bytes(saved.read_bytes()[:-30])
+    regressor.save(saved)
+    assert bnnexp.load_model(saved).n_features_in_ == 4
+    saved.write_text("a,b\n1,2\n")
+    with pytest.raises(UserError, match="is not a saved model, so it is kept"):
+        regressor.save(saved)
+    assert saved.read_text() == "a,b\n1,2\n"

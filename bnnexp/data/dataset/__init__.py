@@ -1,9 +1,10 @@
-"""From a `Table` to what a network is fitted to.
+"""From a `Table` to what a network is fitted to, and to the rows that it predicts.
 
-roles     which column is the target, which are features, and what the task is
-spellings the spellings that were read as one label
-holdout   the held-out rows: a share of the table, or a file of their own
+roles        which column is the target, which are features, and what the task is
+encoding     from a table's values to a network's inputs and targets
+origin       what a model keeps of its training table
+new_rows     a further table, read by that record
+holdout      a share of the rows to hold out
 row_numbers  files that name the held-out rows
-encoding  from a table's values to a network's inputs and targets
-loading   joins these into a `Dataset`
+loading      joins these into a `Dataset`
 """

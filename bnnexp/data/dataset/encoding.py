@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.data.table.cells import MISSING, fold
 from bnnexp.data.table.columns import Column
 from bnnexp.numerics.scaling import Scaling
 
@@ -21,7 +22,9 @@ class ColumnCode:
 
     name: str
     labels: tuple[str, ...]  # empty for a number
-    fill: float  # for a missing cell: a number's median, or the commonest category
+    fill: (
+        float  # for a missing cell: a number's median; a label such as NA or the blank, or else the commonest
+    )
     scaling: Scaling  # categories stay 0 or 1: scaling would make a rare one huge
 
     @classmethod
@@ -29,14 +32,14 @@ class ColumnCode:
         filled = train[~np.isnan(train)]
         filled = filled if len(filled) else np.zeros(1)
         if column.kind == "category":
-            return cls(column.name, column.labels, float(np.bincount(filled.astype(int)).argmax()), Scaling())
+            # pandas reads the label NA as a gap, and R writes a blank as NA.
+            gaps = [code for code, label in enumerate(column.labels) if fold(label) in MISSING | {"none"}]
+            counts = np.bincount(filled.astype(int), minlength=len(column.labels))
+            fill = max(gaps or range(len(counts)), key=lambda code: counts[code])
+            return cls(column.name, column.labels, float(fill), Scaling())
         return cls(
             column.name, (), float(np.median(filled)), Scaling.fit(filled) if standardize else Scaling()
         )
-
-    def as_column(self) -> Column:
-        """With no rows."""
-        return Column(self.name, "category" if self.labels else "number", np.empty(0), self.labels)
 
     def inputs(self, values: NDArray[np.float64]) -> NDArray[np.generic]:
         """(rows,) -> (rows, `input_count`)."""

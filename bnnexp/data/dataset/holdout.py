@@ -1,18 +1,7 @@
-"""The held-out rows: a share of the table, or a file of their own."""
-
-import math
-from collections.abc import Sequence
-from dataclasses import replace
+"""A share of a table's rows to hold out."""
 
 import numpy as np
 from numpy.typing import NDArray
-
-from bnnexp.data.dataset.spellings import check_case, note_merged
-from bnnexp.data.table import columns
-from bnnexp.data.table.cells import any_number, fold, quoted
-from bnnexp.data.table.columns import Column
-from bnnexp.data.table.reader import Table
-from bnnexp.errors import UserError
 
 TEST_SHARE = 0.2
 MAX_SPLIT_ROWS = 2000
@@ -38,55 +27,3 @@ def split(
         # A group goes in if that brings the count nearer to the share.
         held.append(members[order[sizes[order].cumsum() - sizes[order] / 2 < share * sizes.sum()]])
     return np.isin(groups, np.concatenate(held))
-
-
-def matching_columns(train: Table, test: Table, used: Sequence[int]) -> list[int]:
-    """Where the test file has each used column: by name, in any order. It may lack the others."""
-    if (train.header is None) != (test.header is None):
-        named, bare = (train, test) if train.header else (test, train)
-        raise UserError(f"{named.file} has a header and {bare.file} has none. Give both one, or neither.")
-    places = {fold(name): index for index, name in enumerate(test.names)}
-    known = set(map(fold, train.names))
-    for name in test.names:
-        if fold(name) not in known:
-            raise UserError(
-                f"{test.file} has the column {quoted(name)}, which {train.file} lacks. Remove it."
-            )
-    for index in used if train.header else range(len(train.names)):
-        if fold(train.names[index]) not in places:
-            raise UserError(
-                f"{test.file} lacks the column {quoted(train.names[index])} of {train.file}. Add it."
-            )
-    return [places[fold(train.names[index])] for index in used]
-
-
-def read_like(
-    test: Table, index: int, model: Column, most_new: float, notes: list[str]
-) -> NDArray[np.float64]:
-    """A column in the training file's coding. New categories count as missing, up to a share of cells."""
-    if model.kind == "number":
-        return test.numbers(index)
-    if len(set(map(fold, model.labels))) < len(model.labels):  # their case tells them apart
-        test = replace(test, options=replace(test.options, case="keep"))
-    own = columns.categories(test, index)
-    codes = {columns.label_key(test, label): code for code, label in enumerate(model.labels)}
-    values = {any_number(label): code for code, label in enumerate(model.labels)}
-    values.pop(None, None)
-    places = [
-        codes.get(columns.label_key(test, label), values.get(any_number(label), math.nan))
-        for label in own.labels
-    ]
-    coded = np.array([*places, math.nan])[np.nan_to_num(own.values, nan=-1).astype(int)]
-    new = np.flatnonzero(np.isnan(coded) & ~np.isnan(own.values))
-    if len(new) > most_new * len(own.filled):
-        message = "is no label of the training file. Mend or remove the row."
-        raise test.error(index, test.columns[index][new[0]], message)
-    if len(new):
-        notes.append(
-            f"{test.file}: {len(new):,} cells of {quoted(model.name)}, first on line {test.lines[new[0]]}, "
-            "hold a category that the training file lacks, and count as missing."
-        )
-    column = replace(model, values=coded)
-    check_case(test, index, column)
-    note_merged(test, index, column, notes)
-    return coded

@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset import holdout
-from bnnexp.data.dataset.encoding import ColumnCode, Encoding, input_count
+from bnnexp.data.dataset.encoding import Encoding, input_count
+from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_filled, read_for, rows_of
+from bnnexp.data.dataset.origin import Origin, typed
 from bnnexp.data.dataset.roles import MAX_INPUTS, Choices, Role, assign_roles
 from bnnexp.data.dataset.row_numbers import HeldRows
 from bnnexp.data.table.cells import quoted
 from bnnexp.data.table.columns import Column
+from bnnexp.data.table.options import Marks, Options
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
 from bnnexp.numerics.seeds import seed_from
@@ -20,8 +24,6 @@ MIN_ROWS = 20
 MIN_TEST_ROWS = 3
 MAX_TEST_ROWS = 20_000
 MAX_INPUT_CELLS = 20_000_000
-# The fits run in single precision, where larger inputs overflow.
-MAX_MAGNITUDE = 1e9
 MIN_SPREAD = 1e-30
 # Beyond this and its inverse, squaring for a standard deviation leaves even double precision.
 MAX_TO_STANDARDIZE = 1e150
@@ -38,37 +40,36 @@ class Dataset:
     columns: Sequence[Column]  # of the rows
     encoding: Encoding
     roles: Sequence[Role]
+    named: bool  # whether the table has a header
+    marks: Marks
     checksums: dict[str, str]
     notes: Sequence[str]
+    leaked: float = 0.0  # the share of the test rows, as they were given, that equal a training row
 
     @property
-    def leaked(self) -> int:
-        """The test rows that equal a training row."""
-        both = holdout.duplicate_groups(np.vstack([self.train, self.test]))
-        return int(np.isin(both[len(self.train) :], both[: len(self.train)]).sum())
+    def origin(self) -> Origin:
+        filled = self.encoding.fill(self.train[:, :-1])
+        ranges = tuple(zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True))
+        names = tuple(role.column.name for role in self.roles)
+        return Origin(
+            names, self.named, self.encoding, ranges, typed(self.encoding.target.labels), self.marks
+        )
 
     def encoded(self, rows: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
         """The network's x (rows, inputs) and y (rows,)."""
         return self.encoding.inputs(rows[:, :-1]), self.encoding.target.scaling(rows[:, -1])
 
 
-def _labelled(
-    table: Table, values: Sequence[NDArray[np.float64]], least: int, notes: list[str]
-) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """The rows that have a target (the last column), and their lines."""
-    rows, lines = np.column_stack(values), np.array(table.lines)
-    kept = ~np.isnan(rows[:, -1])
+def _labelled(table: Table, target: NDArray[np.float64], least: int, notes: list[str]) -> NDArray[np.bool_]:
+    """Which rows have a target."""
+    kept = ~np.isnan(target)
     if kept.sum() < least:
         raise UserError(
             f"{table.file} has too few rows with a target: {kept.sum()}. It needs {least} or more."
         )
     if not kept.all():
         notes.append(f"{table.file}: dropped {(~kept).sum():,} of its rows for want of a target.")
-    if missing := np.isnan(rows[kept]).sum():
-        notes.append(
-            f"{table.file}: filled {missing:,} missing cells with the training median or commonest label."
-        )
-    return rows[kept], lines[kept]
+    return kept
 
 
 def as_read(table: Table) -> str:
@@ -102,7 +103,7 @@ def _check_inputs(table: Table, features: Sequence[Column]) -> None:
         )
 
 
-def check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], standardize: bool) -> None:
+def _check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], standardize: bool) -> None:
     least, most = (1 / MAX_TO_STANDARDIZE, MAX_TO_STANDARDIZE) if standardize else (MIN_SPREAD, MAX_MAGNITUDE)
     fix = "Rescale the column." if standardize else "Rescale the column, or set data.standardize=true."
     for column, values in zip(columns, rows.T, strict=True):
@@ -113,36 +114,40 @@ def check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], stand
             raise UserError(f"{quoted(column.name)} varies by {spread:g}, which is too little to fit. {fix}")
 
 
-def check_reach(codes: Sequence[ColumnCode], test: NDArray[np.float64]) -> None:
-    """The scale is the training rows', so a test row can overflow where none of them does."""
-    for code, values in zip(codes, test.T, strict=True):
-        far = np.abs(values - code.scaling.centre) > MAX_MAGNITUDE * code.scaling.scale
-        if far.any():
-            raise UserError(
-                f"{quoted(code.name)} holds {values[far][0]:g} in a row to predict, too far from the "
-                "training rows' values to fit. Mend or remove the row."
-            )
+def dataset_of(
+    table: Table, roles: Sequence[Role], target: Column, standardize: bool, notes: list[str]
+) -> Dataset:
+    """All rows that have a target, as training rows: the one way from a file's or a DataFrame's columns."""
+    columns = [*(role.column.with_blank() for role in roles if role.role == "feature"), target]
+    kept = _labelled(table, target.values, 0, notes)
+    rows, lines = np.column_stack([column.values for column in columns])[kept], np.array(table.lines)[kept]
+    _check_magnitudes(columns, rows, standardize)
+    encoding = Encoding.fit(columns, rows, standardize)
+    source = bool(table.header), table.marks, {table.file: table.sha256}
+    return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, roles, *source, notes)
 
 
 def load_whole(table: Table, keys: Choices) -> Dataset:
-    """Checks and encodes a table, and holds no row out. Raises `UserError` for what the user must mend."""
+    """Checks and encodes a file, and holds no row out. Raises `UserError` for what the user must mend."""
     notes = [as_read(table)]
     if len(table.lines) < MIN_ROWS:
         raise UserError(f"{table.file} has too few rows: {len(table.lines)}. It needs {MIN_ROWS} or more.")
     roles, target = assign_roles(table, keys, notes)
-    columns = [*(role.column for role in roles if role.role == "feature"), target]
-    _check_inputs(table, columns[:-1])
-    rows, lines = _labelled(table, [column.values for column in columns], MIN_ROWS, notes)
-    check_magnitudes(columns, rows, keys.standardize)
-    encoding = Encoding.fit(columns, rows, keys.standardize)
-    return Dataset(
-        rows, rows[:0], lines, lines[:0], columns, encoding, roles, {table.file: table.sha256}, notes
-    )
+    _labelled(table, target.values, MIN_ROWS, [])
+    data = dataset_of(table, roles, target, keys.standardize, notes)
+    features = data.encoding.features
+    _check_inputs(table, data.columns[:-1])
+    if labelled := [f"{quoted(code.name)} ({len(code.labels)})" for code in features if code.labels]:
+        notes.append(f"Read as categories: {', '.join(labelled)}.")
+    note_filled(table.file, features, data.train, notes)
+    return data
 
 
 def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
     """Once its rows are divided: encoded by the training rows alone."""
-    check_magnitudes(data.columns, data.train, keys.standardize)  # the row that gave the spread may have gone
+    _check_magnitudes(
+        data.columns, data.train, keys.standardize
+    )  # the row that gave the spread may have gone
     encoding = Encoding.fit(data.columns, data.train, keys.standardize)
     check_reach((*encoding.features, encoding.target), data.test)
     sizes = (
@@ -158,11 +163,21 @@ def _divided(whole: Dataset, held: NDArray[np.bool_]) -> Dataset:
     )
 
 
-def _leak(data: Dataset, advice: str = "") -> list[str]:
-    warning = (
-        f"Warning: {data.leaked:,} of {len(data.test):,} test rows equal a training row, so are not held out."
-    )
-    return [warning + advice] if data.leaked else []
+def _without_repeats(data: Dataset, keys: Choices, advice: str = "") -> Dataset:
+    """A test row that equals a training row is not held out, and would flatter the scores."""
+    groups = holdout.duplicate_groups(np.vstack([data.train, data.test]))
+    fresh = ~np.isin(groups[len(data.train) :], groups[: len(data.train)])
+    if fresh.all():
+        return data
+    found = f"{(~fresh).sum():,} of {len(fresh):,} test rows equal a training row"
+    data = replace(data, leaked=1 - fresh.mean())
+    if keys.duplicates == "keep":
+        return replace(data, notes=[*data.notes, f"Warning: {found}, and are scored though not held out."])
+    fix = f"Set data.duplicates=keep to score a published split whole.{advice}"
+    if fresh.sum() < MIN_TEST_ROWS:
+        raise UserError(f"{found}, which leaves too few. {fix}")
+    notes = [*data.notes, f"{found}, and are left out. {fix}"]
+    return replace(data, test=data.test[fresh], test_lines=data.test_lines[fresh], notes=notes)
 
 
 def split_at_random(whole: Dataset, keys: Choices, seed: int) -> Dataset:
@@ -179,27 +194,21 @@ def split_by_numbers(whole: Dataset, keys: Choices, rows: HeldRows) -> Dataset:
             f"{MIN_TEST_ROWS} to {MAX_TEST_ROWS:,}, and leave {MIN_ROWS} or more."
         )
     checksums = whole.checksums | {f"{rows.file} (test rows)": rows.sha256}
-    return _tested(replace(data, checksums=checksums), keys, _leak(data))
+    return _tested(_without_repeats(replace(data, checksums=checksums), keys), keys, [])
 
 
-def _with_test_file(whole: Dataset, keys: Choices, table: Table, other: Table) -> Dataset:
-    notes = [as_read(other)]
-    if len(other.lines) > MAX_TEST_ROWS:
+def with_test_file(whole: Dataset, keys: Choices, path: str | Path, options: Options) -> Dataset:
+    origin = whole.origin
+    table = read_for(origin, path, options, target=True)
+    if len(table.lines) > MAX_TEST_ROWS:
         raise UserError(
-            f"{other.file} is over the limit of {MAX_TEST_ROWS:,} test rows. Save a sample of it."
+            f"{table.file} is over the limit of {MAX_TEST_ROWS:,} test rows. Save a sample of it."
         )
-    used = [index for part in ("feature", "target") for index, r in enumerate(whole.roles) if r.role == part]
-    values = [
-        holdout.read_like(other, index, column, 0 if column is whole.columns[-1] else 1 / 2, notes)
-        for index, column in zip(holdout.matching_columns(table, other, used), whole.columns, strict=True)
-    ]
-    test, lines = _labelled(other, values, MIN_TEST_ROWS, notes)
-    checksums = whole.checksums | {f"{other.file} (test)": other.sha256}
-    data = replace(whole, test=test, test_lines=lines, checksums=checksums)
-    return _tested(data, keys, [*notes, *_leak(data, " For splits of one table, use data.test_rows.")])
-
-
-def load_dataset(table: Table, other: Table | None, keys: Choices, seed: int) -> Dataset:
-    """`load_whole`, with the test rows in `other`, or else with a share held out."""
-    whole = load_whole(table, keys)
-    return split_at_random(whole, keys, seed) if other is None else _with_test_file(whole, keys, table, other)
+    notes = [*whole.notes, as_read(table)]
+    rows = rows_of(origin, table, notes, target=True)
+    kept = _labelled(table, rows[:, -1], MIN_TEST_ROWS, notes)
+    checksums = whole.checksums | {f"{table.file} (test)": table.sha256}
+    data = replace(
+        whole, test=rows[kept], test_lines=np.array(table.lines)[kept], checksums=checksums, notes=notes
+    )
+    return _tested(_without_repeats(data, keys, " For splits of one table, use data.test_rows."), keys, [])

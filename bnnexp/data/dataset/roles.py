@@ -5,9 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from bnnexp.data.dataset.spellings import check_case, note_merged
 from bnnexp.data.table import columns
-from bnnexp.data.table.cells import fold, quoted
+from bnnexp.data.table.cells import MISSING, counted, fold, quoted
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
@@ -16,6 +15,8 @@ MAX_CLASSES = 50
 MAX_INPUTS = 500
 # A target of whole numbers with more values than this is guessed to be a quantity.
 GUESSED_CLASSES = 10
+# Programs write these for a gap, but they also name North America, sodium or the absence of an illness.
+LABEL_OR_GAP = frozenset({"na", "n/a", "nan", "null", "none"})
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Choices:
     categorical: tuple[str, ...] | None = None
     task: Literal["classification", "regression"] | None = None
     standardize: bool = True
+    na: Literal["label", "gap"] | None = None
+    duplicates: Literal["drop", "keep"] = "drop"
 
 
 @dataclass(frozen=True)
@@ -46,23 +49,52 @@ def _leniently(table: Table, index: int) -> Column:
         return columns.categories(table, index)
 
 
-def _as_labels(table: Table, index: int) -> Column:
-    return _leniently(table, index).as_categories(table.columns[index])
+def _read(table: Table, index: int, keys: Choices) -> Column:
+    named = (table.find(name, "data.categorical") for name in keys.categorical or ())
+    if index in named or table.positions[index] in table.nominal:
+        return _leniently(table, index).as_categories(table.columns[index])
+    return columns.read_column(table, index)
+
+
+def _note_merged(table: Table, column: Column, notes: list[str]) -> None:
+    """Spellings that were read as one label are always named, and in doubt the user is asked."""
+    place = f"{table.file}, {quoted(column.name)}"
+    for counts in () if table.options.case else filter(columns.case_has_meaning, column.merged):
+        raise UserError(
+            f"{place}: {counted(counts)} differ only in case. "
+            "Set data.case=keep if they are different labels, or data.case=merge if they are one."
+        )
+    if merged := [f"{counted(counts)} as {quoted(counts.most_common(1)[0][0])}" for counts in column.merged]:
+        notes.append(f"{place}: read {'; '.join(merged)}{' (see data.case)' * table.is_file}.")
 
 
 def _feature_role(table: Table, index: int, column: Column, notes: list[str]) -> Role:
     reason = columns.reason_to_leave_out(table, index, column)
     if reason in ("", "constant"):
-        check_case(table, index, column)
-        note_merged(table, index, column, notes)
+        _note_merged(table, column, notes)
     if reason:
         return Role(column, "ignored", reason)
-    if columns.resembles_identifier(index, column):
+    if columns.resembles_identifier(table, index, column):
+        fix = f"set data.ignore={table.positions[index]}" if table.is_file else "drop it"
         notes.append(
             f"Warning: {quoted(column.name)} is used as a feature but looks like an identifier. "
-            f"If it is one, set data.ignore={table.positions[index]}."
+            f"If it is one, {fix}."
         )
     return Role(column, "feature")
+
+
+def feature_roles(table: Table, keys: Choices, settled: dict[int, Role], notes: list[str]) -> list[Role]:
+    """A role for each of the table's columns; those not yet `settled` are features if they can be."""
+    roles = [
+        settled.get(index) or _feature_role(table, index, _read(table, index, keys), notes)
+        for index in range(len(table.columns))
+    ]
+    left_out = ", ".join(f"{quoted(r.column.name)} ({r.reason})" for r in roles if r.role == "ignored")
+    if not any(role.role == "feature" for role in roles):
+        raise UserError(f"{table.file} has no usable feature. Left out: {left_out[:300]}.")
+    if left_out:
+        notes.append(f"Left out {left_out}.")
+    return roles
 
 
 def _target_index(table: Table, keys: Choices, ignored: set[int]) -> int:
@@ -85,73 +117,62 @@ def _target_index(table: Table, keys: Choices, ignored: set[int]) -> int:
     return target
 
 
+def _read_target(table: Table, index: int, keys: Choices) -> Column:
+    column = _read(table, index, keys)
+    gaps = MISSING - LABEL_OR_GAP if keys.na == "label" else MISSING | LABEL_OR_GAP
+    if not gaps.intersection(map(fold, column.labels)):
+        return column
+    for cell in () if keys.na else (cell for cell in table.columns[index] if fold(cell) in LABEL_OR_GAP):
+        fix = "Set data.na=label if it is a class, or data.na=gap to drop its rows."
+        raise table.error(index, cell, f"may be a label or a missing value. {fix}")
+    return columns.categories(table, index, gaps)
+
+
 def assign_roles(table: Table, keys: Choices, notes: list[str]) -> tuple[list[Role], Column]:
     """A role for each of the table's columns, and the target as the task sees it."""
     ignored = {table.find(name, "data.ignore") for name in keys.ignore or ()}
-    categorical = {table.find(name, "data.categorical") for name in keys.categorical or ()}
-    categorical |= {index for index, position in enumerate(table.positions) if position in table.nominal}
-
-    def read(index: int) -> Column:
-        return _as_labels(table, index) if index in categorical else columns.read_column(table, index)
-
     # The target comes first, so that a wrong one is refused before every other cell is parsed.
     place = _target_index(table, keys, ignored)
-    as_read = read(place)
-    check_case(table, place, as_read)
+    as_read = _read_target(table, place, keys)
+    _note_merged(table, as_read, notes)
     target = _task_target(table, place, as_read, keys, notes)
-    note_merged(table, place, target, notes)
-    roles = []
-    for index in range(len(table.columns)):
-        if index == place:
-            roles.append(Role(as_read, "target"))
-        elif index in ignored:
-            roles.append(Role(_leniently(table, index), "ignored", "named in data.ignore"))
-        else:
-            roles.append(_feature_role(table, index, read(index), notes))
-    features = [role.column for role in roles if role.role == "feature"]
-    left_out = ", ".join(f"{quoted(r.column.name)} ({r.reason})" for r in roles if r.role == "ignored")
-    if not features:
-        raise UserError(f"{table.file} has no usable feature. Left out: {left_out[:300]}.")
-    if left_out:
-        notes.append(f"Left out {left_out}.")
-    if labelled := [f"{quoted(column.name)} ({len(column.labels)})" for column in features if column.labels]:
-        notes.append(f"Read as categories: {', '.join(labelled)}.")
-    return roles, target
+    settled = {index: Role(_leniently(table, index), "ignored", "named in data.ignore") for index in ignored}
+    return feature_roles(table, keys, settled | {place: Role(as_read, "target")}, notes), target
+
+
+def _seems_classes(column: Column) -> bool:
+    """A few whole numbers are classes, unless they thin out to single rows as a count does."""
+    distinct, counts = np.unique(column.filled, return_counts=True)
+    if column.kind == "category" or len(distinct) == 2:
+        return True
+    count = counts.min() == 1 and (len(distinct) > 4 or (np.diff(distinct) == 1).all())
+    return len(distinct) <= GUESSED_CLASSES and bool((distinct == distinct.round()).all()) and not count
 
 
 def _task_target(table: Table, index: int, column: Column, keys: Choices, notes: list[str]) -> Column:
     """The target as the task sees it: categories to classify, or numbers to regress on."""
-    distinct = np.unique(column.filled)
-    name = quoted(column.name)
-    if len(distinct) < 2:
-        holds = (
-            f"one value only, {quoted(_only_value(table, index, column))}" if len(distinct) else "no values"
-        )
+    distinct, first = np.unique(column.values, return_index=True)
+    count, name, cells = int((~np.isnan(distinct)).sum()), quoted(column.name), table.columns[index]
+    if count < 2:
+        holds = f"one value only, {quoted(cells[first[0]])}" if count else "no values"
         raise UserError(f"{table.file}: the target {name} has {holds}. Choose another with data.target.")
-    few_whole = len(distinct) <= GUESSED_CLASSES and (distinct == distinct.round()).all()
-    guess = "classification" if column.kind == "category" or len(distinct) == 2 or few_whole else "regression"
-    task = keys.task or guess
+    task = keys.task or ("classification" if _seems_classes(column) else "regression")
     how = "" if keys.task else ", guessed from its values (see data.task)"
     last = "" if keys.target else ", the last column (see data.target)"
     stated = f"The target is {name}{last}. The task is {task}"
     if task == "regression":
         notes.append(f"{stated}{how}.")
         return Column(column.name, "number", table.numbers(index))
-    if len(distinct) > MAX_CLASSES:
+    if count > MAX_CLASSES:
         raise UserError(
-            f"{table.file}: the target {name} has {len(distinct):,} classes; the limit is {MAX_CLASSES}. "
+            f"{table.file}: the target {name} has {count:,} classes; the limit is {MAX_CLASSES}. "
             "Choose another with data.target, or set data.task=regression."
         )
-    classes = column.as_categories(table.columns[index])
+    classes = column.as_categories(cells)
     counts = np.bincount(classes.filled.astype(int))
     if counts.min() < 2:
-        row = int(np.flatnonzero(classes.values == counts.argmin())[0])
         other = "data.task=regression" if column.kind == "number" else "data.target"
         message = f"is the only row of its class. Mend or remove the row, or set {other}."
-        raise table.error(index, table.columns[index][row], message)
-    notes.append(f"{stated} into {len(distinct)} classes{how}.")
+        raise table.error(index, cells[first[counts.argmin()]], message)
+    notes.append(f"{stated} into {count} classes{how}.")
     return classes
-
-
-def _only_value(table: Table, index: int, column: Column) -> str:
-    return table.columns[index][int(np.flatnonzero(~np.isnan(column.values))[0])]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Sequence
 
 from bnnexp.data.table.options import Decimal
 
@@ -10,6 +11,9 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "?", "null"
 # Among words these may be real labels, so they are missing only among numbers.
 NO_NUMBER = MISSING | {"none", "missing", "n.a.", "-", "--", "–", "—", "."}
 CURRENCIES = "$€£¥₹"
+TRUTH = {"false": False, "true": True}
+# What keeps a spreadsheet from running "+ve" as a formula, in the tables that bnnexp writes as in others.
+GUARD = re.compile(r"^'+ ?(?=[=+@-])")
 
 PLAIN = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 # "1.234" and "1,234" are each a fraction in one convention and a whole number in the other.
@@ -38,13 +42,34 @@ DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:(?:t|,? ){_TIME})?|{_TIME}
 
 
 def tidy(text: str) -> str:
-    """A name or label with single spaces, none outside, and one spelling of each accent."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    """A name or label with single spaces, none outside, one spelling of each accent, and no guard."""
+    return GUARD.sub("", " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split()))
 
 
 def fold(text: str) -> str:
     """What two names or labels share when they differ only in case or spacing."""
     return tidy(text).casefold()
+
+
+def finder(known: Sequence[str], *spellings: Callable[[str], object]) -> Callable[[str], int | None]:
+    """Finds a text's place among `known`, by the first spelling under which it equals just one of them."""
+    lookups = []
+    for spell in spellings:
+        counts = Counter(keys := list(map(spell, known)))
+        lookups.append(
+            (spell, {key: n for n, key in enumerate(keys) if key is not None and counts[key] == 1})
+        )
+    return lambda text: next(
+        (places[key] for spell, places in lookups if (key := spell(text)) in places), None
+    )
+
+
+def written(value: object) -> str:
+    """A stored value as a cell. A stored number has one reading, and a fourth decimal says which."""
+    if isinstance(value, float):
+        text = repr(float(value)).removesuffix(".0")
+        return text + "0" if TWO_READINGS.fullmatch(text) else text
+    return "" if value is None else str(value).strip()
 
 
 def parse_number(cell: str, decimal: Decimal) -> float | None:
@@ -97,6 +122,10 @@ def decimal_shown_by(cell: str) -> Decimal | None:
 def quoted(cell: str) -> str:
     """A cell for a message: short, on one line, and with no control characters."""
     return repr(cell if len(cell) <= 40 else cell[:39] + "…")
+
+
+def listed(texts: Sequence[str]) -> str:
+    return ", ".join(map(quoted, texts[:15])) + ", …" * (len(texts) > 15)
 
 
 def counted(spellings: Counter[str]) -> str:

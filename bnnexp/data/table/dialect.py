@@ -22,6 +22,7 @@ SAMPLE_CHARACTERS = 200_000
 class FileRow(NamedTuple):
     line: int  # where it starts in the file, from 1
     cells: list[str]
+    quoted: bool = False  # whether its first cell is
 
     @property
     def filled(self) -> list[str]:
@@ -31,6 +32,10 @@ class FileRow(NamedTuple):
     def extent(self) -> int:
         """The cells up to the last filled one."""
         return next(n for n in range(len(self.cells), 0, -1) if self.cells[n - 1])
+
+    @property
+    def is_comment(self) -> bool:
+        return bool(COMMENT.match(self.cells[0] + " ")) and self.cells[0].casefold() != "#n/a"
 
     def fits(self, width: int) -> bool:
         return len(self.cells) == width or len(self.cells) > width >= self.extent
@@ -63,7 +68,7 @@ def _rows(lines: Sequence[str], mark: str, quote: str, first: int = 1) -> Iterat
     for record in reader:
         cells = [cell.strip() for cell in record]
         if any(cells):
-            yield FileRow(first + start, cells)
+            yield FileRow(first + start, cells, lines[start].startswith(quote))
         start = reader.line_num
 
 
@@ -86,7 +91,7 @@ def _merit(lines: Sequence[str], mark: str) -> float:
     return merit - 0.25 if mark == " " else merit
 
 
-def _sample(lines: Sequence[str]) -> list[str]:
+def sample_of(lines: Sequence[str]) -> list[str]:
     sample: list[str] = []
     size = 0
     for line in lines:
@@ -106,7 +111,7 @@ def split_rows(file: str, lines: list[str], options: Options) -> tuple[list[File
     if stated:
         skip, separator = max(skip, 1), separator or stated
     lines = lines[skip:]
-    sample = _sample(lines)
+    sample = sample_of(lines)
     separator = separator or max(SEPARATORS, key=lambda name: _merit(sample, SEPARATORS[name]))
     mark = SEPARATORS[separator]
     quote = _quote_mark(sample, mark)

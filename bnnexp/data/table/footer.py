@@ -8,6 +8,8 @@ import numpy as np
 
 from bnnexp.data.table.cells import any_number, fold, is_number, is_word, quoted
 from bnnexp.data.table.dialect import FileRow
+from bnnexp.data.table.expected import Expected
+from bnnexp.data.table.options import Options
 from bnnexp.errors import UserError
 
 ENDING = r"(?: ?\(.*\))?[.:]?"
@@ -39,10 +41,10 @@ def _holds_data(row: FileRow, width: int, numeric: Sequence[int]) -> bool:
     return row.fits(width) and 2 * sum(is_number(row.cells[n]) for n in numeric) > len(numeric)
 
 
-def _is_note(row: FileRow, width: int) -> bool:
+def _is_note(row: FileRow, width: int, labels: Counter[str]) -> bool:
     """A phrase on a line of its own, which a separator may have cut up."""
     first = row.cells[0]
-    if not is_word(first) or any(map(is_number, row.cells)):
+    if not is_word(first) or any(map(is_number, row.cells)) or labels[_label(row)] > 1:
         return False
     alone = len(row.filled) == 1 or not row.fits(width)
     return first.endswith(":") or (alone and " " in first)
@@ -74,19 +76,28 @@ def _first_that_adds_up(rows: Sequence[FileRow], numeric: Sequence[int], labels:
     return None
 
 
-def possible_summaries(rows: Sequence[FileRow]) -> list[FileRow]:
+def _labels(rows: Sequence[FileRow], expected: Expected | None) -> Counter[str]:
+    """How often each first cell occurs. One that a model knows has occurred in its training rows too."""
+    return Counter(map(_label, rows)) + Counter(expected.labels if expected else ())
+
+
+def possible_summaries(rows: Sequence[FileRow], expected: Expected | None) -> list[FileRow]:
     """Rows that are labelled as a summary is, wherever they stand."""
-    labels = Counter(map(_label, rows))
+    labels = _labels(rows, expected)
     return [row for row in rows if _is_sure(_label(row)) and _is_summary(row, labels)]
 
 
-def footer_start(file: str, rows: Sequence[FileRow], width: int) -> int:
-    """The position of the first row below the data."""
+def footer_start(
+    file: str, rows: Sequence[FileRow], width: int, options: Options, expected: Expected | None = None
+) -> int:
+    """The position of the first row below the data. For a model, it leaves out no row on a guess."""
+    if options.footer is not None:
+        return max(0, len(rows) - options.footer)
     sample = [row for row in rows[:: len(rows) // 50 + 1] if row.fits(width)]
     numeric = [n for n in range(width) if 2 * sum(is_number(row.cells[n]) for row in sample) >= len(sample)]
     if len(rows) < 3 or width < 2 or not sample:
         return len(rows)
-    tail, labels = len(rows), Counter(map(_label, rows))
+    tail, labels = len(rows), _labels(rows, expected)
     for row in reversed(rows[2:]):
         if _holds_data(row, width, numeric) and not _is_summary(row, labels) and _label(row) not in QUARTILES:
             break
@@ -94,16 +105,25 @@ def footer_start(file: str, rows: Sequence[FileRow], width: int) -> int:
     summaries = [n for n in range(tail, len(rows)) if _is_summary(rows[n], labels)]
     found = {_label(rows[n]) for n in summaries}
     start = summaries[0] if len(found) > 1 or any(map(_is_sure, found)) else len(rows)
-    total = _first_that_adds_up(rows[:start], numeric, labels)
+    total = _first_that_adds_up(rows[: start + 1], numeric, labels)
     if total is not None:
-        if tail - total > MAX_FOLLOWING or 2 * total < tail or labels[_label(rows[total])] > 1:
+        if total < start and (
+            tail - total > MAX_FOLLOWING or 2 * total < tail or labels[_label(rows[total])] > 1
+        ):
             raise UserError(
                 f"{file}, line {rows[total].line}: the row {quoted(rows[total].filled[0])} sums up those "
-                "above it, and more rows follow. Remove every row that is a summary."
+                f"above it, and more rows follow. Remove every summary, or set {options.group}.footer=0."
             )
         start = total
         while _is_summary(rows[start - 1], labels) and start > 2:
             start -= 1
-    while start > 2 and _is_note(rows[start - 1], width):
+    while start > 2 and _is_note(rows[start - 1], width, labels):
         start -= 1
+    for row in rows[start:] if expected and total is None else ():
+        if row.fits(width) and not row.is_comment and ":" not in row.cells[0]:
+            raise UserError(
+                f"{file}, line {row.line}: {quoted(row.filled[0])} may be a summary or a note. Set "
+                f"{options.group}.footer={len(rows) - start} if so, or {options.group}.footer=0 if "
+                "it is a row."
+            )
     return start

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bnnexp.data.table.cells import NO_NUMBER, is_word, quoted
+from bnnexp.data.table.cells import NO_NUMBER, fold, is_word, quoted
 from bnnexp.data.table.dialect import COMMENT, FileRow
+from bnnexp.data.table.expected import Expected
 from bnnexp.data.table.footer import footer_start, possible_summaries
 from bnnexp.data.table.header import names_columns
 from bnnexp.data.table.options import Options, check_size
@@ -16,6 +17,7 @@ from bnnexp.errors import UserError
 class HeaderAndBody:
     header: FileRow | None
     body: list[FileRow]  # as wide as each other and as the header
+    width: int  # with the empty cells that end every row
 
 
 def some_lines(lines: Sequence[int]) -> str:
@@ -24,17 +26,13 @@ def some_lines(lines: Sequence[int]) -> str:
     return f"lines {listed}" if len(lines) > 1 else f"line {listed}"
 
 
-def _is_comment(row: FileRow) -> bool:
-    return bool(COMMENT.match(row.cells[0] + " ")) and row.cells[0].casefold() != "#n/a"
-
-
 def _is_wordy(row: FileRow) -> bool:
     return 2 * sum(map(is_word, row.cells)) > len(row.filled)
 
 
 def _width(rows: Sequence[FileRow]) -> int:
     """The commonest number of cells, less those that only a trailing separator makes."""
-    plain = [row for row in rows if not _is_comment(row)] or rows
+    plain = [row for row in rows if not row.is_comment] or rows
     counts = Counter(len(row.cells) for row in plain)
     usual = max(counts, key=lambda width: (counts[width], width))
     return max(row.extent for row in plain if len(row.cells) <= usual)
@@ -43,13 +41,11 @@ def _width(rows: Sequence[FileRow]) -> int:
 def _first_row(rows: Sequence[FileRow], width: int) -> int:
     """The position of the header, or of the first row of data where there is none."""
     # "#FF0000" or "#12" down the first column are values.
-    hashes_are_values = sum(_is_comment(row) and row.fits(width) for row in rows[-20:]) > min(
-        10, len(rows) / 2
-    )
+    hashes_are_values = sum(row.is_comment and row.fits(width) for row in rows[-20:]) > min(10, len(rows) / 2)
 
     def is_title(row: FileRow) -> bool:
         filled = row.filled
-        if _is_comment(row) and not hashes_are_values:
+        if row.is_comment and not hashes_are_values:
             return True
         return is_word(filled[0]) and (len(filled) == 1 < width)
 
@@ -71,9 +67,9 @@ def _first_row(rows: Sequence[FileRow], width: int) -> int:
 
 def _commented_header(above: Sequence[FileRow], width: int) -> FileRow | None:
     """The names in a comment just above the data, as numpy.savetxt writes them."""
-    if not above or not _is_comment(above[-1]):
+    if not above or not above[-1].is_comment:
         return None
-    line, cells = above[-1]
+    line, cells, _ = above[-1]
     first = COMMENT.sub("", cells[0] + " ", count=1).strip()
     if cells[0].startswith(("% ", "# of ")):  # "% fat" and "# of rooms" are names
         first = cells[0]
@@ -84,29 +80,28 @@ def _commented_header(above: Sequence[FileRow], width: int) -> FileRow | None:
     return None
 
 
-def _with_row_names(rows: Sequence[FileRow], width: int, notes: list[str]) -> Sequence[FileRow]:
-    """R's write.table names or numbers the rows, and gives that column no cell in the header."""
+def _with_row_names(
+    file: str, rows: Sequence[FileRow], width: int, options: Options, notes: list[str]
+) -> Sequence[FileRow]:
+    """R and pandas can give the rows' names or numbers no cell in the header; or its last name is lost."""
     first, *rest = rows
-    if len(first.cells) != width - 1 or not _is_wordy(first):
+    if len(first.cells) != width - 1 or not _is_wordy(first) or not rest:
         return rows
     names = [row.cells[0] for row in rest]
-    numbered = names[:2] == ["1", "2"] and all(name.isdecimal() for name in names)
-    if len(set(names)) == len(names) > 1 and (numbered or 2 * sum(map(is_word, names)) > len(names)):
-        notes.append(f"Line {first.line} is one name short, so the first column was taken for row names.")
-        return [FileRow(first.line, ["", *first.cells]), *rest]
-    return rows
-
-
-def _without_footer(file: str, rows: Sequence[FileRow], width: int, notes: list[str]) -> Sequence[FileRow]:
-    start = footer_start(file, rows, width)
-    if footer := [f"{quoted(row.filled[0])} on line {row.line}" for row in rows[start:]]:
-        more = f" and {len(footer) - 20:,} more" if len(footer) > 20 else ""
-        notes.append(f"Skipped summary rows or notes below the table: {', '.join(footer[:20])}{more}.")
-    for row in possible_summaries(rows[1:start]):
-        notes.append(
-            f"Warning: {quoted(row.filled[0])} on line {row.line} is read as data. If not, remove it."
+    numbered = names[:2] in (["0", "1"], ["1", "2"]) and all(name.isdecimal() for name in names)
+    plain = len(set(names)) == len(names) and (numbered or all(row.quoted for row in rest))
+    if options.row_names is None and not plain:
+        key = f"{options.group}.row_names"
+        raise UserError(
+            f"{file}, line {first.line}: {width - 1} names for {width} columns. If the first "
+            "column holds row "
+            f"names, set {key}=true; if the last column lacks its name, set {key}=false. "
+            f"If the line is a title, set {options.group}.skip={first.line}."
         )
-    return rows[:start]
+    if options.row_names is False:
+        return [FileRow(first.line, [*first.cells, ""]), *rest]
+    notes.append(f"Line {first.line} is one name short, so the first column was taken for row names.")
+    return [FileRow(first.line, ["", *first.cells]), *rest]
 
 
 def _rectangle(
@@ -116,7 +111,7 @@ def _rectangle(
     for row in rows:
         if row.fits(width):
             kept.append(row if len(row.cells) == width else FileRow(row.line, row.cells[:width]))
-        elif _is_comment(row):
+        elif row.is_comment:
             comments.append(row.line)
         else:
             count = len(row.cells) if len(row.cells) < width else row.extent
@@ -127,53 +122,79 @@ def _rectangle(
                     f"If it is a title, set {options.group}.skip={row.line}; "
                     f"if not, check {options.group}.separator and that cells which hold it are quoted."
                 )
-                if count == width - 1 and _is_wordy(row):
-                    fix = f"If the first column holds row names, give it a name on that line. {fix}"
             raise UserError(f"{file}, line {row.line}: {cells} where most rows have {width}. {fix}")
     if comments:
         notes.append(f"Skipped comments on {some_lines(comments)}.")
     return kept
 
 
-def _without_extras(header: FileRow | None, body: list[FileRow], notes: list[str]) -> list[FileRow]:
-    """Drops rows of placeholders, and the header where joined files repeat it."""
-    if blank := {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}:
-        notes.append(f"Skipped {some_lines(sorted(blank))}, where every cell is missing.")
-        body = [row for row in body if row.line not in blank]
-    names = header.cells if header and _is_wordy(header) else None
-    if repeats := [row.line for row in body if row.cells == names]:
-        notes.append(f"Skipped the repeated header on {some_lines(repeats)}.")
-        body = [row for row in body if row.cells != names]
-    return body
+def _without(rows: list[FileRow], lines: set[int], what: str, notes: list[str]) -> list[FileRow]:
+    if lines:
+        notes.append(f"Skipped {what} on {some_lines(sorted(lines))}.")
+    return [row for row in rows if row.line not in lines]
 
 
-def arrange(file: str, rows: Sequence[FileRow], options: Options, notes: list[str]) -> HeaderAndBody:
+def _start(
+    rows: Sequence[FileRow], width: int, options: Options, expected: Expected | None
+) -> tuple[int, FileRow | None]:
+    """How many rows are titles, and the header if a model's names show it. It follows them."""
+    found = expected.header_among(rows) if expected and options.header is not False else None
+    if found is not None:
+        return found, _commented_header(rows[: found + 1], width) or rows[found]
+    if options.skip is not None:
+        return 0, None
+    if not expected:
+        return _first_row(rows, width), None
+    # Whatever is wide enough may be a row to predict.
+    data = (
+        len(row.cells) >= width and (fold(row.cells[0]) in expected.labels or not row.is_comment)
+        for row in rows
+    )
+    return next((n for n, is_data in enumerate(data) if is_data), len(rows)), None
+
+
+def arrange(
+    file: str, rows: Sequence[FileRow], options: Options, expected: Expected | None, notes: list[str]
+) -> HeaderAndBody:
     """Finds the table among a file's rows."""
     empty = UserError(f"{file} has no rows of data. Check that it is the right file.")
     if not rows:
         raise empty
-    width = _width(rows)
-    start = _first_row(rows, width) if options.skip is None else 0
-    above, rows = rows[:start], rows[start:]
-    if not rows:
+    start, known = _start(rows, _width(rows), options, expected)
+    above, rows = rows[:start], [known, *rows[start + 1 :]] if known else rows[start:]
+    if not rows or len(rows) <= (options.footer or 0):
         raise empty
-    width = _width(rows) if above else width
-    rows = _with_row_names(_without_footer(file, rows, width, notes), width, notes)
-    body = _rectangle(file, rows, width, options, notes)
+    width = _width(rows)
+    end = footer_start(file, rows, width, options, expected)
+    if footer := [f"{quoted(row.filled[0])} on line {row.line}" for row in rows[end:]]:
+        more = f" and {len(footer) - 20:,} more" if len(footer) > 20 else ""
+        notes.append(f"Skipped summary rows or notes below the table: {', '.join(footer[:20])}{more}.")
+    for row in possible_summaries(rows[1:end], expected):
+        notes.append(
+            f"Warning: {quoted(row.filled[0])} on line {row.line} is read as data. If not, remove it."
+        )
+    body = _rectangle(file, _with_row_names(file, rows[:end], width, options, notes), width, options, notes)
     if not body:
         raise empty
     check_size(file, len(body), width)
-    header = None
-    commented = _commented_header(above, width)
-    if options.header and commented and not _is_wordy(body[0]):
+    header, commented = None, _commented_header(above, width)
+    if options.header and commented and not known and not _is_wordy(body[0]):
         header = commented
-    elif options.header or (options.header is None and names_columns(file, body, options.group)):
+    elif known or options.header:
         header, *body = body
+    elif options.header is None and expected:
+        expected.check_is_data(file, body[0], options.group)
     elif options.header is None:
-        header = commented
+        header = body.pop(0) if names_columns(file, body, options.group) else commented
     if skipped := [row.line for row in above if not header or row.line != header.line]:
         notes.append(f"Skipped a title or comments on {some_lines(skipped)}.")
-    body = _without_extras(header, body, notes)
+    if header and _is_wordy(header):  # joined files repeat it
+        body = _without(
+            body, {row.line for row in body if row.cells == header.cells}, "the repeated header", notes
+        )
+    if not expected:
+        gaps = {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}
+        body = _without(body, gaps, "rows in which every cell is missing", notes)
     if not body:
         raise empty
-    return HeaderAndBody(header, body)
+    return HeaderAndBody(header, body, len(rows[end - 1].cells))

@@ -29,7 +29,18 @@ class Options:
     decimal: Decimal | None = None
     encoding: str | None = None
     sheet: str | None = None
+    footer: int | None = None
+    row_names: bool | None = None
     case: LetterCase | None = None  # of labels
+    new_labels: bool = False  # whether most of a column's may be unknown to the model
+
+
+@dataclass(frozen=True)
+class Marks:
+    """How a table was written. The separator is None for a workbook, and the decimal mark if none showed."""
+
+    separator: Separator | None = None
+    decimal: Decimal | None = None
 
 
 def check_size(file: str, rows: int, columns: int) -> None:

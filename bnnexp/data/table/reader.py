@@ -5,19 +5,21 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.table import cells
 from bnnexp.data.table.arff import is_arff, read_arff
-from bnnexp.data.table.cells import fold, quoted, tidy
+from bnnexp.data.table.cells import finder, fold, listed, quoted, tidy
 from bnnexp.data.table.dialect import split_rows
+from bnnexp.data.table.expected import Expected
 from bnnexp.data.table.layout import HeaderAndBody, arrange
-from bnnexp.data.table.options import Decimal, Options, Separator
+from bnnexp.data.table.options import Decimal, Marks, Options, Separator
 from bnnexp.data.table.source import decode, read_bytes, unpack
 from bnnexp.data.table.workbook import is_zip, read_workbook
 from bnnexp.errors import UserError
@@ -26,46 +28,64 @@ UNNAMED = re.compile(r"|Unnamed: \d+(?:\.\d+)?")
 UNIT = re.compile(f"[%{cells.CURRENCIES}]")
 
 
+class Numbers(Sequence[str]):
+    """A column that is stored as numbers, so that its cells need no parsing."""
+
+    def __init__(self, values: NDArray[np.float64]) -> None:
+        self.values = values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, row: Any) -> Any:
+        return "" if math.isnan(self.values[row]) else cells.written(self.values[row])
+
+
 @dataclass(frozen=True)
 class Table:
-    """A rectangle of text cells, without outer spaces. Columns are indexed from 0."""
+    """Named columns of cells, without outer spaces, from a file or a DataFrame. They are indexed from 0."""
 
     file: str  # the file's name without its folder
-    sha256: str  # of the file as stored
-    options: Options
-    separator: Separator | None  # None for a workbook or ARFF
     header: tuple[str, ...] | None  # its cells as written
-    header_line: int | None
-    columns: tuple[tuple[str, ...], ...]
+    columns: tuple[Sequence[str], ...]
     positions: tuple[int, ...]  # each column's number in the file, from 1
-    lines: tuple[int, ...]  # each row's line in the file, from 1
-    notes: tuple[str, ...]  # what was skipped or assumed, in sentences
-    nominal: frozenset[int] = frozenset()  # the positions of columns that the file declares to be labels
+    width: int  # with the empty columns that end it
+    lines: Sequence[int]  # each row's line in the file, from 1; in a DataFrame its place, from 0
+    options: Options = field(default_factory=Options)
+    separator: Separator | None = None  # None for a workbook or ARFF
+    nominal: frozenset[int] = frozenset()  # the positions of columns that are declared to be labels
+    sha256: str = ""  # of the file as stored
+    header_line: int | None = None
+    notes: tuple[str, ...] = ()  # what was skipped or assumed, in sentences
+    trained: Marks = field(default_factory=Marks)  # of the table that the model for these rows was fitted to
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """Distinct names: "column 3" where the file has none, "x (column 3)" where it has two."""
         given = [tidy(name) for name in self.header or [""] * len(self.columns)]
-        counts = Counter(map(fold, given))
+        counts = Counter(given)
         return tuple(
-            (name if counts[fold(name)] == 1 else f"{name} (column {position})")
-            if name
-            else f"column {position}"
+            (name if counts[name] == 1 else f"{name} (column {position})") if name else f"column {position}"
             for name, position in zip(given, self.positions, strict=True)
         )
 
+    @property
+    def is_file(self) -> bool:
+        """Only a file has keys for a message to name."""
+        return bool(self.sha256)
+
+    def place(self, row: int) -> str:
+        return f"{'line' if self.is_file else 'row'} {self.lines[row]}"
+
     def find(self, name: str, key: str) -> int:
         """The column that `key` gives by its name, in any case, or else by its number in the file."""
-        for spellings in (map(fold, self.names), map(str, self.positions)):
-            for column, spelling in enumerate(spellings):
-                if spelling == fold(name):
-                    return column
-        listed = ", ".join(map(quoted, self.names[:15]))
-        if len(self.names) > 15:
-            listed += ", …"
+        if (column := finder(self.names, tidy, fold)(name)) is not None:
+            return column
+        if tidy(name) in map(str, self.positions):
+            return self.positions.index(int(name))
         raise UserError(
             f"{key}: {self.file} has no column {quoted(name)}. "
-            f"Give a number from {self.positions[0]} to {self.positions[-1]}, or one of {listed}."
+            f"Give a number from {self.positions[0]} to {self.positions[-1]}, or one of {listed(self.names)}."
         )
 
     def error(self, column: int, cell: str, message: str) -> UserError:
@@ -76,7 +96,7 @@ class Table:
                 "is in a row with no numbers. If it is a row of units, remove it; "
                 f"if it is the header, set {self.options.group}.skip={self.header_line}."
             )
-        place = f"{self.file}, line {self.lines[row]}, {quoted(self.names[column])}"
+        place = f"{self.file}, {self.place(row)}, {quoted(self.names[column])}"
         return UserError(f"{place}: {quoted(cell)} {message}")
 
     def _starts_with_words(self) -> bool:
@@ -90,7 +110,13 @@ class Table:
 
         A word or an infinity is an error that names its line; `hint` ends the message about a word.
         """
-        values = dict.fromkeys(self.columns[column], math.nan)
+        if (
+            isinstance(stored := self.columns[column], Numbers)
+            and missing
+            and not np.isinf(stored.values).any()
+        ):
+            return stored.values
+        values = dict.fromkeys(stored, math.nan)
         decimal = self._decimal(column)
         for cell in values:
             value = cells.parse_number(cell, decimal)
@@ -126,26 +152,29 @@ class Table:
     def _decimals(self) -> set[Decimal]:
         return {decimal for column in self.columns for decimal in _decimals_shown(column)}
 
+    @property
+    def marks(self) -> Marks:
+        """Between commas or spaces, "1.234" is a fraction unless a cell shows otherwise."""
+        usual: set[Decimal] = {"point"} if self.separator in ("comma", "space") else set()
+        shown = self._decimals or usual
+        return Marks(self.separator, self.options.decimal or (min(shown) if len(shown) == 1 else None))
+
     def _decimal(self, column: int) -> Decimal:
-        """As stated, or as the column shows it, or as the rest of the file does."""
-        if self.options.decimal:
-            return self.options.decimal
-        own = _decimals_shown(self.columns[column])
-        if own:
-            return own.pop()
-        doubtful = [
-            cell for cell in dict.fromkeys(self.columns[column]) if cells.TWO_READINGS.fullmatch(cell)
-        ]
-        doubtful = [cell for cell in doubtful if cells.is_number(cell)]
+        """As stated; or as the column, the rest of the file or a like-written training table shows it."""
+        if own := [self.options.decimal] if self.options.decimal else _decimals_shown(self.columns[column]):
+            return min(own)
+        distinct = dict.fromkeys(self.columns[column])
+        doubtful = [cell for cell in distinct if cells.TWO_READINGS.fullmatch(cell) and cells.is_number(cell)]
         if not doubtful:
             return "point"
-        if len(self._decimals) == 1:
-            return next(iter(self._decimals))
-        if not self._decimals and self.separator in ("comma", "space") and "," not in "".join(doubtful):
-            return "point"
+        alike = self.separator == self.trained.separator or len(self.columns) == 1
+        if self.trained.decimal and alike and len(self._decimals) != 1:
+            return self.trained.decimal
+        if self.marks.decimal and (self._decimals or "," not in "".join(doubtful)):
+            return self.marks.decimal
         key = f"{self.options.group}.decimal"
-        message = f"may be a fraction or thousands. Set {key}=point or {key}=comma."
-        raise self.error(column, doubtful[0], message)
+        fix = f"Set {key}=point or {key}=comma" if self.is_file else "Convert the column to numbers"
+        raise self.error(column, doubtful[0], f"may be a fraction or thousands. {fix}.")
 
     def _check_units(self, column: int, values: dict[str, float]) -> None:
         """Beside "12%", a bare "12" may be 12 or 0.12; and two currencies do not compare."""
@@ -162,7 +191,9 @@ class Table:
 
 def _decimals_shown(column: Sequence[str]) -> set[Decimal]:
     """The decimal mark of the first cell that shows one, if any does."""
-    shown = next(filter(None, map(cells.decimal_shown_by, column)), None)
+    shown = next(
+        filter(None, map(cells.decimal_shown_by, () if isinstance(column, Numbers) else column)), None
+    )
     return {shown} if shown else set()
 
 
@@ -179,13 +210,24 @@ def _kept_columns(
     return kept
 
 
-def read_table(path: str | Path, options: Options | None = None, *, keep_index: bool = False) -> Table:
+def read_table(
+    path: str | Path,
+    options: Options | None = None,
+    expected: Expected | None = None,
+    *,
+    keep_index: bool = False,
+) -> Table:
     """Reads a text table or a workbook, or raises `UserError` with the place, the cause and the fix."""
-    return parse_table(Path(path).name, read_bytes(path), options, keep_index=keep_index)
+    return parse_table(Path(path).name, read_bytes(path), options, expected, keep_index=keep_index)
 
 
 def parse_table(
-    file: str, stored: bytes, options: Options | None = None, *, keep_index: bool = False
+    file: str,
+    stored: bytes,
+    options: Options | None = None,
+    expected: Expected | None = None,
+    *,
+    keep_index: bool = False,
 ) -> Table:
     """`read_table` for a file's bytes; `file` names it in messages."""
     options = options or Options()
@@ -199,20 +241,23 @@ def parse_table(
         options = replace(options, header=options.header is not False, skip=0, decimal="point")
         rows, nominal = read_arff(file, lines, options)
     else:
+        options = expected.with_one_column(file, lines, options) if expected else options
         rows, separator = split_rows(file, lines, options)
-    layout = arrange(file, rows, options, notes)
+    layout = arrange(file, rows, options, expected, notes)
     columns = list(zip(*(row.cells for row in layout.body), strict=True))
     kept = _kept_columns(layout, columns, keep_index, notes)
     return Table(
         file=file,
-        sha256=hashlib.sha256(stored).hexdigest(),
-        options=options,
-        separator=separator,
         header=tuple(layout.header.cells[n] for n in kept) if layout.header else None,
-        header_line=layout.header.line if layout.header else None,
         columns=tuple(columns[n] for n in kept),
         positions=tuple(n + 1 for n in kept),
+        width=layout.width,
         lines=tuple(row.line for row in layout.body),
-        notes=tuple(notes),
+        options=options,
+        separator=separator,
         nominal=nominal,
+        sha256=hashlib.sha256(stored).hexdigest(),
+        header_line=layout.header.line if layout.header else None,
+        notes=tuple(notes),
+        trained=expected.marks if expected else Marks(),
     )

@@ -4,13 +4,14 @@ import io
 import re
 import warnings
 import zipfile
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import time
 from itertools import islice
 from typing import Any
 
-from bnnexp.data.table.cells import TWO_READINGS, fold, quoted
+from bnnexp.data.table.cells import fold, quoted, written
 from bnnexp.data.table.dialect import FileRow
 from bnnexp.data.table.footer import footer_start
 from bnnexp.data.table.options import MAX_BYTES, MAX_CELLS, Options, check_size_early
@@ -19,6 +20,7 @@ from bnnexp.errors import UserError
 
 LAST_ROW = 1_048_576  # of any sheet
 FORMULA = re.compile(rb"</(?:\w+:)?f>")
+MERGED = re.compile(rb"<(?:\w+:)?mergeCell\s+ref=.([A-Z]+\d+:[A-Z]+\d+)")
 UNCALCULATED = re.compile(rb"fullCalcOnLoad=.(?:1|true)")
 STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
 
@@ -43,14 +45,6 @@ def _part_of(content: bytes, title: str) -> str:
     return next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
 
 
-def _text(value: Any) -> str:
-    if isinstance(value, float):
-        text = repr(value).removesuffix(".0")
-        # A stored number has one reading, and a fourth decimal says which.
-        return text + "0" if TWO_READINGS.fullmatch(text) else text
-    return "" if value is None else str(value).strip()
-
-
 def _cells(sheet: Any, *, values_only: bool = False) -> Iterator[Any]:
     """Row by row. openpyxl fills every gap, so one wrong row number could keep it going for ever."""
     sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
@@ -64,7 +58,7 @@ def _cells(sheet: Any, *, values_only: bool = False) -> Iterator[Any]:
 
 def _rows(sheet: Any) -> Iterator[FileRow]:
     for line, values in enumerate(_cells(sheet, values_only=True), start=1):
-        cells = [_text(value) for value in values]
+        cells = [written(value) for value in values]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -97,8 +91,8 @@ def _check_formulas(file: str, content: bytes, title: str, suspect_lines: Sequen
     """
     blank, zeros, calculated, lines = [], [], set(), set(suspect_lines)
     with _open(content, values=False) as formulas, _open(content, values=True) as values:
-        for written, stored in zip(_cells(formulas[title]), _cells(values[title]), strict=True):
-            for formula, value in zip(written, stored, strict=True):
+        for typed, stored in zip(_cells(formulas[title]), _cells(values[title]), strict=True):
+            for formula, value in zip(typed, stored, strict=True):
                 if formula.data_type != "f":
                     continue
                 if value.value is None and value.data_type == "n":
@@ -113,6 +107,21 @@ def _check_formulas(file: str, content: bytes, title: str, suspect_lines: Sequen
             f"{file}, cell {faulty[0].coordinate}: the formula has no stored value. "
             "Open the file in a spreadsheet, recalculate it and save it again."
         )
+
+
+def _fill_merged(rows: Sequence[FileRow], xml: bytes) -> None:
+    """A merged cell shows its value over all that it covers, but stores it in the first alone."""
+    from openpyxl.utils.cell import range_boundaries
+
+    lines = [row.line for row in rows]
+    for merged in MERGED.findall(xml):
+        left, top, right, bottom = range_boundaries(merged.decode())
+        covered = rows[bisect_left(lines, top) : bisect_right(lines, bottom)]
+        if not covered or covered[0].line != top or (left < right and len(covered[0].filled) == 1):
+            continue  # it is empty, or a title or note on a line of its own
+        shown = covered[0].cells[left - 1 : left] * len(covered[0].cells[left - 1 : right])
+        for row in covered:
+            row.cells[left - 1 : right] = shown
 
 
 def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list[FileRow]:
@@ -132,13 +141,15 @@ def _read(file: str, content: bytes, options: Options, notes: list[str]) -> list
             xml = archive.read(_part_of(content, sheet.title))
             filled_rows = xml.count(b"</c></row>")
             check_size_early(file, filled_rows, xml.count(b"</c>") // max(1, xml.count(b"</row>")))
-            rows = [row for row in _rows(sheet) if row.line > (options.skip or 0)]
+            rows = list(_rows(sheet))
     width = max((len(row.cells) for row in rows), default=0)
     check_size_early(file, len(rows), width)
     rows = [FileRow(row.line, row.cells + [""] * (width - len(row.cells))) for row in rows]
+    _fill_merged(rows, xml)
+    rows = [row for row in rows if row.line > (options.skip or 0)]
     if FORMULA.search(xml):
         # Totals below the table are left out, so their zeros do no harm.
-        suspects = rows[: footer_start(file, rows, width)] if UNCALCULATED.search(settings) else []
+        suspects = rows[: footer_start(file, rows, width, options)] if UNCALCULATED.search(settings) else []
         _check_formulas(file, content, sheet.title, [row.line for row in suspects])
     return rows
 

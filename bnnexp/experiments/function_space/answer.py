@@ -27,7 +27,7 @@ def in_words(counts: Counter[str], holds: str, fails: str) -> str:
 
 
 def _only_where_narrower(config: Config, claims: dict[str, Claim]) -> bool:
-    """Whether depth helps on the data in every series of equal weights, and harms in every one of one width."""
+    """Whether depth helps on the data in each series of equal weights, and harms in each of one width."""
     found = {
         (series.networks, claim.verdict)
         for series in config.along("depth")

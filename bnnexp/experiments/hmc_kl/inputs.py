@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.data.dataset.loading import load_dataset
+from bnnexp.data.dataset.loading import load_whole, split_at_random
 from bnnexp.data.table.reader import read_table
 from bnnexp.experiments.hmc_kl.two_weights import moons
 from bnnexp.models.building import choices_of, likelihood_for
@@ -32,6 +32,7 @@ def read_inputs(keys: DataKeys, seed: int) -> Observations:
     """A table's held-out rows are the probes. A regression learns its noise."""
     if keys.path is None:
         return Observations(*moons(), MOON_PROBES, Bernoulli())
-    data = load_dataset(read_table(keys.path, keys.options("data")), None, choices_of(keys), seed)
+    choices = choices_of(keys)
+    data = split_at_random(load_whole(read_table(keys.path, keys.options("data")), choices), choices, seed)
     probes, likelihood = data.encoded(data.test)[0], likelihood_for(data.encoding.target, None)
     return Observations(*data.encoded(data.train), probes, likelihood, data.checksums, data.notes)

@@ -61,10 +61,10 @@ def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:
     """A sweep crosses its keys, so one split's training file meets another's test file."""
     if "data.path" in swept and "data.test_path" in swept:
         for data in (plan.inputs.splits[0].data for plan in plans):
-            if 2 * data.leaked > len(data.test):
+            if data.leaked > 1 / 2:
                 raise UserError(
                     "This sweep tests each data.path on every data.test_path, and in one pair "
-                    f"{data.leaked:,} of {len(data.test):,} test rows are training rows.\n"
+                    f"{data.leaked:.0%} of the test rows are training rows.\n"
                     "Give the whole table as data.path, "
                     "and the files of held-out row numbers as 'data.test_rows=index_test_*.txt'."
                 )

@@ -1,6 +1,6 @@
 """The keys of `meanfield_cost`."""
 
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -16,6 +16,9 @@ class SplitKeys(DataKeys):
     )
     test_rows: Annotated[str | None, Text] = Field(
         description="or a file of their numbers, counted from 0; a glob gives one split for each file"
+    )
+    duplicates: Literal["drop", "keep"] = Field(
+        default="drop", description="drop such test rows as equal a training row, or keep a split whole"
     )
 
 

@@ -5,10 +5,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import Encoding
+from bnnexp.data.dataset.new_rows import YOURS
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
 from bnnexp.models.files import model_bytes
-from bnnexp.models.fitted import Fitted, Origin
+from bnnexp.models.fitted import Fitted
 from bnnexp.models.keys import ModelKeys, Recipe
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import perceptron_of
@@ -22,7 +23,7 @@ def _as_given(encoding: Encoding, split: int, numbers: NDArray[np.int64], rows: 
     """In the user's columns, units and labels, with the gaps left open. Shifted rows have no target."""
     frame = pd.DataFrame({"split": split, "row": numbers})
     for code, values in zip((*encoding.features, encoding.target), rows.T, strict=False):
-        name = f"{code.name} (yours)" if code.name.casefold() in OURS else code.name
+        name = code.name + YOURS if code.name.casefold() in OURS else code.name
         frame[name] = pd.Series(values).map(dict(enumerate(code.labels))) if code.labels else values
     return frame
 
@@ -39,7 +40,7 @@ def _rows(inputs: Inputs) -> dict[str, bytes]:
 
 def make_files(config: Config, results: Results) -> dict[str, bytes]:
     inputs = results.plan.inputs
-    origin, files = Origin.of_file(inputs.splits[0].data, inputs.named), _rows(inputs)
+    origin, files = inputs.splits[0].data.origin, _rows(inputs)
     shared = {name: getattr(config, name) for name in ModelKeys.model_fields}
     for unit in results.plan.units:
         job, depth = unit.params, perceptron_of(unit.params.model).depth

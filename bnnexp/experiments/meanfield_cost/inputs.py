@@ -1,12 +1,12 @@
 """The user's data, and the further rows at which the methods are compared and drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bnnexp.data.dataset.loading import Dataset, load_dataset, load_whole, split_at_random, split_by_numbers
+from bnnexp.data.dataset.loading import Dataset, load_whole, split_at_random, split_by_numbers, with_test_file
 from bnnexp.data.dataset.row_numbers import files_of, read_held_rows
 from bnnexp.data.table.reader import Table, parse_table, read_table
 from bnnexp.errors import UserError
@@ -37,7 +37,6 @@ class Split:
 @dataclass(frozen=True, eq=False)
 class Inputs:
     splits: list[Split]
-    named: bool  # whether the table has a header
     grid: Floats  # (points, features) around the first split; empty beyond two features
     shown: Floats  # some of its training rows to draw, the target last
     yours: Scored | None = None
@@ -57,10 +56,10 @@ def _grid(data: Dataset, rows: Floats) -> Floats:
 
 
 def _datasets(keys: "SplitKeys", table: Table, count: int | None, seed: int) -> list[Dataset]:
-    choices = choices_of(keys)
-    if keys.test_path is not None:
-        return [load_dataset(table, read_table(keys.test_path, keys.options("data")), choices, seed)]
+    choices = replace(choices_of(keys), duplicates=keys.duplicates)
     whole = load_whole(table, choices)
+    if keys.test_path is not None:
+        return [with_test_file(whole, choices, keys.test_path, keys.options("data"))]
     if keys.test_rows is None:
         return [split_at_random(whole, choices, _seed_of(seed, number)) for number in range(count or 1)]
     files = files_of(keys.test_rows)
@@ -87,4 +86,4 @@ def read_inputs(keys: "SplitKeys", seed: int, count: int | None = None) -> Input
     filled = data.encoding.fill(data.train[:, :-1])
     chosen = np.sort(generators[0].permutation(len(filled))[:SHOWN_ROWS])
     shown = np.column_stack([filled, data.train[:, -1]])[chosen]
-    return Inputs(splits, table.header is not None, _grid(data, filled), shown)
+    return Inputs(splits, _grid(data, filled), shown)

@@ -131,7 +131,7 @@ def _data(inputs: Inputs) -> Iterator[Piece]:
         names = [f"x{n + 1}" for n in range(len(encoding.features))] + ["y"]
         yield "points", pd.DataFrame(inputs.shown, columns=names)
         for name, column in zip(names, [*encoding.features, encoding.target], strict=True):
-            for code, label in list(enumerate(column.labels)) or [(-1, "")]:
+            for code, label in list(enumerate(label or "(blank)" for label in column.labels)) or [(-1, "")]:
                 yield "axes", {"axis": name, "column": column.name, "code": code, "label": label}
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from bnnexp.data.dataset.loading import as_read
-from bnnexp.data.table.cells import fold, quoted
+from bnnexp.data.table.cells import finder, fold, quoted, tidy
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.config import Config
@@ -26,10 +26,7 @@ class _File:
 
     def place(self, name: str) -> int | None:
         """As it stands, or else in any letter case and with spaces for underscores."""
-        for spell in (str, lambda text: fold(text.replace("_", " "))):
-            if spell(name) in (names := list(map(spell, self.table.names))):
-                return names.index(spell(name))
-        return None
+        return finder(self.table.names, tidy, lambda text: fold(text.replace("_", " ")))(name)
 
     def column(self, name: str, absent: float | None = None) -> Floats:
         if (index := self.place(name)) is not None:
@@ -42,7 +39,7 @@ class _File:
 
     def refuse(self, wrong: NDArray[np.bool_], fault: str) -> None:
         if wrong.any():
-            raise UserError(f"{self.table.file}, line {self.table.lines[wrong.argmax()]}: {fault}")
+            raise UserError(f"{self.table.file}, line {self.table.lines[int(wrong.argmax())]}: {fault}")
 
 
 def _values(file: _File, labels: Sequence[str]) -> Prediction:

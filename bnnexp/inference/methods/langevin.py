@@ -19,7 +19,8 @@ from bnnexp.runner.unit import Arrays, Unit
 
 # Twice the reference's chains, each with this share of the budget of one of those.
 BUDGET_SHARE = 1 / 30
-LEAST_GRADIENTS = 400
+# With fewer, a chain is still on its way from its random start when its tuning ends.
+LEAST_GRADIENTS = 2000
 DRAWS = 250  # of each chain, at most
 WATCHED_ROWS = 500
 

@@ -12,7 +12,11 @@ from bnnexp.experiments.meanfield_cost.config import SplitKeys
 from bnnexp.experiments.meanfield_cost.inputs import read_inputs
 from bnnexp.experiments.meanfield_cost.tables import data_table
 
-DEFAULTS = dict.fromkeys(SplitKeys.model_fields) | {"standardize": True}
+DEFAULTS = dict.fromkeys(SplitKeys.model_fields) | {
+    "standardize": True,
+    "duplicates": "drop",
+    "new_labels": False,
+}
 
 
 def clean(rows=60):
@@ -139,17 +143,43 @@ def test_shifted_rows_keep_each_column_and_lose_the_correlation(load):
 
 def test_a_test_file_may_spell_the_classes_differently(load):
     frame = clean().assign(y=np.resize([2, 4], 60))
-    assert load(frame, frame[1:5].astype({"y": float})).test_y.tolist() == [1, 0, 1, 0]
-    assert load(clean(), clean()[:4].assign(y=["YES", "No", "no", "yes "])).test_y.tolist() == [1, 0, 0, 1]
+    assert load(frame, frame[1:5].astype({"y": float}), duplicates="keep").test_y.tolist() == [1, 0, 1, 0]
+    test = clean()[:4].assign(y=["YES", "No", "no", "yes "])
+    assert load(clean(), test, duplicates="keep").test_y.tolist() == [1, 0, 0, 1]
 
 
-def test_test_rows_that_were_trained_on_are_counted(load):
-    assert "20 of 30 test rows equal a training row" in notes(load(clean()[:50], clean()[30:]))
+def test_test_rows_that_were_trained_on_are_left_out_and_counted_unless_the_split_is_kept_whole(load):
+    data, whole = (load(clean()[:50], clean()[30:], duplicates=key) for key in ("drop", "keep"))
+    assert (data.dataset.test_lines.tolist(), len(whole.test_y)) == (list(range(22, 32)), 30)
+    assert all("20 of 30 test rows equal a training row" in notes(each) for each in (data, whole))
     assert "equal a training row" not in notes(load(clean()[:50], clean()[50:]))
+    with pytest.raises(UserError, match=r"60 of 60 .* too few.*data\.duplicates=keep"):
+        load(clean(), clean())
+
+
+def test_numbered_test_rows_that_repeat_a_training_row_are_left_out_too(load, tmp_path):
+    (tmp_path / "held.txt").write_text("0\n1\n2\n3\n4\n")
+    data = load(pd.concat([clean(), clean()[:2]]), test_rows=str(tmp_path / "held.txt"))
+    assert data.dataset.test_lines.tolist() == [4, 5, 6]
 
 
 def test_a_new_category_in_a_test_feature_is_reported(load):
-    assert "first on line 3" in notes(load(clean(), changed(clean()[:5], 1, "town", "Bern")))
+    assert "first on line 3" in notes(load(clean()[5:], changed(clean()[:5], 1, "town", "Bern")))
+
+
+@pytest.mark.parametrize("cell", ["NA", "Na", "None", "null"])
+def test_a_cell_of_the_target_that_may_be_a_label_or_a_gap_needs_the_key(load, cell):
+    frame = clean().assign(y=np.resize(["K", "Cl", cell], 60))
+    with pytest.raises(UserError, match=r"line 4, 'y'.*data\.na=label.*data\.na=gap"):
+        load(frame)
+    label, gap = (load(frame, na=key) for key in ("label", "gap"))
+    assert (label.dataset.encoding.target.labels, len(label.y) + len(label.test_y)) == (("Cl", "K", cell), 60)
+    assert (gap.dataset.encoding.target.labels, len(gap.y) + len(gap.test_y)) == (("Cl", "K"), 40)
+
+
+@pytest.mark.parametrize(("rare", "classes"), [([3], 0), ([3, 3, 6, 9], 0), ([3, 3], 4)])
+def test_whole_numbers_that_thin_out_to_single_rows_are_a_count(load, rare, classes):
+    assert load(clean().assign(y=[*rare, *np.resize([0, 1, 2], 60 - len(rare))])).classes == classes
 
 
 def test_keys_override_the_guesses(load):
@@ -162,7 +192,7 @@ def test_labels_whose_case_may_matter_need_the_key(load, files):
     path = str(files / "labels-differ-by-case.csv")
     with pytest.raises(UserError, match=r"'CM' \(8\) and 'Cm' \(8\).*data\.case=keep"):
         load(None, path=path)
-    kept = load(None, path=path, test_path=path, case="keep")
+    kept = load(None, path=path, test_path=path, case="keep", duplicates="keep")
     assert kept.dataset.encoding.target.labels == ("CM", "Cm", "DM", "Dm")
     assert kept.test_y.tolist() == [0, 1, 2, 3] * 8
     merged = load(None, path=path, case="merge")
@@ -175,7 +205,9 @@ def test_a_feature_whose_case_may_matter_needs_the_key_too(load, labels):
     frame = clean().assign(town=np.resize(labels, 60))
     with pytest.raises(UserError, match=r"'town'.*data\.case"):
         load(frame)
-    assert load(frame, case="keep").dataset.encoding.features[2].labels == tuple(sorted(labels))
+    assert load(frame, case="keep").dataset.encoding.features[2].labels == tuple(
+        sorted(sorted(labels), key=str.lower)
+    )
 
 
 def test_ways_to_write_a_word_and_rare_slips_are_merged_and_counted(load):
@@ -273,8 +305,8 @@ MISTAKES = {
         {},
         "545 inputs",
     ),
-    "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks the column 'b'"),
-    "another test column": (clean(), clean().assign(c=1), {}, "has the column 'c'"),
+    "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks the model's column 'b'"),
+    "a slip among classes": (clean().assign(y=[11, *[0, 1] * 29, 0]), None, {}, "'11' is the only"),
     "another test label": (clean(), changed(clean(), 2, "y", "maybe"), {}, "test_path.csv, line 4, 'y'"),
     "too many inputs": (pd.DataFrame(np.ones((30, 502))).add_prefix("x"), None, {}, "limit is 500"),
 }

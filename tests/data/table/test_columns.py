@@ -14,9 +14,15 @@ def first_column(name, cells):
 
 
 def test_labels_that_differ_in_case_or_spaces_are_one_category():
-    _, column = first_column("town", ["Oslo", " oslo ", "Oslo", "New  York", "NEW YORK", "?", "None"])
-    assert (column.kind, column.labels) == ("category", ("New York", "None", "Oslo"))
-    np.testing.assert_array_equal(column.values, [2, 2, 2, 0, 0, np.nan, 1])
+    _, column = first_column("town", ["Oslo", " oslo ", "Oslo", "New  York", "NEW YORK"])
+    assert (column.kind, column.labels) == ("category", ("New York", "Oslo"))
+    np.testing.assert_array_equal(column.values, [1, 1, 1, 0, 0])
+
+
+def test_among_words_na_is_a_label_and_a_blank_is_a_category_of_its_own():
+    column = first_column("region", ["EU", "NA", "", "None", "EU", "?"])[1].with_blank()
+    assert column.labels == ("", "?", "EU", "NA", "None")
+    assert column.values.tolist() == [2, 3, 0, 4, 2, 1]
 
 
 def test_numbers_as_labels_are_merged_by_value_and_keep_their_zeros():
@@ -43,6 +49,9 @@ def test_one_word_among_numbers_is_an_error_and_no_category():
         ("x", [f"{1 + n % 3}.02.2024 10:30" for n in ROWS], "dates or times"),
         ("x", [f"{1 + n % 3} Jan 2024" for n in ROWS], "dates or times"),
         ("order date", [45000 + n % 3 for n in ROWS], "dates or times"),
+        ("x", ["NA" if n % 2 else "" for n in ROWS], "empty"),
+        ("x", ["NA" if n > 8 else f"AB-{n}" for n in ROWS], "an identifier"),
+        ("ticked", ["x" if n % 3 else "" for n in ROWS], ""),
         ("acid", list(ROWS), ""),
         ("month", [("May", "June")[n % 2] for n in ROWS], ""),
         ("age", [("10-19", "20-29")[n % 2] for n in ROWS], ""),
@@ -53,7 +62,22 @@ def test_a_column_is_left_out_with_its_reason(name, cells, reason):
     assert reason_to_leave_out(table, 0, column) == reason
 
 
-def test_only_whole_numbers_that_seldom_repeat_resemble_an_identifier():
-    assert resembles_identifier(0, first_column("x", [1000 + 7 * n for n in ROWS])[1])
-    assert not resembles_identifier(0, first_column("x", [n % 5 for n in ROWS])[1])
-    assert not resembles_identifier(0, first_column("x", [n + 0.5 for n in ROWS])[1])
+SIZES = np.random.default_rng(0).lognormal(8, 1, 24).astype(int)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "resembles"),
+    [
+        ("x", [1000 + 7 * n for n in ROWS], True),
+        ("x", [5 * n % 24 for n in ROWS], True),
+        ("customer no.", SIZES, True),
+        ("site_id", [n % 5 for n in ROWS], True),
+        ("population", SIZES, False),
+        ("population", sorted(SIZES), False),
+        ("x", [n % 5 for n in ROWS], False),
+        ("x", [n + 0.5 for n in ROWS], False),
+    ],
+)
+def test_whole_numbers_resemble_an_identifier_by_their_name_or_by_counting_rows(name, cells, resembles):
+    table, column = first_column(name, cells)
+    assert resembles_identifier(table, 0, column) == resembles

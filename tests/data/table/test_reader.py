@@ -97,6 +97,7 @@ FORMS = {
     "a trailing separator in the rows": f"{HEAD}\n" + BODY.replace("\n", ",\n"),
     "the index of pandas": pd.DataFrame(ROWS, columns=NAMES).to_csv(),
     "the index of pandas, twice": pd.DataFrame(ROWS, columns=NAMES).reset_index(names="Unnamed: 0").to_csv(),
+    "the index of pandas, with no label": pd.DataFrame(ROWS, columns=NAMES).to_csv(index_label=False),
     "the row names of R": text(" ", rows=[NAMES, *([str(n + 1), *row] for n, row in enumerate(ROWS))]),
     "ARFF": "% a survey\n@RELATION towns\n@attribute länge REAL\n@attribute 'net income' numeric\n"
     "@attribute share numeric\n@attribute town {Zürich,'New York'}\n\n@DATA\n%rows\n"
@@ -171,7 +172,9 @@ def test_a_name_may_start_like_a_comment(name):
 
 
 def test_equal_names_are_told_apart():
-    assert parse("x,X,y\n1,2,3\n").names == ("x (column 1)", "X (column 2)", "y")
+    table = parse("x,x,t,T\n1,2,3,4\n")
+    assert table.names == ("x (column 1)", "x (column 2)", "t", "T")
+    assert [table.find(name, "key") for name in "tT"] == [2, 3]
 
 
 YEARS = "town,2019,2020,2021\n" + "".join(f"t{n},0.{n}1,0.{n}2,0.{n}3\n" for n in range(8))
@@ -190,6 +193,8 @@ GRID = "400;410,5;420\n" + "0,1;0,3;0,2\n0,2;0,1;0,4\n" * 4
         ("0,1\n0.5,0\n0.7,1\n", r"line 1.*data\.header", {"header": True}, 0),
         ("Survey, May\nx,y\n1,2\n3,4\n5,6\n", r"line 2.*data\.skip=1", {"skip": 1}, 2),
         ("x,5\n1,2\n3,4\n", r"line 1.*data\.header", {"header": True}, 2),
+        ("id,x\nS1,2,5\nS2,3,6\n", r"line 1.*data\.row_names=true.*row_names=false", {"row_names": False}, 2),
+        ("x,y\nS1,2,5\nS2,3,6\n", r"line 1.*data\.row_names", {"row_names": True}, 2),
         ("My own long title\n1 2\n3 4\n5 6\n", r"line 1.*data\.skip=1", {"skip": 1}, 2),
         (workbook(a=SHEET[:3], b=[["x", "y"], [1, 2]]), r"data\.sheet.*'a', 'b'", {"sheet": "2"}, 2),
         ("x,y,ア\n1,2,、\n".encode("shift_jis"), r"data\.encoding", {"encoding": "shift_jis"}, 2),
@@ -238,7 +243,7 @@ FAULTS = {
     "json": ('[{"x": 1, "y": 2}]', "JSON"),
     "a row of units": (f"{HEAD}\ncm,€,-,\n{BODY}", "line 2.*row of units"),
     "a row with one unit": (f"{HEAD}\ncm,,,\n{BODY}", "line 2.*row of units"),
-    "row numbers or a short header": ("a,b\n7,1,2\n3,4,5\n9,6,8\n", "line 1.*row names, give it a name"),
+    "row numbers or a short header": ("a,b\n7,1,2\n3,4,5\n9,6,8\n", "line 1.*row_names"),
     "a surplus cell in ARFF": (FORMS["ARFF"].replace("-0.75,", "-0,75,"), "line 11: 5 cells for 4"),
     "ARFF with no data": ("@relation r\n@attribute a numeric\n", "ARFF.*cannot be read"),
     "sparse ARFF": ("@relation r\n@attribute a numeric\n@data\n{0 1}\n", "sparse"),
@@ -305,3 +310,15 @@ def test_any_content_is_a_rectangle_or_a_users_error(content):
         assert "t.csv" in str(error)
     else:
         assert {len(column) for column in table.columns} == {len(table.lines)}
+
+
+def test_a_short_header_names_the_columns_that_the_key_says():
+    content = "site,depth\nS1,2,5\nS2,3,6\n"
+    assert parse(content, row_names=False).names == ("site", "depth", "column 3")
+    assert parse(content, row_names=True).names == ("column 1", "site", "depth")
+    assert parse('"site" "depth"\n"S1" 2 5\n"S2" 3 6\n').names == ("column 1", "site", "depth")
+
+
+def test_the_key_for_a_footer_takes_the_place_of_its_detection():
+    assert len(parse(FORMS["a row of totals"], footer=0).lines) == 13
+    assert len(parse(CLEAN, footer=2).lines) == 10

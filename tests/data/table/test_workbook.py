@@ -99,3 +99,16 @@ def test_a_damaged_workbook_is_read_or_refused():
         else:
             assert {len(column) for column in table.columns} == {len(table.lines)}
     assert refused > 10
+
+
+def test_merged_cells_read_as_the_spreadsheet_shows_them():
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    rows = [["Trial"], ["site", "a", "b"], ["north", 1, 2], [None, 3, None], [None, 5, 6], ["south", 7, None]]
+    for row in rows:
+        book.active.append(row)
+    for merged in ("A1:C1", "A3:A5", "C3:C4", "B6:C6"):
+        book.active.merge_cells(merged)
+    book.save(stream)
+    table = parse_table("t.xlsx", stream.getvalue())
+    assert (table.names, table.columns[0]) == (("site", "a", "b"), ("north", "north", "north", "south"))
+    assert table.matrix([1, 2]).tolist() == [[1, 2], [3, 2], [5, 6], [7, 7]]

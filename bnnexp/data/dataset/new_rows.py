@@ -1,0 +1,179 @@
+"""A table of test rows or rows to predict, read by a model's record of its training table."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bnnexp.data.dataset.encoding import ColumnCode
+from bnnexp.data.dataset.origin import Origin
+from bnnexp.data.table.cells import NO_NUMBER, TRUTH, any_number, counted, finder, fold, listed, quoted, tidy
+from bnnexp.data.table.expected import Expected
+from bnnexp.data.table.options import Options
+from bnnexp.data.table.reader import Numbers, Table, read_table
+from bnnexp.errors import UserError
+
+# A value is far outside the training range beyond this share of the range's width.
+FAR = 0.5
+# The fits run in single precision, where larger inputs overflow.
+MAX_MAGNITUDE = 1e9
+# Fewer unknown labels than this say nothing of how the column is coded.
+FEW_UNKNOWN = 3
+# A run's rows/ files add this to the user's names that are also their own.
+YOURS = " (yours)"
+
+
+class MissingColumns(UserError):
+    pass
+
+
+def _needed(origin: Origin, target: bool) -> Sequence[ColumnCode]:
+    return origin.encoding.features + (origin.encoding.target,) * target
+
+
+def read_for(origin: Origin, path: str | Path, options: Options, target: bool = False) -> Table:
+    codes, predicted = _needed(origin, target), origin.encoding.target
+    names = frozenset(fold(code.name) for code in codes)
+    labels = frozenset(fold(label) for code in codes for label in code.labels if label)
+    # The median of whole numbers is whole, or halfway between two.
+    fractional = not predicted.labels and not (2 * predicted.fill).is_integer()
+    return read_table(path, options, Expected(names, labels, origin.marks, fractional))
+
+
+def _by_position(origin: Origin, table: Table, names: Sequence[str]) -> list[int | None]:
+    """Unnamed columns are those needed, or the training table's with or without its target."""
+    untargeted = [name for name in origin.columns if name != origin.encoding.target.name]
+    layouts = {len(own): own for own in (names, untargeted, origin.columns) if set(names) <= set(own)}
+    # An empty column at the end may be one of them, or a trailing separator.
+    fitting = [own for count, own in layouts.items() if table.positions[-1] <= count <= table.width]
+    places = {tuple(own.index(name) + 1 for name in names) for own in fitting}
+    if len(places) != 1:
+        count = f"{table.positions[-1]}{f' or {table.width}' * (table.width > table.positions[-1])}"
+        raise UserError(
+            f"{table.file} has {count} columns, and the model takes {' or '.join(map(str, layouts))}. "
+            "Give them as in the training table, with or without its target, and no trailing separator."
+        )
+    return [table.positions.index(place) if place in table.positions else None for place in places.pop()]
+
+
+def _places(origin: Origin, table: Table, names: Sequence[str]) -> list[int | None]:
+    """Each name's column. The reader leaves out an empty one that has no name."""
+    given, trained = finder(table.names, tidy, fold), finder(origin.columns, tidy, fold)
+    places, missing = [], []
+    for name in names:
+        place = given(name + YOURS)
+        # Of the training table's t and T, neither stands in for the other.
+        if place is None and ((place := given(name)) is None or trained(table.names[place]) != trained(name)):
+            missing.append(name)
+        places.append(place)
+    if table.header and not missing:
+        return places
+    if not origin.named or not (table.header or table.is_file):
+        return _by_position(origin, table, names)
+    fix = "" if table.header else " Give it a header."
+    raise MissingColumns(
+        f"{table.file} lacks the model's column{'s' * (len(missing) > 1)} {listed(missing or names)}.{fix}"
+    )
+
+
+def _value(label: str) -> float | None:
+    """What "1", "1.0" and "True" share."""
+    return TRUTH.get(fold(label), any_number(label))
+
+
+def _coded(
+    table: Table, index: int, labels: Sequence[str], most_new: float, notes: list[str]
+) -> NDArray[np.float64]:
+    """Each cell's place among the labels. An unknown one counts as missing, up to a share of the cells."""
+    cells, name = table.columns[index], quoted(table.names[index])
+    keep = table.options.case == "keep" or len(set(map(fold, labels))) < len(labels)
+    find, counts = finder(labels, tidy, tidy if keep else fold, _value), Counter(cells)
+    codes = {cell: code for cell in counts if (code := find(cell)) is not None}
+    new = Counter(
+        {cell: n for cell, n in counts.items() if cell not in codes and fold(cell) not in NO_NUMBER}
+    )
+    known = sum(counts[cell] for cell in codes if cell)
+    if new and not most_new:
+        raise table.error(
+            index, next(iter(new)), "is no label of the training table. Mend or remove the row."
+        )
+    if new.total() >= FEW_UNKNOWN and new.total() > most_new * (new.total() + known):
+        fix = "set data.new_labels=true" if table.is_file else "replace them with NaN"
+        message = (
+            f"is unknown, like most of its column. The model knows {listed(labels)}. If they are new, {fix}."
+        )
+        raise table.error(index, next(iter(new)), message)
+    if new:
+        notes.append(
+            f"{table.file}: {new.total():,} cells of {name}, first on "
+            f"{table.place(cells.index(next(iter(new))))}, "
+            "hold a category that the training table lacks, and count as missing."
+        )
+    respelled = (cell for cell, code in codes.items() if tidy(cell) != labels[code] and _value(cell) is None)
+    if merged := [
+        f"{counted(Counter({cell: counts[cell]}))} as {quoted(labels[codes[cell]])}" for cell in respelled
+    ]:
+        notes.append(f"{table.file}, {name}: read {'; '.join(merged)}.")
+    return np.array([codes.get(cell, math.nan) for cell in cells], dtype=float)
+
+
+def _numbers(table: Table, index: int) -> NDArray[np.float64]:
+    cells = table.columns[index]
+    if not isinstance(cells, Numbers) and {cell.casefold() for cell in cells} - NO_NUMBER <= TRUTH.keys():
+        return np.array([TRUTH.get(cell.casefold(), math.nan) for cell in cells], dtype=float)
+    return table.numbers(index)
+
+
+def check_reach(codes: Sequence[ColumnCode], rows: NDArray[np.float64]) -> None:
+    """The scale is the training rows', so another row can overflow where none of them does."""
+    for code, values in zip(codes, rows.T, strict=True):
+        far = np.abs(values - code.scaling.centre) > MAX_MAGNITUDE * code.scaling.scale
+        if far.any():
+            raise UserError(
+                f"{quoted(code.name)} holds {values[far][0]:g} in a row to predict, too far from the "
+                "training rows' values to fit. Mend or remove the row."
+            )
+
+
+def note_filled(
+    source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64], notes: list[str]
+) -> None:
+    gaps = np.isnan(rows[:, : len(codes)])
+    filled = [
+        f"{quoted(code.name)} with {quoted(code.labels[int(code.fill)]) if code.labels else 'its median'}"
+        for code, own in zip(codes, gaps.T, strict=True)
+        if own.any()
+    ]
+    if filled:
+        notes.append(
+            f"{source}: filled {gaps.sum():,} missing cells: "
+            f"{', '.join(filled[:10])}{', …' * (len(filled) > 10)}."
+        )
+
+
+def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
+    """(rows, features), or with the target last; NaN where a cell is missing. No other column is read."""
+    codes = _needed(origin, target)
+    rows = np.full((len(table.lines), len(codes)), np.nan)
+    for column, code, index in zip(
+        rows.T, codes, _places(origin, table, [c.name for c in codes]), strict=True
+    ):
+        most_new = 0 if code is origin.encoding.target else 1 if table.options.new_labels else 1 / 2
+        if index is not None:
+            column[:] = (
+                _coded(table, index, code.labels, most_new, notes) if code.labels else _numbers(table, index)
+            )
+    check_reach(codes, rows)
+    note_filled(table.file, origin.encoding.features, rows, notes)
+    for code, (low, high), values in zip(codes, origin.ranges, rows.T, strict=False):
+        far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
+        if len(far) and not code.labels:
+            notes.append(
+                f"In {len(far):,} of {len(rows):,} rows, {quoted(code.name)} is far outside its "
+                "training range, "
+                f"{low:g} to {high:g}, first on {table.place(far[0])}."
+            )
+    return rows

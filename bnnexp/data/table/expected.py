@@ -1,0 +1,61 @@
+"""What a model knows of a table before it is read. It takes the place of the reader's guesses."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bnnexp.data.table.cells import fold, is_number, is_word, quoted
+from bnnexp.data.table.dialect import COMMENT, FileRow, sample_of
+from bnnexp.data.table.options import Marks, Options
+from bnnexp.errors import UserError
+
+MAX_TITLES = 100
+
+
+@dataclass(frozen=True)
+class Expected:
+    """Names and labels are folded."""
+
+    names: frozenset[str]  # of the columns that it needs
+    labels: frozenset[str]
+    marks: Marks
+    fractional: bool  # whether its target is, so that "1,5" is not a feature beside its target
+
+    def with_one_column(self, file: str, lines: Sequence[str], options: Options) -> Options:
+        """The options that keep lines whole, where each is a cell of the model's only feature."""
+        cells = [fold(line.strip('"')) for line in sample_of(lines[options.skip or 0 :])]
+        if len(self.names) > 1 or options.separator:
+            return options
+        if (self.names | self.labels).intersection(cells):
+            return replace(options, separator="tab")
+        commas = any("," in cell for cell in cells) and all(
+            re.fullmatch(r"[-+\d.]+(,\d+)?", c) for c in cells
+        )
+        if not commas or options.decimal == "point" or self.labels:
+            return options
+        whole = self.fractional and "." not in "".join(cells)
+        if options.decimal or self.marks.decimal == "comma" or whole:
+            return replace(options, separator="tab", decimal="comma")
+        raise UserError(
+            f"{file}: {quoted(cells[0])} may be one number, or the feature and the target. "
+            f"Set {options.group}.decimal=comma for one number, or {options.group}.decimal=point for two."
+        )
+
+    def header_among(self, rows: Sequence[FileRow]) -> int | None:
+        """The place of the first row that holds the most of the model's names, if one holds any."""
+        found = [
+            len(self.names.intersection(map(fold, [COMMENT.sub("", row.cells[0], count=1), *row.cells])))
+            for row in rows[:MAX_TITLES]
+        ]
+        return found.index(max(found)) if any(found) else None
+
+    def check_is_data(self, file: str, row: FileRow, group: str) -> None:
+        """Of the first row of a table that lacks the model's names. pandas numbers the columns from 0."""
+        foreign = not any(is_number(cell) or fold(cell) in self.labels for cell in row.filled)
+        numbered = len(row.cells) > 2 and row.filled == list(map(str, range(len(row.filled))))
+        if numbered or (foreign and any(map(is_word, row.cells))):
+            raise UserError(
+                f"{file}, line {row.line}: cannot tell whether this row ({quoted(row.filled[0])}) "
+                "is names or "
+                f"data. Set {group}.header=true to pass over it, or {group}.header=false."
+            )

@@ -1,0 +1,55 @@
+"""A DataFrame or an array as a `Table`. From there on it is read as a file is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils.validation import check_array
+
+from bnnexp.data.table.cells import quoted, written
+from bnnexp.data.table.options import check_size
+from bnnexp.data.table.reader import Numbers, Table
+
+
+def as_frame(x: Any) -> pd.DataFrame:
+    if hasattr(x, "columns") and len(x) and len(x.columns):
+        return (
+            x if isinstance(x, pd.DataFrame) else pd.DataFrame({n: list(x[n]) for n in x.columns})
+        )  # polars
+    if sparse.issparse(x):
+        check_size("X", x.shape[0], x.shape[-1])
+        x = x.toarray()
+    # numpy would turn the numbers in a list into text, if there is text beside them.
+    x = np.array(x, dtype=object) if isinstance(x, list) else x
+    return pd.DataFrame(check_array(x, dtype=None, ensure_all_finite=False, input_name="X"))
+
+
+def _cells(column: pd.Series) -> Sequence[str]:
+    column = column.infer_objects()
+    if column.dtype.kind in "iuf":
+        return Numbers(column.to_numpy(np.float64, na_value=np.nan))
+    values = column.astype(object).where(column.notna(), None).tolist()
+    for value in {type(value): value for value in values}.values():
+        if not pd.api.types.is_scalar(value) or isinstance(value, complex):
+            place = f"X, {quoted(str(column.name))}"
+            raise TypeError(
+                f"{place}: a cell's argument must be a string or a real number, not {type(value)}"
+            )
+    return tuple(map(written, values))
+
+
+def table_of(frame: pd.DataFrame) -> Table:
+    """Columns that are only numbered, as `header=None` leaves them, count as unnamed."""
+    width = frame.shape[1]
+    numbered = all(isinstance(name, int) and name <= width for name in frame.columns)
+    frame = frame.sort_index(axis="columns") if numbered else frame
+    positions = tuple(range(1, width + 1))
+    nominal = frozenset(n for n, kind in enumerate(frame.dtypes, 1) if isinstance(kind, pd.CategoricalDtype))
+    header = None if numbered else tuple(map(str, frame.columns))
+    columns = tuple(_cells(column) for _, column in frame.items())
+    # Numbers that come as text have the marks of a plain CSV.
+    return Table(
+        "X", header, columns, positions, width, range(len(frame)), separator="comma", nominal=nominal
+    )

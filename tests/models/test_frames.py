@@ -1,0 +1,137 @@
+"""A DataFrame is read as a file is."""
+
+import io
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer
+from sklearn.preprocessing import OneHotEncoder
+
+import bnnexp
+from bnnexp import BayesianClassifier, BayesianRegressor
+from bnnexp.cli.dispatch import dispatch
+
+pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
+SMALL = {"depth": 0, "chains": 2, "gradients": 3000}
+ROWS = 40
+RNG = np.random.default_rng(0)
+A, B = RNG.normal(size=(2, ROWS)).round(3)
+
+COLUMNS = {
+    "whole": lambda rng: rng.integers(0, 9, ROWS),
+    "gaps": lambda rng: np.where(rng.random(ROWS) < 0.2, np.nan, rng.normal(size=ROWS)),
+    "thousandths": lambda rng: rng.integers(1001, 9999, ROWS) / 1000,
+    "as text": lambda rng: ["?", *rng.normal(size=ROWS - 1).round(2).astype(str)],
+    "cases": lambda rng: rng.choice(["no", "Yes", "yes ", "Maybe"], ROWS),
+    "regions": lambda rng: pd.Categorical(rng.choice(["NA", "EU", "None"], ROWS)),
+    "blanks": lambda rng: rng.choice(np.array(["a", "+b", None]), ROWS),
+    "truth": lambda rng: rng.random(ROWS) < 0.5,
+    "constant": lambda _: 3.7,
+    "id": lambda rng: rng.permutation(ROWS),
+    "people": lambda _: [f"Ann Lee {n}" for n in range(ROWS)],
+    "day": lambda _: pd.date_range("2020-01-01", periods=ROWS),
+}
+TARGETS = [A + B, np.resize(["ham", "Spam", "eggs"], ROWS), A > 0, np.resize([10, -2, 3], ROWS)]
+
+
+def by_command(frame, folder, *keys):
+    frame.to_csv(folder / "t.csv", index=False)
+    words = [f"data.path={folder}/t.csv", "workers=1", *(f"{key}={value}" for key, value in SMALL.items())]
+    assert dispatch(["fit", *words, *keys, "--to", f"{folder}/m.npz"]) == 0
+    return bnnexp.load_model(folder / "m.npz")
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(st.lists(st.sampled_from(list(COLUMNS)), unique=True), st.sampled_from(range(4)), st.integers(0, 99))
+def test_a_table_gives_the_same_model_as_a_file_and_as_a_dataframe(tmp_path_factory, names, target, seed):
+    rng, y = np.random.default_rng(seed), TARGETS[target]
+    x = pd.DataFrame({"a": A} | {name: COLUMNS[name](rng) for name in names})
+    loaded = by_command(x.assign(y=y), tmp_path_factory.mktemp("same"))
+    model = (BayesianClassifier if target else BayesianRegressor)(**SMALL).fit(x, y)
+    predicted = "predict_proba" if is_classifier(model) else "predict"
+    np.testing.assert_array_equal(getattr(loaded, predicted)(x), getattr(model, predicted)(x))
+    np.testing.assert_array_equal(loaded.predict(x), model.predict(x))
+
+
+@pytest.mark.parametrize(
+    "labels", [["Spam", "ham"], [False, True], [0.5, 1.5], [2, 10], ["007", "10"]], ids=str
+)
+def test_the_commands_classes_are_in_numpys_order_and_of_their_own_type(tmp_path, labels):
+    x, y = pd.DataFrame({"a": A}), np.array(labels)[(A > 0) * 1]
+    model = by_command(x.assign(y=y), tmp_path)
+    np.testing.assert_array_equal(model.classes_, np.unique(y), strict=True)
+    assert (model.predict(x) == y).mean() > 0.9
+    assert labels == [0.5, 1.5] or get_scorer("roc_auc")(model, x, y) > 0.99
+
+
+def test_a_model_of_format_1_gains_its_labels_types_and_its_columns_names(tmp_path):
+    x, y = pd.DataFrame({"t": A, "T": B}), A > 0
+    expected = by_command(x.assign(y=y), tmp_path).predict_proba(x)
+    with np.load(tmp_path / "m.npz") as saved:
+        arrays, text = dict(saved), str(saved["description"])
+    for new, old in (
+        ('"t"', '"t (column 1)"'),
+        ('"T"', '"T (column 2)"'),
+        ("[false, true]", '["False", "True"]'),
+    ):
+        assert new in text
+        text = text.replace(new, old)
+    np.savez(tmp_path / "old.npz", **arrays | {"version": 1, "description": text})
+    model = bnnexp.load_model(tmp_path / "old.npz")
+    assert model.classes_.tolist() == [False, True]
+    np.testing.assert_array_equal(model.predict_proba(x[["T", "t"]]), expected)
+
+
+def test_the_label_na_keeps_its_effect_even_after_pandas_has_read_it_as_a_gap(tmp_path):
+    x = pd.DataFrame({"region": np.resize(["EU", "EU", "NA", "APAC"], ROWS), "a": A})
+    y = 10 * (x.region == "NA") + 0.1 * B
+    model = by_command(x.assign(y=y), tmp_path, "noise=0.1")
+    assert np.abs(model.predict(x) - y).max() < 1
+    with pytest.warns(UserWarning, match="filled 10 missing cells: 'region' with 'NA'"):
+        np.testing.assert_array_equal(model.predict(pd.read_csv(io.StringIO(x.to_csv()))), model.predict(x))
+
+
+@pytest.mark.parametrize("names", [["a", 2020], [2021, 2020], [0, 1]], ids=str)
+def test_columns_named_by_numbers_are_matched_by_name(names):
+    x = pd.DataFrame(dict(zip(names, (A, B), strict=True)))
+    model = BayesianRegressor(**SMALL).fit(x, A - B)
+    np.testing.assert_array_equal(model.predict(x[names[::-1]]), model.predict(x.to_numpy()))
+
+
+def test_what_is_left_out_is_named_and_neither_stored_nor_used(tmp_path):
+    x = pd.DataFrame({"a": A, "batch": 1.0, "who": COLUMNS["people"](None)})
+    with pytest.warns(UserWarning, match=r"Left out 'batch' \(constant\), 'who' \(free text\)"):
+        model = BayesianRegressor(**SMALL).fit(x, A)
+    assert (model.n_features_in_, list(model.feature_names_in_)) == (3, list(x))
+    np.testing.assert_array_equal(model.predict(x.assign(batch=50.0)), model.predict(x.to_numpy()))
+    model.save(tmp_path / "m.npz")
+    assert "Ann Lee".encode("utf-32-le") not in (tmp_path / "m.npz").read_bytes()
+
+
+def test_labels_whose_case_may_matter_stay_apart():
+    x = pd.DataFrame({"chord": np.resize(["CM", "Cm"], ROWS)})
+    major, minor = BayesianRegressor(**SMALL, noise=0.1).fit(x, 1.0 * (x.chord == "CM")).predict(x[:2])
+    assert major - minor == pytest.approx(1, abs=0.2)
+
+
+def test_a_sparse_matrix_an_array_of_objects_and_a_list_fit_as_their_dataframes_do():
+    towns = np.resize(["Oslo", "Rome", "Lima"], ROWS)
+    sparse, frame = OneHotEncoder().fit_transform(towns[:, None]), pd.DataFrame({"a": A, "town": towns})
+    for x, like in (sparse, sparse.toarray()), (frame.to_numpy(), frame), (frame.to_numpy().tolist(), frame):
+        found, expected = (BayesianRegressor(**SMALL).fit(own, B).predict(own) for own in (x, like))
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_too_many_categories_are_refused_before_they_are_encoded():
+    x = pd.DataFrame(RNG.integers(0, 100, (2000, 40))).astype("category")
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="over the limit of 5,000"):
+        BayesianRegressor().fit(x, RNG.normal(size=2000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000 * 4000 * 4 / 2
