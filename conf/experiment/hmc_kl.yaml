@@ -4,7 +4,7 @@ experiment: hmc_kl
 protocol: ${by_budget:[paper, controlled, full_size, one_width], [paper, full_size], [paper, controlled, full_size, one_width]}
 depth: null
 default_depths:
-  paper: ${by_budget:[1, 3], [1, 2, 3, 6], [1, 2, 3, 4, 5, 6, 8]}
+  paper: ${by_budget:[1, 3], [1, 3, 6], [1, 2, 3, 4, 5, 6, 8]}
   controlled: ${by_budget:[1, 3], [1, 2, 3, 6], [1, 2, 3, 4, 5, 6]}
   full_size: ${by_budget:[3], [1, 2, 3], [1, 2, 3, 4, 5, 6]}
 slope: null

@@ -1,7 +1,7 @@
 # @package _global_
 experiment: in_between
 
-depth: ${by_budget:[1, 2], [1, 2, 3], [1, 2, 4]}
+depth: ${by_budget:[1, 2], [1, 2], [1, 2, 4]}
 width: ${by_budget:4, 12, 12}
 activation: relu
 repeats: ${by_budget:1, 3, 6}
