@@ -1,6 +1,7 @@
 """A table of test rows or rows to predict, read by a model's record of its training table."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -84,13 +85,17 @@ def _value(label: str) -> float | None:
     return TRUTH.get(fold(label), any_number(label))
 
 
+def _loosely(label: str) -> str:
+    return fold(unicodedata.normalize("NFKC", label)).removesuffix(".")
+
+
 def _coded(
     table: Table, index: int, labels: Sequence[str], most_new: float, notes: list[str]
 ) -> NDArray[np.float64]:
     """Each cell's place among the labels. An unknown one counts as missing, up to a share of the cells."""
     cells, name = table.columns[index], quoted(table.names[index])
     keep = table.options.case == "keep" or len(set(map(fold, labels))) < len(labels)
-    find, counts = finder(labels, tidy, tidy if keep else fold, _value), Counter(cells)
+    find, counts = finder(labels, tidy, _value, *([] if keep else [fold, _loosely])), Counter(cells)
     codes = {cell: code for cell in counts if (code := find(cell)) is not None}
     new = Counter(
         {cell: n for cell, n in counts.items() if cell not in codes and fold(cell) not in NO_NUMBER}

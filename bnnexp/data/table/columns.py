@@ -19,7 +19,7 @@ SERIAL_NAME = re.compile(r"(?:.*[ _.-])?(?:no|nr|number|code|key|serial)\.?", re
 # A spelling this many times rarer than the commonest is a slip.
 SLIP = 10
 CODE = re.compile(r"[A-Za-z].*[0-9].*|[0-9]{4,}[A-Z]{1,2}")
-DATE_NAME = re.compile(r"(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?", re.IGNORECASE)
+DATE_NAME = re.compile(r"(?:.*[ _.-])?(?:date|day|datetime|timestamp)(?:[ _.-].*)?", re.IGNORECASE)
 # Dates as numbers: a spreadsheet's days, YYYYMMDD, and Unix seconds or milliseconds.
 DATE_RANGES = ((15_000, 75_000), (1900_01_01, 2100_12_31), (3e8, 4e9), (3e11, 4e12))
 

@@ -15,6 +15,7 @@ from bnnexp.errors import UserError
 # In the order that breaks a tie: the later a mark, the likelier it is to stand inside a cell.
 SEPARATORS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 COMMENT = re.compile(r"\s*(?:#+|//|% )\s*")
+SHEET_ERROR = re.compile(r"#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 SAMPLE_LINES = 200
 SAMPLE_CHARACTERS = 200_000
 
@@ -35,7 +36,7 @@ class FileRow(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return bool(COMMENT.match(self.cells[0] + " ")) and self.cells[0].casefold() != "#n/a"
+        return bool(COMMENT.match(self.cells[0] + " ")) and not SHEET_ERROR.fullmatch(self.cells[0])
 
     def fits(self, width: int) -> bool:
         return len(self.cells) == width or len(self.cells) > width >= self.extent

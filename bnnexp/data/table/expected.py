@@ -57,5 +57,6 @@ class Expected:
             raise UserError(
                 f"{file}, line {row.line}: cannot tell whether this row ({quoted(row.filled[0])}) "
                 "is names or "
-                f"data. Set {group}.header=true to pass over it, or {group}.header=false."
+                f"data. Set {group}.header=true or {group}.header=false, or pass over titles with "
+                f"{group}.skip."
             )

@@ -195,6 +195,9 @@ def arrange(
     if not expected:
         gaps = {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}
         body = _without(body, gaps, "rows in which every cell is missing", notes)
+    elif header and body and not "".join(body[0].cells).strip("-–—") and "-" not in expected.labels:
+        fix = "If it is a row of units, remove it; if it is a row to predict, write NA for them."
+        raise UserError(f"{file}, line {body[0].line} holds only dashes. {fix}")
     if not body:
         raise empty
     return HeaderAndBody(header, body, len(rows[end - 1].cells))

@@ -64,7 +64,8 @@ CASES = {
         [[1, 2, 3, 4], [0.5] * 4],
     ),
     "a title above no header": (COLOURS, "New rows\nred,1.5\nblue,2", [[2, 1.5], [1, 2]]),
-    "a header of years": (csv(**{"a": X, "2020": X**2}).replace("2020", "b"), "Title\nB,a\n1,2", [[2, 1]]),
+    "a header below a title": (csv(a=X, b=X**2), "Title\nB,a\n1,2", [[2, 1]]),
+    "labels as they are typed": (RATINGS, "rating,x\nGood.,1\n\uff47ood,2", [[1, 1], [1, 2]]),
     "a commented header": (RATINGS, "# rating,x\ngood,1", [[1, 1]]),
     "decimal commas alone": (BARE, "1,5\n2,9\n3,250", [[1.5], [2.9], [3.25]]),
     "decimal commas under a name": (csv(x=X), "x\n1,5\n2,9", [[1.5], [2.9]]),
@@ -121,3 +122,16 @@ def test_one_column_does_not_stand_in_for_another_of_the_same_letters(read):
 def test_an_empty_last_cell_that_would_move_the_columns_is_refused(read):
     with pytest.raises(UserError, match="has 2 or 3 columns"):
         read(csv(False, y=Y, a=X, b=-X), "1.5,2.5,", target="1")
+
+
+@pytest.mark.parametrize(
+    ("train", "new", "said"),
+    [
+        (RATINGS, "rating,x\n-,-\ngood,1", "line 2 holds only dashes"),
+        (csv(False, a=X, b=-X), "#DIV/0!,1\n1,2", "line 1"),
+    ],
+    ids=["a row of units", "a spreadsheet's error"],
+)
+def test_a_first_row_that_is_no_data_is_neither_predicted_nor_passed_over(read, train, new, said):
+    with pytest.raises(UserError, match=said):
+        read(train, new)

@@ -162,9 +162,9 @@ def test_bad_row_numbers_are_refused(planned, folder, text, said):
 
 def test_a_sweep_that_tests_on_training_rows_is_pointed_to_row_numbers(planned, folder):
     TABLE[:10].to_csv(folder / "seen.csv", index=False)
-    plans = [planned(f"data.test_path={folder / 'seen.csv'}")[1]]
+    plans = [planned(f"data.test_path={folder / 'seen.csv'}", "data.duplicates=keep")[1]]
     compute.check_sweep(["data.path"], plans)
-    with pytest.raises(UserError, match=r"(?s)10 of 10 test rows.*data\.test_rows"):
+    with pytest.raises(UserError, match=r"(?s)100% of the test rows.*data\.test_rows"):
         compute.check_sweep(["data.path", "data.test_path"], plans)
 
 
