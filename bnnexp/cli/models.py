@@ -49,11 +49,10 @@ def _given(command: str, schema: type[Group], words: list[str], file: UserConfig
 def fit(words: list[str], file: UserConfig, to: Path | None) -> int:
     if to is None or not all("=" in word for word in words):
         raise UserError(f"write it as: {FIT}")
-    given = _given("fit", FitKeys, words, file)
-    keys = validated(FitKeys, defaults_of(FitKeys) | given)
+    keys = validated(FitKeys, defaults_of(FitKeys) | _given("fit", FitKeys, words, file))
     from bnnexp.commands.fit import fit
 
-    return fit(keys, "noise" in given, to)
+    return fit(keys, to)
 
 
 def predict(words: list[str], file: UserConfig, to: Path | None) -> int:

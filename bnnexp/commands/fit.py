@@ -40,16 +40,14 @@ def _computed(unit: Unit, workers: int) -> Arrays:
         return cache.load(unit)
 
 
-def fit(keys: FitKeys, noise_given: bool, to: Path) -> int:
+def fit(keys: FitKeys, to: Path) -> int:
     if keys.data.path is None:
         raise UserError("bnnexp fit needs a table: add data.path=FILE")
     check_destination(to, ".npz", keys.data.path)
     check_is_model(to)
     table = read_table(keys.data.path, keys.data.options("data"))
-    data = load_whole(table, choices_of(keys.data))
-    if data.encoding.target.labels and not noise_given:
-        keys = keys.model_copy(update={"noise": None})
-    method, (target, effort) = Method(keys.method), target_for(keys, data.encoding, data.train)
+    data, target, effort = target_for(keys, load_whole(table, choices_of(keys.data)), keys.data.standardize)
+    method = Method(keys.method)
     print(*data.notes, sep="\n", file=sys.stderr)
     saved = _computed(method.unit(target, effort, keys.seed), keys.workers or machine.cores())
     try:

@@ -16,10 +16,10 @@ from bnnexp.errors import UserError
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import refresh, write
-from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks, with_needs
+from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.request import Request
-from bnnexp.runner.unit import Unit
+from bnnexp.runner.unit import Unit, with_needs
 from bnnexp.runner.worker import Failure, Worker, when_parent_ends
 
 POLL_INTERVAL = 1.0

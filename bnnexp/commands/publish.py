@@ -10,10 +10,9 @@ from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 from bnnexp.runner.manifest import checksums
-from bnnexp.runner.pool import with_needs
 from bnnexp.runner.request import Request
 from bnnexp.runner.tables import write_table
-from bnnexp.runner.unit import Plan, Results
+from bnnexp.runner.unit import Plan, Results, with_needs
 
 
 def _timing(plan: Plan, cache: Cache) -> pd.DataFrame:

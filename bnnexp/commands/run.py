@@ -20,11 +20,11 @@ from bnnexp.runner.cache import Cache
 from bnnexp.runner.destination import check_writable
 from bnnexp.runner.files import explain, write
 from bnnexp.runner.folder import RunFolder, claim_folder, locked, point_latest
-from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks, with_needs
+from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.provenance import config_yaml, new_manifest, now
 from bnnexp.runner.request import Request
-from bnnexp.runner.unit import Plan, Unit
+from bnnexp.runner.unit import Plan, Unit, with_needs
 from bnnexp.runner.worker import Failure
 
 PUBLISH_SECONDS = 8.0

@@ -1,8 +1,8 @@
 """What every method returns."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -44,3 +44,20 @@ class Posterior:
     def load(cls, model: Model, saved: Mapping[str, Any]) -> Self:
         arrays = {name: array for name, array in saved.items() if name not in ("diagnostics", "reason")}
         return cls(model, arrays, json.loads(str(saved["diagnostics"])), str(saved["reason"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Shared(Posterior):
+    """Draws that are shared out among several versions of each row, so x is (rows, versions, inputs)."""
+
+    parts: Sequence[Posterior] = ()
+
+    @classmethod
+    def among(cls, posterior: Posterior, versions: int) -> "Shared":
+        draws = posterior.arrays["draws"].reshape(-1, posterior.arrays["draws"].shape[-1])
+        places = np.arange(-(-len(draws) // versions) * versions).reshape(-1, versions).T % len(draws)
+        parts = [replace(posterior, arrays={**posterior.arrays, "draws": draws[own]}) for own in places]
+        return cls(posterior.model, {"draws": draws[places]}, parts=parts)
+
+    def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
+        return np.concatenate([part.outputs(x[:, version]) for version, part in enumerate(self.parts)])

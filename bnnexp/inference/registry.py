@@ -11,6 +11,7 @@ from bnnexp.inference.settings import Effort
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
+from bnnexp.runner.parallel import computed_by
 from bnnexp.runner.unit import Arrays, Unit, computed_here
 
 
@@ -30,9 +31,10 @@ class Method:
         )
 
     @standard_torch()
-    def fit(self, target: Target, effort: Effort, seed: int) -> Posterior:
-        """In this process."""
-        return self.load(target.model, computed_here()(self.unit(target, effort, seed)))
+    def fit(self, target: Target, effort: Effort, seed: int, jobs: int = 1) -> Posterior:
+        """In this process, or with the help of so many."""
+        unit = self.unit(target, effort, seed)
+        return self.load(target.model, computed_here()(unit) if jobs == 1 else computed_by(jobs, unit))
 
     @standard_torch()
     def fit_each(

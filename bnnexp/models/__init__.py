@@ -3,6 +3,7 @@
 keys        what `meanfield_cost`, `bnnexp fit` and the estimators share; imports nothing heavy
 building    from those keys to a `Model` and an `Effort`
 fitted      a posterior with its encoding, which predicts in the user's units
+residuals   whether a fit has missed a pattern in its training rows
 files       saving and loading
 arguments   the keys as the arguments of the scikit-learn classes
 estimators  the scikit-learn classes

@@ -22,7 +22,7 @@ from bnnexp.data.table.columns import Column, label_order
 from bnnexp.data.table.frames import as_frame, table_of
 from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
-from bnnexp.models.arguments import recipe_of, takes_the_keys
+from bnnexp.models.arguments import jobs_of, recipe_of, takes_the_keys
 from bnnexp.models.files import read_model, save_model
 from bnnexp.models.fitted import Fitted, finished, target_for
 from bnnexp.models.named_draws import inference_data
@@ -58,6 +58,8 @@ def _mismatch(fitted: Sequence[str], given: Sequence[str]) -> str:
 
 
 class _Estimator(BaseEstimator):
+    n_jobs: int | None
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
@@ -65,11 +67,10 @@ class _Estimator(BaseEstimator):
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
         recipe, frame = recipe_of(self.get_params(deep=False)), as_frame(X)
-        data = dataset_for(frame, predicted)
-        target, effort = target_for(recipe, data.encoding, data.train)
+        data, target, effort = target_for(recipe, dataset_for(frame, predicted))
         for note in data.notes:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
-        posterior = Method(recipe.method).fit(target, effort, recipe.seed)
+        posterior = Method(recipe.method).fit(target, effort, recipe.seed, jobs_of(self.n_jobs))
         self._take(finished(recipe, replace(data.origin, classes=tuple(classes)), target, posterior), 4)
         if all(isinstance(name, str) for name in frame.columns):
             self._order = list(frame.columns)

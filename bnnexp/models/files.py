@@ -1,7 +1,7 @@
 """Saved models."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,7 +24,8 @@ from bnnexp.numerics.model.likelihood import (
     VaryingNoise,
 )
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
+from bnnexp.numerics.model.student import StudentNoise
 from bnnexp.runner.destination import check_replaceable
 from bnnexp.runner.files import write_over
 
@@ -37,6 +38,7 @@ SAVED_AS: dict[type[Likelihood], Any] = {
     FixedNoise: "gaussian",
     LearnedNoise: "gaussian",
     VaryingNoise: "varying",
+    StudentNoise: "student",
 }
 
 
@@ -49,8 +51,10 @@ class ModelDescription:
     recipe: dict[str, Any]
     origin: Origin
     architecture: Perceptron
-    likelihood: Literal["bernoulli", "categorical", "gaussian", "varying"]
+    likelihood: Literal["bernoulli", "categorical", "gaussian", "varying", "student"]
     noise: float | None  # of a gaussian likelihood, unless it is learned
+    student: StudentNoise = field(default_factory=StudentNoise)
+    learned_scales: bool = False
 
     def model(self, prior_sd: Floats) -> Model:
         likelihoods = {
@@ -58,17 +62,20 @@ class ModelDescription:
             "categorical": Categorical(self.architecture.outputs),
             "gaussian": LearnedNoise() if self.noise is None else FixedNoise(self.noise),
             "varying": VaryingNoise(),
+            "student": self.student,
         }
-        return Model(self.architecture, likelihoods[self.likelihood], GaussianPrior(prior_sd))
+        groups = self.architecture.groups
+        prior = LearnedScales(prior_sd, groups=groups) if self.learned_scales else GaussianPrior(prior_sd)
+        return Model(self.architecture, likelihoods[self.likelihood], prior)
 
 
 def model_bytes(fitted: Fitted) -> bytes:
     model, likelihood = fitted.posterior.model, fitted.posterior.model.likelihood
     recipe = {name: getattr(fitted.recipe, name) for name in Recipe.model_fields}
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else None
-    description = ModelDescription(
-        recipe, fitted.origin, perceptron_of(model), SAVED_AS[type(likelihood)], noise
-    )
+    student = likelihood if isinstance(likelihood, StudentNoise) else StudentNoise()
+    stated = SAVED_AS[type(likelihood)], noise, student, isinstance(model.prior, LearnedScales)
+    description = ModelDescription(recipe, fitted.origin, perceptron_of(model), *stated)
     return MODELS.pack(description, {"prior_sd": model.prior.sd, **fitted.posterior.saved()})
 
 
@@ -126,7 +133,7 @@ def read_model(path: Path) -> Fitted:
     """Raises `UserError` for a file that is missing, foreign, damaged or of a newer format."""
     description, arrays, version = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
     try:
-        recipe = Recipe.model_validate(description.recipe)
+        recipe = Recipe.model_validate(description.recipe | ({"scaling": "plain"} if version == 1 else {}))
     except ValidationError:
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
     try:

@@ -1,23 +1,29 @@
 """A posterior with all that takes the user's rows to it, and its predictions back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bnnexp.data.dataset.encoding import Encoding
+from bnnexp.data.dataset.encoding import FILLS
+from bnnexp.data.dataset.loading import Dataset
 from bnnexp.data.dataset.origin import Origin
 from bnnexp.inference.distances import epistemic_sd
-from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.posterior import Posterior, Shared
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.settings import Effort
-from bnnexp.models.building import effort_for, model_for
+from bnnexp.models.building import effort_for, model_for, prepared, settled
 from bnnexp.models.keys import Recipe
+from bnnexp.models.residuals import residual_fault
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
+
+FILLED_ROWS = 1000  # at a time, since each becomes FILLS rows
+# A prediction takes time for every draw, and neighbouring draws of Langevin's short chains differ little.
+LANGEVIN_DRAWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,22 +45,42 @@ class Fitted:
 
     def predict(self, rows: Floats, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
         """Rows (rows, features) and y are numbers in the user's units, or labels' places."""
-        encoding = self.origin.encoding
-        return predict(self.posterior, encoding.inputs(rows), y, encoding.target.scaling, levels)
+        encoding, scaling = self.origin.encoding, self.origin.encoding.target.scaling
+        # A model of format 1 has no spread to fill from, and takes the median as it always did.
+        open_rows = np.isnan(rows).any(axis=1) & bool(encoding.features[0].spread)
+        whole, gapped = np.flatnonzero(~open_rows), np.flatnonzero(open_rows)
+        parts = [(self.posterior, encoding.inputs, whole)] if len(whole) else []
+        shared = Shared.among(self.posterior, FILLS) if len(gapped) else self.posterior
+        parts += [
+            (shared, encoding.fills, gapped[n : n + FILLED_ROWS]) for n in range(0, len(gapped), FILLED_ROWS)
+        ]
+        found = [
+            predict(posterior, inputs(rows[own]), None if y is None else y[own], scaling, levels)
+            for posterior, inputs, own in parts
+        ]
+        order = np.argsort(np.concatenate([whole, gapped]))
+        return {name: np.concatenate([part[name] for part in found])[order] for name in found[0]}
 
 
-def target_for(recipe: Recipe, encoding: Encoding, rows: Floats) -> tuple[Target, Effort]:
-    """`rows` end in the column to predict. With none held out, mixing is watched on them."""
-    model = model_for(recipe, encoding, recipe.depth)  # refuses too many inputs before they take up memory
-    x, y = encoding.inputs(rows[:, :-1]), encoding.target.scaling(rows[:, -1])
-    return Target(model, x, y), effort_for(recipe, x)
+def target_for(recipe: Recipe, data: Dataset, standardize: bool = True) -> tuple[Dataset, Target, Effort]:
+    """Also the data as the model encodes them. With no row held out, mixing is watched on them all."""
+    recipe = settled(recipe, recipe.method, bool(data.encoding.target.labels))
+    data = prepared(recipe, data, standardize)
+    model = model_for(recipe, data, recipe.depth)  # refuses too many inputs before they take up memory
+    x, y = data.encoded(data.train)
+    return data, Target(model, x, y), effort_for(recipe, x)
 
 
 @standard_torch()
 def finished(recipe: Recipe, origin: Origin, target: Target, posterior: Posterior) -> Fitted:
     if not np.isfinite(posterior.outputs(target.x[:1])).all():
         raise FloatingPointError(f"The fit is not finite. {posterior.reason.capitalize()}")
-    return Fitted(recipe, origin, posterior)
+    if recipe.method == "langevin":
+        step = max(1, posterior.arrays["log_density"].size // LANGEVIN_DRAWS)
+        kept = {name: posterior.arrays[name][:, step - 1 :: step].copy() for name in ("draws", "log_density")}
+        posterior = replace(posterior, arrays={**posterior.arrays, **kept})
+    reason = posterior.reason or residual_fault(posterior, target, origin.encoding)
+    return Fitted(recipe, origin, replace(posterior, reason=reason))
 
 
 def prediction_columns(

@@ -61,19 +61,25 @@ class ModelKeys(Group):
         le=1000,
         description="units in each hidden layer; null gives each depth about 100 weights",
     )
-    prior: Literal["unit", "fan_in"] = Field(
-        default="fan_in", description="each weight's variance: unit, or fan_in for 1/fan-in"
+    prior: Literal["auto", "learned", "fan_in", "unit"] = Field(
+        default="auto",
+        description="each weight's variance: unit, fan_in for 1/fan-in, or learned, which multiplies that by "
+        "a learned scale for each input and layer; auto is learned for chains, and otherwise fan_in",
     )
     prior_scale: float = Field(
         default=1.0, ge=1e-4, le=1e4, description="multiplies the prior's standard deviations"
     )
-    activation: Literal["relu", "tanh", "sigmoid"] = Field(
-        default="relu", description="relu, tanh or sigmoid"
+    activation: Literal["gelu", "relu", "tanh", "sigmoid"] = Field(
+        default="gelu", description="gelu, relu, tanh or sigmoid"
     )
-    noise: Annotated[float, Field(gt=0)] | Literal["varying"] | None = Field(
-        default="varying",
-        description="a regression's noise standard deviation, in the target's units; null learns one, and "
-        "varying one for each row",
+    noise: Annotated[float, Field(gt=0)] | Literal["auto", "robust", "varying"] | None = Field(
+        default="auto",
+        description="a regression's noise: a standard deviation in the target's units; null learns one; "
+        "varying learns one for each row; robust adds heavy tails, and a log-like scale for a skewed "
+        "target; auto is null for laplace and ensemble, and otherwise robust",
+    )
+    scaling: Literal["robust", "plain"] = Field(
+        default="robust", description="robust scales a feature by its bulk and draws in far values; or plain"
     )
     chains: int = Field(
         default=4, ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many"
@@ -104,8 +110,8 @@ class ModelKeys(Group):
     @field_validator("noise", mode="before")
     @classmethod
     def _is_a_noise(cls, value: object) -> object:
-        if isinstance(value, str) and value != "varying":
-            raise ValueError("give a positive number, null to learn one noise, or varying for one a row")
+        if isinstance(value, str) and value not in ("auto", "robust", "varying"):
+            raise ValueError("give a positive number, null to learn one noise, varying, robust or auto")
         return value
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from typing import Any
 
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
-from bnnexp.runner.unit import Unit
+from bnnexp.runner.unit import Unit, with_needs
 from bnnexp.runner.worker import Failure, Worker
 
 
@@ -25,22 +25,6 @@ class Task:
 
 class Skipped(Failure):
     """The outcome of a task that never started, because of another's failure."""
-
-
-def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
-    """The units and all that they need, each once, by key; a unit comes after its needs."""
-    found: dict[str, Unit] = {}
-
-    # Stages of chains share their needs, so the paths to a unit are exponentially many: each is entered once.
-    def visit(unit: Unit) -> None:
-        if unit.key not in found:
-            for need in unit.needs:
-                visit(need)
-            found[unit.key] = unit
-
-    for unit in units:
-        visit(unit)
-    return found
 
 
 def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:

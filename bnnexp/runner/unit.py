@@ -1,6 +1,6 @@
 """Units of work, and the plan that lists them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -37,6 +37,22 @@ class Unit:
         module = self.function.__module__
         sources, needs = list(map(source_digest, (module, *self.modules))), [unit.key for unit in self.needs]
         return digest(module, self.function.__qualname__, sources, self.params, needs)
+
+
+def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
+    """The units and all that they need, each once, by key; a unit comes after its needs."""
+    found: dict[str, Unit] = {}
+
+    # Stages of chains share their needs, so the paths to a unit are exponentially many: each is entered once.
+    def visit(unit: Unit) -> None:
+        if unit.key not in found:
+            for need in unit.needs:
+                visit(need)
+            found[unit.key] = unit
+
+    for unit in units:
+        visit(unit)
+    return found
 
 
 def computed_here() -> Callable[[Unit], Arrays]:

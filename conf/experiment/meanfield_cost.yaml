@@ -10,7 +10,10 @@ depth: ${by_budget:[0, 1], [0, 1, 2, 3], [0, 1, 2, 3, 4]}
 method: [meanfield, full]
 splits: null
 width: null
+prior: fan_in
+activation: relu
 noise: null
+scaling: plain
 
 chains: ${by_budget:2, 4, 4}
 warmup: ${by_budget:30, 200, 500}

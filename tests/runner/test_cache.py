@@ -7,8 +7,7 @@ import pytest
 from bnnexp.runner import source
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.experiment import experiments
-from bnnexp.runner.pool import with_needs
-from bnnexp.runner.unit import Unit
+from bnnexp.runner.unit import Unit, with_needs
 
 
 @dataclass(frozen=True)

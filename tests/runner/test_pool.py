@@ -1,4 +1,4 @@
-from bnnexp.runner.pool import with_needs
+from bnnexp.runner.unit import with_needs
 
 
 def test_a_unit_that_many_paths_lead_to_is_entered_once_and_follows_its_needs():

@@ -1,14 +1,15 @@
 """From a table's values to a network's inputs, with everything fitted on the training rows alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.data.table.cells import MISSING, fold
 from bnnexp.data.table.columns import Column
 from bnnexp.numerics.scaling import Scaling
+
+FILLS = 32
 
 
 def input_count(feature: "Column | ColumnCode") -> int:
@@ -22,23 +23,22 @@ class ColumnCode:
 
     name: str
     labels: tuple[str, ...]  # empty for a number
-    fill: (
-        float  # for a missing cell: a number's median; a label such as NA or the blank, or else the commonest
-    )
+    fill: float  # for a missing cell in training: a number's median, or the commonest category
     scaling: Scaling  # categories stay 0 or 1: scaling would make a rare one huge
+    spread: tuple[float, ...] = ()  # what a missing cell of a new row may be: evenly spaced quantiles
 
     @classmethod
     def fit(cls, column: Column, train: NDArray[np.float64], standardize: bool) -> "ColumnCode":
         filled = train[~np.isnan(train)]
-        filled = filled if len(filled) else np.zeros(1)
+        filled, levels = filled if len(filled) else np.zeros(1), (np.arange(FILLS) + 0.5) / FILLS
         if column.kind == "category":
-            # pandas reads the label NA as a gap, and R writes a blank as NA.
-            gaps = [code for code, label in enumerate(column.labels) if fold(label) in MISSING | {"none"}]
-            counts = np.bincount(filled.astype(int), minlength=len(column.labels))
-            fill = max(gaps or range(len(counts)), key=lambda code: counts[code])
-            return cls(column.name, column.labels, float(fill), Scaling())
+            spread = tuple(np.quantile(filled, levels, method="inverted_cdf").tolist())
+            return cls(
+                column.name, column.labels, float(np.bincount(filled.astype(int)).argmax()), Scaling(), spread
+            )
+        scaling = Scaling.fit(filled) if standardize else Scaling()
         return cls(
-            column.name, (), float(np.median(filled)), Scaling.fit(filled) if standardize else Scaling()
+            column.name, (), float(np.median(filled)), scaling, tuple(np.quantile(filled, levels).tolist())
         )
 
     def inputs(self, values: NDArray[np.float64]) -> NDArray[np.generic]:
@@ -59,7 +59,22 @@ class Encoding:
         *features, target = (
             ColumnCode.fit(*pair, standardize) for pair in zip(columns, train.T, strict=True)
         )
-        return cls(tuple(features), target)
+        return cls(tuple(features), replace(target, spread=()))
+
+    def robust(self, train: NDArray[np.float64]) -> "Encoding":
+        """With each numeric feature scaled by its bulk."""
+        features = list(self.features)
+        for index, (code, values) in enumerate(zip(self.features, train.T, strict=False)):
+            if not code.labels and len(filled := values[~np.isnan(values)]):
+                features[index] = replace(code, scaling=Scaling.fit_robust(filled))
+        return replace(self, features=tuple(features))
+
+    def fills(self, rows: NDArray[np.float64]) -> NDArray[np.float32]:
+        """(rows, features) -> (rows, FILLS, inputs): each row with its gaps filled in every way."""
+        # Two gaps in a row are filled independently.
+        ways = np.random.default_rng(0).permuted([code.spread for code in self.features], axis=1).T
+        filled = np.where(np.isnan(rows[:, None]), ways, rows[:, None])
+        return self.inputs(filled.reshape(-1, len(self.features))).reshape(len(rows), FILLS, -1)
 
     def fill(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.where(np.isnan(rows), [feature.fill for feature in self.features], rows)

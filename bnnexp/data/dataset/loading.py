@@ -1,6 +1,6 @@
 """From the user's tables to the rows that every fit shares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnexp.data.dataset import holdout
 from bnnexp.data.dataset.encoding import Encoding, input_count
-from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_filled, read_for, rows_of
+from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_gaps, read_for, rows_of
 from bnnexp.data.dataset.origin import Origin, typed
 from bnnexp.data.dataset.roles import MAX_INPUTS, Choices, Role, assign_roles
 from bnnexp.data.dataset.row_numbers import HeldRows
@@ -18,6 +18,7 @@ from bnnexp.data.table.columns import Column
 from bnnexp.data.table.options import Marks, Options
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
+from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.seeds import seed_from
 
 MIN_ROWS = 20
@@ -25,6 +26,7 @@ MIN_TEST_ROWS = 3
 MAX_TEST_ROWS = 20_000
 MAX_INPUT_CELLS = 20_000_000
 MIN_SPREAD = 1e-30
+WILD = 20  # standard deviations of a column's bulk
 # Beyond this and its inverse, squaring for a standard deviation leaves even double precision.
 MAX_TO_STANDARDIZE = 1e150
 
@@ -114,6 +116,21 @@ def _check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], stan
             raise UserError(f"{quoted(column.name)} varies by {spread:g}, which is too little to fit. {fix}")
 
 
+def _wild_cells(table: Table, columns: Sequence[Column]) -> Iterator[str]:
+    """A value far from the bulk, with nothing on the way to it, is likely a slip or a code for a gap."""
+    for column in (column for column in columns if not column.labels):
+        bulk = Scaling.fit_robust(column.filled)
+        sizes = np.abs(column.values - bulk.centre) / bulk.scale
+        steps = np.unique(sizes[~np.isnan(sizes)])[-4:]
+        if len(steps) == 4 and ((steps[1:] > WILD) & (steps[1:] > WILD / 2 * steps[:-1])).any():
+            row = int(np.nanargmax(sizes))
+            yield (
+                f"Warning: {table.file}, {table.place(row)}: {quoted(column.name)} is "
+                f"{column.values[row]:g}, "
+                "far from all its other values. If that is a slip, or a code for a gap, mend it."
+            )
+
+
 def dataset_of(
     table: Table, roles: Sequence[Role], target: Column, standardize: bool, notes: list[str]
 ) -> Dataset:
@@ -122,6 +139,7 @@ def dataset_of(
     kept = _labelled(table, target.values, 0, notes)
     rows, lines = np.column_stack([column.values for column in columns])[kept], np.array(table.lines)[kept]
     _check_magnitudes(columns, rows, standardize)
+    notes += _wild_cells(table, columns)
     encoding = Encoding.fit(columns, rows, standardize)
     source = bool(table.header), table.marks, {table.file: table.sha256}
     return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, roles, *source, notes)
@@ -139,7 +157,7 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
     _check_inputs(table, data.columns[:-1])
     if labelled := [f"{quoted(code.name)} ({len(code.labels)})" for code in features if code.labels]:
         notes.append(f"Read as categories: {', '.join(labelled)}.")
-    note_filled(table.file, features, data.train, notes)
+    notes += note_gaps(table.file, features, data.train, "with the training median")
     return data
 
 

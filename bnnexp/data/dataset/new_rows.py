@@ -11,7 +11,18 @@ from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.data.dataset.origin import Origin
-from bnnexp.data.table.cells import NO_NUMBER, TRUTH, any_number, counted, finder, fold, listed, quoted, tidy
+from bnnexp.data.table.cells import (
+    MISSING,
+    NO_NUMBER,
+    TRUTH,
+    any_number,
+    counted,
+    finder,
+    fold,
+    listed,
+    quoted,
+    tidy,
+)
 from bnnexp.data.table.expected import Expected
 from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import Numbers, Table, read_table
@@ -23,6 +34,7 @@ FAR = 0.5
 MAX_MAGNITUDE = 1e9
 # Fewer unknown labels than this say nothing of how the column is coded.
 FEW_UNKNOWN = 3
+LEAST_FAMILY = 5
 # A run's rows/ files add this to the user's names that are also their own.
 YOURS = " (yours)"
 
@@ -89,6 +101,11 @@ def _loosely(label: str) -> str:
     return fold(unicodedata.normalize("NFKC", label)).removesuffix(".")
 
 
+def _of_one_family(labels: Sequence[str], known: int) -> bool:
+    """Whether new labels go on from the known ones, as store_17 does from store_1 to store_9."""
+    return known >= LEAST_FAMILY and len({fold(label)[:3] for label in labels}) == 1
+
+
 def _coded(
     table: Table, index: int, labels: Sequence[str], most_new: float, notes: list[str]
 ) -> NDArray[np.float64]:
@@ -101,11 +118,17 @@ def _coded(
         {cell: n for cell, n in counts.items() if cell not in codes and fold(cell) not in NO_NUMBER}
     )
     known = sum(counts[cell] for cell in codes if cell)
+    # pandas reads the label NA as a gap, and R writes a blank as NA.
+    for gap in [code for code, label in enumerate(labels) if most_new and fold(label) in MISSING | {"none"}][
+        :1
+    ]:
+        codes |= {cell: gap for cell in counts if cell not in codes and fold(cell) in MISSING}
     if new and not most_new:
         raise table.error(
             index, next(iter(new)), "is no label of the training table. Mend or remove the row."
         )
-    if new.total() >= FEW_UNKNOWN and new.total() > most_new * (new.total() + known):
+    most = new.total() >= FEW_UNKNOWN and new.total() > most_new * (new.total() + known)
+    if most and not _of_one_family([*filter(None, labels), *new], len(labels)):
         fix = "set data.new_labels=true" if table.is_file else "replace them with NaN"
         message = (
             f"is unknown, like most of its column. The model knows {listed(labels)}. If they are new, {fix}."
@@ -143,20 +166,10 @@ def check_reach(codes: Sequence[ColumnCode], rows: NDArray[np.float64]) -> None:
             )
 
 
-def note_filled(
-    source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64], notes: list[str]
-) -> None:
+def note_gaps(source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64], how: str) -> list[str]:
     gaps = np.isnan(rows[:, : len(codes)])
-    filled = [
-        f"{quoted(code.name)} with {quoted(code.labels[int(code.fill)]) if code.labels else 'its median'}"
-        for code, own in zip(codes, gaps.T, strict=True)
-        if own.any()
-    ]
-    if filled:
-        notes.append(
-            f"{source}: filled {gaps.sum():,} missing cells: "
-            f"{', '.join(filled[:10])}{', …' * (len(filled) > 10)}."
-        )
+    names = [code.name for code, own in zip(codes, gaps.T, strict=True) if own.any()]
+    return [f"{source}: filled {gaps.sum():,} missing cells of {listed(names)} {how}."] if names else []
 
 
 def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
@@ -172,7 +185,10 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
                 _coded(table, index, code.labels, most_new, notes) if code.labels else _numbers(table, index)
             )
     check_reach(codes, rows)
-    note_filled(table.file, origin.encoding.features, rows, notes)
+    how = "with the training median or commonest label"
+    if codes[0].spread and not target:
+        how = "afresh for each draw, which widens their intervals"
+    notes += note_gaps(table.file, origin.encoding.features, rows, how)
     for code, (low, high), values in zip(codes, origin.ranges, rows.T, strict=False):
         far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
         if len(far) and not code.labels:

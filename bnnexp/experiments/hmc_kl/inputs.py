@@ -34,5 +34,5 @@ def read_inputs(keys: DataKeys, seed: int) -> Observations:
         return Observations(*moons(), MOON_PROBES, Bernoulli())
     choices = choices_of(keys)
     data = split_at_random(load_whole(read_table(keys.path, keys.options("data")), choices), choices, seed)
-    probes, likelihood = data.encoded(data.test)[0], likelihood_for(data.encoding.target, None)
+    probes, likelihood = data.encoded(data.test)[0], likelihood_for(data, None)
     return Observations(*data.encoded(data.train), probes, likelihood, data.checksums, data.notes)

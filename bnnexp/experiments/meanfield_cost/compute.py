@@ -10,10 +10,9 @@ from bnnexp.experiments.meanfield_cost.inputs import Inputs, read_inputs
 from bnnexp.experiments.meanfield_cost.yours import read_scored
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import effort_for, model_for
+from bnnexp.models.building import effort_for, model_for, prepared, settled
 from bnnexp.numerics.target import Target
-from bnnexp.runner.pool import with_needs
-from bnnexp.runner.unit import Plan, Unit
+from bnnexp.runner.unit import Plan, Unit, with_needs
 
 # Of loading the libraries and drawing the figures; and of compiling the kernel, which happens once.
 OVERHEAD_SECONDS = 45
@@ -34,7 +33,7 @@ def _units(config: Config, inputs: Inputs, number: int) -> Iterator[Unit]:
     regions = Regions(test_x, data.test[:, -1], shifted_x, grid_x, encoding.target.scaling)
     effort = effort_for(config, test_x, config.device)
     for depth in config.depth:
-        target = Target(model_for(config, encoding, depth), x, y)
+        target = Target(model_for(config, data, depth), x, y)
         for method in map(Method, (REFERENCE, *config.methods)):
             job = Assessment(method, target.model, regions, number)
             yield assessment_unit(job, method.unit(target, effort, split.seed))
@@ -42,6 +41,10 @@ def _units(config: Config, inputs: Inputs, number: int) -> Iterator[Unit]:
 
 def plan(config: Config) -> Plan:
     inputs = read_inputs(config.data, config.seed, config.splits)
+    # Every method meets the reference's model.
+    config = settled(config, REFERENCE, bool(inputs.splits[0].data.encoding.target.labels))
+    splits = [replace(own, data=prepared(config, own.data, config.data.standardize)) for own in inputs.splits]
+    inputs = replace(inputs, splits=splits)
     notes = [] if config.data.path else ["No data.path was given, so this is a built-in example."]
     notes += dict.fromkeys(note for split in inputs.splits for note in split.data.notes)
     checksums = {name: value for split in inputs.splits for name, value in split.data.checksums.items()}

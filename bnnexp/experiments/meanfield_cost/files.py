@@ -8,6 +8,8 @@ from bnnexp.data.dataset.encoding import Encoding
 from bnnexp.data.dataset.new_rows import YOURS
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.models.building import settled
 from bnnexp.models.files import model_bytes
 from bnnexp.models.fitted import Fitted
 from bnnexp.models.keys import ModelKeys, Recipe
@@ -41,7 +43,8 @@ def _rows(inputs: Inputs) -> dict[str, bytes]:
 def make_files(config: Config, results: Results) -> dict[str, bytes]:
     inputs = results.plan.inputs
     origin, files = inputs.splits[0].data.origin, _rows(inputs)
-    shared = {name: getattr(config, name) for name in ModelKeys.model_fields}
+    keys = settled(config, REFERENCE, bool(origin.classes))
+    shared = {name: getattr(keys, name) for name in ModelKeys.model_fields}
     for unit in results.plan.units:
         job, depth = unit.params, perceptron_of(unit.params.model).depth
         if job.repeat == 0:

@@ -18,6 +18,7 @@ _HERE = Path(__file__).parent
 SOURCES = [
     *sorted(_HERE.glob("*.py")),
     _HERE.parent / "model/likelihood.py",
+    _HERE.parent / "model/student.py",
     _HERE.parent / "mcmc/transitions.py",
 ]
 # Taken on import, so that it describes the code that this process runs.

@@ -4,14 +4,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
 from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
 from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.model.likelihood import (
-    LOG_NOISE_MEAN,
-    LOG_NOISE_SD,
     Bernoulli,
     Categorical,
     FixedNoise,
@@ -21,7 +20,8 @@ from bnnexp.numerics.model.likelihood import (
     VaryingNoise,
 )
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.model.prior import SCALE_FREEDOM, GaussianPrior, LearnedScales
+from bnnexp.numerics.model.student import LEAST_FREEDOM, StudentNoise
 
 # The operation of `pointwise` that computes each likelihood.
 LIKELIHOODS: dict[type[Likelihood], str] = {
@@ -30,12 +30,13 @@ LIKELIHOODS: dict[type[Likelihood], str] = {
     FixedNoise: "gaussian",
     LearnedNoise: "gaussian",
     VaryingNoise: "varying",
+    StudentNoise: "student",
 }
 
 
 def supports(model: Model) -> bool:
     """The classes must be these exactly, since a subclass may compute something else."""
-    known = type(model.network) is Perceptron and type(model.prior) is GaussianPrior
+    known = type(model.network) is Perceptron and type(model.prior) in (GaussianPrior, LearnedScales)
     return known and type(model.likelihood) in LIKELIHOODS
 
 
@@ -44,7 +45,12 @@ class CompiledDensity(NamedTuple):
 
     program: Program
     precision: Vector  # of the position's zero-mean prior
+    groups: NDArray[np.uint32]  # of the weights that share a learned scale; empty under a Gaussian prior
+    exponents: Vector  # for each group, its count of weights plus SCALE_FREEDOM
+    squares: Vector  # room for each group's sum
+    own_prior: tuple[float, float]  # the mean and sd of the likelihood's parameter, if it has one
     noise_precision: float  # 1 unless the likelihood is Gaussian with a fixed noise
+    noise_floor: float  # positive only for a Student's t, whose parameter gives its degrees of freedom
     observations: int
     likelihood_constant: float  # the normalising terms
     prior_constant: float
@@ -52,7 +58,9 @@ class CompiledDensity(NamedTuple):
 
 
 def observed_columns(likelihood: Likelihood, y: NDArray[np.number]) -> NDArray[np.number]:
-    """Labels or values (rows,) as one column, or as one for each class of a categorical likelihood."""
+    """Labels or values (rows,) as the columns that the likelihood's operation reads."""
+    if isinstance(likelihood, StudentNoise):
+        return torch.stack(likelihood.link.latent(torch.from_numpy(y.astype(np.float64))), 1).numpy()
     return y[:, None] == np.arange(likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]
 
 
@@ -60,20 +68,32 @@ def density_of(
     model: Model, x: NDArray[np.floating], y: NDArray[np.number], temperature: float = 1.0
 ) -> CompiledDensity:
     """Of a model that the kernel `supports`."""
-    network, likelihood = perceptron_of(model), model.likelihood
+    network, likelihood, prior = perceptron_of(model), model.likelihood, model.prior
     observed = LIKELIHOODS[type(likelihood)], observed_columns(likelihood, y)
-    observations = len(y) if isinstance(likelihood, NormalNoise) else 0
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else 1.0
     root_two_pi = math.sqrt(2 * math.pi)
+    groups = prior.groups if isinstance(prior, LearnedScales) else np.empty(0, dtype=np.int64)
+    exponents = np.bincount(groups) + float(SCALE_FREEDOM)
+    constant = -float(np.log(root_two_pi * model.prior_moments()[1]).sum())
     return CompiledDensity(
-        program=assemble(network, x, observed, model.prior),
-        precision=model.prior.sd**-2.0,
+        program=assemble(network, x, observed, prior),
+        precision=prior.sd**-2.0,
+        groups=groups.astype(np.uint32),
+        exponents=exponents,
+        squares=np.zeros(len(exponents)),
+        own_prior=(float(sum(likelihood.prior_means)), float(sum(likelihood.prior_sds))),
         noise_precision=float(noise) ** -2,
-        observations=observations,
-        likelihood_constant=-observations * math.log(root_two_pi * noise),
-        prior_constant=-float(np.log(root_two_pi * model.prior_moments()[1]).sum()),
+        noise_floor=float(likelihood.floor) if isinstance(likelihood, StudentNoise) else 0.0,
+        observations=len(y),
+        likelihood_constant=-len(y) * math.log(root_two_pi * noise) * isinstance(likelihood, NormalNoise),
+        prior_constant=constant + (prior.constant if isinstance(prior, LearnedScales) else 0.0),
         inverse_temperature=1 / float(temperature),
     )
+
+
+@jitable
+def _student_constant(freedom: float) -> float:
+    return math.lgamma((freedom + 1.0) / 2.0) - math.lgamma(freedom / 2.0) - 0.5 * math.log(math.pi * freedom)
 
 
 @jitable
@@ -87,6 +107,10 @@ def log_likelihood(
         memory[i] = position[i]
     for i in range(len(sums)):
         sums[i] = 0.0
+    freedom = 0.0
+    if density.noise_floor > 0.0:
+        freedom = LEAST_FREEDOM + math.exp(position[size])
+        memory[program.own[0]], memory[program.own[0] + 1] = density.noise_floor, freedom
     fit = run_steps(program, 0, program.tile_steps[0])
     for tile in range(len(program.tiles)):
         load_tile(program, tile)
@@ -94,7 +118,12 @@ def log_likelihood(
     fit += run_steps(program, program.tile_steps[1], len(program.table))
 
     value, weight = density.likelihood_constant, density.noise_precision
-    if len(position) > size:
+    if density.noise_floor > 0.0:
+        # numba has no digamma function, and in double precision a central difference is as good.
+        slope = (_student_constant(1.001 * freedom) - _student_constant(0.999 * freedom)) / (0.002 * freedom)
+        value += density.observations * _student_constant(freedom)
+        gradient[size] = (memory[program.own[1]] + density.observations * slope) * (freedom - LEAST_FREEDOM)
+    elif len(position) > size:
         log_noise = position[size]
         weight = math.exp(-2.0 * log_noise)
         value -= density.observations * log_noise
@@ -104,17 +133,36 @@ def log_likelihood(
     return value + weight * fit
 
 
+@jitable
+def _add_learned_scales(density: CompiledDensity, position: Vector, gradient: Vector) -> float:
+    """The log density of `LearnedScales` without its constant. Its gradient is added in place."""
+    groups, squares, value = density.groups, density.squares, 0.0
+    for group in range(len(squares)):
+        squares[group] = SCALE_FREEDOM
+    for i in range(len(groups)):
+        squares[groups[i]] += density.precision[i] * position[i] * position[i]
+    for group in range(len(squares)):
+        value -= 0.5 * density.exponents[group] * math.log(squares[group])
+        squares[group] = density.exponents[group] / squares[group]
+    for i in range(len(groups)):
+        gradient[i] -= squares[groups[i]] * density.precision[i] * position[i]
+    return value
+
+
 def evaluate(density: CompiledDensity, position: Vector, gradient: Vector) -> float:
     """The log density, whose gradient is written in place. It runs only compiled."""
-    size, tempering = len(density.precision), density.inverse_temperature
+    size, tempering, gaussian = len(density.precision), density.inverse_temperature, 1.0
     value = log_likelihood(density, position, gradient) + density.prior_constant
-    value -= 0.5 * dot(density.precision, position, position)
+    if len(density.groups):
+        value, gaussian = value + _add_learned_scales(density, position, gradient), 0.0
+    else:
+        value -= 0.5 * dot(density.precision, position, position)
     if len(position) > size:
-        deviation = (position[size] - LOG_NOISE_MEAN) / LOG_NOISE_SD
+        deviation = (position[size] - density.own_prior[0]) / density.own_prior[1]
         value -= 0.5 * deviation * deviation
-        gradient[size] = tempering * (gradient[size] - deviation / LOG_NOISE_SD)
+        gradient[size] = tempering * (gradient[size] - deviation / density.own_prior[1])
     for i in range(size):
-        gradient[i] = tempering * (gradient[i] - density.precision[i] * position[i])
+        gradient[i] = tempering * (gradient[i] - gaussian * density.precision[i] * position[i])
     return tempering * value
 
 

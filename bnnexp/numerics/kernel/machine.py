@@ -26,6 +26,7 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     "affine": pointwise.affine,
     "leaky": pointwise.leaky,
     "sigmoid": partial(pointwise.activation, pointwise.sigmoid),
+    "gelu": partial(pointwise.activation, pointwise.gelu),
     "tanh": partial(pointwise.activation, pointwise.tanh),
     "sin": partial(pointwise.activation, sin_and_cos),
     "rbf": partial(pointwise.activation, pointwise.rbf),
@@ -34,6 +35,7 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     "categorical": pointwise.categorical,
     "gaussian": pointwise.gaussian,
     "varying": pointwise.varying,
+    "student": pointwise.student,
 }
 CODES = {name: code for code, name in enumerate(_OPERATIONS)}
 _FIELDS = len(Instruction._fields)

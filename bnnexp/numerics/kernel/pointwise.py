@@ -1,11 +1,14 @@
 """The kernel's activations, each with its derivative, and its likelihoods."""
 
+import math
 from collections.abc import Callable
 
 from bnnexp.numerics.kernel import simd
 from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
+from bnnexp.numerics.kernel.products import add_totals
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, fma, loop, where
 from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN
+from bnnexp.numerics.model.student import NOISE_CAP
 
 
 def sigmoid(z: Value) -> tuple[Value, Value]:
@@ -18,6 +21,19 @@ def tanh(z: Value) -> tuple[Value, Value]:
     small = simd.exp_of_negative(z.call("fabs") * -2.0)
     large = 1.0 / (small + 1.0)
     return ((1.0 - small) * large).call("copysign", z), small * large * large * 4.0
+
+
+def gelu(z: Value) -> tuple[Value, Value]:
+    """z Φ(z), with the tail by formula 26.2.17 of Abramowitz and Stegun, which errs by under 1e-7."""
+    density, t = (
+        simd.exp_of_negative(z * z * -0.5) * (2 * math.pi) ** -0.5,
+        1.0 / fma(z.call("fabs"), 0.2316419, 1.0),
+    )
+    tail = (
+        density * t * simd.polynomial(t, (0.319381530, -0.356563782, 1.781477937, -1.821255978, 1.330274429))
+    )
+    below = where(z > 0.0, 1.0 - tail, tail)
+    return z * below, fma(z, density, below)
 
 
 def rbf(z: Value) -> tuple[Value, Value]:
@@ -112,4 +128,28 @@ def varying(memory: Memory, at: Instruction) -> Value:
         z = (memory[at.source + row] - memory[place]) * real * inverse_noise
         memory[place], memory[place + STRIDE] = z * inverse_noise, z * z - real
         total.value -= fma(z, z * 0.5, log_noise)
+    return total.value.total()
+
+
+def student(memory: Memory, at: Instruction) -> Value:
+    """`StudentNoise` without its constant. The observations are the latent value and the log of its slope.
+
+    `weights` holds the noise's floor and the degrees of freedom, whose gradient adds up in `output`.
+    """
+    floor, freedom = memory.broadcast(at.weights), memory.broadcast(at.weights + 1)
+    total, by_freedom, inverse_freedom = Variable(memory.zero), Variable(memory.zero), 1.0 / freedom
+    with loop(0, at.length, LANES) as row:
+        place, real = at.target + row, memory[at.other + row]
+        share, slope = sigmoid(memory[place + STRIDE] + (LOG_NOISE_MEAN - math.log(NOISE_CAP)))
+        noise = fma(share, NOISE_CAP, floor)
+        inverse_noise = 1.0 / noise
+        z = (memory[at.source + row] - memory[place]) * real * inverse_noise
+        excess = z * z * inverse_freedom
+        logarithm, pull = simd.log(excess + 1.0), (inverse_freedom + 1.0) / (excess + 1.0) * z
+        memory[place] = pull * inverse_noise
+        memory[place + STRIDE] = (pull * z - real) * slope * inverse_noise * NOISE_CAP
+        by_freedom.value += (pull * z * inverse_freedom - logarithm) * 0.5
+        own = memory[at.source + STRIDE + row] - simd.log(noise) - (freedom + 1.0) * logarithm * 0.5
+        total.value = fma(own, real, total.value)
+    add_totals(memory, at.output, [by_freedom.value])
     return total.value.total()

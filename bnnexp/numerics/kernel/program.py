@@ -36,6 +36,7 @@ class Program(NamedTuple):
     outputs: int
     sums: tuple[int, int]  # the part of memory where the gradient adds up
     slots: NDArray[np.uint32]  # where each parameter's gradient is left
+    own: tuple[int, int]  # where the likelihood finds its two settings, and where it leaves a sum of its own
 
 
 @jitable
@@ -136,12 +137,17 @@ def assemble(
     if observed:
         columns = np.column_stack([columns, observed[1]])
     data = code.reserve(columns.shape[1] * STRIDE)
+    settings = code.reserve(2)
     passes = kind(code, network, weights, data)
     first_step, first_sum, slots = len(code.table), code.size, np.empty(0, dtype=np.int64)
     passes.forward()
+    own_sum = code.totals(1)
     if observed:
-        mask = data + sizes[0] * STRIDE
-        code.add(observed[0], source=mask + STRIDE, target=passes.outputs, other=mask, blocks=sizes[-1])
+        mask, places = (
+            data + sizes[0] * STRIDE,
+            {"target": passes.outputs, "weights": settings, "output": own_sum},
+        )
+        code.add(observed[0], source=mask + STRIDE, other=mask, blocks=sizes[-1], **places)
         slots = passes.backward()
     tile_steps, sums = (first_step, len(code.table)), (first_sum, code.size)
     code.table += code.last
@@ -164,4 +170,5 @@ def assemble(
         outputs=passes.outputs,
         sums=sums,
         slots=slots.astype(np.uint32),
+        own=(settings, own_sum),
     )

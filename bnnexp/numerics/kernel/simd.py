@@ -225,7 +225,7 @@ def at_least(x: Value, floor: Operand) -> Value:
     return where(x < floor, x.like(floor), x)
 
 
-def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
     result = x.like(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
         result = fma(result, x, coefficient)
@@ -247,7 +247,7 @@ def _exp_in_range(x: Value) -> Value:
     """exp(x) for x from −87 to 89; it is infinite from 88.4 on."""
     k, r = _reduce(x, math.log(2))
     power_of_two = (k + 127).apply("shl", 23).cast("bitcast", VECTOR)
-    return _polynomial(r, [1 / math.factorial(n) for n in range(7)]) * power_of_two
+    return polynomial(r, [1 / math.factorial(n) for n in range(7)]) * power_of_two
 
 
 def exp(x: Value) -> Value:
@@ -266,11 +266,11 @@ def log(x: Value) -> Value:
     k = (bits - x.like(math.sqrt(0.5)).cast("bitcast", BITS)).apply("ashr", 23)
     m = (bits - k.apply("shl", 23)).cast("bitcast", VECTOR)
     s = (m - 1.0) / (m + 1.0)
-    return fma(k.cast("sitofp", VECTOR), math.log(2), s * _polynomial(s * s, [2 / n for n in (1, 3, 5, 7)]))
+    return fma(k.cast("sitofp", VECTOR), math.log(2), s * polynomial(s * s, [2 / n for n in (1, 3, 5, 7)]))
 
 
 def sin_and_cos(x: Value) -> tuple[Value, Value]:
     k, r = _reduce(x, math.pi)
     sign = x.like(1.0).cast("bitcast", BITS).apply("xor", k.apply("shl", 31)).cast("bitcast", VECTOR)
     odd, even = ([(-1) ** (n // 2) / math.factorial(n) for n in range(first, 13, 2)] for first in (1, 0))
-    return sign * r * _polynomial(r * r, odd), sign * _polynomial(r * r, even)
+    return sign * r * polynomial(r * r, odd), sign * polynomial(r * r, even)

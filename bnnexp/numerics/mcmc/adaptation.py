@@ -14,6 +14,8 @@ LOG_STEP_LIMIT = 100.0
 SAFE_SHARE = 0.6  # of the least step that diverged
 # Transitions of Langevin between two changes of its step: Python's share of one is as dear as a gradient.
 STEERED_TOGETHER = 4
+# The share of the way to the suited mass that each such change goes, at first; it falls to nothing.
+MASS_GAIN = 0.1
 
 
 class DualAveraging:
@@ -148,6 +150,11 @@ def tune_langevin(chain: Chain, gradients: int) -> Move:
         count = min(STEERED_TOGETHER, math.ceil((end - chain.gradients) / LANGEVIN_STEPS))
         variances = chain.step(langevin_move(step_size, size, target), count)[1].energy_variance.tolist()
         step_size *= math.exp(-sum(min(gain * (variance / target - 1), 0.2) for variance in variances))
+        if chain.suited_mass:
+            inverse_mass = chain.state.inverse_mass
+            inverse_mass *= (chain.suited_mass(chain.state.point[POSITION]) / inverse_mass) ** (
+                MASS_GAIN * left
+            )
     return langevin_move(step_size, size, sampler.energy_variance)
 
 

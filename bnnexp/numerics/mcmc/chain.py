@@ -48,6 +48,8 @@ class Chain:
         self._advance, self._density, self._rng, self.sampler = advance, density, rng, sampler
         self.state = State.at(start, sampler.max_depth)
         self.move = _first_move(sampler, len(start))
+        # The inverse mass that suits a position, where that varies; Langevin's warm-up follows it.
+        self.suited_mass: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None
         self.gradients, self._seconds, self._transitions, self._thin = 1, 0.0, 0, sampler.thin
         self._totals = np.zeros(len(Record._fields))
         self._draws, self._log_density = np.empty((0, len(start)), dtype), np.empty(0)

@@ -17,6 +17,7 @@ from bnnexp.numerics.mcmc.hamiltorch_chain import run_hamiltorch
 from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mcmc.transitions import Kind, Move, State
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.prior import LearnedScales
 from bnnexp.numerics.target import Target
 
 compiled_form_of(transitions.evaluate)(density.evaluate)
@@ -46,7 +47,7 @@ def _prior_widths(target: Target) -> Floats:
     model, widths = target.model, target.model.prior.sd
     if model.prior.factor is None and target.rows:
         widths = widths / model.network.input_scales(target.x)
-    return np.append(widths, [max(0.05, (1 + target.rows) ** -0.5)] * model.likelihood.size)
+    return np.append(widths, model.likelihood.widths(target.rows))
 
 
 def new_chain(target: Target, sampler: Sampler, seed: int, start: ArrayLike | None = None) -> Chain:
@@ -59,7 +60,12 @@ def new_chain(target: Target, sampler: Sampler, seed: int, start: ArrayLike | No
     advance = _compiled_advance() if isinstance(posterior, density.CompiledDensity) else transitions.advance
     chain = Chain(advance, posterior, position, sampler, rng)
     if sampler.prior_mass:
-        chain.state.inverse_mass[:] = _prior_widths(target) ** 2
+        chain.state.inverse_mass[:] = variances = _prior_widths(target) ** 2
+        if isinstance(prior := target.model.prior, LearnedScales):
+            own = np.ones(target.model.likelihood.size)
+            chain.suited_mass = lambda at: (
+                variances * np.append(prior.variance_factors(at[: prior.size]), own)
+            )
     return chain
 
 

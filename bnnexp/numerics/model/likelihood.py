@@ -61,6 +61,10 @@ class Likelihood(ABC):
         and the `quantile` (rows,) of y, if that is given.
         """
 
+    def widths(self, rows: int) -> list[float]:
+        """Roughly the posterior standard deviations of its own parameters, for a chain's mass."""
+        return [max(0.05, (1 + rows) ** -0.5)] * self.size
+
     def admits(self, y: NDArray[np.number]) -> bool:
         """Whether all of these could be observed."""
         return True

@@ -41,6 +41,11 @@ class Network(ABC):
         return [self.size]
 
     @property
+    def groups(self) -> NDArray[np.int64]:
+        """For each weight, the number of the group with which it shares a learned prior scale: (size,)."""
+        return np.repeat(np.arange(len(self.layer_sizes)), self.layer_sizes)
+
+    @property
     def linear(self) -> bool:
         """Whether the outputs are linear in the weights."""
         return False

@@ -17,6 +17,7 @@ from bnnexp.numerics.model.network import Network
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "linear": lambda z: z,
     "relu": torch.relu,
+    "gelu": torch.nn.functional.gelu,
     "tanh": torch.tanh,
     "sigmoid": torch.sigmoid,
     "sin": torch.sin,
@@ -65,6 +66,13 @@ class Perceptron(Network):
     @property
     def fan_in(self) -> NDArray[np.int64]:
         return np.repeat(self.sizes[:-1], self.layer_sizes)
+
+    @property
+    def groups(self) -> NDArray[np.int64]:
+        """The weights from each input, then the first biases, and then each later layer."""
+        groups = self.inputs + np.repeat(np.arange(self.depth + 1), self.layer_sizes)
+        groups[: self.inputs * self.sizes[1]] = np.tile(np.arange(self.inputs), self.sizes[1])
+        return groups
 
     @property
     def linear(self) -> bool:
@@ -121,6 +129,8 @@ def _through_activation(network: Perceptron, gradient: Tensor, z: Tensor, h: Ten
             return torch.ops.aten.threshold_backward.default(gradient, z, 0.0)
         case "leaky":
             return torch.ops.aten.leaky_relu_backward.default(gradient, z, network.slope, False)
+        case "gelu":
+            return torch.ops.aten.gelu_backward.default(gradient, z)
         case "tanh":
             return torch.ops.aten.tanh_backward.default(gradient, h)
         case "sigmoid":

@@ -2,12 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import gammaln
 from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats, principal_axes
@@ -15,6 +16,8 @@ from bnnexp.numerics.model.network import Network
 
 # Where a density is flat or curves upwards, a Gaussian that matches it is so many times as wide as its `sd`.
 WIDEST = 10.0
+# Of a learned variance's scaled inverse chi-squared prior: as informative as so many weights.
+SCALE_FREEDOM = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,10 @@ class Prior(ABC):
     @abstractmethod
     def log_density(self, z: Tensor) -> Tensor:
         """Normalised and differentiable: (..., coordinates) -> (...)."""
+
+    def draws(self, normals: Floats, rng: np.random.Generator) -> Floats:
+        """Of the coordinates, from as many draws (draws, coordinates) of the Gaussian part."""
+        raise TypeError(f"a {type(self).__name__} cannot be drawn from")
 
     def gaussian_part(self, z: Tensor) -> Tensor:
         return normal_log_density(z, 0.0, self.sd)
@@ -81,8 +88,45 @@ class GaussianPrior(Prior):
     def log_density(self, z: Tensor) -> Tensor:
         return self.gaussian_part(z)
 
+    def draws(self, normals: Floats, rng: np.random.Generator) -> Floats:
+        return normals
+
     def near(self, z: Floats) -> tuple["GaussianPrior", Floats]:
         return self, z
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedScales(Prior):
+    """Each group of weights is normal, with its `sd` times a scale that the data choose (Neal, 1996).
+
+    The scale is integrated out, which leaves a multivariate Student's t. So a group of n weights has the log
+    density −(a + n)/2 log(a + Σ (w/sd)²), where a is SCALE_FREEDOM, and a position holds no scale.
+    """
+
+    groups: NDArray[np.int64] = field(kw_only=True)  # (weights,), numbered from 0
+
+    @property
+    def constant(self) -> float:
+        """The normalising terms beyond those of the Gaussian part."""
+        counts, a = np.bincount(self.groups), SCALE_FREEDOM
+        return float(
+            np.sum(gammaln((a + counts) / 2) - gammaln(a / 2) + (a * np.log(a) + counts * np.log(2)) / 2)
+        )
+
+    def log_density(self, z: Tensor) -> Tensor:
+        members = z.new_tensor(self.groups[:, None] == np.arange(self.groups.max() + 1))
+        squares = SCALE_FREEDOM + (z / z.new_tensor(self.sd)).square() @ members
+        normal = float(np.log(2 * np.pi * self.sd**2).sum()) / 2
+        return self.constant - normal - ((SCALE_FREEDOM + members.sum(0)) / 2 * squares.log()).sum(-1)
+
+    def draws(self, normals: Floats, rng: np.random.Generator) -> Floats:
+        precisions = rng.chisquare(SCALE_FREEDOM, (len(normals), self.groups.max() + 1)) / SCALE_FREEDOM
+        return normals / np.sqrt(precisions)[:, self.groups]
+
+    def variance_factors(self, z: Floats) -> Floats:
+        """Each weight's squared scale, as these weights suggest it: (weights,)."""
+        squares = np.bincount(self.groups, np.square(z / self.sd))
+        return ((SCALE_FREEDOM + squares) / (SCALE_FREEDOM + np.bincount(self.groups)))[self.groups]
 
 
 def normal_log_density(values: Tensor, mean: ArrayLike, sd: ArrayLike) -> Tensor:

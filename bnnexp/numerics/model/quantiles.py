@@ -1,34 +1,86 @@
-"""Quantiles of an even mixture of normals."""
+"""Quantiles of an even mixture of normal or Student's t distributions."""
+
+from functools import cache
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from numpy.typing import NDArray
+from scipy import stats
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from bnnexp.numerics.gaussian import Floats
 
 TOLERANCE = 1e-4  # of the nearer tail's probability
+# From so near, one more of Newton's steps comes within the tables' own error, and needs no check.
+LAST_STEP = 0.03
 MOST_STEPS = 100
+# scipy takes fifty times as long as a table, in which t/(1 + |t|) and 1/freedom run in even steps.
+TABLE_NODES, FREEDOM_STEPS = 2**13, 300
 
 
-def mixture_quantile(means: Floats, sds: Floats, level: float) -> Floats:
-    """Components (draws, rows) -> (rows,), by Newton's method within a bracket that bisection keeps."""
+@cache
+def _table(step: int) -> NDArray[np.float32]:
+    """(2, TABLE_NODES + 1): Student's distribution function and density, midway between each two nodes."""
+    squashed = (2 * (np.arange(TABLE_NODES + 1) + 0.5) / TABLE_NODES - 1).clip(max=1 - 1 / TABLE_NODES)
+    t, freedom = squashed / (1 - np.abs(squashed)), FREEDOM_STEPS / max(step, 1e-3)
+    return np.float32([stdtr(freedom, t), stats.t.pdf(t, freedom)])
+
+
+class _Students:
+    """Each draw's distribution function and density, at values (draws, rows)."""
+
+    def __init__(self, freedom: Floats) -> None:
+        steps, own = np.unique(
+            np.rint(FREEDOM_STEPS / np.nan_to_num(freedom, nan=np.inf)), return_inverse=True
+        )
+        self._tables = np.hstack([_table(int(step)) for step in steps])
+        self._starts = own.reshape(-1, 1) * (TABLE_NODES + 1)
+
+    def __call__(self, t: Floats) -> tuple[Floats, Floats]:
+        places = ((t / (np.abs(t) + 1) + 1) * (TABLE_NODES / 2)).astype(np.intp)
+        places += self._starts
+        return self._tables[0].take(places), self._tables[1].take(places)
+
+
+def _normal(z: Floats) -> tuple[Floats, Floats]:
+    return ndtr(z), np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+
+def mixture_quantile(centres: Floats, scales: Floats, level: float, freedom: Floats | None = None) -> Floats:
+    """Components (draws, rows) -> (rows,), by Newton's method within a bracket that bisection keeps.
+
+    They are normal, unless each draw has its degrees of `freedom`, (draws, 1).
+    """
     if level > 0.5:  # the lower tail is the one that is computed precisely
-        return -mixture_quantile(-means, sds, 1 - level)
-    sds = np.broadcast_to(sds, means.shape)
-    own = means + sds * ndtri(level)
+        return -mixture_quantile(-centres, scales, 1 - level, freedom)
+    scales, standard = (
+        np.broadcast_to(scales, centres.shape),
+        _normal if freedom is None else _Students(freedom),
+    )
+    own = centres + scales * (ndtri(level) if freedom is None else stdtrit(freedom, level))
     low, high = own.min(axis=0), own.max(axis=0)
-    spread = np.sqrt(means.var(axis=0) + np.square(sds).mean(axis=0))
-    found = np.clip(means.mean(axis=0) + spread * ndtri(level), low, high)
+    if freedom is None:
+        reach = np.sqrt(centres.var(axis=0) + np.square(scales).mean(axis=0)) * ndtri(level)
+    else:
+        reach = -np.sqrt(centres.var(axis=0) * ndtri(level) ** 2 + np.square(own - centres).mean(axis=0))
+        centres, scales = centres.astype(np.float32), scales.astype(np.float32)
+    found = np.clip(centres.mean(axis=0, dtype=float) + reach, low, high)
     rows = np.flatnonzero(np.isfinite(found))
     for _ in range(MOST_STEPS):
         if not len(rows):
             break
-        now, widths = found[rows], sds[:, rows]
-        z = (now - means[:, rows]) / widths
-        excess, density = ndtr(z).mean(axis=0) - level, (np.exp(-z * z / 2) / widths).mean(axis=0)
+        some = slice(None) if len(rows) == len(found) else rows
+        now, widths = found[rows], scales[:, some]
+        below, density = standard((now.astype(centres.dtype) - centres[:, some]) / widths)
+        excess, density = (
+            below.mean(axis=0, dtype=float) - level,
+            (density / widths).mean(axis=0, dtype=float),
+        )
         low[rows], high[rows] = np.where(excess < 0, now, low[rows]), np.where(excess > 0, now, high[rows])
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            newton = now - excess * np.sqrt(2 * np.pi) / density
-        inside, near = (low[rows] <= newton) & (newton <= high[rows]), np.abs(excess) < TOLERANCE * level
-        found[rows] = np.where(near, now, np.where(inside, newton, (low[rows] + high[rows]) / 2))
-        rows = rows[~near]
+            newton = now - excess / density
+        inside = (low[rows] <= newton) & (newton <= high[rows])
+        later = np.where(inside, newton, (low[rows] + high[rows]) / 2)
+        near = (np.abs(excess) < TOLERANCE * level) | (low[rows] >= high[rows])
+        found[rows] = np.where(near, now, later)
+        rows = rows[~(near | (freedom is not None) & inside & (np.abs(excess) < LAST_STEP * level))]
     return found

@@ -1,0 +1,95 @@
+"""The tables on which predictions are scored: shared through BNNEXP_TEST_DATA, bundled, or generated.
+
+This imports nothing of bnnexp's, since the peers run in an environment of their own.
+"""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn import datasets
+
+Floats = NDArray[np.float64]
+Split = tuple[Floats, Floats]  # the training rows and the test rows, each with its target last
+
+MOST_ROWS = 1000  # of training, and of testing
+UCI = ("concrete", "energy", "yacht")
+
+
+def _shared(*parts: str) -> Path:
+    return Path(os.environ["BNNEXP_TEST_DATA"], *parts)
+
+
+def _standard(name: str, split: int) -> Split:
+    rows = np.loadtxt(_shared("uci", name, "data.txt"))
+    held = np.loadtxt(_shared("uci", name, f"index_test_{split}.txt"), dtype=int)
+    return np.delete(rows, held, axis=0), rows[held]
+
+
+def _divided(rows: Floats, split: int, training: int | None = None) -> Split:
+    rows = np.random.default_rng(split).permutation(rows)
+    training = training or min(MOST_ROWS, 3 * len(rows) // 4)
+    return rows[:training], rows[training : training + MOST_ROWS]
+
+
+def _bundled(load: Callable[..., tuple[Floats, Floats]], split: int) -> Split:
+    return _divided(np.column_stack(load(return_X_y=True)), split)
+
+
+def _file(name: str, split: int, **options: object) -> Split:
+    frame = pd.read_csv(_shared("tables", name), **options)
+    features = pd.get_dummies(frame.iloc[:, :-1], drop_first=True)
+    return _divided(np.column_stack([features.to_numpy(float), frame.iloc[:, -1]]), split)
+
+
+def _with_noise_columns(split: int) -> Split:
+    rng = np.random.default_rng(split)
+    train, test = (
+        np.hstack([rng.normal(size=(len(rows), 10)), rows]) for rows in _standard("concrete", split)
+    )
+    return train, test
+
+
+def _generated(
+    make: Callable[..., tuple[Floats, Floats]], training: int, split: int, **options: float
+) -> Split:
+    x, y = make(training + MOST_ROWS, random_state=split, **options)
+    return _divided(np.column_stack([x, y]), split, training)
+
+
+def _heavy_tails(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(random_state)
+    x = rng.uniform(-2, 2, (rows, 5))
+    return x, np.sin(2 * x[:, 0]) + x[:, 1] * x[:, 2] / 2 + 0.2 * rng.standard_t(2, rows)
+
+
+def _skewed(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(random_state)
+    x = rng.normal(size=(rows, 6))
+    return x, rng.gamma(4, np.exp(0.8 * x[:, 0] + np.tanh(x[:, 1] + x[:, 2])) / 4)
+
+
+REGRESSIONS: dict[str, Callable[[int], Split]] = {
+    **{name: partial(_standard, name) for name in UCI},
+    "concrete with 10 columns of noise": _with_noise_columns,
+    "concrete, 150 rows": lambda split: _divided(np.vstack(_standard("concrete", 0)), split, 150),
+    "insurance": partial(_file, "insurance.csv"),
+    "alcohol of red wine": partial(_file, "winequality-red.csv", sep=";", usecols=range(11)),
+    "diabetes": partial(_bundled, datasets.load_diabetes),
+    "Friedman 1, 300 rows": partial(_generated, datasets.make_friedman1, 300, noise=1.0),
+    "Friedman 3, 100 rows": partial(_generated, datasets.make_friedman3, 100, noise=0.1),
+    "heavy tails, 300 rows": partial(_generated, _heavy_tails, 300),
+    "skewed, 150 rows": partial(_generated, _skewed, 150),
+}
+CLASSIFICATIONS: dict[str, Callable[[int], Split]] = {
+    "Iris": partial(_bundled, datasets.load_iris),
+    "wine cultivars": partial(_bundled, datasets.load_wine),
+    "breast cancer": partial(_bundled, datasets.load_breast_cancer),
+    "banknotes": partial(_file, "banknote_authentication.csv", header=None),
+    "two moons, 150 rows": partial(_generated, datasets.make_moons, 150, noise=0.15),
+    "circles, 150 rows": partial(_generated, datasets.make_circles, 150, noise=0.1, factor=0.6),
+}

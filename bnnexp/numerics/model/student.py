@@ -1,0 +1,120 @@
+"""The likelihood for an ordinary table, whose errors have heavy tails and differ in size from row to row."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import stdtr
+from torch import Tensor
+
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Likelihood, Prediction
+from bnnexp.numerics.model.link import ATOM, Link, resolution
+from bnnexp.numerics.model.quantiles import mixture_quantile
+
+# With fewer degrees of freedom, the variance would lie in tails that no data have seen.
+LEAST_FREEDOM = 3.0
+# In units of the latent values' spread. A network could otherwise shrink the noise without end around a value
+# that many rows share, or raise it to 1e44 away from the data.
+NOISE_CAP, LEAST_FLOOR, ATOM_FLOOR = 4.0, 1e-3, 0.02
+# The noise's part in a moment is summed over these values of t, for so many of the draws.
+_NODES, NODE_DRAWS = torch.linspace(-6, 6, 25, dtype=torch.float64).sinh(), 32
+
+
+def _log_kernel(z: Tensor, freedom: Tensor) -> Tensor:
+    return -(freedom + 1) / 2 * (z.square() / freedom).log1p()
+
+
+@dataclass(frozen=True)
+class StudentNoise(Likelihood):
+    """A Student's t on the link's latent scale. The two outputs give its centre and its scale.
+
+    The scale is about exp(output + LOG_NOISE_MEAN), held softly between `floor` and NOISE_CAP. The parameter
+    is the logarithm of the degrees of freedom beyond LEAST_FREEDOM.
+    """
+
+    floor: float = LEAST_FLOOR
+    link: Link = field(default_factory=Link)
+    prior_means, prior_sds = (1.0,), (2.0,)
+
+    @classmethod
+    def fit(cls, y: Floats) -> "StudentNoise":
+        """The floor is the error of rounding to the values' resolution."""
+        link, counts = Link.fit(y), np.unique(y, return_counts=True)[1]
+        slope = link.latent(torch.tensor(y))[1].median().exp().item()
+        least = ATOM_FLOOR if counts.max() > max(2, ATOM * len(y)) else LEAST_FLOOR
+        return cls(float(np.clip(slope * resolution(y) / math.sqrt(12), least, 0.5)), link)
+
+    @property
+    def outputs(self) -> int:
+        return 2
+
+    def widths(self, rows: int) -> list[float]:
+        return [min(1.0, 20 / math.sqrt(1 + rows))]
+
+    def admits(self, y: NDArray[np.number]) -> bool:
+        return not self.link.knee or bool((y + self.link.shift > 0).all())
+
+    def _noise(self, outputs: Tensor) -> Tensor:
+        return self.floor + NOISE_CAP * (outputs[..., 1] + (LOG_NOISE_MEAN - math.log(NOISE_CAP))).sigmoid()
+
+    def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
+        (latent, log_slope), noise = self.link.latent(y), self._noise(outputs)
+        freedom = LEAST_FREEDOM + parameters.exp()
+        wide = freedom.double()  # the two log gammas nearly cancel
+        constant = (((wide + 1) / 2).lgamma() - (wide / 2).lgamma() - (math.pi * wide).log() / 2).to(
+            noise.dtype
+        )
+        return constant + _log_kernel((latent - outputs[..., 0]) / noise, freedom) - noise.log() + log_slope
+
+    def fisher_root(self, outputs: Tensor, parameters: Tensor) -> Tensor:
+        """Lange, Little and Taylor (1989), appendix B."""
+        noise, freedom = self._noise(outputs), LEAST_FREEDOM + parameters.exp()
+        slope = (noise - self.floor) * (1 - (noise - self.floor) / NOISE_CAP)
+        roots = (
+            ((freedom + 1) / (freedom + 3)).sqrt() / noise,
+            (2 * freedom / (freedom + 3)).sqrt() * slope / noise,
+        )
+        return torch.stack(roots, -1).diag_embed()
+
+    def _noise_moments(
+        self, centres: Tensor, noise: Tensor, freedom: Tensor, mean: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """What the noise adds to each row's first and second moments about `mean`."""
+        if self.link.linear:
+            return torch.zeros_like(mean), (noise.square() * (freedom / (freedom - 2))).mean(
+                0
+            ) * self.link.scale**2
+        some = slice(None, None, math.ceil(len(centres) / NODE_DRAWS))
+        # The trapezoidal rule, in the inverse sinh of t.
+        weights = (_log_kernel(_NODES, freedom[some]) + _NODES.square().log1p() / 2).softmax(1)
+        plain, first, second = self.link.value(centres[some]) - mean, 0.0 * mean, 0.0 * mean
+        for node, weight in zip(_NODES, weights.T / len(plain), strict=True):
+            noisy = self.link.value(centres[some] + node * noise[some]) - mean
+            first, second = first + weight @ noisy, second + weight @ noisy.square()
+        return first - plain.mean(0), second - plain.square().mean(0)
+
+    def predictive(
+        self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
+    ) -> Prediction:
+        centres, noise, freedom = outputs[..., 0], self._noise(outputs), LEAST_FREEDOM + parameters.exp()
+        values = self.link.value(centres)
+        mean = values.mean(0)
+        variance = (values - mean).square().mean(0)
+        first, second = self._noise_moments(centres, noise, freedom, mean)
+        mean = (mean + first).clamp(min=0 if self.link.nonnegative else -math.inf)
+        sd = (variance + second - first.square()).clamp(min=0).sqrt()
+        found = {"mean": mean[:, None], "spread": variance.sqrt()[:, None], "sd": sd[:, None]}
+        if len(levels):
+            parts = centres.numpy(), noise.numpy()
+            latent = np.column_stack([mixture_quantile(*parts, level, freedom.numpy()) for level in levels])
+            found["quantiles"] = self.link.value(torch.from_numpy(latent))
+        if y is not None:
+            z = (self.link.latent(torch.from_numpy(y))[0] - centres) / noise
+            below = stdtr(freedom.numpy(), z.numpy()).mean(axis=0)
+            # A 0 holds all of the probability below it, and stands at the middle of that.
+            found["quantile"] = torch.from_numpy(np.where(self.link.nonnegative & (y == 0), below / 2, below))
+        return {name: array.numpy() for name, array in found.items()}
