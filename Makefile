@@ -36,11 +36,12 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.mixture
 
-# bde's pins clash with the other peers', so it has an environment of its own.
+# bde's pins clash with those of the sampler's peers, so it and NGBoost have an environment of their own.
 bench-regressors: $(VENV)/.base
 	$(PYTHON) -m venv $(VENV)/bde
-	$(VENV)/bde/bin/python -m pip install --quiet sklearn-contrib-bde==1.0.2
+	$(VENV)/bde/bin/python -m pip install --quiet sklearn-contrib-bde==1.0.2 ngboost==0.7.1
 	$(BIN)/python -m benchmarks.regressors $(VENV)/bde/bin/python
+	$(BIN)/python -m benchmarks.classifiers
 
 # Copies the latest runs, which must be at the paper budget, to outputs/reference.
 reference: $(VENV)/.base

@@ -1,7 +1,7 @@
 """Chooses the defaults without a test row: `python -m benchmarks.defaults`.
 
-Each candidate is fitted to three quarters of the training rows of one split, and scored on the other quarter.
-The best replaces the first candidate if it gains MARGIN on average, and loses under thrice that on every table.
+Each candidate is fitted to three quarters of the training rows of one split, and scored on the rest.
+The best replaces the first if it gains MARGIN on average, and loses under thrice that on every table.
 """
 
 import os

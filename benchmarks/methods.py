@@ -1,60 +1,44 @@
-"""The methods by depth on three UCI tables: `python -m benchmarks.methods`.
+"""Each method at its own defaults: `python -m benchmarks.methods`."""
 
-Each is fitted as `BayesianRegressor(method=..., depth=..., noise=None)` fits it. One noise for all rows is
-the benchmark's custom, and the modes of `laplace` and `ensemble` overfit a noise for each.
-"""
-
+import os
 import time
+import warnings
 
 import numpy as np
-from scipy import stats
+from joblib import Parallel, delayed
 
-from benchmarks.regressors import TABLES, split_of
+from benchmarks.tables import REGRESSIONS
 from benchmarks.workload import table
-from bnnexp.data.dataset.encoding import Encoding
-from bnnexp.data.table.columns import Column
-from bnnexp.inference.predictive import predict
-from bnnexp.inference.registry import Method
-from bnnexp.models.fitted import target_for
-from bnnexp.models.keys import Recipe
-from bnnexp.numerics.gaussian import Floats
+from bnnexp import BayesianRegressor
 
 METHODS = ("meanfield", "low_rank", "full", "laplace", "ensemble", "langevin")
-DEPTHS, SPLITS = (1, 2, 4), range(3)
+TABLES = ("yacht", "concrete, 150 rows", "diabetes", "skewed, 150 rows")
+SPLIT = 1
 
 
-def _scores(train: Floats, test: Floats, depth: int) -> list[tuple[float, bool, float]]:
-    """For each method: its test log-likelihood, whether it warns, and its CPU seconds."""
-    encoding = Encoding.fit(
-        [Column(str(n), "number", values) for n, values in enumerate(train.T)], train, True
-    )
-    found = []
-    for method in METHODS:
-        recipe = Recipe(method=method, depth=depth, noise=None)
-        target, effort = target_for(recipe, encoding, train)
-        began = time.process_time()
-        posterior = Method(method).fit(target, effort, recipe.seed)
-        seconds = time.process_time() - began
-        losses = predict(posterior, encoding.inputs(test[:, :-1]), test[:, -1], encoding.target.scaling)[
-            "nll"
-        ]
-        found.append((-losses.mean(), bool(posterior.reason), seconds))
-    return found
+def _scores(method: str, name: str) -> tuple[float, float, bool, float]:
+    """The test log-likelihood, the coverage of 90% intervals, whether it warns, and its CPU seconds."""
+    warnings.simplefilter("ignore")
+    (train, test), began = REGRESSIONS[name](SPLIT), time.process_time()
+    model = BayesianRegressor(method=method).fit(train[:, :-1], train[:, -1])
+    seconds, x, y = time.process_time() - began, test[:, :-1], test[:, -1]
+    low, high = model.predict_quantiles(x, [0.05, 0.95]).T
+    covered = np.mean((low <= y) & (y <= high))
+    return model.log_density(x, y).mean(), covered, bool(model.diagnostics_["warning"]), seconds
 
 
 def main() -> None:
-    rows, seconds = [], []
-    for name in TABLES:
-        for depth in DEPTHS:
-            scores, warned, spent = np.array([_scores(*split_of(name, split), depth) for split in SPLITS]).T
-            cells = (
-                f"{own.mean():.2f} ± {stats.sem(own):.2f}" + f" ({flags.sum():.0f})" * bool(flags.any())
-                for own, flags in zip(scores, warned, strict=True)
-            )
-            rows.append([f"{name}, depth {depth}", *cells])
-            seconds.append(spent.mean(axis=1))
-    rows.append(["CPU seconds a fit", *(f"{mean:.1f}" for mean in np.mean(seconds, axis=0))])
-    print(table(["test log-likelihood (splits that warn)", *METHODS], rows))
+    calls = (delayed(_scores)(method, name) for method in METHODS for name in TABLES)
+    found = np.reshape(Parallel(os.cpu_count())(calls), (len(METHODS), len(TABLES), -1))
+    rows = [
+        [
+            method,
+            *(f"{score:.2f}, {covered:.2f}" + " (warns)" * bool(warns) for score, covered, warns, _ in own),
+            f"{own[:, -1].mean():.0f}",
+        ]
+        for method, own in zip(METHODS, found, strict=True)
+    ]
+    print(table(["test log-likelihood, coverage", *TABLES, "CPU seconds a fit"], rows))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""The default regressor against `bde` on three UCI tables: `python -m benchmarks.regressors PYTHON`.
+"""The default regressor against its peers: `python -m benchmarks.regressors PYTHON`.
 
-`bde` pins an old BlackJAX, so PYTHON is that of an environment of its own; `make bench-regressors` makes one.
-Each contender runs in one process of its own, and BNNEXP_TEST_DATA names the folder that holds uci/.
+`bde` pins an old BlackJAX, so the peers run under PYTHON, that of an environment of their own; `make
+bench-regressors` makes one. Each contender has a process for each split, held to one core.
 """
 
 import json
@@ -10,98 +10,78 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from queue import Queue
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import special, stats
 
-Floats = NDArray[np.float64]
-# From the training and test rows: each test row's mean, log density, and whether its 90% interval holds it.
-Contender = Callable[[Floats, Floats], tuple[Floats, Floats, NDArray[np.bool_]]]
+from benchmarks.contenders import CONTENDERS
+from benchmarks.tables import REGRESSIONS, UCI
 
-TABLES, SPLITS = ("concrete", "energy", "yacht"), range(5)
-COLUMNS = (
-    "test log-likelihood",
-    "RMSE",
-    "coverage of 90% intervals",
-    "CPU seconds a split",
-    "splits that warn",
-)
+SPLITS = (1, 2)  # the defaults are chosen within the training rows of split 0
+SCORE, RMSE, COVERAGE, SECONDS, WARNS = range(5)
 
 
-def _bnnexp() -> Contender:
-    from bnnexp import BayesianRegressor
-
-    def run(train: Floats, test: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-        model, x, y = BayesianRegressor().fit(train[:, :-1], train[:, -1]), test[:, :-1], test[:, -1]
-        low, high = model.predict_quantiles(x, [0.05, 0.95]).T
-        return model.predict(x), model.log_density(x, y), (low <= y) & (y <= high)
-
-    return run
-
-
-def _bde() -> Contender:
-    os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=8"
-    from bde import BdeRegressor
-
-    def run(train: Floats, test: Floats) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-        """With the settings of its README."""
-        centre, scale = train.mean(axis=0), train.std(axis=0)
-        scaled, x, y = (train - centre) / scale, ((test - centre) / scale)[:, :-1], test[:, -1]
-        model = BdeRegressor(
-            hidden_layers=[16, 16], n_members=8, seed=0, epochs=200, validation_split=0.15, lr=1e-3,
-            weight_decay=1e-4, warmup_steps=5000, n_samples=2000, n_thinning=2, patience=10,
-        )  # fmt: skip
-        raw = np.asarray(model.fit(scaled[:, :-1], scaled[:, -1:]).predict(x, raw=True), dtype=float)
-        mean, spread = raw.reshape(-1, *raw.shape[2:]).transpose(2, 0, 1)
-        draws = stats.norm(centre[-1] + scale[-1] * mean, scale[-1] * (np.logaddexp(spread, 0) + 1e-6))
-        log_density = special.logsumexp(draws.logpdf(y), axis=0) - np.log(len(mean))
-        return draws.mean().mean(axis=0), log_density, np.abs(draws.cdf(y).mean(axis=0) - 0.5) <= 0.45
-
-    return run
-
-
-CONTENDERS = {"bnnexp": _bnnexp, "bde": _bde}
-
-
-def split_of(name: str, split: int) -> tuple[Floats, Floats]:
-    """The training rows and the test rows, each with its target last."""
-    folder = Path(os.environ["BNNEXP_TEST_DATA"], "uci", name)
-    rows, held = np.loadtxt(folder / "data.txt"), np.loadtxt(folder / f"index_test_{split}.txt", dtype=int)
-    return np.delete(rows, held, axis=0), rows[held]
-
-
-def _scores(contender: Contender, name: str, split: int) -> list[float]:
-    (train, test), began = split_of(name, split), time.process_time()
+def _scores(contender: str, name: str, split: int) -> list[float]:
+    (train, test), began = REGRESSIONS[name](split), time.process_time()
     with warnings.catch_warnings(record=True, action="always") as caught:
-        mean, log_density, covered = contender(train, test)
-    warned = any(warning.category is RuntimeWarning for warning in caught)
+        mean, log_density, covered = CONTENDERS[contender](train, test)
+    warned = any("not to be trusted" in str(warning.message) for warning in caught)
     rmse = np.sqrt(np.mean((mean - test[:, -1]) ** 2))
     return [log_density.mean(), rmse, covered.mean(), time.process_time() - began, warned]
 
 
-def main(argument: str) -> None:
-    if argument in CONTENDERS:
-        warnings.simplefilter("ignore")
-        contender = CONTENDERS[argument]()
-        print(json.dumps([[_scores(contender, name, split) for split in SPLITS] for name in TABLES]))
-        return
+def _measured(python: str) -> np.ndarray:
+    """(contenders, splits, tables, scores)."""
+    cores: Queue[int] = Queue()
+    for core in os.sched_getaffinity(0):
+        cores.put(core)
+
+    def run(job: tuple[str, int]) -> list[list[float]]:
+        (contender, split), core = job, cores.get()
+        own = sys.executable if contender == "bnnexp" else python
+        try:
+            command = [own, "-m", "benchmarks.regressors", contender, str(split), str(core)]
+            environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+            printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout
+            return json.loads(printed.splitlines()[-1])
+        finally:
+            cores.put(core)
+
+    with ThreadPoolExecutor(cores.qsize()) as pool:
+        found = list(pool.map(run, [(contender, split) for contender in CONTENDERS for split in SPLITS]))
+    return np.reshape(found, (len(CONTENDERS), len(SPLITS), len(REGRESSIONS), -1))
+
+
+def report(found: np.ndarray) -> str:
     from benchmarks.workload import table
 
-    found, rows = {}, []
-    for contender, python in ("bnnexp", sys.executable), ("bde", argument):
-        command = [python, "-m", "benchmarks.regressors", contender]
-        printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-        found[contender] = np.array(json.loads(printed.splitlines()[-1]))
-    for index, name in enumerate(TABLES):
-        for contender, scores in found.items():
-            means, errors = scores[index].mean(axis=0), stats.sem(scores[index])
-            cells = [f"{mean:.2f} ± {error:.2f}" for mean, error in zip(means, errors, strict=True)]
-            plain = f"{means[2]:.2f}", f"{means[3]:.1f}", f"{means[4] * len(SPLITS):.0f}"
-            rows.append([f"{name}, {contender}", *cells[:2], *plain])
-    print(table(["mean ± standard error over five splits", *COLUMNS], rows))
+    means, rows = found.mean(axis=1), []
+    for name, own in zip(REGRESSIONS, means.transpose(1, 0, 2), strict=True):
+        cells = [
+            f"**{score:.2f}**" if score == own[:, SCORE].max() else f"{score:.2f}" for score in own[:, SCORE]
+        ]
+        rows.append([name, *cells, f"{own[0, COVERAGE]:.2f}", f"{own[0, RMSE] / own[1:, RMSE].min():.2f}"])
+    rows.append(
+        ["CPU seconds a fit", *(f"{seconds:.0f}" for seconds in means[..., SECONDS].mean(axis=1)), "", ""]
+    )
+    ours, theirs = means[[0, list(CONTENDERS).index("bde")], : len(UCI)].mean(axis=1)
+    return (
+        f"{table(['test log-likelihood', *CONTENDERS, 'our coverage', 'our RMSE ÷ the best peer'], rows)}\n\n"
+        f"On {', '.join(UCI)}: {ours[SCORE] - theirs[SCORE]:+.2f} nats against bde, in "
+        f"{ours[SECONDS]:.1f} CPU "
+        f"seconds against {theirs[SECONDS]:.1f}. Fits that warn: {found[0, ..., WARNS].sum():.0f} of "
+        f"{found[0, ..., 0].size}."
+    )
+
+
+def main(*arguments: str) -> None:
+    if len(arguments) == 1:
+        print(report(_measured(*arguments)))
+        return
+    contender, split, core = arguments
+    os.sched_setaffinity(0, {int(core)})
+    print(json.dumps([_scores(contender, name, int(split)) for name in REGRESSIONS]))
 
 
 if __name__ == "__main__":

@@ -50,11 +50,11 @@ def mixing(values: NDArray[np.floating]) -> Mixing:
     return Mixing(float(rhat(varying).max()), float(ess(varying).min()))
 
 
-def tuning_fault(chains: Sequence[Statistics]) -> str:
+def tuning_fault(chains: Sequence[Statistics], most: float = MAX_DIVERGENT_SHARE) -> str:
     if stuck := sum(chain.stuck for chain in chains):
         return f"{stuck} stuck chains"
     share = sum(chain.divergences for chain in chains) / sum(chain.transitions for chain in chains)
-    return f"{share:.0%} of its transitions diverged" if share > MAX_DIVERGENT_SHARE else ""
+    return f"{share:.0%} of its transitions diverged" if share > most else ""
 
 
 def chain_fault(found: Mixing, chains: Sequence[Statistics], to_mix: str = "", to_tune: str = "") -> str:

@@ -89,7 +89,7 @@ def _excess(found: dict[str, float], aspects: Iterable[str] = TOLERANCES) -> str
     return ""
 
 
-def change_along(posterior: Posterior, x: NDArray[np.floating]) -> str:
+def _change_along(posterior: Posterior, x: NDArray[np.floating]) -> str:
     """How the predictions at x differ between the chains' early and late draws; or nothing if they agree."""
     excess = _excess(_distances(posterior, x, 1))
     return excess and f"{PARTS[1]} {excess}"
@@ -111,7 +111,7 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
     posterior = diagnosed(model, arrays, watched)
     advice = ADVICE[isinstance(model.likelihood, FixedNoise | LearnedNoise)]
     fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
-    fault, near = fault or change_along(posterior, watched), False
+    fault, near = fault or _change_along(posterior, watched), False
     if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):
         # Between independent chains the distance falls as the square root of their number.
         factor = max(distance / TOLERANCES[aspect] for aspect, distance in across.items()) ** 2

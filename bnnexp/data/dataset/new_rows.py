@@ -150,7 +150,9 @@ def _coded(
 
 def _numbers(table: Table, index: int) -> NDArray[np.float64]:
     cells = table.columns[index]
-    if not isinstance(cells, Numbers) and {cell.casefold() for cell in cells} - NO_NUMBER <= TRUTH.keys():
+    if not isinstance(cells, Numbers) and all(
+        cell.casefold() in NO_NUMBER or cell.casefold() in TRUTH for cell in cells
+    ):
         return np.array([TRUTH.get(cell.casefold(), math.nan) for cell in cells], dtype=float)
     return table.numbers(index)
 

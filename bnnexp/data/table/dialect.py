@@ -32,7 +32,8 @@ class FileRow(NamedTuple):
     @property
     def extent(self) -> int:
         """The cells up to the last filled one."""
-        return next(n for n in range(len(self.cells), 0, -1) if self.cells[n - 1])
+        count = len(self.cells)
+        return count if self.cells[-1] else next(n for n in range(count, 0, -1) if self.cells[n - 1])
 
     @property
     def is_comment(self) -> bool:

@@ -23,7 +23,8 @@ MAX_FOLLOWING = 10
 
 
 def _label(row: FileRow) -> str:
-    return fold(row.filled[0])
+    first = row.cells[0] or row.filled[0]
+    return first if first.replace(".", "").isdigit() else fold(first)  # most are numbers, and folding is slow
 
 
 def _is_sure(label: str) -> bool:

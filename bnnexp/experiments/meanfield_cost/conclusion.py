@@ -208,7 +208,7 @@ def _health(summary: pd.DataFrame) -> str:
     )
 
 
-def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame, recommended: str = "") -> pd.DataFrame:
     sentences = {
         "overall": _capital(_headline(verdicts))
         + _better_elsewhere(verdicts, summary)
@@ -232,4 +232,6 @@ def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFr
             for aspect, sentence in sentences.items()
         }
     sentences["convergence"] = _health(summary)
+    if recommended:
+        sentences["recommendation"] = recommended
     return pd.DataFrame({"aspect": list(sentences), "sentence": list(sentences.values())})

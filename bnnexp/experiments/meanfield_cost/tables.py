@@ -17,6 +17,7 @@ from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.files import make_files as make_files
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
+from bnnexp.experiments.meanfield_cost.recommendation import recommendation
 from bnnexp.experiments.meanfield_cost.splits import over_splits
 from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, YOURS, verdict_table
 from bnnexp.inference.distances import epistemic_sd
@@ -140,4 +141,7 @@ def make_tables(config: Config, results: Results) -> Tables:
     if "split" in tables["summary"]:
         tables["splits"], tables["summary"] = tables["summary"], over_splits(tables["summary"])
     verdicts = verdict_table(tables["summary"], config.budget)
-    return {"conclusion": conclusion_table(verdicts, tables["summary"]), "verdicts": verdicts, **tables}
+    conclusion = conclusion_table(
+        verdicts, tables["summary"], recommendation(config, verdicts, tables["summary"])
+    )
+    return {"conclusion": conclusion, "verdicts": verdicts, **tables}

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from bnnexp.inference.modes import modes
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import Rounds, Start
+from bnnexp.inference.rounds import Rounds
 from bnnexp.inference.settings import Effort
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
@@ -16,7 +17,7 @@ MEMBERS_A_RESTART = 2
 
 def _fit(params: tuple[Rounds, int, int]) -> dict[str, Any]:
     rounds, count, seed = params
-    members = rounds.fit([[seed_from(seed, "ensemble", n)] for n in range(count)], Start(None, 0.0))
+    members = modes(rounds, [[seed_from(seed, "ensemble", n)] for n in range(count)])
     diagnostics = {
         "members": count,
         "steps": max(member.diagnostics["steps"] for member in members),

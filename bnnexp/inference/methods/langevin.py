@@ -8,7 +8,8 @@ import numpy as np
 
 from bnnexp.inference import chains
 from bnnexp.inference.convergence import drift_fault, tuning_fault
-from bnnexp.inference.pooling import change_along
+from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.predictive import predict
 from bnnexp.inference.settings import Effort, Sampling
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import run_chain
@@ -23,6 +24,9 @@ BUDGET_SHARE = 1 / 30
 LEAST_GRADIENTS = 2000
 DRAWS = 250  # of each chain, at most
 WATCHED_ROWS = 500
+SETTLED_NATS = 0.05
+# A transition that diverges is tried again with a shorter step, so a few change no prediction.
+MAX_RETRIED_SHARE = 0.2
 
 
 def sampler_for(gradients: int) -> Sampler:
@@ -37,15 +41,29 @@ def _run(params: tuple[Target, Sampler, int]) -> Arrays:
     return chains.stacked([run_chain(target, sampler, seed)])
 
 
+def _change_along(posterior: Posterior, target: Target) -> str:
+    """How the training rows' predictions differ between the early and the late draws; or nothing."""
+    rows = slice(None, None, math.ceil(target.rows / WATCHED_ROWS))
+    early, late = (
+        predict(Posterior(target.model, {"draws": half}), target.x[rows], target.y[rows].astype(float))["nll"]
+        for half in np.array_split(posterior.arrays["draws"], 2, axis=1)
+    )
+    gain = (early - late).mean()
+    return (
+        ""
+        if abs(gain) < SETTLED_NATS
+        else f"late draws still score {gain:+.2f} nats a row against early ones"
+    )
+
+
 def _join(params: tuple[Target, Sampling], *each: Arrays) -> dict[str, Any]:
     """They need not mix, as the reference's must: how far that leaves them from it is measured."""
     target, sampling = params
     arrays = {name: np.concatenate([chain[name] for chain in each]) for name in each[0]}
     posterior = chains.diagnosed(target.model, arrays, sampling.watched)
-    # A learned noise may go on shrinking for ever, long after the predictions have stopped changing.
-    watched = sampling.watched[:: math.ceil(len(sampling.watched) / WATCHED_ROWS)]
-    drift = drift_fault(arrays["log_density"]) and change_along(posterior, watched)
-    fault = tuning_fault(chains.statistics_of(arrays)) or drift
+    # A learned noise or scale may go on drifting for ever, long after the predictions have stopped changing.
+    drift = drift_fault(arrays["log_density"]) and _change_along(posterior, target)
+    fault = tuning_fault(chains.statistics_of(arrays), MAX_RETRIED_SHARE) or drift
     return replace(
         posterior, reason=f"Langevin has not settled ({fault}; raise gradients)" if fault else ""
     ).saved()

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.inference.modes import modes
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import DRAWS, Rounds, Start
+from bnnexp.inference.rounds import DRAWS, Rounds
 from bnnexp.inference.settings import Effort
 from bnnexp.numerics.gauss_newton import jacobian, linearised_draws
 from bnnexp.numerics.seeds import seed_from
@@ -31,7 +32,7 @@ POSTERIOR = Linearised
 def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
     rounds, seed = params
     model, seeds = rounds.target.model, [seed_from(seed, "mode", n) for n in range(rounds.training.restarts)]
-    [found] = rounds.fit([seeds], Start(None, 0.0))
+    [found] = modes(rounds, [seeds])
     position = found.arrays["mean"].astype(np.float64)
     mode = model.weights(position)
     draws = np.full((DRAWS, len(mode)), np.nan)

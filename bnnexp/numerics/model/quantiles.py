@@ -14,15 +14,15 @@ TOLERANCE = 1e-4  # of the nearer tail's probability
 LAST_STEP = 0.03
 MOST_STEPS = 100
 # scipy takes fifty times as long as a table, in which t/(1 + |t|) and 1/freedom run in even steps.
-TABLE_NODES, FREEDOM_STEPS = 2**13, 300
+TABLE_NODES, FREEDOM_STEPS = 2**13, 150
 
 
 @cache
-def _table(step: int) -> NDArray[np.float32]:
-    """(2, TABLE_NODES + 1): Student's distribution function and density, midway between each two nodes."""
+def _table(step: int) -> NDArray[np.complex64]:
+    """Student's distribution function and density between each two nodes, paired for one look-up."""
     squashed = (2 * (np.arange(TABLE_NODES + 1) + 0.5) / TABLE_NODES - 1).clip(max=1 - 1 / TABLE_NODES)
     t, freedom = squashed / (1 - np.abs(squashed)), FREEDOM_STEPS / max(step, 1e-3)
-    return np.float32([stdtr(freedom, t), stats.t.pdf(t, freedom)])
+    return (stdtr(freedom, t) + 1j * stats.t.pdf(t, freedom)).astype(np.complex64)
 
 
 class _Students:
@@ -36,9 +36,13 @@ class _Students:
         self._starts = own.reshape(-1, 1) * (TABLE_NODES + 1)
 
     def __call__(self, t: Floats) -> tuple[Floats, Floats]:
-        places = ((t / (np.abs(t) + 1) + 1) * (TABLE_NODES / 2)).astype(np.intp)
-        places += self._starts
-        return self._tables[0].take(places), self._tables[1].take(places)
+        places = np.abs(t)
+        places += 1
+        np.divide(t, places, out=places)
+        places += 1
+        places *= TABLE_NODES / 2
+        found = self._tables.take(places.astype(np.intp) + self._starts)
+        return found.real, found.imag
 
 
 def _normal(z: Floats) -> tuple[Floats, Floats]:
@@ -56,14 +60,11 @@ def mixture_quantile(centres: Floats, scales: Floats, level: float, freedom: Flo
         np.broadcast_to(scales, centres.shape),
         _normal if freedom is None else _Students(freedom),
     )
-    own = centres + scales * (ndtri(level) if freedom is None else stdtrit(freedom, level))
-    low, high = own.min(axis=0), own.max(axis=0)
-    if freedom is None:
-        reach = np.sqrt(centres.var(axis=0) + np.square(scales).mean(axis=0)) * ndtri(level)
-    else:
-        reach = -np.sqrt(centres.var(axis=0) * ndtri(level) ** 2 + np.square(own - centres).mean(axis=0))
-        centres, scales = centres.astype(np.float32), scales.astype(np.float32)
-    found = np.clip(centres.mean(axis=0, dtype=float) + reach, low, high)
+    offsets = scales * (ndtri(level) if freedom is None else stdtrit(freedom, level).astype(scales.dtype))
+    own = centres + offsets
+    low, high = own.min(axis=0).astype(float), own.max(axis=0).astype(float)
+    reach = np.sqrt(centres.var(axis=0) * ndtri(level) ** 2 + np.square(offsets).mean(axis=0))
+    found = np.clip(centres.mean(axis=0) - reach, low, high)
     rows = np.flatnonzero(np.isfinite(found))
     for _ in range(MOST_STEPS):
         if not len(rows):
@@ -71,10 +72,7 @@ def mixture_quantile(centres: Floats, scales: Floats, level: float, freedom: Flo
         some = slice(None) if len(rows) == len(found) else rows
         now, widths = found[rows], scales[:, some]
         below, density = standard((now.astype(centres.dtype) - centres[:, some]) / widths)
-        excess, density = (
-            below.mean(axis=0, dtype=float) - level,
-            (density / widths).mean(axis=0, dtype=float),
-        )
+        excess, density = below.mean(axis=0) - level, (density / widths).mean(axis=0)
         low[rows], high[rows] = np.where(excess < 0, now, low[rows]), np.where(excess > 0, now, high[rows])
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             newton = now - excess / density

@@ -109,7 +109,7 @@ class StudentNoise(Likelihood):
         sd = (variance + second - first.square()).clamp(min=0).sqrt()
         found = {"mean": mean[:, None], "spread": variance.sqrt()[:, None], "sd": sd[:, None]}
         if len(levels):
-            parts = centres.numpy(), noise.numpy()
+            parts = centres.float().numpy(), noise.float().numpy()  # as precise as the outputs, and quicker
             latent = np.column_stack([mixture_quantile(*parts, level, freedom.numpy()) for level in levels])
             found["quantiles"] = self.link.value(torch.from_numpy(latent))
         if y is not None:
