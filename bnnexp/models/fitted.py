@@ -23,7 +23,7 @@ from bnnexp.numerics.torch_settings import standard_torch
 
 FILLED_ROWS = 1000  # at a time, since each becomes FILLS rows
 # A prediction takes time for every draw, and neighbouring draws of Langevin's short chains differ little.
-LANGEVIN_DRAWS = 500
+LANGEVIN_DRAWS = 400
 
 
 @dataclass(frozen=True, eq=False)

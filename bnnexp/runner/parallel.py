@@ -9,7 +9,7 @@ from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.unit import Arrays, Unit, with_needs
 
 
-def _computed(unit: Unit, *needs: Arrays) -> Arrays:
+def _computed(unit: Unit, needs: list[Arrays]) -> Arrays:
     with standard_torch():
         return {name: np.asarray(value) for name, value in unit.function(unit.params, *needs).items()}
 
@@ -21,7 +21,7 @@ def computed_by(jobs: int, unit: Unit) -> Arrays:
     with Parallel(jobs, max_nbytes=None) as parallel:
         while unit.key not in results:
             ready = {
-                key: (replace(own, needs=()), *(results[need.key] for need in own.needs))
+                key: (replace(own, needs=()), [results[need.key] for need in own.needs])
                 for key, own in units.items()
                 if key not in results and all(need.key in results for need in own.needs)
             }

@@ -28,10 +28,9 @@ def test_scikit_learns_checks_pass(kind):
 
 def test_the_arguments_are_the_keys_of_the_command_line():
     expected = {name.replace("seed", "random_state"): value for name, value in defaults_of(Recipe).items()}
+    expected["n_jobs"] = None
     assert (
-        BayesianRegressor().get_params()
-        == expected
-        == BayesianClassifier().get_params() | {"noise": "varying"}
+        BayesianRegressor().get_params() == expected == BayesianClassifier().get_params() | {"noise": "auto"}
     )
     assert [expected[name] for name in ("method", "depth", "width", "random_state")] == ["langevin", 2, 16, 0]
     assert all(f"\n        {name}: " in BayesianRegressor.__doc__ for name in expected)
@@ -51,10 +50,10 @@ def test_text_and_gaps_are_taken_and_columns_are_found_by_name(homes, regressor)
 def test_a_new_category_and_a_far_row_are_noted(homes, regressor):
     row = homes[0][:1]
     with pytest.warns(UserWarning, match="'town'.*count as missing"):
-        assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town=None))
+        assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town="Lima"))
     with pytest.warns(UserWarning, match="'area' is far outside its training range"):
         regressor.predict(row.assign(area=500))
-    with pytest.warns(UserWarning, match="filled 1 missing cells: 'area' with its median"):
+    with pytest.warns(UserWarning, match="filled 1 missing cells of 'area'"):
         regressor.predict(row.assign(area=np.nan))
     with pytest.raises(ValueError, match="'town': 'OSL' is unknown, like most"):
         regressor.predict(homes[0].assign(town="OSL"))

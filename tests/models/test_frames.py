@@ -92,7 +92,7 @@ def test_the_label_na_keeps_its_effect_even_after_pandas_has_read_it_as_a_gap(tm
     y = 10 * (x.region == "NA") + 0.1 * B
     model = by_command(x.assign(y=y), tmp_path, "noise=0.1")
     assert np.abs(model.predict(x) - y).max() < 1
-    with pytest.warns(UserWarning, match="filled 10 missing cells: 'region' with 'NA'"):
+    with pytest.warns(UserWarning, match=r"'region': read '' \(10\) as 'NA'"):
         np.testing.assert_array_equal(model.predict(pd.read_csv(io.StringIO(x.to_csv()))), model.predict(x))
 
 

@@ -9,8 +9,10 @@ from bnnexp.numerics.kernel import density
 from bnnexp.numerics.kernel.compiling import compile_for
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, Classification, FixedNoise, VaryingNoise
+from bnnexp.numerics.model.link import Link
 from bnnexp.numerics.model.perceptron import ACTIVATIONS, Perceptron
-from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
+from bnnexp.numerics.model.student import StudentNoise
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.target.autograd import AutogradDensity
 
@@ -44,16 +46,19 @@ def symmetric_copy(architecture, orders, extras=0):
 
 
 EVERY_ACTIVATION = [(name, 0.0) for name in ACTIVATIONS] + [("leaky", s) for s in (0, 0.5, 1, 1.5, -0.3)]
+SETTINGS = {FixedNoise: [0.3], StudentNoise: [0.05, Link(-0.5, 0.8, knee=3.0, shift=5.0)]}
 EVERY_LIKELIHOOD = list(density.LIKELIHOODS)
 
 
 def random_target(sizes, activation=("relu", 0.0), likelihood=Bernoulli, rows=50, factor=None):
-    """With a position. `likelihood` is a class, and `factor` is None, "diagonal" or the prior's rank."""
+    """With a position. `likelihood` is a class, and `factor` is None, "diagonal", "learned" or a rank."""
     rng = np.random.default_rng(0)
-    likelihood = likelihood(*{Categorical: [max(2, sizes[-1])], FixedNoise: [0.3]}.get(likelihood, []))
+    likelihood = likelihood(*(SETTINGS | {Categorical: [max(2, sizes[-1])]}).get(likelihood, []))
     network = Perceptron((*sizes[:-1], likelihood.outputs), *activation)
     prior = GaussianPrior.by_layer(network, "fan_in")
-    if factor:
+    if factor == "learned":
+        prior = LearnedScales(prior.sd, groups=network.groups)
+    elif factor:
         shape = network.size if factor == "diagonal" else (network.size, factor)
         prior = GaussianPrior.factored(rng.normal(0, 0.2, network.size), rng.normal(0, 0.05, shape))
     model, x = Model(network, likelihood, prior), rng.normal(size=(rows, sizes[0]))

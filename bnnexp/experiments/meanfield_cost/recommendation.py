@@ -23,7 +23,8 @@ def _word(name: str, value: Any) -> str:
 
 
 def _item(name: str) -> str:
-    return name if name.isalnum() else "'" + name.replace("'", "\\'") + "'"
+    quote = "'" if '"' in name else '"'
+    return name if name.isalnum() and name != "null" else quote + name + quote
 
 
 def fit_command(config: Config, method: str, depth: int, classify: bool) -> str:

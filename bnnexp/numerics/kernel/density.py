@@ -73,7 +73,7 @@ def density_of(
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else 1.0
     root_two_pi = math.sqrt(2 * math.pi)
     groups = prior.groups if isinstance(prior, LearnedScales) else np.empty(0, dtype=np.int64)
-    exponents = np.bincount(groups) + float(SCALE_FREEDOM)
+    exponents = np.bincount(groups).astype(np.float64) + SCALE_FREEDOM
     constant = -float(np.log(root_two_pi * model.prior_moments()[1]).sum())
     return CompiledDensity(
         program=assemble(network, x, observed, prior),

@@ -35,7 +35,7 @@ class _Students:
         self._tables = np.hstack([_table(int(step)) for step in steps])
         self._starts = own.reshape(-1, 1) * (TABLE_NODES + 1)
 
-    def __call__(self, t: Floats) -> tuple[Floats, Floats]:
+    def __call__(self, t: Floats) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
         places = np.abs(t)
         places += 1
         np.divide(t, places, out=places)

@@ -1,6 +1,7 @@
 """Splits, the user's own predictions, and what a run hands out."""
 
 import io
+import shlex
 from functools import cache
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import bnnexp
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost import compute, tables
+from bnnexp.models.files import read_model
 from bnnexp.runner.unit import Results, computed_here
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
@@ -171,3 +173,20 @@ def test_a_sweep_that_tests_on_training_rows_is_pointed_to_row_numbers(planned, 
 def test_prior_scale_multiplies_the_priors_standard_deviations(planned):
     usual, wide = (planned(*keys)[1].units[0].params.model.prior.sd for keys in ([], ["prior_scale=3"]))
     np.testing.assert_allclose(wide, 3 * usual)
+
+
+@pytest.mark.slow
+def test_the_recommended_command_fits_the_model_that_was_compared(command, shell, unrendered):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(80, 3)).round(3), columns=["a", "it's, b", "c"])
+    table.assign(**{"my y": np.exp(table.a + rng.normal(0, 0.4, 80))}).to_csv(
+        shell.folder / "my t.csv", index=False
+    )
+    model = ["prior=learned", "noise=robust", "activation=gelu", "scaling=robust", "depth=0", "ess=400"]
+    keys = ["data.path=my t.csv", "data.target=my y", """data.ignore=["it's, b"]""", "method=[laplace,prior]"]
+    out, _ = command("experiment=meanfield_cost", *keys, *model, "workers=1")
+    command(*shlex.split(out.partition("run: bnnexp ")[2].partition("\n")[0]))
+    fitted = read_model(shell.folder / "model.npz")
+    compared = read_model(shell.out / f"meanfield_cost/v001/models/{fitted.recipe.method}_depth0.npz")
+    assert fitted.recipe == compared.recipe and fitted.posterior.model.likelihood.link.knee
+    assert [code.name for code in fitted.origin.encoding.features] == ["a", "c"]

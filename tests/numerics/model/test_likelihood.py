@@ -16,6 +16,7 @@ from bnnexp.numerics.model.likelihood import (
     LearnedNoise,
     VaryingNoise,
 )
+from bnnexp.numerics.model.student import StudentNoise
 from bnnexp.numerics.target.autograd import AutogradDensity
 
 CASES = {
@@ -36,7 +37,7 @@ def drawn(likelihood, *draws):
 
 
 def test_every_likelihood_of_the_kernel_is_here():
-    assert set(map(type, CASES)) == set(LIKELIHOODS)
+    assert set(map(type, CASES)) == set(LIKELIHOODS) - {StudentNoise}  # which test_student.py has
 
 
 @pytest.mark.parametrize("likelihood", CASES, ids=str)

@@ -23,7 +23,7 @@ def assert_same_minibatches(target, z, chosen):
         torch.testing.assert_close(found.float(), expected, rtol=0, atol=2e-5 * expected.abs().max())
 
 
-@pytest.mark.parametrize("factor", [None, "diagonal", 3])
+@pytest.mark.parametrize("factor", [None, "diagonal", "learned", 3])
 @pytest.mark.parametrize("likelihood", EVERY_LIKELIHOOD)
 @pytest.mark.parametrize("activation", EVERY_ACTIVATION, ids=str)
 def test_both_back_ends_agree_on_every_model_that_the_kernel_supports(activation, likelihood, factor):
