@@ -43,8 +43,11 @@ def _measured(python: str) -> np.ndarray:
         try:
             command = [own, "-m", "benchmarks.regressors", contender, str(split), str(core)]
             environment = os.environ | dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-            printed = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=environment).stdout
-            return json.loads(printed.splitlines()[-1])
+            # bde draws its progress on stderr.
+            done = subprocess.run(command, capture_output=True, text=True, env=environment)
+            if done.returncode:
+                raise RuntimeError(f"{contender} failed: {done.stderr[-2000:]}")
+            return json.loads(done.stdout.splitlines()[-1])
         finally:
             cores.put(core)
 

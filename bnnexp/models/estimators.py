@@ -119,8 +119,9 @@ class _Estimator(BaseEstimator):
         save_model(self._fitted, Path(path).expanduser())
 
     def to_arviz(self) -> Any:
-        """The draws by chain, as `layer1_weight` (units, inputs), `layer1_bias`, … and any learned `noise`.
+        """The draws by chain, as `layer1_weight` (units, inputs), `layer1_bias` and so on.
 
+        A learned noise is `noise`, and a robust one's degrees of freedom are `freedom`.
         Weights act on the standardised inputs. A method without chains has one. Needs the extra `arviz`.
         """
         check_is_fitted(self)

@@ -8,6 +8,7 @@ from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.models.fitted import Fitted
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import LearnedNoise
+from bnnexp.numerics.model.student import LEAST_FREEDOM, StudentNoise
 
 
 def _input_names(feature: ColumnCode) -> list[str]:
@@ -33,6 +34,8 @@ def inference_data(fitted: Fitted) -> Any:
         start, before = end + units, f"{layer}_unit"
     if isinstance(model.likelihood, LearnedNoise):
         named["noise"] = encoding.target.scaling.scale * np.exp(draws[..., -1])
+    if isinstance(model.likelihood, StudentNoise):
+        named["freedom"] = LEAST_FREEDOM + np.exp(draws[..., -1])
     coords = {"input": [name for feature in encoding.features for name in _input_names(feature)]}
     # ArviZ 1 renamed it.
     convert = getattr(arviz, "convert_to_datatree", None) or arviz.convert_to_inference_data
