@@ -92,7 +92,7 @@ class ModelKeys(Group):
         default=1_200_000,
         ge=1000,
         le=10**10,
-        description="each chain's budget, if it does not get there; a chain of langevin takes a thirtieth",
+        description="each chain's budget, if it does not get there; a chain of langevin takes a fortieth",
     )
     restarts: int = Field(
         default=4,

@@ -19,12 +19,13 @@ from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Arrays, Unit
 
 # Twice the reference's chains, each with this share of the budget of one of those.
-BUDGET_SHARE = 1 / 30
+BUDGET_SHARE = 1 / 40
 # With fewer, a chain is still on its way from its random start when its tuning ends.
 LEAST_GRADIENTS = 2000
 DRAWS = 250  # of each chain, at most
 WATCHED_ROWS = 500
-SETTLED_NATS = 0.05
+# Nats a row on the training rows. A smaller gain there is seldom over 0.05 on held-out rows.
+SETTLED_NATS = 0.1
 # A transition that diverges is tried again with a shorter step, so a few change no prediction.
 MAX_RETRIED_SHARE = 0.2
 
