@@ -1,12 +1,15 @@
 """`make reference`: the latest paper-budget runs, small enough to track in git."""
 
 import gzip
+import io
 import json
 import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
+
+from PIL import Image
 
 from bnnexp.errors import UserError
 from bnnexp.report.html import write_index, write_report
@@ -21,6 +24,14 @@ _LOCAL_PATH = re.compile(r"""(?:^|[\s"'=(,])(~?/[\w.-]+/[\w./-]+)""")
 _FINDINGS = re.compile(r"(<!-- findings -->\n).*(<!-- /findings -->)", re.DOTALL)
 
 
+def _in_palette(png: bytes) -> bytes:
+    """A third of the size. The PDF beside it keeps every colour."""
+    smaller = io.BytesIO()
+    picture = Image.open(io.BytesIO(png)).convert("RGB")
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(smaller, "png")
+    return smaller.getvalue()
+
+
 def _copy(run: RunFolder, target: Path) -> RunFolder:
     manifest = run.read_manifest()
     keys = [word for word in manifest["command"].split()[2:] if not word.startswith(("workers=", "cache="))]
@@ -33,7 +44,7 @@ def _copy(run: RunFolder, target: Path) -> RunFolder:
             raise UserError(f"{target.name}/{name} names the local path {found[1]}; run without it")
         if name.match("tables/*.csv") and len(content) > MAX_PLAIN_BYTES:
             name, content = name.with_suffix(".csv.gz"), gzip.compress(content, mtime=0)
-        write(target / name, content)
+        write(target / name, _in_palette(content) if file.suffix == ".png" else content)
     copy = RunFolder(target)
     write_report(copy)
     return copy

@@ -65,7 +65,7 @@ def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
     of_width = by_verdict(
         claims[WIDTH.id],
-        "With tanh, width moves mean-field's predictions towards the prior's, as Coker et al. say.",
+        "With tanh, width moves mean-field's predictions towards the prior's, as Coker and others say.",
         "With tanh, width does not move mean-field's predictions towards the prior's.",
         "This run does not settle whether width moves mean-field's predictions towards the prior's.",
     )

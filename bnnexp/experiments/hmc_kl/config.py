@@ -82,7 +82,7 @@ class Config(Settings):
             raise ValueError("weights and width both set the networks' size; give only one of them")
         if self.data.path is None:
             for key, value in self.data:
-                if value is not None and key != "standardize":
+                if value != DataKeys.model_fields[key].default:
                     raise ValueError(f"data.{key} needs data.path, the table to read")
         return self
 

@@ -9,5 +9,5 @@ depth: [1, 2, 4]
 width: 12
 activation: relu
 repeats: 6
-steps: 254000
+steps: 510000
 draws: 600

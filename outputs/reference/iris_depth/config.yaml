@@ -8,5 +8,5 @@ cache: true
 depth: [1, 2, 3, 4, 5]
 inits: 100
 splits: 5
-preset: [standard, crossover]
+preset: [standard, raw, crossover]
 epochs: 1000
