@@ -21,7 +21,10 @@ def readme_findings(text):
 
 
 @pytest.mark.slow
-def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(tmp_path, unrendered):
+def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(
+    tmp_path, unrendered, monkeypatch
+):
+    monkeypatch.setattr("bnnexp.commands.reference._in_palette", bytes)  # unrendered figures are empty files
     copy_as_latest(tmp_path)
     for run in tmp_path.glob("*/latest"):
         assert main(["report", str(run)]) == 0

@@ -15,6 +15,7 @@ from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
 from bnnexp.models.keys import DataKeys, ModelKeys
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.hurdle import robust_noise
 from bnnexp.numerics.model.likelihood import (
     Bernoulli,
     Categorical,
@@ -25,7 +26,6 @@ from bnnexp.numerics.model.likelihood import (
 )
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
-from bnnexp.numerics.model.student import StudentNoise
 from bnnexp.numerics.scaling import Scaling
 
 Keys = TypeVar("Keys", bound=ModelKeys)
@@ -77,7 +77,7 @@ def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
     if noise is None:
         return LearnedNoise()
     if isinstance(noise, str):
-        return StudentNoise.fit(column.scaling(data.train[:, -1])) if noise == "robust" else VaryingNoise()
+        return robust_noise(column.scaling(data.train[:, -1])) if noise == "robust" else VaryingNoise()
     if not NOISE_RANGE[0] < (scaled := noise / column.scaling.scale) < NOISE_RANGE[1]:
         raise UserError(f"noise={noise:g} is out of all proportion to the target. Give it in its units.")
     return FixedNoise(scaled)

@@ -37,12 +37,12 @@ def _values(y: ArrayLike) -> Floats:
     return check_array(column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y")
 
 
-def dataset_for(frame: pd.DataFrame, predicted: Column) -> Dataset:
+def _dataset(frame: pd.DataFrame, labelled: bool, predicted: Column) -> Dataset:
     """Every column of the frame is offered as a feature, and is read as a file's is."""
     check_consistent_length(frame, predicted.values)
     if len(frame) < 2:
         raise UserError("X has 1 sample, and a fit needs more.")
-    table, notes = table_of(frame), list[str]()
+    table, notes = table_of(frame, labelled), list[str]()
     return dataset_of(table, feature_roles(table, Choices(), {}, notes), predicted, True, notes)
 
 
@@ -67,7 +67,7 @@ class _Estimator(BaseEstimator):
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
         recipe, frame = recipe_of(self.get_params(deep=False)), as_frame(X)
-        data, target, effort = target_for(recipe, dataset_for(frame, predicted))
+        data, target, effort = target_for(recipe, _dataset(frame, hasattr(X, "columns"), predicted))
         for note in data.notes:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
         posterior = Method(recipe.method).fit(target, effort, recipe.seed, jobs_of(self.n_jobs))
@@ -96,8 +96,8 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         frame, origin, notes = as_frame(X), self._fitted.origin, list[str]()
         check_consistent_length(frame, y)
-        table, given = table_of(frame), list(map(str, frame.columns))
-        if not (origin.named and table.header) and table.width != self.n_features_in_:
+        table, given = table_of(frame, hasattr(X, "columns")), list(map(str, frame.columns))
+        if not (origin.named and table.named) and table.width != self.n_features_in_:
             expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise UserError(f"X has {table.width} features, but {expecting}.")
         if given != self._order and sorted(given) == sorted(self._order):
@@ -205,8 +205,11 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
             classes.tolist(), key=lambda label: label_order(label) if isinstance(label, str) else label
         )
         places = np.array([own.index(label) for label in classes.tolist()], dtype=np.float64)[codes]
-        self._fit(X, Column(TARGET, "category", places, tuple(map(str, own))), np.array(own).tolist())
-        self.classes_ = classes
+        plain = [
+            label if isinstance(label, Label) else str(label) for label in np.array(own).tolist()
+        ]  # to save
+        self._fit(X, Column(TARGET, "category", places, tuple(map(str, own))), plain)
+        self.classes_, self._class_places = classes, np.array(list(map(own.index, classes.tolist())))
         return self
 
     def predict_proba(self, X: Any) -> Floats:

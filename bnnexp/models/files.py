@@ -15,6 +15,7 @@ from bnnexp.models.fitted import Fitted
 from bnnexp.models.keys import Recipe
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model, perceptron_of
+from bnnexp.numerics.model.hurdle import Hurdle
 from bnnexp.numerics.model.likelihood import (
     Bernoulli,
     Categorical,
@@ -39,6 +40,7 @@ SAVED_AS: dict[type[Likelihood], Any] = {
     LearnedNoise: "gaussian",
     VaryingNoise: "varying",
     StudentNoise: "student",
+    Hurdle: "hurdle",
 }
 
 
@@ -51,9 +53,9 @@ class ModelDescription:
     recipe: dict[str, Any]
     origin: Origin
     architecture: Perceptron
-    likelihood: Literal["bernoulli", "categorical", "gaussian", "varying", "student"]
+    likelihood: Literal["bernoulli", "categorical", "gaussian", "varying", "student", "hurdle"]
     noise: float | None  # of a gaussian likelihood, unless it is learned
-    student: StudentNoise = field(default_factory=StudentNoise)
+    robust: Hurdle = field(default_factory=Hurdle)  # the settings of a student or hurdle likelihood
     learned_scales: bool = False
 
     def model(self, prior_sd: Floats) -> Model:
@@ -62,7 +64,8 @@ class ModelDescription:
             "categorical": Categorical(self.architecture.outputs),
             "gaussian": LearnedNoise() if self.noise is None else FixedNoise(self.noise),
             "varying": VaryingNoise(),
-            "student": self.student,
+            "student": StudentNoise(self.robust.floor, self.robust.link),
+            "hurdle": self.robust,
         }
         groups = self.architecture.groups
         prior = LearnedScales(prior_sd, groups=groups) if self.learned_scales else GaussianPrior(prior_sd)
@@ -73,8 +76,8 @@ def model_bytes(fitted: Fitted) -> bytes:
     model, likelihood = fitted.posterior.model, fitted.posterior.model.likelihood
     recipe = {name: getattr(fitted.recipe, name) for name in Recipe.model_fields}
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else None
-    student = likelihood if isinstance(likelihood, StudentNoise) else StudentNoise()
-    stated = SAVED_AS[type(likelihood)], noise, student, isinstance(model.prior, LearnedScales)
+    robust = Hurdle(**vars(likelihood)) if isinstance(likelihood, StudentNoise) else Hurdle()
+    stated = SAVED_AS[type(likelihood)], noise, robust, isinstance(model.prior, LearnedScales)
     description = ModelDescription(recipe, fitted.origin, perceptron_of(model), *stated)
     return MODELS.pack(description, {"prior_sd": model.prior.sd, **fitted.posterior.saved()})
 
@@ -90,20 +93,19 @@ def save_model(fitted: Fitted, path: Path) -> None:
 
 def _from_format_1(origin: Origin) -> Origin:
     """Of a file, it kept True and 0.5 as text, and named t and T as "t (column 1)" and "T (column 2)"."""
-    if not origin.from_file:
-        return origin
     bare = [re.sub(r" \(column \d+\)$", "", name) for name in origin.columns]
     folded = [name.casefold() for name in bare]
     names = {
-        old: new if bare.count(new) == 1 < folded.count(new.casefold()) else old
-        for old, new in zip(origin.columns, bare, strict=True)
+        old: (new if bare.count(new) == 1 < folded.count(new.casefold()) else old) or f"column {position}"
+        for position, (old, new) in enumerate(zip(origin.columns, bare, strict=True), 1)
     }
     *features, target = (
         replace(code, name=names.get(code.name, code.name))
         for code in (*origin.encoding.features, origin.encoding.target)
     )
     encoding = replace(origin.encoding, features=tuple(features), target=target)
-    return replace(origin, columns=tuple(names.values()), encoding=encoding, classes=typed(target.labels))
+    classes = typed(target.labels) if origin.from_file else origin.classes
+    return replace(origin, columns=tuple(names.values()), encoding=encoding, classes=classes)
 
 
 def _holds_together(fitted: Fitted) -> bool:

@@ -82,7 +82,7 @@ def test_the_bytes_do_not_depend_on_the_clock(monkeypatch):
         (edited(sd=None), "lacks sd"),
         (edited(sd=np.array([{}], dtype=object)), "damaged"),
         (edited(description="{"), "description"),
-        (edited(description=lambda text: str(text).replace("leaky", "gelu")), "activation 'gelu'"),
+        (edited(description=lambda text: str(text).replace("leaky", "swish")), "activation 'swish'"),
         (edited(description=lambda text: str(text).replace("[1, 2, 1]", "[2, 2, 1]")), "one input"),
         (edited(description=lambda text: str(text).replace("2.5", "-2.5")), "interval is empty"),
         (edited(means=lambda means: means * np.nan), "finite"),

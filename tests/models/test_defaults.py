@@ -93,3 +93,13 @@ def test_the_model_does_not_depend_on_n_jobs():
         BayesianRegressor(chains=2, gradients=1000, n_jobs=jobs).fit(X[:50], LINE[:50]) for jobs in (None, 2)
     )
     np.testing.assert_array_equal(one.predict(X), two.predict(X))
+
+
+@pytest.mark.parametrize("common", [0.0, 50.0])
+def test_a_target_that_mostly_has_one_value_keeps_the_others_in_its_mean_and_interval(common):
+    rng = np.random.default_rng(0)
+    y = np.where(rng.random(600) < 0.2, rng.gamma(4, 250, 600), common)
+    model = fitted(y)
+    mean, sd = model.predict(X[TEST], return_std=True)
+    assert (mean.mean(), sd.mean()) == pytest.approx((y[TRAIN].mean(), y[TRAIN].std()), rel=0.2)
+    assert coverage(model, X, y) > 0.88

@@ -96,7 +96,7 @@ def test_the_label_na_keeps_its_effect_even_after_pandas_has_read_it_as_a_gap(tm
         np.testing.assert_array_equal(model.predict(pd.read_csv(io.StringIO(x.to_csv()))), model.predict(x))
 
 
-@pytest.mark.parametrize("names", [["a", 2020], [2021, 2020], [0, 1]], ids=str)
+@pytest.mark.parametrize("names", [["a", 2020], [2021, 2020], [0, 1], [1, 0]], ids=str)
 def test_columns_named_by_numbers_are_matched_by_name(names):
     x = pd.DataFrame(dict(zip(names, (A, B), strict=True)))
     model = BayesianRegressor(**SMALL).fit(x, A - B)
@@ -135,3 +135,10 @@ def test_too_many_categories_are_refused_before_they_are_encoded():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2000 * 4000 * 4 / 2
+
+
+@pytest.mark.parametrize("labels", [["3.1", "3.10"], ["1", "01"], ["08:00", "12:00"]], ids=str)
+def test_a_categorical_column_keeps_labels_that_look_like_one_number_or_like_times(labels):
+    x = pd.DataFrame({"c": pd.Categorical(np.resize(labels, ROWS))})
+    model = BayesianRegressor(**SMALL, noise=0.1).fit(x, np.resize([0.0, 1.0], ROWS))
+    assert model.predict(x[:2]) == pytest.approx([0, 1], abs=0.2)

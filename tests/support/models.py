@@ -8,6 +8,7 @@ import pytest
 from bnnexp.numerics.kernel import density
 from bnnexp.numerics.kernel.compiling import compile_for
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.hurdle import Hurdle
 from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, Classification, FixedNoise, VaryingNoise
 from bnnexp.numerics.model.link import Link
 from bnnexp.numerics.model.perceptron import ACTIVATIONS, Perceptron
@@ -47,6 +48,7 @@ def symmetric_copy(architecture, orders, extras=0):
 
 EVERY_ACTIVATION = [(name, 0.0) for name in ACTIVATIONS] + [("leaky", s) for s in (0, 0.5, 1, 1.5, -0.3)]
 SETTINGS = {FixedNoise: [0.3], StudentNoise: [0.05, Link(-0.5, 0.8, knee=3.0, shift=5.0)]}
+SETTINGS[Hurdle] = [*SETTINGS[StudentNoise], 0.25]
 EVERY_LIKELIHOOD = list(density.LIKELIHOODS)
 
 
@@ -64,6 +66,8 @@ def random_target(sizes, activation=("relu", 0.0), likelihood=Bernoulli, rows=50
     model, x = Model(network, likelihood, prior), rng.normal(size=(rows, sizes[0]))
     classify = isinstance(likelihood, Classification)
     y = rng.integers(likelihood.classes, size=rows) if classify else rng.normal(size=rows)
+    if isinstance(likelihood, Hurdle):
+        y[::3] = likelihood.common
     # The outputs' rounding grows by exp(−2 log noise), so a varying noise is kept moderate.
     position = rng.normal(*model.prior_moments()) / (2 if isinstance(likelihood, VaryingNoise) else 1)
     return Target(model, x, y), position

@@ -141,7 +141,7 @@ def dataset_of(
     _check_magnitudes(columns, rows, standardize)
     notes += _wild_cells(table, columns)
     encoding = Encoding.fit(columns, rows, standardize)
-    source = bool(table.header), table.marks, {table.file: table.sha256}
+    source = table.named, table.marks, {table.file: table.sha256}
     return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, roles, *source, notes)
 
 

@@ -49,7 +49,8 @@ def _needed(origin: Origin, target: bool) -> Sequence[ColumnCode]:
 
 def read_for(origin: Origin, path: str | Path, options: Options, target: bool = False) -> Table:
     codes, predicted = _needed(origin, target), origin.encoding.target
-    names = frozenset(fold(code.name) for code in codes)
+    # A DataFrame's columns 0, 1 and 2 have no names that a file's first row could show.
+    names = frozenset("#" * (code.name.isdecimal() and not origin.named) + fold(code.name) for code in codes)
     labels = frozenset(fold(label) for code in codes for label in code.labels if label)
     # The median of whole numbers is whole, or halfway between two.
     fractional = not predicted.labels and not (2 * predicted.fill).is_integer()
@@ -84,7 +85,7 @@ def _places(origin: Origin, table: Table, names: Sequence[str]) -> list[int | No
         places.append(place)
     if table.header and not missing:
         return places
-    if not origin.named or not (table.header or table.is_file):
+    if not origin.named or not (table.named or table.is_file):
         return _by_position(origin, table, names)
     fix = "" if table.header else " Give it a header."
     raise MissingColumns(
@@ -107,10 +108,10 @@ def _of_one_family(labels: Sequence[str], known: int) -> bool:
 
 
 def _coded(
-    table: Table, index: int, labels: Sequence[str], most_new: float, notes: list[str]
+    table: Table, index: int, known_as: ColumnCode, most_new: float, notes: list[str]
 ) -> NDArray[np.float64]:
     """Each cell's place among the labels. An unknown one counts as missing, up to a share of the cells."""
-    cells, name = table.columns[index], quoted(table.names[index])
+    cells, name, labels = table.columns[index], quoted(table.names[index]), known_as.labels
     keep = table.options.case == "keep" or len(set(map(fold, labels))) < len(labels)
     find, counts = finder(labels, tidy, _value, *([] if keep else [fold, _loosely])), Counter(cells)
     codes = {cell: code for cell in counts if (code := find(cell)) is not None}
@@ -118,11 +119,11 @@ def _coded(
         {cell: n for cell, n in counts.items() if cell not in codes and fold(cell) not in NO_NUMBER}
     )
     known = sum(counts[cell] for cell in codes if cell)
-    # pandas reads the label NA as a gap, and R writes a blank as NA.
-    for gap in [code for code, label in enumerate(labels) if most_new and fold(label) in MISSING | {"none"}][
-        :1
-    ]:
-        codes |= {cell: gap for cell in counts if cell not in codes and fold(cell) in MISSING}
+    # pandas reads the label NA as a gap, and R writes a blank as NA. A target has no spread, and nor has a
+    # model of format 1, which keeps its own way with gaps.
+    gaps = [code for code, label in enumerate(labels) if fold(label) in MISSING | {"none"}]
+    if gaps and known_as.spread:
+        codes |= {cell: gaps[0] for cell in counts if cell not in codes and fold(cell) in MISSING}
     if new and not most_new:
         raise table.error(
             index, next(iter(new)), "is no label of the training table. Mend or remove the row."
@@ -183,9 +184,7 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
     ):
         most_new = 0 if code is origin.encoding.target else 1 if table.options.new_labels else 1 / 2
         if index is not None:
-            column[:] = (
-                _coded(table, index, code.labels, most_new, notes) if code.labels else _numbers(table, index)
-            )
+            column[:] = _coded(table, index, code, most_new, notes) if code.labels else _numbers(table, index)
     check_reach(codes, rows)
     how = "with the training median or commonest label"
     if codes[0].spread and not target:

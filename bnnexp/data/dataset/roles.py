@@ -1,12 +1,13 @@
 """Which column is the target, which are features, and what the task is."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from bnnexp.data.table import columns
-from bnnexp.data.table.cells import MISSING, counted, fold, quoted
+from bnnexp.data.table.cells import MISSING, counted, fold, is_number, quoted
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
@@ -49,11 +50,19 @@ def _leniently(table: Table, index: int) -> Column:
         return columns.categories(table, index)
 
 
-def _read(table: Table, index: int, keys: Choices) -> Column:
+def _declared(table: Table, index: int, keys: Choices) -> bool:
     named = (table.find(name, "data.categorical") for name in keys.categorical or ())
-    if index in named or table.positions[index] in table.nominal:
-        return _leniently(table, index).as_categories(table.columns[index])
-    return columns.read_column(table, index)
+    return index in named or table.positions[index] in table.nominal
+
+
+def _read(table: Table, index: int, keys: Choices) -> Column:
+    if not _declared(table, index, keys):
+        return columns.read_column(table, index)
+    cells = table.columns[index]
+    by_value = _leniently(table, index).as_categories(cells)
+    # As labels, 2 and 2.0 are one; but the versions 3.1 and 3.10 are two, as are the codes 1 and 01.
+    spellings = {re.sub(r"[.,]0*$", "", cell) for cell in set(cells) if is_number(cell)}
+    return by_value if len(spellings) <= len(by_value.labels) else columns.categories(table, index)
 
 
 def _note_merged(table: Table, column: Column, notes: list[str]) -> None:
@@ -68,8 +77,9 @@ def _note_merged(table: Table, column: Column, notes: list[str]) -> None:
         notes.append(f"{place}: read {'; '.join(merged)}{' (see data.case)' * table.is_file}.")
 
 
-def _feature_role(table: Table, index: int, column: Column, notes: list[str]) -> Role:
-    reason = columns.reason_to_leave_out(table, index, column)
+def _feature_role(table: Table, index: int, keys: Choices, notes: list[str]) -> Role:
+    column = _read(table, index, keys)
+    reason = columns.reason_to_leave_out(table, index, column, _declared(table, index, keys))
     if reason in ("", "constant"):
         _note_merged(table, column, notes)
     if reason:
@@ -86,8 +96,7 @@ def _feature_role(table: Table, index: int, column: Column, notes: list[str]) ->
 def feature_roles(table: Table, keys: Choices, settled: dict[int, Role], notes: list[str]) -> list[Role]:
     """A role for each of the table's columns; those not yet `settled` are features if they can be."""
     roles = [
-        settled.get(index) or _feature_role(table, index, _read(table, index, keys), notes)
-        for index in range(len(table.columns))
+        settled.get(index) or _feature_role(table, index, keys, notes) for index in range(len(table.columns))
     ]
     left_out = ", ".join(f"{quoted(r.column.name)} ({r.reason})" for r in roles if r.role == "ignored")
     if not any(role.role == "feature" for role in roles):

@@ -19,7 +19,7 @@ SERIAL_NAME = re.compile(r"(?:.*[ _.-])?(?:no|nr|number|code|key|serial)\.?", re
 # A spelling this many times rarer than the commonest is a slip.
 SLIP = 10
 CODE = re.compile(r"[A-Za-z].*[0-9].*|[0-9]{4,}[A-Z]{1,2}")
-DATE_NAME = re.compile(r"(?:.*[ _.-])?(?:date|day|datetime|timestamp)(?:[ _.-].*)?", re.IGNORECASE)
+DATE_NAME = re.compile(r"day|(?:.*[ _.-])?(?:date|datetime|timestamp)(?:[ _.-].*)?", re.IGNORECASE)
 # Dates as numbers: a spreadsheet's days, YYYYMMDD, and Unix seconds or milliseconds.
 DATE_RANGES = ((15_000, 75_000), (1900_01_01, 2100_12_31), (3e8, 4e9), (3e11, 4e12))
 
@@ -135,8 +135,8 @@ def _distinct_whole_share(column: Column) -> float:
     return len(np.unique(values)) / len(values) if (values == np.abs(values.round())).all() else 0.0
 
 
-def reason_to_leave_out(table: Table, index: int, column: Column) -> str:
-    """Why the column is no feature, or nothing if it is one."""
+def reason_to_leave_out(table: Table, index: int, column: Column, declared: bool = False) -> str:
+    """Why the column is no feature, or nothing if it is one. Dates that are `declared` labels may be one."""
     named = [code for code, label in enumerate(column.labels) if fold(label) not in MISSING]
     filled = column.filled[np.isin(column.filled, named)] if column.labels else column.filled
     distinct = len(np.unique(filled))
@@ -149,7 +149,9 @@ def reason_to_leave_out(table: Table, index: int, column: Column) -> str:
         unnamed = table.header and index == 0 and UNNAMED.fullmatch(table.header[0])
         suspect = unnamed or IDENTIFIER_NAME.fullmatch(column.name)
         return "an identifier" if suspect and _distinct_whole_share(column) == 1 else ""
-    if 2 * sum(bool(DATE.fullmatch(label)) for label in column.labels[:200]) > min(distinct, 200):
+    if not declared and 2 * sum(bool(DATE.fullmatch(label)) for label in column.labels[:200]) > min(
+        distinct, 200
+    ):
         return "dates or times"
     if 2 * distinct > max(len(filled), 4):
         return "free text" if 2 * sum(" " in label for label in column.labels) > distinct else "an identifier"

@@ -17,6 +17,7 @@ TOTAL = re.compile(rf"(?:(?:grand |sub-?)?totals?|sum)\b{ENDING}")
 STATISTIC = re.compile(rf"(?:mean|average|avg|median|variance|std|(?:st|std|standard)\.? ?dev\w*){ENDING}")
 # Max is also a name and SD a state, so one of these alone is data.
 PERHAPS_STATISTIC = re.compile(rf"(?:min|max|minimum|maximum|count|n|sd|se|sem|range|overall){ENDING}")
+HEADED = re.compile(r"\D+:")  # as "Source: our lab" is, and a time of day is not
 QUARTILES = ("25%", "50%", "75%")  # pandas writes them among its statistics
 # After a total, this many rows of numbers under other labels are taken for more statistics.
 MAX_FOLLOWING = 10
@@ -69,7 +70,8 @@ def _first_that_adds_up(rows: Sequence[FileRow], numeric: Sequence[int], labels:
         row, present = rows[n + 1], filled[n + 1]
         label = _label(row)
         if (
-            (TOTAL.match(label) and summed[n].any())
+            (TOTAL.fullmatch(label) and summed[n].any())
+            or (TOTAL.match(label) and summed[n, present].all())
             or (STATISTIC.fullmatch(label) and labels[label] == 1 and averaged[n, present].all())
             or (not is_number(row.cells[0]) and present.sum() > 1 and towering[n, present].all())
         ):
@@ -120,8 +122,9 @@ def footer_start(
             start -= 1
     while start > 2 and _is_note(rows[start - 1], width, labels):
         start -= 1
-    for row in rows[start:] if expected and total is None else ():
-        if row.fits(width) and not row.is_comment and ":" not in row.cells[0]:
+    for place, row in enumerate(rows[start:] if expected else (), start):
+        proved = total is not None and (place == total or _is_summary(row, labels))
+        if row.fits(width) and not (proved or row.is_comment or HEADED.match(row.cells[0])):
             raise UserError(
                 f"{file}, line {row.line}: {quoted(row.filled[0])} may be a summary or a note. Set "
                 f"{options.group}.footer={len(rows) - start} if so, or {options.group}.footer=0 if "

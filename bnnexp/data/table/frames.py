@@ -40,14 +40,12 @@ def _cells(column: pd.Series) -> Sequence[str]:
     return tuple(map(written, values))
 
 
-def table_of(frame: pd.DataFrame) -> Table:
-    """Columns that are only numbered, as `header=None` leaves them, count as unnamed."""
+def table_of(frame: pd.DataFrame, labelled: bool) -> Table:
+    """`labelled` says whether its columns' labels are the user's, and not those given to an array."""
     width = frame.shape[1]
-    numbered = all(isinstance(name, int) and name <= width for name in frame.columns)
-    frame = frame.sort_index(axis="columns") if numbered else frame
     positions = tuple(range(1, width + 1))
     nominal = frozenset(n for n, kind in enumerate(frame.dtypes, 1) if isinstance(kind, pd.CategoricalDtype))
-    header = None if numbered else tuple(map(str, frame.columns))
+    header = tuple(map(str, frame.columns)) if labelled else None
     columns = tuple(_cells(column) for _, column in frame.items())
     # Numbers that come as text have the marks of a plain CSV.
     return Table(

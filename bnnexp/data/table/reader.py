@@ -18,7 +18,7 @@ from bnnexp.data.table.arff import is_arff, read_arff
 from bnnexp.data.table.cells import finder, fold, listed, quoted, tidy
 from bnnexp.data.table.dialect import split_rows
 from bnnexp.data.table.expected import Expected
-from bnnexp.data.table.layout import HeaderAndBody, arrange
+from bnnexp.data.table.layout import HeaderAndBody, arrange, some_lines
 from bnnexp.data.table.options import Decimal, Marks, Options, Separator
 from bnnexp.data.table.source import decode, read_bytes, unpack
 from bnnexp.data.table.workbook import is_zip, read_workbook
@@ -68,6 +68,12 @@ class Table:
             (name if counts[name] == 1 else f"{name} (column {position})") if name else f"column {position}"
             for name, position in zip(given, self.positions, strict=True)
         )
+
+    @property
+    def named(self) -> bool:
+        """A DataFrame's columns may be only numbered, as `header=None` leaves them."""
+        numbered = all(name.isdecimal() and int(name) <= self.width for name in self.header or ())
+        return bool(self.header) and (self.is_file or not numbered)
 
     @property
     def is_file(self) -> bool:
@@ -244,6 +250,10 @@ def parse_table(
         options = expected.with_one_column(file, lines, options) if expected else options
         rows, separator = split_rows(file, lines, options)
     layout = arrange(file, rows, options, expected, notes)
+    if expected and separator:
+        among = enumerate(lines[layout.body[0].line : layout.body[-1].line], layout.body[0].line + 1)
+        if empty := [number for number, line in among if line and not line.strip(',;|\t"')]:
+            notes.append(f"Skipped {some_lines(empty)}, where every cell is empty. To predict one, write NA.")
     columns = list(zip(*(row.cells for row in layout.body), strict=True))
     kept = _kept_columns(layout, columns, keep_index, notes)
     return Table(

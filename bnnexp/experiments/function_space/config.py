@@ -17,7 +17,7 @@ _PARTS = (
     f"{' or '.join(ACTIVATIONS)}; and the networks {', '.join(NETWORKS)}"
 )
 
-Depth = Annotated[int, Field(ge=1, le=12)]
+HiddenLayers = Annotated[int, Field(ge=1, le=12)]
 Width = Annotated[int, Field(ge=2, le=1200)]
 
 
@@ -49,8 +49,10 @@ class Config(Settings):
     main_figure: ClassVar[str] = "function_space_headline"
 
     series: Many[str] = Field(description=f"each is {_PARTS}")
-    depth: Many[Depth] = Field(description="hidden layers; the claims compare the least and the greatest")
-    deepest_paper: Depth = Field(
+    depth: Many[HiddenLayers] = Field(
+        description="hidden layers; the claims compare the least and the greatest"
+    )
+    deepest_paper: HiddenLayers = Field(
         description="paper_moons leaves out greater depths, since each layer nearly doubles its chains' cost"
     )
     width: Width = Field(description="of the networks one_width")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
 from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
 from bnnexp.numerics.model import Model, perceptron_of
+from bnnexp.numerics.model.hurdle import Hurdle
 from bnnexp.numerics.model.likelihood import (
     Bernoulli,
     Categorical,
@@ -31,6 +32,7 @@ LIKELIHOODS: dict[type[Likelihood], str] = {
     LearnedNoise: "gaussian",
     VaryingNoise: "varying",
     StudentNoise: "student",
+    Hurdle: "hurdle",
 }
 
 
@@ -60,7 +62,12 @@ class CompiledDensity(NamedTuple):
 def observed_columns(likelihood: Likelihood, y: NDArray[np.number]) -> NDArray[np.number]:
     """Labels or values (rows,) as the columns that the likelihood's operation reads."""
     if isinstance(likelihood, StudentNoise):
-        return torch.stack(likelihood.link.latent(torch.from_numpy(y.astype(np.float64))), 1).numpy()
+        values = torch.from_numpy(y.astype(np.float64))
+        columns = torch.stack(likelihood.link.latent(values), 1)
+        if isinstance(likelihood, Hurdle):
+            others = ~likelihood.is_common(values)[:, None]
+            columns = torch.hstack([columns.where(others, 0.0), others])
+        return columns.numpy()
     return y[:, None] == np.arange(likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]
 
 
@@ -121,8 +128,9 @@ def log_likelihood(
     if density.noise_floor > 0.0:
         # numba has no digamma function, and in double precision a central difference is as good.
         slope = (_student_constant(1.001 * freedom) - _student_constant(0.999 * freedom)) / (0.002 * freedom)
-        value += density.observations * _student_constant(freedom)
-        gradient[size] = (memory[program.own[1]] + density.observations * slope) * (freedom - LEAST_FREEDOM)
+        by_freedom, count = memory[program.own[1]], memory[program.own[1] + 1]
+        value += count * _student_constant(freedom)
+        gradient[size] = (by_freedom + count * slope) * (freedom - LEAST_FREEDOM)
     elif len(position) > size:
         log_noise = position[size]
         weight = math.exp(-2.0 * log_noise)

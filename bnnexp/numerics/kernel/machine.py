@@ -36,6 +36,7 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     "gaussian": pointwise.gaussian,
     "varying": pointwise.varying,
     "student": pointwise.student,
+    "hurdle": pointwise.hurdle,
 }
 CODES = {name: code for code, name in enumerate(_OPERATIONS)}
 _FIELDS = len(Instruction._fields)

@@ -134,10 +134,12 @@ def varying(memory: Memory, at: Instruction) -> Value:
 def student(memory: Memory, at: Instruction) -> Value:
     """`StudentNoise` without its constant. The observations are the latent value and the log of its slope.
 
-    `weights` holds the noise's floor and the degrees of freedom, whose gradient adds up in `output`.
+    `weights` holds the noise's floor and the degrees of freedom. `output` gains the gradient by the latter,
+    and the count of rows.
     """
     floor, freedom = memory.broadcast(at.weights), memory.broadcast(at.weights + 1)
-    total, by_freedom, inverse_freedom = Variable(memory.zero), Variable(memory.zero), 1.0 / freedom
+    total, by_freedom, count = (Variable(memory.zero) for _ in range(3))
+    inverse_freedom = 1.0 / freedom
     with loop(0, at.length, LANES) as row:
         place, real = at.target + row, memory[at.other + row]
         share, slope = sigmoid(memory[place + STRIDE] + (LOG_NOISE_MEAN - math.log(NOISE_CAP)))
@@ -145,11 +147,20 @@ def student(memory: Memory, at: Instruction) -> Value:
         inverse_noise = 1.0 / noise
         z = (memory[at.source + row] - memory[place]) * real * inverse_noise
         excess = z * z * inverse_freedom
-        logarithm, pull = simd.log(excess + 1.0), (inverse_freedom + 1.0) / (excess + 1.0) * z
+        # The logarithm works on the bits, and would lose a NaN or an infinity.
+        logarithm = fma(excess, 0.0, simd.log(excess + 1.0))
+        pull = (inverse_freedom + 1.0) / (excess + 1.0) * z
         memory[place] = pull * inverse_noise
         memory[place + STRIDE] = (pull * z - real) * slope * inverse_noise * NOISE_CAP
         by_freedom.value += (pull * z * inverse_freedom - logarithm) * 0.5
         own = memory[at.source + STRIDE + row] - simd.log(noise) - (freedom + 1.0) * logarithm * 0.5
-        total.value = fma(own, real, total.value)
-    add_totals(memory, at.output, [by_freedom.value])
+        total.value, count.value = fma(own, real, total.value), count.value + real
+    add_totals(memory, at.output, [by_freedom.value, count.value])
     return total.value.total()
+
+
+def hurdle(memory: Memory, at: Instruction) -> Value:
+    """A third observation is 1 where the value is not the common one, and a third output is its logit."""
+    others = at.source + 2 * STRIDE
+    whether = bernoulli(memory, at._replace(source=others, target=at.target + 2 * STRIDE))
+    return whether + student(memory, at._replace(other=others))

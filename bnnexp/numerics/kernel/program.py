@@ -36,7 +36,9 @@ class Program(NamedTuple):
     outputs: int
     sums: tuple[int, int]  # the part of memory where the gradient adds up
     slots: NDArray[np.uint32]  # where each parameter's gradient is left
-    own: tuple[int, int]  # where the likelihood finds its two settings, and where it leaves a sum of its own
+    own: tuple[
+        int, int
+    ]  # where the likelihood finds its two settings, and where it leaves two sums of its own
 
 
 @jitable
@@ -141,7 +143,7 @@ def assemble(
     passes = kind(code, network, weights, data)
     first_step, first_sum, slots = len(code.table), code.size, np.empty(0, dtype=np.int64)
     passes.forward()
-    own_sum = code.totals(1)
+    own_sum = code.totals(2)
     if observed:
         mask, places = (
             data + sizes[0] * STRIDE,

@@ -12,8 +12,6 @@ from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.scaling import Scaling
 
 SKEWED = 1.0
-# A value that so great a share of the rows have exactly, as a rainfall has 0, is no accident of rounding.
-ATOM = 0.05
 
 
 def resolution(y: Floats) -> float:
@@ -37,11 +35,10 @@ class Link:
     nonnegative: bool = False  # whether a prediction below 0 is one of 0
 
     @classmethod
-    def fit(cls, y: Floats) -> "Link":
-        """Log-like for a positive target whose bulk is skewed; never negative then, or if 0 is common."""
-        link = cls(nonnegative=bool(y.min() == 0 and (y == 0).mean() >= ATOM))
-        bulk = y.clip(*np.quantile(y, [0.01, 0.99], method="nearest"))
-        if y.min() >= 0 and not link.nonnegative and np.ptp(bulk) and stats.skew(bulk) > SKEWED:
+    def fit(cls, y: Floats, nonnegative: bool = False) -> "Link":
+        """Log-like for a positive target whose bulk is skewed, and never negative then."""
+        link, bulk = cls(nonnegative=nonnegative), y.clip(*np.quantile(y, [0.01, 0.99], method="nearest"))
+        if y.min() >= 0 and np.ptp(bulk) and stats.skew(bulk) > SKEWED:
             link = cls(knee=float(bulk.max()), shift=resolution(y) / 2, nonnegative=True)
         scaling = Scaling.fit_robust(link.latent(torch.tensor(y))[0].numpy())
         return replace(link, centre=scaling.centre, scale=scaling.scale)

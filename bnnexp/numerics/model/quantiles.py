@@ -49,36 +49,44 @@ def _normal(z: Floats) -> tuple[Floats, Floats]:
     return ndtr(z), np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
 
 
-def mixture_quantile(centres: Floats, scales: Floats, level: float, freedom: Floats | None = None) -> Floats:
+def mixture_below(centres: Floats, scales: Floats, value: float, freedom: Floats) -> Floats:
+    """Of Student's components (draws, rows): each row's probability below a value."""
+    return _Students(freedom)(np.nan_to_num((value - centres) / scales))[0].mean(axis=0, dtype=float)
+
+
+def mixture_quantile(
+    centres: Floats, scales: Floats, level: float | Floats, freedom: Floats | None = None
+) -> Floats:
     """Components (draws, rows) -> (rows,), by Newton's method within a bracket that bisection keeps.
 
-    They are normal, unless each draw has its degrees of `freedom`, (draws, 1).
+    They are normal, unless each draw has its degrees of `freedom`, (draws, 1). A level may be by row.
     """
-    if level > 0.5:  # the lower tail is the one that is computed precisely
-        return -mixture_quantile(-centres, scales, 1 - level, freedom)
-    scales, standard = (
-        np.broadcast_to(scales, centres.shape),
-        _normal if freedom is None else _Students(freedom),
-    )
-    offsets = scales * (ndtri(level) if freedom is None else stdtrit(freedom, level).astype(scales.dtype))
-    own = centres + offsets
-    low, high = own.min(axis=0).astype(float), own.max(axis=0).astype(float)
-    reach = np.sqrt(centres.var(axis=0) * ndtri(level) ** 2 + np.square(offsets).mean(axis=0))
+    # The lower tail is the one that is computed precisely.
+    sign, tail = np.where(level > 0.5, -1, 1).astype(centres.dtype), np.minimum(level, 1 - level)
+    centres, scales = sign * centres, np.broadcast_to(scales, centres.shape)
+    standard = _normal if freedom is None else _Students(freedom)
+    # Each component's own quantile lies between the normal's and that of the heaviest tails.
+    lightest = typical = heaviest = ndtri(tail)
+    if freedom is not None:
+        heaviest, typical = stdtrit(freedom.min(), tail), stdtrit(np.median(freedom), tail)
+    low = (centres + scales * heaviest.astype(scales.dtype)).min(axis=0).astype(float)
+    high = (centres + scales * lightest.astype(scales.dtype)).max(axis=0).astype(float)
+    reach = np.sqrt(centres.var(axis=0) * lightest**2 + np.square(scales).mean(axis=0) * typical**2)
     found = np.clip(centres.mean(axis=0) - reach, low, high)
-    rows = np.flatnonzero(np.isfinite(found))
+    rows, tails = np.flatnonzero(np.isfinite(found)), np.broadcast_to(tail, found.shape)
     for _ in range(MOST_STEPS):
         if not len(rows):
             break
         some = slice(None) if len(rows) == len(found) else rows
         now, widths = found[rows], scales[:, some]
         below, density = standard((now.astype(centres.dtype) - centres[:, some]) / widths)
-        excess, density = below.mean(axis=0) - level, (density / widths).mean(axis=0)
+        excess, density = below.mean(axis=0) - tails[rows], (density / widths).mean(axis=0)
         low[rows], high[rows] = np.where(excess < 0, now, low[rows]), np.where(excess > 0, now, high[rows])
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             newton = now - excess / density
         inside = (low[rows] <= newton) & (newton <= high[rows])
-        later = np.where(inside, newton, (low[rows] + high[rows]) / 2)
-        near = (np.abs(excess) < TOLERANCE * level) | (low[rows] >= high[rows])
+        later, error = np.where(inside, newton, (low[rows] + high[rows]) / 2), np.abs(excess) / tails[rows]
+        near = (error < TOLERANCE) | (low[rows] >= high[rows])
         found[rows] = np.where(near, now, later)
-        rows = rows[~(near | (freedom is not None) & inside & (np.abs(excess) < LAST_STEP * level))]
-    return found
+        rows = rows[~(near | (freedom is not None) & inside & (error < LAST_STEP))]
+    return sign * found

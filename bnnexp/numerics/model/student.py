@@ -12,7 +12,7 @@ from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Likelihood, Prediction
-from bnnexp.numerics.model.link import ATOM, Link, resolution
+from bnnexp.numerics.model.link import Link, resolution
 from bnnexp.numerics.model.quantiles import mixture_quantile
 
 # With fewer degrees of freedom, the variance would lie in tails that no data have seen.
@@ -20,6 +20,8 @@ LEAST_FREEDOM = 3.0
 # In units of the latent values' spread. A network could otherwise shrink the noise without end around a value
 # that many rows share, or raise it to 1e44 away from the data.
 NOISE_CAP, LEAST_FLOOR, ATOM_FLOOR = 4.0, 1e-3, 0.02
+# A value that so great a share of the rows have exactly, as a rainfall has 0, is no accident of rounding.
+ATOM = 0.05
 # The noise's part in a moment is summed over these values of t, for so many of the draws.
 _NODES, NODE_DRAWS = torch.linspace(-6, 6, 25, dtype=torch.float64).sinh(), 32
 
@@ -40,13 +42,13 @@ class StudentNoise(Likelihood):
     link: Link = field(default_factory=Link)
     prior_means, prior_sds = (1.0,), (2.0,)
 
-    @classmethod
-    def fit(cls, y: Floats) -> "StudentNoise":
+    @staticmethod
+    def fit(y: Floats, nonnegative: bool = False) -> "StudentNoise":
         """The floor is the error of rounding to the values' resolution."""
-        link, counts = Link.fit(y), np.unique(y, return_counts=True)[1]
+        link, counts = Link.fit(y, nonnegative), np.unique(y, return_counts=True)[1]
         slope = link.latent(torch.tensor(y))[1].median().exp().item()
         least = ATOM_FLOOR if counts.max() > max(2, ATOM * len(y)) else LEAST_FLOOR
-        return cls(float(np.clip(slope * resolution(y) / math.sqrt(12), least, 0.5)), link)
+        return StudentNoise(float(np.clip(slope * resolution(y) / math.sqrt(12), least, 0.5)), link)
 
     @property
     def outputs(self) -> int:
@@ -64,10 +66,8 @@ class StudentNoise(Likelihood):
     def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
         (latent, log_slope), noise = self.link.latent(y), self._noise(outputs)
         freedom = LEAST_FREEDOM + parameters.exp()
-        wide = freedom.double()  # the two log gammas nearly cancel
-        constant = (((wide + 1) / 2).lgamma() - (wide / 2).lgamma() - (math.pi * wide).log() / 2).to(
-            noise.dtype
-        )
+        half = freedom.double() / 2  # the two log gammas nearly cancel
+        constant = ((half + 0.5).lgamma() - half.lgamma() - (2 * math.pi * half).log() / 2).to(noise.dtype)
         return constant + _log_kernel((latent - outputs[..., 0]) / noise, freedom) - noise.log() + log_slope
 
     def fisher_root(self, outputs: Tensor, parameters: Tensor) -> Tensor:
@@ -85,9 +85,8 @@ class StudentNoise(Likelihood):
     ) -> tuple[Tensor, Tensor]:
         """What the noise adds to each row's first and second moments about `mean`."""
         if self.link.linear:
-            return torch.zeros_like(mean), (noise.square() * (freedom / (freedom - 2))).mean(
-                0
-            ) * self.link.scale**2
+            variances = noise.square() * (self.link.scale**2 * freedom / (freedom - 2))
+            return torch.zeros_like(mean), variances.mean(0)
         some = slice(None, None, math.ceil(len(centres) / NODE_DRAWS))
         # The trapezoidal rule, in the inverse sinh of t.
         weights = (_log_kernel(_NODES, freedom[some]) + _NODES.square().log1p() / 2).softmax(1)
@@ -108,13 +107,21 @@ class StudentNoise(Likelihood):
         mean = (mean + first).clamp(min=0 if self.link.nonnegative else -math.inf)
         sd = (variance + second - first.square()).clamp(min=0).sqrt()
         found = {"mean": mean[:, None], "spread": variance.sqrt()[:, None], "sd": sd[:, None]}
+        arrays = {name: array.numpy() for name, array in found.items()}
         if len(levels):
-            parts = centres.float().numpy(), noise.float().numpy()  # as precise as the outputs, and quicker
-            latent = np.column_stack([mixture_quantile(*parts, level, freedom.numpy()) for level in levels])
-            found["quantiles"] = self.link.value(torch.from_numpy(latent))
+            arrays["quantiles"] = self.quantiles(outputs, parameters, levels)
         if y is not None:
             z = (self.link.latent(torch.from_numpy(y))[0] - centres) / noise
-            below = stdtr(freedom.numpy(), z.numpy()).mean(axis=0)
-            # A 0 holds all of the probability below it, and stands at the middle of that.
-            found["quantile"] = torch.from_numpy(np.where(self.link.nonnegative & (y == 0), below / 2, below))
-        return {name: array.numpy() for name, array in found.items()}
+            arrays["quantile"] = stdtr(freedom.numpy(), z.numpy()).mean(axis=0)
+        return arrays
+
+    def components(self, outputs: Tensor, parameters: Tensor) -> tuple[Floats, Floats, Floats]:
+        """Latent centres, scales and degrees of freedom. Single precision is the outputs' own, and quick."""
+        centres, noise = outputs[..., 0].float(), self._noise(outputs).float()
+        return centres.numpy(), noise.numpy(), (LEAST_FREEDOM + parameters.exp()).numpy()
+
+    def quantiles(self, outputs: Tensor, parameters: Tensor, levels: Sequence[float | Floats]) -> Floats:
+        """(rows, levels). A level may differ from row to row."""
+        centres, noise, freedom = self.components(outputs, parameters)
+        latent = np.column_stack([mixture_quantile(centres, noise, level, freedom) for level in levels])
+        return self.link.value(torch.from_numpy(latent)).numpy()

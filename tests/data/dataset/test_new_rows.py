@@ -1,5 +1,7 @@
 """A model's record of its training table decides how further rows are read."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,6 +50,11 @@ CASES = {
     ),
     "a label that names a sum": (RATINGS, "rating,x\ngood,1\ngood,1\ntotal,7", [[1, 1], [1, 1], [2, 7]]),
     "a true total": (NAMED, "name,x\na,1\nb,2\nTotal,3\nSource: us,", [[1], [2]]),
+    "a name that starts like a total": (
+        csv(name=[f"p{n}" for n in range(30)], x=X, z=-X),
+        "name,x,z\na,1,2\nb,0,3\nTotal Wine,1,4\nc,0,5",
+        [[1, 2], [0, 3], [1, 4], [0, 5]],
+    ),
     "a row of gaps": (RATINGS, "rating,x\ngood,1\nNA,?\ngood,2", [[1, 1], [NAN, NAN], [1, 2]]),
     "one column of phrases": (TOWNS, "town\nNew York\nNA\nLos Angeles", [[2], [1], [0]]),
     "a last row like a note": (
@@ -96,6 +103,7 @@ def test_every_row_is_read_as_the_model_knows_it(read, case):
         (csv(False, x=X, y=[0, 1]), "1,1\n2,0", r"data\.decimal", {"decimal": "comma"}, [1.1, 2]),
         (csv(False, x=X, y=[0, 1]), "1,1\n2,0", r"data\.decimal", {"decimal": "point"}, [1, 2]),
         (csv(x=X, z=-X), "x;z\n1,234;2", r"data\.decimal", {"decimal": "comma"}, [1.234]),
+        (NAMED, "name,x\na,1\nb,2\n1 May 13:00,", r"line 4.*footer", {"footer": 0}, [1, 2, NAN]),
         (BARE, "size\n1\n2", r"line 1.*data\.header", {"header": True}, [1, 2]),
         (csv(False, a=X, b=-X, c=X**2), "0,1,2\n5,6,7", r"line 1.*data\.header", {"header": True}, [5]),
         (
@@ -106,7 +114,7 @@ def test_every_row_is_read_as_the_model_knows_it(read, case):
             [NAN] * 3 + [1],
         ),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_the_record_cannot_settle_is_asked(read, train, new, said, key, expected):
     with pytest.raises(UserError, match=said):
@@ -135,3 +143,18 @@ def test_an_empty_last_cell_that_would_move_the_columns_is_refused(read):
 def test_a_first_row_that_is_no_data_is_neither_predicted_nor_passed_over(read, train, new, said):
     with pytest.raises(UserError, match=said):
         read(train, new)
+
+
+def test_a_row_of_empty_cells_among_the_rows_is_named(tmp_path):
+    origin = load_whole(parse_table("t.csv", RATINGS.encode()), Choices()).origin
+    (tmp_path / "new.csv").write_text("rating,x\ngood,1\n,\ngood,2\n,\n")
+    assert "line 3, where every cell is empty" in read_for(origin, tmp_path / "new.csv", Options()).notes[0]
+
+
+def test_a_model_of_format_1_does_not_take_a_blank_for_its_label_none():
+    origin = load_whole(parse_table("t.csv", csv(wall=["Brick", "Brick", "None"]).encode()), Choices()).origin
+    older = replace(origin.encoding, features=(replace(origin.encoding.features[0], spread=()),))
+    table = parse_table("new.csv", b"wall,x\n,1\n")
+    np.testing.assert_array_equal(
+        [rows_of(own, table, [])[0, 0] for own in (origin, replace(origin, encoding=older))], [1, NAN]
+    )

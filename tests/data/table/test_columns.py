@@ -52,6 +52,7 @@ def test_one_word_among_numbers_is_an_error_and_no_category():
         ("x", ["NA" if n % 2 else "" for n in ROWS], "empty"),
         ("x", ["NA" if n > 8 else f"AB-{n}" for n in ROWS], "an identifier"),
         ("ticked", ["x" if n % 3 else "" for n in ROWS], ""),
+        ("revenue_per_day", [45000 + n % 3 for n in ROWS], ""),
         ("acid", list(ROWS), ""),
         ("month", [("May", "June")[n % 2] for n in ROWS], ""),
         ("age", [("10-19", "20-29")[n % 2] for n in ROWS], ""),

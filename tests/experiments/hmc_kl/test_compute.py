@@ -84,7 +84,7 @@ def test_keys_reach_every_protocol(configure):
     assert {(c.sampler.draws, c.sampler.method, c.target.temperature, c.width) for c in planned} == {
         (77, "nuts", 500, 7)
     }
-    resized = chains(configure("hmc_kl", "depth=1", "weights=300"))
+    resized = chains(configure("hmc_kl", "protocol=[paper,one_width]", "depth=1", "weights=300"))
     assert {(c.protocol == "one_width", c.width) for c in resized} == {(False, 100), (True, 7)}
 
 

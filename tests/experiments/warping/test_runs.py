@@ -78,7 +78,7 @@ def test_few_curves_report_how_the_prior_generalises(run, curves):
     fitted, held_out = (np.cov(part.values.T, bias=True) for part in (study.case.target, study.held_out))
     assert floor["held_out_error"] == pytest.approx(covariance_error(fitted, held_out), rel=0.05)
     assert "Refitted to 9 of them" in findings(config, tables)[2]
-    assert len(list(draw(config, tables))) == 7
+    assert len(list(draw(config, tables))) == 8
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_few_curves_report_how_the_prior_generalises(run, curves):
 def test_extreme_rows_give_finite_errors_and_every_claim(run, overrides):
     config, tables, _ = run(*overrides.split())
     assert np.isfinite(tables["covariance_error"]["error"]).all()
-    assert len({claim.id for claim in check(config, tables)}) == 15
+    assert len({claim.id for claim in check(config, tables)}) == 17
     assert tables["functions"]["x"].nunique() == (config.points or 50)
 
 

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
+from bnnexp.numerics.model.hurdle import Hurdle, robust_noise
 from bnnexp.numerics.model.link import Link
 from bnnexp.numerics.model.quantiles import mixture_quantile
 from bnnexp.numerics.model.student import NOISE_CAP, StudentNoise
@@ -80,7 +81,7 @@ def test_a_quantile_of_students_is_the_root_of_their_distribution_function(seed,
     ("y", "log_like", "nonnegative"),
     [
         (RNG.lognormal(0, 1, 300), True, True),
-        (RNG.normal(0, 1, 300).clip(min=0), False, True),
+        (RNG.uniform(-1, 1, 300).clip(min=0), False, True),
         (RNG.normal(10, 1, 300), False, False),
         (np.append(RNG.normal(10, 1, 300), 99999), False, False),
         (RNG.lognormal(0, 1, 300) - 1, False, False),
@@ -88,7 +89,7 @@ def test_a_quantile_of_students_is_the_root_of_their_distribution_function(seed,
     ids=["skewed", "often zero", "symmetric", "one slip", "of either sign"],
 )
 def test_the_scale_suits_the_target(y, log_like, nonnegative):
-    link = Link.fit(y)
+    link = robust_noise(y).link
     assert (link.knee > 0, link.nonnegative) == (log_like, nonnegative)
     np.testing.assert_allclose(link.value(link.latent(torch.tensor(y))[0]), y, atol=1e-7)
 
@@ -96,3 +97,23 @@ def test_the_scale_suits_the_target(y, log_like, nonnegative):
 def test_the_floor_is_the_error_of_rounding():
     likelihood = StudentNoise.fit(RNG.normal(0, 3, 500).round())
     assert likelihood.floor * likelihood.link.scale == pytest.approx(12**-0.5)
+
+
+@pytest.mark.parametrize("logit", [-4.0, 0.5, 6.0])
+def test_a_hurdle_is_a_point_mass_beside_students_t(logit):
+    likelihood, own = Hurdle(0.05, Link(2.0, 3.0), common=1.5), torch.tensor([[2.0]]).double()
+    outputs = torch.tensor([[[0.5, 1 + np.log(NOISE_CAP), logit]] * 2], dtype=torch.float64)
+    others, chance, rng = (
+        stats.t(3 + np.exp(2), 3.5, 3 * 2.05),
+        1 / (1 + np.exp(-logit)),
+        np.random.default_rng(0),
+    )
+    density = likelihood.log_density(outputs, own, torch.tensor([1.5, 4.0]).double()).exp()
+    np.testing.assert_allclose(density[0], [1 - chance, chance * others.pdf(4)])
+    draws = np.where(rng.random(10**6) < chance, others.rvs(10**6, random_state=rng), 1.5)
+    found = likelihood.predictive(outputs, own, np.array([4.0, -2.0]), levels := [0.002, 0.05, 0.5, 0.95])
+    np.testing.assert_allclose(
+        [found["mean"][0, 0], found["sd"][0, 0]], [draws.mean(), draws.std()], rtol=0.02
+    )
+    np.testing.assert_allclose(found["quantiles"][0], np.quantile(draws, levels), atol=0.2)
+    np.testing.assert_allclose(found["quantile"], [(draws < 4).mean(), (draws < -2).mean()], atol=0.002)
