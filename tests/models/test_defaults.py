@@ -103,3 +103,8 @@ def test_a_target_that_mostly_has_one_value_keeps_the_others_in_its_mean_and_int
     mean, sd = model.predict(X[TEST], return_std=True)
     assert (mean.mean(), sd.mean()) == pytest.approx((y[TRAIN].mean(), y[TRAIN].std()), rel=0.2)
     assert coverage(model, X, y) > 0.88
+
+
+def test_a_constant_target_is_predicted_in_its_own_units():
+    mean, sd = fitted(np.full(600, 5e-6), depth=0).predict(X, return_std=True)
+    assert mean == pytest.approx(5e-6, rel=1e-3) and sd.max() < 5e-9

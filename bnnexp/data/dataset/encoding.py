@@ -59,6 +59,8 @@ class Encoding:
         *features, target = (
             ColumnCode.fit(*pair, standardize) for pair in zip(columns, train.T, strict=True)
         )
+        if standardize and not np.ptp(train[:, -1]) and target.fill:  # only its size shows a constant's units
+            target = replace(target, scaling=Scaling(target.fill, 1e-3 * abs(target.fill)))
         return cls(tuple(features), replace(target, spread=()))
 
     def robust(self, train: NDArray[np.float64]) -> "Encoding":
