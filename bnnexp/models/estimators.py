@@ -204,12 +204,10 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         own = sorted(
             classes.tolist(), key=lambda label: label_order(label) if isinstance(label, str) else label
         )
-        places = np.array([own.index(label) for label in classes.tolist()], dtype=np.float64)[codes]
-        plain = [
-            label if isinstance(label, Label) else str(label) for label in np.array(own).tolist()
-        ]  # to save
-        self._fit(X, Column(TARGET, "category", places, tuple(map(str, own))), plain)
-        self.classes_, self._class_places = classes, np.array(list(map(own.index, classes.tolist())))
+        places = np.array([own.index(label) for label in classes.tolist()])
+        savable = [label if isinstance(label, Label) else str(label) for label in np.array(own).tolist()]
+        self._fit(X, Column(TARGET, "category", places[codes].astype(float), tuple(map(str, own))), savable)
+        self.classes_, self._class_places = classes, places
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -2,16 +2,15 @@
 
 from dataclasses import replace
 
-import numpy as np
 from joblib import Parallel, delayed
 
 from bnnexp.numerics.torch_settings import standard_torch
-from bnnexp.runner.unit import Arrays, Unit, with_needs
+from bnnexp.runner.unit import Arrays, Unit, computed, with_needs
 
 
 def _computed(unit: Unit, needs: list[Arrays]) -> Arrays:
     with standard_torch():
-        return {name: np.asarray(value) for name, value in unit.function(unit.params, *needs).items()}
+        return computed(unit, needs)
 
 
 def computed_by(jobs: int, unit: Unit) -> Arrays:

@@ -55,13 +55,17 @@ def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
     return found
 
 
+def computed(unit: Unit, needs: Iterable[Arrays]) -> Arrays:
+    """From the results of its needs."""
+    return {name: np.asarray(value) for name, value in unit.function(unit.params, *needs).items()}
+
+
 def computed_here() -> Callable[[Unit], Arrays]:
     """A function that computes a unit in this process, and each of its needs once."""
 
     @cache
     def result(unit: Unit) -> Arrays:
-        arrays = unit.function(unit.params, *map(result, unit.needs))
-        return {name: np.asarray(value) for name, value in arrays.items()}
+        return computed(unit, map(result, unit.needs))
 
     return result
 

@@ -132,11 +132,11 @@ def _wild_cells(table: Table, columns: Sequence[Column]) -> Iterator[str]:
 
 
 def dataset_of(
-    table: Table, roles: Sequence[Role], target: Column, standardize: bool, notes: list[str]
+    table: Table, roles: Sequence[Role], target: Column, standardize: bool, notes: list[str], least: int = 0
 ) -> Dataset:
     """All rows that have a target, as training rows: the one way from a file's or a DataFrame's columns."""
     columns = [*(role.column.with_blank() for role in roles if role.role == "feature"), target]
-    kept = _labelled(table, target.values, 0, notes)
+    kept = _labelled(table, target.values, least, notes)
     rows, lines = np.column_stack([column.values for column in columns])[kept], np.array(table.lines)[kept]
     _check_magnitudes(columns, rows, standardize)
     notes += _wild_cells(table, columns)
@@ -151,10 +151,9 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
     if len(table.lines) < MIN_ROWS:
         raise UserError(f"{table.file} has too few rows: {len(table.lines)}. It needs {MIN_ROWS} or more.")
     roles, target = assign_roles(table, keys, notes)
-    _labelled(table, target.values, MIN_ROWS, [])
-    data = dataset_of(table, roles, target, keys.standardize, notes)
+    _check_inputs(table, [role.column.with_blank() for role in roles if role.role == "feature"])
+    data = dataset_of(table, roles, target, keys.standardize, notes, MIN_ROWS)
     features = data.encoding.features
-    _check_inputs(table, data.columns[:-1])
     if labelled := [f"{quoted(code.name)} ({len(code.labels)})" for code in features if code.labels]:
         notes.append(f"Read as categories: {', '.join(labelled)}.")
     notes += note_gaps(table.file, features, data.train, "with the training median")
@@ -163,9 +162,8 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
 
 def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
     """Once its rows are divided: encoded by the training rows alone."""
-    _check_magnitudes(
-        data.columns, data.train, keys.standardize
-    )  # the row that gave the spread may have gone
+    # The row that gave a column its spread may have been held out.
+    _check_magnitudes(data.columns, data.train, keys.standardize)
     encoding = Encoding.fit(data.columns, data.train, keys.standardize)
     check_reach((*encoding.features, encoding.target), data.test)
     sizes = (

@@ -5,7 +5,14 @@ from collections.abc import Iterable
 import pandas as pd
 
 from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, SPREAD, TOO_NEAR, Aspect
-from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, POOLED, YOURS, pooled_depths, subject_of
+from bnnexp.experiments.meanfield_cost.verdicts import (
+    ONE_FEATURE,
+    POOLED,
+    YOURS,
+    pooled_depths,
+    subject_of,
+    trusted_references,
+)
 from bnnexp.report.methods import look_of
 from bnnexp.report.words import span
 
@@ -150,8 +157,7 @@ def _yours(verdicts: pd.DataFrame) -> str:
 
 def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
     """Agreeing with NUTS on a poor model, such as a linear one, is no reason to choose that model."""
-    trusted = summary.converged.astype(bool) | summary.depth.isin(pooled_depths(summary))
-    reference = summary[(summary.method == "nuts") & trusted].set_index("depth")
+    reference = trusted_references(summary).set_index("depth")
     agreeing = _having(verdicts, "agrees", *ASPECTS) or _having(verdicts, "agrees", PREDICTION)
     if not agreeing:
         return ""

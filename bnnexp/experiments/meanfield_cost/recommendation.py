@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, YOURS, pooled_depths
+from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, YOURS, trusted_references
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.models.building import settled
 from bnnexp.models.keys import DataKeys, ModelKeys
@@ -42,8 +42,7 @@ def fit_command(config: Config, method: str, depth: int, classify: bool) -> str:
 
 def recommendation(config: Config, verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
     """At the depth where a trusted reference predicts best: the cheapest of it and all that agree."""
-    trusted = summary.converged.astype(bool) | summary.depth.isin(pooled_depths(summary))
-    references = summary[(summary.method == REFERENCE) & trusted]
+    references = trusted_references(summary)
     if references.empty or config.data.path is None or config.budget == "smoke":
         return ""
     depth = int(references.depth[references.test_nll.idxmin()])

@@ -45,6 +45,12 @@ def pooled_depths(summary: pd.DataFrame) -> set[int]:
     return set(summary.depth[summary.reference == "pooled"])
 
 
+def trusted_references(summary: pd.DataFrame) -> pd.DataFrame:
+    """The rows of NUTS where it has mixed or is pooled."""
+    trusted = summary.converged.astype(bool) | summary.depth.isin(pooled_depths(summary))
+    return summary[(summary.method == "nuts") & trusted]
+
+
 def subject_of(table: pd.DataFrame) -> str:
     """The method that the claims and the conclusion are about: the first, which is mean-field if that ran."""
     return table.method[table.method != "nuts"].iloc[0]
