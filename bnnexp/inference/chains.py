@@ -1,4 +1,4 @@
-"""Chains as a `Posterior`: its arrays are each chain's draws, log densities and `Statistics`."""
+"""Chains as a `Posterior`: its arrays are each chain's draws, log densities, tallies and `Statistics`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
@@ -21,7 +21,12 @@ def stacked(traces: Sequence[Trace], count: int | None = None) -> Arrays:
     """Each chain keeps `count` draws, or as many as the shortest has."""
     count = count or min(len(trace.draws) for trace in traces)
     chains = [
-        {"draws": short.draws, "log_density": short.log_density, **asdict(short.statistics)}
+        {
+            "draws": short.draws,
+            "log_density": short.log_density,
+            "tally": short.tally,
+            **asdict(short.statistics),
+        }
         for short in (trace.thinned(count) for trace in traces)
     ]
     return {name: np.array([chain[name] for chain in chains]) for name in chains[0]}

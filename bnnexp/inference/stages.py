@@ -1,7 +1,8 @@
 """Chains as units of work, which go on in stages until they have mixed.
 
-After each stage their pooled draws say how far the next is to go. Where they will not mix, `pooling` takes
-over. The units of a stage that is not needed return at once.
+After each stage their pooled draws say whether another is needed. Where they will not mix, `pooling` takes
+over. The units of a stage that is not needed return at once. No chain's own work depends on the others, so
+a run with more chains finds these in the cache.
 """
 
 from dataclasses import dataclass, replace
@@ -22,11 +23,11 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Arrays, Unit
 
-STAGES = 5
+STAGES = 7
 FIRST_SHARE = 1 / 6  # of the budget, for the first stage
-# A stage goes to the gradients that the ESS so far says are needed, and a little further; but short chains
-# understate their ESS, so it adds at most a share of what they have spent.
-MARGIN, MOST_GROWTH = 1.1, 2.0
+GROWTH = 1.5  # of a chain's gradients in each later stage, but the last takes all that are left
+# An ESS is estimated well only from several times as many draws.
+DRAWS_PER_ESS = 4
 LEAST_DRAWS = 40  # which a chain takes even past its budget
 
 
@@ -47,6 +48,10 @@ class Stage:
             chain.resume(checkpoint)
         return chain
 
+    def alone(self) -> "Stage":
+        """With no trace of how many other chains there are."""
+        return replace(self, sampling=replace(self.sampling, chains=1))
+
 
 def first_stage(job: Stage) -> dict[str, Any]:
     chain = job.chain(None)
@@ -57,12 +62,15 @@ def first_stage(job: Stage) -> dict[str, Any]:
     return chain.checkpoint()
 
 
-def next_stage(job: Stage, review: Arrays, checkpoint: Arrays) -> dict[str, Any]:
-    if "goal" not in review:
-        return {}
-    chain = job.chain(checkpoint)
-    chain.draw_until(float(review["goal"]))
+def _go_on(params: tuple[Stage, Arrays]) -> dict[str, Any]:
+    job, checkpoint = params
+    chain, budget = job.chain(checkpoint), job.sampling.gradients
+    chain.draw_until(budget if job.number == STAGES - 1 else min(GROWTH * chain.gradients, budget))
     return chain.checkpoint()
+
+
+def next_stage(job: Stage, review: Arrays, checkpoint: Arrays) -> Arrays | Unit:
+    return Unit(_go_on, (job, checkpoint), "") if "more" in review else {}
 
 
 def _stopped(sampling: Sampling, found: Mixing, spent: np.ndarray) -> str:
@@ -85,23 +93,21 @@ def advice_for(stopped: str) -> tuple[str, str]:
 
 
 def review_stage(job: Stage, *results: Arrays) -> dict[str, Any]:
-    """The posterior of a stage's checkpoints, or else the next stage's `goal` in gradients a chain.
+    """The posterior of a stage's checkpoints, or else `more` if they are to go on.
 
     After the first stage, the results start with the review of the stage before.
     """
-    if job.number and "goal" not in results[0]:
+    if job.number and "more" not in results[0]:
         return results[0]
     model, sampling = job.target.model, job.sampling
-    arrays = chains.stacked(
-        [in_weights(model, job.chain(own).trace()) for own in results[-sampling.chains :]]
-    )
+    wanted = DRAWS_PER_ESS * sampling.ess // sampling.chains
+    count = max(LEAST_DRAWS, wanted) if sampling.ess else job.sampler.draws
+    traces = [job.chain(own).trace(count) for own in results[-sampling.chains :]]
+    arrays = chains.stacked([in_weights(model, trace) for trace in traces])
     posterior = chains.diagnosed(model, arrays, sampling.watched)
     found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
     if not (stopped := _stopped(sampling, found, arrays["gradients"])):
-        needed = arrays["gradients"].mean() * np.fmin(MARGIN * sampling.ess / found.ess, MOST_GROWTH)
-        return {
-            "goal": sampling.gradients if job.number == STAGES - 2 else np.fmin(needed, sampling.gradients)
-        }
+        return {"more": True}
     fault = chain_fault(found, chains.statistics_of(arrays), *advice_for(stopped))
     diagnostics = {"reference": "none" if fault else "mixed", "stopped": stopped, **posterior.diagnostics}
     return Posterior(
@@ -113,29 +119,29 @@ def _needs_pooling(long: Posterior) -> bool:
     return bool(long.reason) and long.diagnostics["stopped"] != "ess"
 
 
-def _short_chains(job: Stage, share: float, seeds: list[int]) -> Arrays:
+def _short_chains(params: tuple[Stage, float, list[int]]) -> Arrays:
+    job, share, seeds = params
     gradients = int(job.sampling.gradients * share)
     return pooling.run_short_chains(
         job.target, pooling.short_sampler(job.sampler, gradients), gradients, seeds
     )
 
 
-def short_chains(job: Stage, review: Arrays) -> dict[str, Any]:
+def short_chains(job: Stage, review: Arrays) -> Arrays | Unit:
     """The first wave follows the long chains' review, and each later one that of the wave before."""
     if not ("more" in review if job.number else _needs_pooling(Posterior.load(job.target.model, review))):
         return {}
     numbers = range(sum(pooling.WAVES[: job.number]), sum(pooling.WAVES[: job.number + 1]))
-    return _short_chains(
-        job, pooling.BUDGET_SHARE, [seed_from(job.seed, job.index, "short", n) for n in numbers]
-    )
+    seeds = [seed_from(job.seed, job.index, "short", n) for n in numbers]
+    return Unit(_short_chains, (job, pooling.BUDGET_SHARE, seeds), "")
 
 
-def shorter_chains(job: Stage, reference: Arrays) -> dict[str, Any]:
-    """If the reference is made of short chains, the draws of half as many more that are half as long."""
+def shorter_chains(job: Stage, reference: Arrays) -> Arrays | Unit:
+    """If the reference is made of short chains, half as many more that are half as long."""
     if not (count := len(reference["draws"]) // job.sampling.chains // 2):
         return {}
     seeds = [seed_from(job.seed, job.index, "shorter", n) for n in range(count)]
-    return {"draws": _short_chains(job, pooling.BUDGET_SHARE / 2, seeds)["draws"]}
+    return Unit(_short_chains, (job.alone(), pooling.BUDGET_SHARE / 2, seeds), "")
 
 
 def review_wave(job: Stage, review: Arrays, *groups: Arrays) -> dict[str, Any]:
@@ -169,6 +175,7 @@ def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> U
     ) -> Unit:
         seconds, memory = chains.cost(target, gradients, sampling.chains * max(sampler.draws, 1000))
         own, waits = replace(job, index=index, number=stage), bool(needs and sampling.ess)
+        own = own if function in (review_stage, review_wave) else own.alone()
         return Unit(function, own, f"{label} {target.label}", seconds + 0.1, memory, needs, conditional=waits)
 
     first = max(least, FIRST_SHARE * sampling.gradients) if sampling.ess else least
@@ -179,7 +186,8 @@ def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> U
     later = max(0, sampling.gradients - first) / (STAGES - 1)
     for stage in range(1, STAGES):
         long = [
-            unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n) for n in indices
+            unit(next_stage, f"chain {n} stage={stage}", later, review, long[n], index=n, stage=stage)
+            for n in indices
         ]
         review = unit(review_stage, f"review stage={stage}", 0, review, *long, stage=stage)
     for wave, count in enumerate(pooling.WAVES if sampling.pooling else ()):

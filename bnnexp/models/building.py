@@ -36,8 +36,6 @@ MIN_WIDTH = 4
 MAX_PARAMETERS = 5000
 # A fixed noise beyond these multiples of the scaled target overflows single precision.
 NOISE_RANGE = (1e-8, 1e9)
-# An ESS is estimated well only from several times as many draws.
-DRAWS_PER_ESS = 4
 
 
 def choices_of(keys: DataKeys) -> Choices:
@@ -104,6 +102,6 @@ def model_for(keys: ModelKeys, data: Dataset, depth: int) -> Model:
 
 
 def effort_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Effort:
-    draws = max(LEAST_DRAWS, DRAWS_PER_ESS * keys.ess // keys.chains)
+    draws = max(LEAST_DRAWS, keys.ess)
     sampling = Sampling(keys.chains, keys.warmup, draws, watched, keys.ess, keys.gradients)
     return Effort(sampling, Training(keys.steps, keys.restarts, device))

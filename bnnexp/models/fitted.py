@@ -77,7 +77,8 @@ def finished(recipe: Recipe, origin: Origin, target: Target, posterior: Posterio
         raise FloatingPointError(f"The fit is not finite. {posterior.reason.capitalize()}")
     if recipe.method == "langevin":
         step = max(1, posterior.arrays["log_density"].size // LANGEVIN_DRAWS)
-        kept = {name: posterior.arrays[name][:, step - 1 :: step].copy() for name in ("draws", "log_density")}
+        each_draw = "draws", "log_density", "tally"
+        kept = {name: posterior.arrays[name][:, step - 1 :: step].copy() for name in each_draw}
         posterior = replace(posterior, arrays={**posterior.arrays, **kept})
     reason = posterior.reason or residual_fault(posterior, target, origin.encoding)
     return Fitted(recipe, origin, replace(posterior, reason=reason))

@@ -1,12 +1,12 @@
 """Finished units, one .npz file each."""
 
-import time
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from bnnexp.numerics import clock
 from bnnexp.runner.files import replacing
 from bnnexp.runner.unit import Arrays, Unit
 
@@ -43,12 +43,17 @@ class Cache:
         """Runs the unit and stores its result, unless another command has done so meanwhile."""
         if self.holds(unit):
             return
-        start = time.process_time()
+        start = clock.cpu_seconds()
         result = unit.function(unit.params, *map(self.load, unit.needs))
+        if isinstance(result, Unit):
+            self.compute(result)
+            result, seconds = self.load(result), self.cpu_seconds(result)
+        else:
+            seconds = clock.cpu_seconds() - start
         arrays = {name: np.asarray(value) for name, value in result.items()}
         if objects := [name for name, array in arrays.items() if array.dtype == object]:
             raise TypeError(f"{objects[0]!r} is not an array of numbers or text")
-        arrays[_SECONDS] = np.asarray(time.process_time() - start)
+        arrays[_SECONDS] = np.asarray(seconds)
         # The names are stored too: a damaged zip directory can lose a member without an error.
         arrays[_KEY] = np.asarray([unit.key, _KEY, *arrays])
         with replacing(self.path(unit)) as temporary, temporary.open("wb") as file:

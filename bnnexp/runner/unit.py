@@ -1,5 +1,6 @@
 """Units of work, and the plan that lists them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -20,9 +21,12 @@ class Unit:
 
     `function` is pure and at a module's top level. `params` is a frozen dataclass of numbers, strings,
     tuples, arrays and such dataclasses. Scalars in the result come back as 0-d arrays.
+
+    It may instead return another unit, which has no needs, and whose result becomes its own. So work is
+    reused under that unit's key, even when the needs that only decided on it have changed.
     """
 
-    function: Callable[..., Mapping[str, Any]]
+    function: Callable[..., "Mapping[str, Any] | Unit"]
     params: Any
     label: str  # for people: "chain depth=3 repeat=0"
     seconds: float = 1.0  # a rough CPU time, for ordering and for the time left
@@ -30,6 +34,7 @@ class Unit:
     needs: tuple["Unit", ...] = ()
     modules: tuple[str, ...] = ()  # that the function finds by name, and so does not reach by imports
     conditional: bool = False  # whether the results of its needs may leave it nothing to do
+    optional: bool = False  # whether the tables are made without it if it fails
 
     @cached_property
     def key(self) -> str:
@@ -57,7 +62,10 @@ def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:
 
 def computed(unit: Unit, needs: Iterable[Arrays]) -> Arrays:
     """From the results of its needs."""
-    return {name: np.asarray(value) for name, value in unit.function(unit.params, *needs).items()}
+    result = unit.function(unit.params, *needs)
+    if isinstance(result, Unit):
+        return computed(result, ())
+    return {name: np.asarray(value) for name, value in result.items()}
 
 
 def computed_here() -> Callable[[Unit], Arrays]:
@@ -88,6 +96,7 @@ class Results:
 
     plan: Plan
     load: Callable[[Unit], Arrays]
+    cpu_seconds: Callable[[Unit], float] = lambda unit: math.nan
 
     def of(self, function: Callable[..., Any]) -> Iterator[tuple[Any, Arrays]]:
         """(params, arrays) of the plan's units of one function, in the plan's order."""

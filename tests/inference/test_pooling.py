@@ -14,13 +14,15 @@ from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.target import Target
-from bnnexp.runner.unit import computed_here
+from bnnexp.runner.cache import Cache
+from bnnexp.runner.unit import computed_here, with_needs
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))
@@ -145,3 +147,32 @@ def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_set
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
     sharp = Target(model_of(Perceptron((2, 8, 1)), FixedNoise(1e-3), (1.0, 1.0)), X, X[:, 0] ** 2)
     assert "has not settled" in Method("langevin").fit(sharp, effort(X, 1000), 0).reason
+
+
+def test_more_chains_repeat_no_gradient_of_those_in_the_cache_and_give_what_an_empty_cache_does(
+    tmp_path, monkeypatch
+):
+    ran, step = [], Chain.step
+
+    def counted(chain, move, count=1):
+        ran.append(count)
+        return step(chain, move, count)
+
+    def reference(chains, folder):
+        method, regions = Method("nuts"), Regions(X[:4], EASY.y[:4], X[:4], X[:0], Scaling())
+        unit = method.unit(EASY, Effort(Sampling(chains, 20, 40, X[:4], ess=10**6, gradients=6400)), 0)
+        cache, units = Cache(tmp_path / folder), with_needs(stages.length_check(unit))
+        ran.clear()
+        for own in with_needs([assessment_unit(Assessment(method, EASY.model, regions, 0), unit)]).values():
+            cache.compute(own)
+        later = [own for own in units.values() if own.function is stages.next_stage and cache.load(own)]
+        return cache.load(unit), sum(ran), len(later)
+
+    monkeypatch.setattr(Chain, "step", counted)
+    monkeypatch.setattr(stages, "_stopped", lambda _, found, spent: "budget" * int(spent.min() >= 6400))
+    monkeypatch.setattr(stages, "_needs_pooling", lambda long: True)
+    monkeypatch.setattr(pooling, "WAVES", (2,))
+    (_, two, later), (grown, added, _) = reference(2, "kept"), reference(4, "kept")
+    fresh, four, _ = reference(4, "empty")
+    assert later > 2 and two + added == four
+    np.testing.assert_array_equal(grown["draws"], fresh["draws"])

@@ -10,6 +10,7 @@ from typing import Any
 import numba
 from filelock import FileLock, Timeout
 
+from bnnexp.numerics.clock import off_the_clock
 from bnnexp.numerics.kernel.processor import REGISTERS
 from bnnexp.numerics.kernel.vectors import OPTIONS
 
@@ -42,6 +43,7 @@ def _locked(path: Path) -> Iterator[None]:
         raise
 
 
+@off_the_clock()
 def compile_once(decorator: Callable[..., Any], function: Any, signature: Any) -> Any:
     """Apply `numba.njit` or `numba.cfunc`, or load what another process has compiled or is compiling."""
     # numba watches only the function's own file. Its name, which names the cache's files, covers the rest.

@@ -16,6 +16,7 @@ SAFE_SHARE = 0.6  # of the least step that diverged
 STEERED_TOGETHER = 4
 # The share of the way to the suited mass that each such change goes, at first; it falls to nothing.
 MASS_GAIN = 0.1
+LEAST_WINDOW = 5  # draws from which a mass is measured
 
 
 class DualAveraging:
@@ -54,13 +55,13 @@ class RunningVariance:
     """Each coordinate's variance without keeping the draws (Welford, 1962)."""
 
     def __init__(self, size: int) -> None:
-        self._count = 0
+        self.count = 0
         self._mean, self._squares = np.zeros(size), np.zeros(size)
 
     def add(self, draw: NDArray[np.float64]) -> None:
-        self._count += 1
+        self.count += 1
         change = draw - self._mean
-        self._mean += change / self._count
+        self._mean += change / self.count
         self._squares += change * (draw - self._mean)
 
     def regularised(self, previous: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -68,7 +69,7 @@ class RunningVariance:
 
         Stan shrinks towards 0.001 in every window, which swamps a coordinate whose variance is far smaller.
         """
-        return (self._count * self._squares / (self._count - 1) + 5e-3 * previous) / (self._count + 5)
+        return (self.count * self._squares / (self.count - 1) + 5e-3 * previous) / (self.count + 5)
 
 
 def _reasonable_step(chain: Chain, step_size: float) -> float:
@@ -85,18 +86,23 @@ def _reasonable_step(chain: Chain, step_size: float) -> float:
     return step_size
 
 
-def tune_with_mass(chain: Chain) -> None:
-    """Stan's warm-up: the step by dual averaging and, if the sampler asks for it, the mass in windows."""
+def tune_with_mass(chain: Chain, gradients: float = math.inf) -> None:
+    """Stan's warm-up: the step by dual averaging and, if the sampler asks for it, the mass in windows.
+
+    It skips ahead wherever it would otherwise take more than so many gradients.
+    """
     sampler, inverse_mass = chain.sampler, chain.state.inverse_mass
     windows = mass_windows(sampler.warmup) if sampler.method == "nuts" or sampler.adapt_mass else []
     first_step = _reasonable_step(chain, chain.move.step_size) if windows else chain.move.step_size
     tuner = DualAveraging(first_step, sampler.target_acceptance)
-    variance = RunningVariance(len(inverse_mass))
-    for index in range(sampler.warmup):
+    variance, done = RunningVariance(len(inverse_mass)), 0
+    while (index := done) < sampler.warmup:
         tuner.update(float(chain.step(chain.move._replace(step_size=tuner.step_size))[1].acceptance[0]))
-        if windows and index in windows[0]:
+        done = max(index + 1, int(sampler.warmup * min(1, chain.gradients / gradients)))
+        chain.tick(done - index)
+        if windows and index >= windows[0].start:
             variance.add(chain.state.point[POSITION])
-            if index == windows[0][-1]:
+            if done >= windows[0].stop and variance.count >= LEAST_WINDOW:
                 inverse_mass[:] = variance.regularised(inverse_mass)
                 windows, variance = windows[1:], RunningVariance(len(inverse_mass))
                 tuner = DualAveraging(_reasonable_step(chain, tuner.average), sampler.target_acceptance)

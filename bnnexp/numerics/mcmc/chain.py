@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
+from bnnexp.numerics.mcmc.settings import TALLIED, Sampler, Statistics, Trace
 from bnnexp.numerics.mcmc.transitions import GRADIENT, Kind, Move, Record, State, langevin_move
 
 # Transitions in one compiled call: few enough that Ctrl-C is heard soon.
@@ -52,7 +52,9 @@ class Chain:
         self.suited_mass: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None
         self.gradients, self._seconds, self._transitions, self._thin = 1, 0.0, 0, sampler.thin
         self._totals = np.zeros(len(Record._fields))
-        self._draws, self._log_density = np.empty((0, len(start)), dtype), np.empty(0)
+        # For each kept draw, its log density and then its tally.
+        self._draws, self._notes = np.empty((0, len(start)), dtype), np.empty((0, 1 + len(TALLIED)))
+        self.tick: Callable[[int], object] = lambda transitions: None  # hears of those that count as progress
         self.step(self.move, 0)
         if not (np.isfinite(self.state.log_density[0]) and np.isfinite(self.state.point[GRADIENT]).all()):
             raise ValueError(
@@ -78,32 +80,35 @@ class Chain:
         """Keep `count` more draws, or fewer once the chain has spent `gradients` in all."""
         kept, thin = len(self._draws), self._thin
         draws = np.empty((kept + count, self._draws.shape[1]), self._draws.dtype)
-        log_density = np.empty(kept + count)
-        draws[:kept], log_density[:kept] = self._draws, self._log_density
+        notes = np.empty((kept + count, self._notes.shape[1]))
+        draws[:kept], notes[:kept] = self._draws, self._notes
         done = 0
         while done < count * thin and (done % thin or self.gradients < gradients):
             # Under a budget a batch ends at a draw, where the chain can stop.
             left = count * thin - done if np.isinf(gradients) else thin - done % thin
             path, records = self.step(self.move, min(BATCH, left))
-            self._totals += np.sum(records, axis=1)
-            self._transitions += len(path)
-            chosen = slice((-done - 1) % thin, None, thin)
-            new = slice(kept, kept + len(path[chosen]))
-            draws[new], log_density[new] = path[chosen], records.log_density[chosen]
-            done, kept = done + len(path), new.stop
-        self._draws, self._log_density = draws[:kept], log_density[:kept]
+            totals = self._totals + np.transpose(records).cumsum(axis=0)
+            chosen = np.arange((-done - 1) % thin, len(path), thin)
+            if len(chosen):
+                new, so_far = slice(kept, kept + len(chosen)), Record(*totals[chosen].T)
+                tally = self._transitions + chosen + 1, *(getattr(so_far, name) for name in TALLIED[1:])
+                draws[new], notes[new] = path[chosen], np.transpose([records.log_density[chosen], *tally])
+            self._totals, self._transitions = totals[-1], self._transitions + len(path)
+            done, kept = done + len(path), kept + len(chosen)
+            self.tick(len(path))
+        self._draws, self._notes = draws[:kept], notes[:kept]
 
     def draw_until(self, gradients: float) -> None:
         """Go on to so many gradients in all. It thins itself, to hold at most twice the sampler's draws."""
         most = 2 * self.sampler.draws
         while self.gradients < gradients:
             if len(self._draws) == most:
-                self._draws, self._log_density = self._draws[1::2], self._log_density[1::2]
+                self._draws, self._notes = self._draws[1::2], self._notes[1::2]
                 self._thin *= 2
             self.draw(most - len(self._draws), gradients)
 
-    def trace(self) -> Trace:
-        """At most the sampler's number of draws, spread evenly over the chain so far."""
+    def trace(self, count: int = 0) -> Trace:
+        """At most so many draws, or the sampler's number, spread evenly over the chain so far."""
         totals = Record(*self._totals)
         statistics = Statistics(
             transitions=self._transitions,
@@ -114,7 +119,8 @@ class Chain:
             step_size=self.move.step_size,
             gradients=self.gradients,
         )
-        return Trace(self._draws, self._log_density, statistics, self._seconds).thinned(self.sampler.draws)
+        whole = Trace(self._draws, self._notes[:, 0], statistics, self._seconds, self._notes[:, 1:])
+        return whole.thinned(count or self.sampler.draws)
 
     def checkpoint(self) -> dict[str, Any]:
         """Plain arrays from which `resume` goes on exactly as this chain would."""
@@ -124,7 +130,7 @@ class Chain:
             "counts": json.dumps([*counts, self._rng.bit_generator.state]),
             "totals": self._totals,
             "kept": self._draws,
-            "kept_log_density": self._log_density,
+            "notes": self._notes,
         }
 
     def resume(self, saved: Mapping[str, Any]) -> None:
@@ -133,4 +139,4 @@ class Chain:
         self.gradients, self._transitions, self._thin, step_size, generator = json.loads(str(saved["counts"]))
         self.move, self._rng.bit_generator.state = self.move._replace(step_size=step_size), generator
         self._totals = saved["totals"].copy()
-        self._draws, self._log_density = saved["kept"], saved["kept_log_density"]
+        self._draws, self._notes = saved["kept"], saved["notes"]

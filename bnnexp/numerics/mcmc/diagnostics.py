@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
+from bnnexp.numerics.clock import off_the_clock
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.mcmc.settings import Statistics
 
@@ -35,7 +36,8 @@ def _each_quantity(values: ArrayLike, measure: Callable[[Floats], ArrayLike]) ->
 def ess(values: ArrayLike) -> Floats:
     """Bulk effective sample size of all chains together: (chains, draws, ...) -> (...)."""
     # Imported here because it takes a second, which listing or redrawing should not pay.
-    from arviz_stats.base import array_stats
+    with off_the_clock():
+        from arviz_stats.base import array_stats
 
     return _each_quantity(values, lambda each: [array_stats.ess(chains, method="bulk") for chains in each])
 

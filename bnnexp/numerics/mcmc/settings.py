@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Algorithm = Literal["hmc", "nuts", "langevin", "hamiltorch"]
 # A chain that moves in fewer of its transitions than this is stuck.
 MIN_MOVING_SHARE = 0.05
+TALLIED = ("transitions", "acceptance", "diverged", "hit_limit", "gradients")
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,12 @@ class Trace:
     log_density: NDArray[np.float64]  # (draws,)
     statistics: Statistics
     seconds: float  # CPU time without compiling: the one field that differs between runs
+    tally: NDArray[np.float64] | None = None  # (draws, TALLIED): the totals since warm-up, at each draw
 
     def thinned(self, count: int) -> "Trace":
         """At most `count` of the draws, evenly spaced."""
         if len(self.draws) <= count:
             return self
         spaced = np.arange(1, count + 1) * len(self.draws) // count - 1
-        return replace(self, draws=self.draws[spaced], log_density=self.log_density[spaced])
+        tally = None if self.tally is None else self.tally[spaced]
+        return replace(self, draws=self.draws[spaced], log_density=self.log_density[spaced], tally=tally)

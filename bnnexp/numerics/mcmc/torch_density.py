@@ -1,27 +1,30 @@
 """`bnnexp.sample`: the same HMC and NUTS, as plain Python around any torch log density."""
 
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from tqdm import tqdm
 
 from bnnexp.numerics.kernel.vectors import Vector
-from bnnexp.numerics.mcmc.adaptation import run
+from bnnexp.numerics.mcmc.adaptation import tune_with_mass
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.diagnostics import Diagnostics, diagnose
 from bnnexp.numerics.mcmc.gradient_check import gradient_differs
-from bnnexp.numerics.mcmc.settings import Sampler
+from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mcmc.starts import Init, Starts, starts_from
 from bnnexp.numerics.mcmc.transitions import advance
 
 HMC_STEPS = 32
 HMC_JITTER = 0.5
+MAX_DEPTH = 20
 CUT = (
     "vector_to_parameters, load_state_dict, .data, .detach() and numpy all cut autograd's path to the "
     "argument. To evaluate a module, use torch.func.functional_call."
@@ -110,6 +113,16 @@ def _check_gradient(density: TorchDensity, start: Vector) -> tuple[str, ...]:
     return (f"The gradient of log_prob differs from finite differences, so the chains may be slow. {CUT}",)
 
 
+def _run(chain: Chain, gradients: float, bar: tqdm) -> Trace:
+    """The warm-up takes at most about half of the gradients."""
+    sampler, start = chain.sampler, bar.n
+    chain.tick = bar.update
+    tune_with_mass(chain, gradients / 2)
+    chain.draw(sampler.draws, max(gradients, chain.gradients + 1))
+    bar.update(start + sampler.warmup + sampler.draws - bar.n)
+    return chain.trace()
+
+
 def sample(
     log_prob: Callable[[Any], Tensor],
     init: Init,
@@ -120,6 +133,9 @@ def sample(
     seed: int = 0,
     method: Literal["nuts", "hmc"] = "nuts",
     target_acceptance: float = 0.8,
+    max_depth: int = 10,
+    gradients: float | None = None,
+    progress: bool | None = None,
 ) -> Samples:
     """Draw from the density proportional to exp(log_prob), by NUTS or HMC.
 
@@ -133,6 +149,10 @@ def sample(
         seed: fixes the draws; no global generator is read or changed.
         method: "nuts", or "hmc" with 32 steps of a jittered size.
         target_acceptance: raise it for smaller steps and fewer divergences.
+        max_depth: a trajectory of NUTS has fewer than 2**max_depth steps.
+        gradients: each chain's budget, of which the warm-up takes at most about half. A chain ends with the
+            trajectory that spends it, and fewer draws than were asked for give a RuntimeWarning.
+        progress: whether a bar is shown on standard error; None shows it on a terminal.
 
     Returns:
         `.draws` (chains, draws, dimensions), `.log_density` (chains, draws) and `.diagnostics`. With names in
@@ -154,6 +174,10 @@ def sample(
     for name, count, least in counts:
         if not isinstance(count, Integral) or isinstance(count, bool) or count < least:
             raise ValueError(f"{name} must be a whole number of at least {least}, not {count!r}")
+    if not isinstance(max_depth, Integral) or not 1 <= max_depth <= MAX_DEPTH:
+        raise ValueError(f"max_depth must be a whole number from 1 to {MAX_DEPTH}, not {max_depth!r}")
+    if gradients is not None and not (isinstance(gradients, Real) and gradients >= 1):
+        raise ValueError(f"gradients must be None or a number of at least 1, not {gradients!r}")
     if method not in ("nuts", "hmc"):
         raise ValueError(f"method must be 'nuts' or 'hmc', not {method!r}")
     if not 0 < target_acceptance < 1:
@@ -167,6 +191,7 @@ def sample(
         steps=HMC_STEPS,
         jitter=HMC_JITTER,
         adapt_mass=True,
+        max_depth=int(max_depth),
     )
     # Overflow on a diverging trajectory is counted, so it needs no warning.
     with torch.inference_mode(False), torch.enable_grad(), np.errstate(over="ignore", invalid="ignore"):
@@ -182,11 +207,17 @@ def sample(
         early = _check_gradient(density, positions[0])
         for sentence in early:
             warnings.warn(sentence, RuntimeWarning, stacklevel=2)
-        traces = [run(chain) for chain in every_chain]
+        hidden = None if progress is None else not progress
+        with tqdm(total=chains * (warmup + draws), unit=" transitions", disable=hidden) as bar:
+            traces = [_run(chain, gradients or math.inf, bar) for chain in every_chain]
+    count = min(len(trace.draws) for trace in traces)
+    traces = [trace.thinned(count) for trace in traces]
     values = np.stack([trace.draws for trace in traces])
     diagnostics = diagnose(values, [trace.statistics for trace in traces])
-    for sentence in diagnostics.warnings:
+    spent = f"The budget of {gradients} gradients allowed {count:,} of the {draws:,} draws a chain."
+    late = (*[spent] * (count < draws), *diagnostics.warnings)
+    for sentence in late:
         warnings.warn(sentence, RuntimeWarning, stacklevel=2)
-    diagnostics = replace(diagnostics, warnings=(*early, *diagnostics.warnings))
+    diagnostics = replace(diagnostics, warnings=(*early, *late))
     log_density = np.stack([trace.log_density for trace in traces])
     return Samples(values, log_density, diagnostics, starts.by_name(values))

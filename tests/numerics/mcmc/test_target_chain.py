@@ -262,7 +262,7 @@ def peak_bytes(rows, draws, thin):
     trace = run_chain(Target(model, x, y), Sampler("hmc", 0, draws, thin=thin, steps=1), 0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak - trace.draws.nbytes - trace.log_density.nbytes
+    return peak - trace.draws.nbytes - trace.log_density.nbytes - trace.tally.nbytes
 
 
 def test_memory_is_the_stored_draws_plus_a_constant():

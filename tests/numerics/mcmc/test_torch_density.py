@@ -287,3 +287,56 @@ def test_kinks_jumps_rounding_and_noise_raise_no_alarm(dtype, log_prob):
             density = torch_density.TorchDensity(log_prob, starts_from(torch.tensor(start, dtype=dtype), 1))
             assert torch_density._check_gradient(density, start) == ()
         assert torch.get_rng_state().equal(state)
+
+
+def stretched(q):
+    return -(q / torch.tensor([1.0, 30.0])).square().sum() / 2
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("method", ["nuts", "hmc"])
+def test_a_budget_bounds_the_gradients_and_leaves_half_of_them_for_draws(method):
+    calls = []
+
+    def counted(q):
+        calls.append(1)
+        return stretched(q)
+
+    with pytest.warns(RuntimeWarning, match="budget of 1500 gradients allowed"):
+        found = bnnexp.sample(counted, [0.1, 0.1], chains=2, method=method, max_depth=5, gradients=1500)
+    # The check of the gradient takes a few more calls.
+    assert 2 * 1500 <= len(calls) < 2 * (1500 + 32) + 50
+    assert found.draws.shape[1] == found.log_density.shape[1] > 700 / 32
+    assert "budget" in found.diagnostics.warnings[0]
+
+
+def test_a_warm_up_that_a_budget_shortens_still_measures_the_mass():
+    with pytest.warns(RuntimeWarning, match="budget"):
+        found = bnnexp.sample(stretched, [0.1, 0.1], chains=1, draws=5000, gradients=4000)
+    # Under a unit mass a draw would take about 30 gradients.
+    assert found.draws.shape[1] > 2000 / 8
+    np.testing.assert_allclose(found.draws[0].std(axis=0), [1, 30], rtol=0.2)
+
+
+def test_the_depth_limits_each_trajectory():
+    with pytest.warns(RuntimeWarning) as warned:
+        found = bnnexp.sample(stretched, [0.1, 0.1], chains=1, warmup=0, draws=50, max_depth=2)
+    assert found.diagnostics.chains[0].gradients <= 1 + 3 * 50
+    assert any("depth limit" in str(warning.message) for warning in warned)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_bar_counts_every_transition_and_changes_no_draw(capsys):
+    quiet = bnnexp.sample(stretched, [0.1, 0.1], chains=2, warmup=20, draws=25, max_depth=3)
+    assert capsys.readouterr().err == ""
+    shown = bnnexp.sample(stretched, [0.1, 0.1], chains=2, warmup=20, draws=25, max_depth=3, progress=True)
+    assert "90/90" in capsys.readouterr().err
+    np.testing.assert_array_equal(quiet.draws, shown.draws)
+
+
+@pytest.mark.parametrize(
+    "given", [{"max_depth": 0}, {"max_depth": 2.5}, {"gradients": 0}, {"gradients": "a"}]
+)
+def test_a_bad_limit_is_named(given):
+    with pytest.raises(ValueError, match=next(iter(given))):
+        bnnexp.sample(stretched, [0.1, 0.1], **given)
