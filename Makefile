@@ -35,6 +35,7 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.mixture
+	$(BIN)/python -m benchmarks.own_network
 
 # bde's pins clash with those of the sampler's peers, so it and NGBoost have an environment of their own.
 bench-regressors: $(VENV)/.base

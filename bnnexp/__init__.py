@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 __all__ = [
     "BayesianClassifier",
     "BayesianRegressor",
+    "Task",
     "load_model",
     "load_prior",
     "meanfield_kl",
@@ -18,6 +19,7 @@ __all__ = [
 _HOMES = {
     "BayesianClassifier": "bnnexp.models.estimators",
     "BayesianRegressor": "bnnexp.models.estimators",
+    "Task": "bnnexp.models.task",
     "load_model": "bnnexp.models.estimators",
     "load_prior": "bnnexp.data.prior_files",
     "meanfield_kl": "bnnexp.numerics.gaussian",

@@ -90,7 +90,7 @@ def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
         if isinstance(value, dict):
             raise UserError(f"{name} takes a value or a list, not {value}")
     # The user's text never meets OmegaConf, which would read ${...} in it as an interpolation.
-    texts = {name: value for name, value in given.items() if keys[name].text}
+    texts = {name: value for name, value in given.items() if keys[name].as_typed(value)}
     # References to references multiply, as YAML's aliases do.
     others = str([value for name, value in given.items() if name not in texts])
     if others.count("${") - others.count("${by_budget:") > MAX_REFERENCES:

@@ -9,7 +9,7 @@ from bnnexp.cli import help as help_text
 from bnnexp.cli import models, user_config
 from bnnexp.cli.launcher import hydra_launcher
 from bnnexp.cli.overrides import split, typed_path
-from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
+from bnnexp.cli.requests import Arguments, chosen, compared, requests, stored_request
 from bnnexp.errors import UserError
 from bnnexp.runner.files import out_of_space
 from bnnexp.runner.folder import RunFolder
@@ -62,15 +62,20 @@ def _arguments(options: argparse.Namespace) -> Arguments:
 
 
 def _report(options: argparse.Namespace) -> int:
-    if len(options.words) != 2:
-        raise UserError("bnnexp report takes one run folder, as in: bnnexp report outputs/hmc_kl/latest")
-    folder = RunFolder(typed_path(options.words[1]))
-    request = stored_request(folder.read_manifest())
+    folders = [RunFolder(typed_path(word)) for word in options.words[1:]]
+    if not folders or any("=" in word and not typed_path(word).exists() for word in options.words):
+        raise UserError(
+            "bnnexp report takes run folders and no keys, as in: bnnexp report outputs/hmc_kl/latest"
+        )
+    runs = [(stored_request(folder.read_manifest()), folder) for folder in folders]
+    if len(runs) > 1 and not options.to:
+        raise UserError("to compare several runs, add --to DIR for their figures and tables")
+    request = compared([(folder.path.resolve().name, own) for own, folder in runs])
     from bnnexp.commands.report import report
     from bnnexp.report.printing import Printing, read_style
 
     style = {} if options.style is None else read_style(options.style)
-    return report(request, folder, Printing(style, options.width, not options.no_stamp), options.to)
+    return report(request, runs, Printing(style, options.width, not options.no_stamp), options.to)
 
 
 def _model_command(options: argparse.Namespace) -> int:

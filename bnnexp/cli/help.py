@@ -16,6 +16,7 @@ bnnexp runs experiments on Bayesian neural networks.
   bnnexp experiment=NAME key=1,2 --multirun     a sweep, merged into one run folder
   bnnexp experiment=NAME --help                 its keys, their defaults and meanings
   bnnexp report DIR                             redraw a run's figures and report from its tables
+  bnnexp report DIR1 DIR2 --to DIR              compare runs in one figure and one table
   bnnexp fit data.path=TABLE --to MODEL.npz     fit one method to a table; --help gives its keys
   bnnexp predict MODEL.npz TABLE                a saved model's predictions, as CSV
 
@@ -30,7 +31,7 @@ With report, for figures in your own paper:
   --style STYLE      one of matplotlib's styles, or a style's file; font.size sets all text
   --width INCHES     each figure's width; its text keeps its size
   --no-stamp         leave out the budget below each figure
-  --to DIR           put the figures there, and leave the run folder as it is
+  --to DIR           put the figures and the table of verdicts there, and leave the run folder as it is
 """
 
 

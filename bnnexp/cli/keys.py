@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
-from bnnexp.runner.settings import Group, Many, Text
+from bnnexp.runner.settings import Group, Many, OrFile, Text, names_code, names_file
 
 _MANY = get_args(Many)[-1]
 
@@ -21,6 +21,14 @@ class Key:
     choices: tuple[Any, ...]
     whole: bool = False  # it takes whole numbers
     default: Any = PydanticUndefined
+    or_file: bool = False
+
+    def as_typed(self, value: Any) -> bool:
+        return self.text or (self.or_file and names_file(value))
+
+    def code_in(self, value: Any) -> list[str]:
+        items = value if isinstance(value, list | tuple) else [value]
+        return list(filter(names_code, items)) if self.or_file else []
 
 
 def _parts(annotation: Any) -> Iterator[Any]:
@@ -40,6 +48,7 @@ def _key(field: FieldInfo) -> Key:
         choices=tuple(c for part in parts if get_origin(part) is Literal for c in get_args(part)),
         whole=any(part is int for part in parts),
         default=field.default,
+        or_file=any(part is OrFile for part in parts),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from bnnexp.cli.compose import validated
 from bnnexp.cli.help import key_lines
 from bnnexp.cli.keys import defaults_of, keys_of
-from bnnexp.cli.overrides import split, suggestion, typed_path, values_of
+from bnnexp.cli.overrides import check_code_is_typed, split, suggestion, typed_path, values_of
 from bnnexp.cli.user_config import UserConfig
 from bnnexp.errors import UserError
 from bnnexp.models.keys import FitKeys, PredictKeys
@@ -40,9 +40,11 @@ def _given(command: str, schema: type[Group], words: list[str], file: UserConfig
                 f"bnnexp {command} has no key {name!r}{where}{hint}\nSee bnnexp {command} --help."
             )
         key = keys[name]
-        if not key.text and ("," in texts[name] if name in texts else isinstance(file.values[name], list)):
+        several = "," in texts[name] if name in texts else isinstance(file.values[name], list)
+        if several and not key.as_typed(texts.get(name)):
             raise UserError(f"{name} takes one value here; experiment=meanfield_cost compares several")
         [given[name]] = values_of(name, key, texts[name], False) if name in texts else [file.value(name, key)]
+        check_code_is_typed(name, key, [given[name]], texts)
     return given
 
 

@@ -1,6 +1,8 @@
 """Reading `key=value` arguments, through Hydra's grammar except where a key holds the user's text."""
 
 import re
+import shlex
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import accumulate, islice
 from os.path import exists, expanduser
@@ -103,9 +105,21 @@ def _texts(key: Key, text: str, multirun: bool) -> list[Any]:
     return [values] if listed or key.many else values or [text]
 
 
+def check_code_is_typed(name: str, key: Key, values: Sequence[Any], texts: Mapping[str, str]) -> None:
+    """A config file may be anyone's, so it cannot have code run. `values` are all that the key has."""
+    for value in values:
+        if (named := key.code_in(value)) and not key.as_typed(texts.get(name)):
+            items = value if key.many else list(dict.fromkeys(values))
+            text = f"[{','.join(map(str, items))}]" if len(items) > 1 else items[0]
+            raise UserError(
+                f"{named[0]} is code, which runs only if the command itself names it. "
+                f"If you trust that file, add {shlex.quote(f'{name}={text}')}"
+            )
+
+
 def values_of(name: str, key: Key, text: str, multirun: bool) -> list[Any]:
     """The values that one argument gives its key: one, or one for each job of a sweep."""
-    if key.text:
+    if key.as_typed(text):
         return _texts(key, text, multirun)
     override = parse(text)
     if override is None:

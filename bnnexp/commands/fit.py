@@ -10,10 +10,11 @@ from bnnexp.data.dataset.loading import load_whole
 from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import choices_of
+from bnnexp.models.building import builder_of, choices_of, network_notes
 from bnnexp.models.files import check_is_model, save_model
-from bnnexp.models.fitted import finished, target_for
+from bnnexp.models.fitted import Fitted, finished, target_for
 from bnnexp.models.keys import FitKeys
+from bnnexp.models.networks import name_of
 from bnnexp.report.methods import look_of
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
@@ -45,13 +46,14 @@ def fit(keys: FitKeys, to: Path) -> int:
         raise UserError("bnnexp fit needs a table: add data.path=FILE")
     check_destination(to, ".npz", keys.data.path)
     check_is_model(to)
-    table = read_table(keys.data.path, keys.data.options("data"))
-    data, target, effort = target_for(keys, load_whole(table, choices_of(keys.data)), keys.data.standardize)
+    build, table = builder_of(keys.network), read_table(keys.data.path, keys.data.options("data"))
+    whole = load_whole(table, choices_of(keys.data, keys.network))
+    data, target, effort = target_for(keys, whole, keys.data.standardize, build)
     method = Method(keys.method)
-    print(*data.notes, sep="\n", file=sys.stderr)
+    print(*data.notes, *network_notes(keys, target.model), sep="\n", file=sys.stderr)
     saved = _computed(method.unit(target, effort, keys.seed), keys.workers or machine.cores())
     try:
-        fitted = finished(keys, data.origin, target, method.load(target.model, saved))
+        fitted = finished(Fitted(keys, data.origin, method.load(target.model, saved), name_of(build)), target)
     except FloatingPointError as error:
         print(f"bnnexp: {error}", file=sys.stderr)
         return 1

@@ -11,8 +11,9 @@ import pandas as pd
 
 from bnnexp.data.dataset.loading import as_read
 from bnnexp.data.dataset.new_rows import read_for, rows_of
+from bnnexp.models.building import builder_of
 from bnnexp.models.files import read_model
-from bnnexp.models.fitted import Fitted, prediction_columns
+from bnnexp.models.fitted import Fitted
 from bnnexp.models.keys import PredictKeys
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.destination import check_destination, check_replaceable
@@ -21,7 +22,6 @@ from bnnexp.runner.pool import Task
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.tables import csv_text
 
-INTERVAL = 0.05, 0.95
 PART_ROWS = 1000
 PART_SECONDS = 0.1
 # Of what this command writes, with no column added since.
@@ -30,17 +30,9 @@ HEADER = re.compile(
 )
 
 
-def _part(fitted: Fitted, rows: Floats) -> pd.DataFrame:
-    found = fitted.predict(rows, levels=INTERVAL)
-    columns = prediction_columns(found, fitted.origin.encoding.target.labels)
-    if "quantiles" in found:
-        columns["low"], columns["high"] = found["quantiles"].T
-    return pd.DataFrame(columns)
-
-
 def _parts(fitted: Fitted, rows: Floats) -> Iterator[pd.DataFrame]:
     tasks = [
-        Task(str(start), "", partial(_part, fitted, rows[start : start + PART_ROWS]), seconds=PART_SECONDS)
+        Task(str(start), "", partial(fitted.table, rows[start : start + PART_ROWS]), seconds=PART_SECONDS)
         for start in range(0, len(rows), PART_ROWS)
     ]
     with closing(Progress(tasks, 1)) as progress:
@@ -65,7 +57,7 @@ def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
     if to:
         check_destination(to, ".csv", model, path)
         _check_is_predictions(to)
-    fitted = read_model(model)
+    fitted = read_model(model, builder_of(keys.network))
     table = read_for(fitted.origin, path, keys.data.options("data"))
     notes = [as_read(table)]
     rows = rows_of(fitted.origin, table, notes)

@@ -1,11 +1,13 @@
 """Filling a run folder from the cache: the tables, and the files that an experiment hands out."""
 
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
 import pandas as pd
 
-from bnnexp.commands.report import derive, labels
+from bnnexp.commands.drawing import labels
+from bnnexp.commands.report import derive
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
@@ -23,10 +25,13 @@ def _timing(plan: Plan, cache: Cache) -> pd.DataFrame:
 def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder) -> list[str]:
     """Writes the tables and all that derives from them; returns the closing lines."""
     module = request.experiment.tables
+    plans = [
+        replace(plan, units=[u for u in plan.units if not u.optional or cache.holds(u)]) for plan in plans
+    ]
     made: list[dict[str, pd.DataFrame]] = []
     files = []
     for variant, plan, suffix in zip(request.variants, plans, request.suffixes(), strict=True):
-        results = Results(plan, cache.load)
+        results = Results(plan, cache.load, cache.cpu_seconds)
         made.append(module.make_tables(variant.config, results))
         if "timing" not in made[-1]:
             made[-1]["timing"] = _timing(plan, cache)

@@ -1,47 +1,35 @@
-"""All that derives from a run's tables: figures, claims and the report."""
+"""`bnnexp report`, and the last step of a run: its figures, its claims and its page."""
 
 import dataclasses
 import json
-import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-import matplotlib
 import pandas as pd
 
+from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
-from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.html import write_index, write_report
+from bnnexp.report.overview import LATEX_MARK
 from bnnexp.report.printing import Printing
-from bnnexp.report.style import CaptionedFigure
 from bnnexp.runner.claims import Claim
-from bnnexp.runner.destination import check_writable
+from bnnexp.runner.destination import check_replaceable, check_writable
 from bnnexp.runner.files import write, write_over
 from bnnexp.runner.folder import RunFolder, locked
-from bnnexp.runner.manifest import table_file, verify
-from bnnexp.runner.migration import OLDER_RUN, Migrated, migrated
-from bnnexp.runner.request import Request, Variant
-from bnnexp.runner.tables import read_table, write_table
+from bnnexp.runner.manifest import verify
+from bnnexp.runner.migration import OLDER_RUN
+from bnnexp.runner.request import Request
+from bnnexp.runner.tables import write_table
 
-SMOKE = "budget=smoke only exercises the code"
+# How each kind of file that --to may replace begins.
+BEGINNINGS = {".png": b"\x89PNG", ".pdf": b"%PDF", ".csv": b"setting,", ".tex": LATEX_MARK[:20].encode()}
 
-
-def labels(request: Request) -> list[dict[str, Any]]:
-    """The columns that every table gains, for each variant."""
-    return [{**variant.swept, "budget": variant.config.budget} for variant in request.variants]
-
-
-def _claims(request: Request, variant: Variant, stored: Migrated) -> list[Claim]:
-    claims = request.experiment.claims.check(variant.config, stored.tables)
-    if variant.config.budget == "smoke":
-        claims = [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
-    return list(map(stored.judged, claims))
+Run = tuple[Request, RunFolder]
 
 
 def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
@@ -58,62 +46,6 @@ def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
     return lines
 
 
-def _save(
-    draw: Callable[[], Iterable[CaptionedFigure]],
-    caveats: Mapping[str, str],
-    folder: Path,
-    suffix: str,
-    stamp: str,
-    printing: Printing,
-) -> Iterator[dict[str, Any]]:
-    """`draw` is called here, since a figure takes its style and its way of reading text as it is built."""
-    with matplotlib.rc_context(printing.parameters):
-        for captioned in draw():
-            see = f"{captioned.see} {caveats.get(captioned.name, '')}".strip()
-            yield save_figure(dataclasses.replace(captioned, see=see), folder, suffix, stamp, printing)
-            if printing.adapted and is_crowded(captioned.figure):
-                advice = "raise --width, or lower font.size in a --style file"
-                print(f"Warning: text overlaps or is cut off in {captioned.name}; {advice}.", file=sys.stderr)
-
-
-def _draw(
-    request: Request, folder: RunFolder, figure_folder: Path, printing: Printing
-) -> list[dict[str, Any]]:
-    """A section of the report for each variant.
-
-    It draws from the files on disk, in a run as in `bnnexp report`, so the two cannot differ.
-    """
-    manifest, experiment = folder.read_manifest(), request.experiment
-    parts = {
-        name: read_table(table_file(folder.path, name), schema, labels(request))
-        for name, schema in manifest["tables"].items()
-    }
-    sections: list[dict[str, Any]] = []
-    for index, (variant, suffix) in enumerate(zip(request.variants, request.suffixes(), strict=True)):
-        own = {name: frame for name, frames in parts.items() if (frame := frames[index]) is not None}
-        config, stored = variant.config, migrated(manifest, own)
-        stamp = ", ".join(f"{key}={value}" for key, value in labels(request)[index].items())
-        tables = stored.tables
-        draw = partial(experiment.figures.draw, config, tables)
-        figures = list(_save(draw, stored.caveats, figure_folder, suffix, stamp, printing))
-        claims, findings = _claims(request, variant, stored), experiment.claims.findings(config, tables)
-        answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
-        if config.budget == "smoke":
-            answers = [f"No science here: {SMOKE}."]
-            findings = [*answers, *findings]
-        sections.append(
-            {
-                "label": variant.label,
-                "budget": config.budget,
-                "answers": answers,
-                "findings": findings,
-                "claims": [dataclasses.asdict(claim) for claim in claims],
-                "figures": figures,
-            }
-        )
-    return sections
-
-
 def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) -> list[str]:
     columns = [field.name for field in dataclasses.fields(Claim)]
     claims = [pd.DataFrame(section["claims"], columns=columns) for section in sections]
@@ -127,7 +59,9 @@ def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) 
 
 def derive(request: Request, folder: RunFolder) -> list[str]:
     """Writes a run's figures, claims and report; returns the closing lines."""
-    return _write(request, folder, _draw(request, folder, folder.path / "figures", Printing()))
+    return _write(
+        request, folder, draw(request, stored_tables(request, folder), folder.path / "figures", Printing())
+    )
 
 
 def _contents(sections: list[dict[str, Any]]) -> set[str]:
@@ -137,7 +71,11 @@ def _contents(sections: list[dict[str, Any]]) -> set[str]:
     return {
         *(f"the claim {claim['id']}" for claim in claims),
         *(f"the value of the claim {claim['id']}" for claim in valued),
-        *(f"the figure {figure['name']}" for section in sections for figure in section["figures"]),
+        *(
+            f"the figure {figure['name'].partition('__')[0]}"
+            for section in sections
+            for figure in section["figures"]
+        ),
     }
 
 
@@ -157,46 +95,62 @@ def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) ->
         )
 
 
-def _redraw(
-    request: Request, folder: RunFolder, checked: bool, printing: Printing, to: Path | None
-) -> list[dict[str, Any]]:
-    """Changes nothing until all has been drawn."""
-    with tempfile.TemporaryDirectory() as drafts:
-        try:
-            sections = _draw(request, folder, Path(drafts), printing)
-        except (UserError, OSError):
-            raise
-        except Exception as error:  # an experiment's code trusts its tables, so it may raise anything
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            raise UserError(
-                f"cannot draw from the tables in {folder.path} ({cause}).\n"
-                + ("Try without --style. " if printing.style else "")
-                + "If a table or the manifest has been changed, restore it, or run the experiment again."
-            ) from None
-        if not checked:
-            _check_nothing_is_lost(folder, sections)
-        for draft in Path(drafts).iterdir():
-            # A link in a run folder may be anyone's, so only one under --to is followed.
-            (write_over if to else write)((to or folder.path / "figures") / draft.name, draft.read_bytes())
-        return sections
+def _drafted(request: Request, runs: list[Run], drafts: Path, printing: Printing) -> list[dict[str, Any]]:
+    try:
+        sections = draw(request, [own for run in runs for own in stored_tables(*run)], drafts, printing)
+    except (UserError, OSError):
+        raise
+    except Exception as error:  # an experiment's code trusts its tables, so it may raise anything
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        raise UserError(
+            f"cannot draw from the tables in {' and '.join(str(folder.path) for _, folder in runs)} "
+            f"({cause}).\n"
+            + ("Try without --style. " if printing.style else "")
+            + "If a table or the manifest has been changed, restore it, or run the experiment again."
+        ) from None
+    rest = iter(sections)
+    for own, folder in runs:
+        its_sections = [next(rest) for _ in own.variants]
+        if "checksums" not in folder.read_manifest():
+            _check_nothing_is_lost(folder, its_sections)
+    return sections
 
 
-def report(request: Request, folder: RunFolder, printing: Printing, to: Path | None) -> int:
-    """`bnnexp report DIR`. With `to`, the figures go there and the run folder stays as it is."""
-    manifest = folder.read_manifest()
-    if not manifest["tables"]:
-        raise UserError(f"{folder.path} has no tables (its status is {manifest['status']}); run it again")
+def _hand_out(drafts: list[Path], to: Path, sections: list[dict[str, Any]]) -> None:
+    for draft in drafts:
+        check_replaceable(
+            to / draft.name,
+            "one that bnnexp report writes",
+            methodcaller("startswith", BEGINNINGS[draft.suffix]),
+        )
+    for draft in drafts:
+        write_over(to / draft.name, draft.read_bytes())
+    overview, count = sections[0]["overview"], sum(draft.suffix == ".pdf" for draft in drafts)
+    print(f"Saved {count} figures, as PDF and PNG, in {to}")
+    print(f"The verdicts are in {' and '.join(overview['files'])}.")
+    if figure := overview["figure"]:
+        print(f"{figure['name']}.pdf: {figure['see']}")
+
+
+def report(request: Request, runs: list[Run], printing: Printing, to: Path | None) -> int:
+    """`request` has the variants of all the runs. With `to`, the run folders stay as they are."""
+    for _, folder in runs:
+        manifest = folder.read_manifest()
+        if not manifest["tables"]:
+            raise UserError(f"{folder.path} has no tables (its status is {manifest['status']}); run it again")
+        if "checksums" in manifest:
+            verify(folder.path, manifest)
     if to:
         check_writable(to, "--to")
-    checked = "checksums" in manifest
-    if checked:
-        verify(folder.path, manifest)
-    with unwinding():
-        sections = _redraw(request, folder, checked, printing, to)
+    # Nothing changes until all has been drawn.
+    with unwinding(), tempfile.TemporaryDirectory() as scratch:
+        sections, drafts = _drafted(request, runs, Path(scratch), printing), list(Path(scratch).iterdir())
         if to:
-            count = sum(len(section["figures"]) for section in sections)
-            print(f"Saved {count} figures, as PDF and PNG, in {to}")
+            _hand_out(drafts, to, sections)
             return 0
+        # A link in a run folder may be anyone's, so it is replaced and not followed.
+        for draft in drafts:
+            write(folder.path / "figures" / draft.name, draft.read_bytes())
         lines = _write(request, folder, sections)
     home = folder.path.resolve().parent
     if home.name == request.experiment.name and (home.parent / ".lock").exists():

@@ -119,7 +119,8 @@ def _launch(runs: list[Run], missing: list[Task], launcher: Launcher, cache: Cac
         if lost:
             unseen = Failure(f"its job ended well, but {cache.root} lacks its result; do the nodes share it?")
             run.failures = failures or [(lost[0].label, unseen)]
-            run.end("failed")
+            if not all(unit.optional for unit in lost):
+                run.end("failed")
 
 
 def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> None:
@@ -149,7 +150,7 @@ def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> N
             if task in publishing and not failed:
                 run = publishing[task]
                 run.lines = outcome
-                run.failures = [("incomplete", Failure(p.shortfall)) for p in run.plans if p.shortfall][:1]
+                run.failures += [("incomplete", Failure(p.shortfall)) for p in run.plans if p.shortfall][:1]
                 run.end("failed" if run.failures else "complete")
 
 

@@ -24,10 +24,10 @@ from bnnexp.runner.unit import Arrays, Unit
 class Regions:
     """Where posteriors are compared. Inputs are the network's, and `test_y` is in the user's own units."""
 
-    test_x: NDArray[np.floating]  # held-out rows
+    test_x: NDArray[Any]  # held-out rows
     test_y: Floats
-    shifted_x: NDArray[np.floating]  # rows away from the data
-    grid_x: NDArray[np.floating]  # rows that are only drawn; there may be none
+    shifted_x: NDArray[Any]  # rows away from the data
+    grid_x: NDArray[Any]  # rows that are only drawn; there may be none
     scaling: Scaling
 
 
@@ -50,6 +50,12 @@ def _compared(regions: Regions, posterior: Posterior) -> Arrays:
     )
 
 
+def in_regions(regions: Regions, posterior: Posterior) -> Arrays:
+    """Its predictions. Those of the held-out rows have no prefix, and the others `shifted_` or `grid_`."""
+    grid = predict(posterior, regions.grid_x, scaling=regions.scaling) if len(regions.grid_x) else {}
+    return _compared(regions, posterior) | _prefixed("grid_", grid)
+
+
 def _of_chains(regions: Regions, reference: Posterior) -> tuple[Arrays, dict[str, Any]]:
     """Each half's predictions, and the mixing on the shifted rows: far from the data, chains mix last."""
     model, draws = reference.model, reference.arrays["draws"]
@@ -68,16 +74,13 @@ def _of_chains(regions: Regions, reference: Posterior) -> tuple[Arrays, dict[str
 
 
 def assess(job: Assessment, saved: Arrays, *shorter: Arrays) -> dict[str, Any]:
-    """The posterior as it is saved, with its predictions in place of its own arrays.
+    """The posterior as it is saved, with its predictions `in_regions` in place of its own arrays.
 
-    Those of the held-out rows have no prefix, and the others `shifted_` or `grid_`. A reference has each
-    again behind `first_` and `second_`, from the halves of its chains. One that is made of short chains has
-    them behind `shorter_` too, from chains of half the length.
+    A reference has each again behind `first_` and `second_`, from the halves of its chains. One that is made
+    of short chains has them behind `shorter_` too, from chains of half the length.
     """
     posterior, regions = job.method.load(job.model, saved), job.regions
-    arrays, diagnostics = _compared(regions, posterior), dict(posterior.diagnostics)
-    if len(regions.grid_x):
-        arrays |= _prefixed("grid_", predict(posterior, regions.grid_x, scaling=regions.scaling))
+    arrays, diagnostics = in_regions(regions, posterior), dict(posterior.diagnostics)
     if job.method.name == REFERENCE:
         halves, shifted = _of_chains(regions, posterior)
         if draws := [group["draws"] for group in shorter if group]:

@@ -8,6 +8,8 @@ import numpy as np
 from pydantic import ConfigDict
 
 from bnnexp.data.archives import Archive
+from bnnexp.errors import UserError
+from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import ACTIVATIONS
 from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.warping.function_prior import FunctionPrior
@@ -15,6 +17,7 @@ from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import ProcessRecord
 
 PRIORS = Archive("prior", 1, "experiment=warping", "priors/ of a run of experiment=warping")
+OVERHANG = 0.1  # of a prior's interval: how far outside it the data may lie
 ARRAYS = tuple(field.name for field in fields(WeightMixture))
 
 
@@ -79,4 +82,30 @@ def load_prior(path: str | PathLike[str]) -> FunctionPrior:
         raise PRIORS.damaged(file, fault)
     return FunctionPrior(
         description.name, description.target, description.interval, description.primary, density
+    )
+
+
+def load_single_gaussian(path: str, key: str) -> FunctionPrior:
+    """A prior that inference can be trusted with."""
+    prior = load_prior(path)
+    if len(prior.density.shares) > 1:
+        raise UserError(
+            f"{key}: {Path(path).name} is a mixture, and a fit or a chain may stay in whichever component it "
+            "meets first. Give the low_rank or the full prior beside it."
+        )
+    return prior
+
+
+def check_inside(interval: tuple[float, float], x: Floats, name: str, remedy: str) -> list[str]:
+    """Refuses inputs that a prior on this interval says nothing of, and warns of those just outside it."""
+    low, high = interval
+    beyond, place = np.maximum(low - x, x - high), f"the prior's interval [{low:g}, {high:g}]"
+    if beyond.max() > OVERHANG * (high - low):
+        raise UserError(
+            f"{name} = {x[beyond.argmax()]:g} is far outside {place}. "
+            f"Rescale it or, for a prior on your interval, {remedy}."
+        )
+    outside = int((beyond > 0).sum())
+    return [f"Warning: points outside {place}, where it does not follow its target: {outside}."] * bool(
+        outside
     )

@@ -49,4 +49,7 @@ def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Po
 def cost(target: Target, gradients: float, draws: int) -> tuple[float, int]:
     """Rough CPU seconds and peak bytes of a chain."""
     size = target.model.network.size
-    return gradients * (1e-6 + 1.3e-10 * size * (target.rows + 30)), 4 * target.x.nbytes + 24 * draws * size
+    each = 1.3e-10 * size * (target.rows + 30)
+    return gradients * (
+        1e-6 + each if target.compiled else 4e-4 + 5 * each
+    ), 4 * target.x.nbytes + 24 * draws * size

@@ -182,6 +182,7 @@ class Rounds:
         rows = schedule.samples * min(self.target.rows, MAX_BATCH)
         factor = model.size**2 if self.covariance == "full" else 0
         a_step = 3e-4 + fits * (5e-10 * model.network.size * (rows + 256) + 3e-9 * factor)
+        a_step *= 1 if self.target.compiled else 4
         return self.training.steps * a_step, fits * 20 * (factor + DRAWS * model.network.size)
 
     def cost_of_best(self) -> tuple[float, int]:

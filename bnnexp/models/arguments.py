@@ -4,20 +4,29 @@ import inspect
 import textwrap
 from collections.abc import Callable
 from numbers import Integral
+from os import PathLike
 from typing import Any, TypeVar
 
 import numpy as np
+import torch
 from joblib import effective_n_jobs
 from pydantic import ValidationError
 from sklearn.utils import check_random_state
 
 from bnnexp.errors import UserError
-from bnnexp.models.keys import Recipe
+from bnnexp.models.building import builder_of
+from bnnexp.models.keys import PRIORS, Recipe
+from bnnexp.numerics.model.module import Builder
+from bnnexp.runner.settings import names_code
 
 C = TypeVar("C", bound=type)
 
 # scikit-learn's name for the seed, which also takes a generator.
 RANDOM_STATE = "a seed, a `RandomState` or None"
+NETWORK = (
+    "your own, a callable for which `network(inputs, outputs)` returns a `torch.nn.Module`; it takes the "
+    "place of depth, width and activation"
+)
 N_JOBS = "processes that share the chains, or -1 for one a core; the model does not depend on it"
 
 
@@ -27,6 +36,7 @@ def takes_the_keys(*but: str) -> Callable[[C], C]:
         name: (key.default, key.description) for name, key in Recipe.model_fields.items() if name not in but
     }
     keys["random_state"] = keys.pop("seed")[0], RANDOM_STATE
+    keys["network"] = None, NETWORK
     keys["n_jobs"] = None, N_JOBS
     own = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     keywords = [
@@ -57,7 +67,11 @@ def recipe_of(arguments: dict[str, Any]) -> Recipe:
     values = {
         name: value.item() if isinstance(value, np.generic) else value for name, value in arguments.items()
     }
-    del values["n_jobs"]
+    del values["n_jobs"], values["network"]
+    if isinstance(values["prior"], PathLike):
+        values["prior"] = str(values["prior"])
+    if arguments["network"] is not None and values["prior"] not in PRIORS:
+        raise UserError(f"With a network of your own, prior must be one of {', '.join(PRIORS)}.")
     seed = values.pop("random_state")
     seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1))
     try:
@@ -67,6 +81,17 @@ def recipe_of(arguments: dict[str, Any]) -> Recipe:
         name = f"{problem['loc'][0]}={problem['input']!r}: " if problem["loc"] else ""
         message = name.replace("seed=", "random_state=") + problem["msg"].removeprefix("Value error, ")
         raise UserError(message) from None
+
+
+def builder_from(network: object) -> Builder | None:
+    if isinstance(network, str) and names_code(network):
+        return builder_of(network)
+    if network is None or (callable(network) and not isinstance(network, torch.nn.Module)):
+        return network
+    raise UserError(
+        "network must be a class or a function, so that network(inputs, outputs) returns a torch.nn.Module; "
+        f"this is a {type(network).__name__}."
+    )
 
 
 def jobs_of(n_jobs: object) -> int:

@@ -7,13 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import input_count
-from bnnexp.data.dataset.loading import Dataset
+from bnnexp.data.dataset.loading import Dataset, check_magnitudes
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.errors import UserError
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
 from bnnexp.models.keys import DataKeys, ModelKeys
+from bnnexp.models.networks import check_size, network_of
+from bnnexp.models.saved_priors import in_priors_units, model_under
+from bnnexp.numerics.kernel.density import supports
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.hurdle import robust_noise
 from bnnexp.numerics.model.likelihood import (
@@ -24,22 +27,28 @@ from bnnexp.numerics.model.likelihood import (
     Likelihood,
     VaryingNoise,
 )
+from bnnexp.numerics.model.module import Builder
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.scaling import Scaling
+from bnnexp.runner.user_code import UserCode
 
 Keys = TypeVar("Keys", bound=ModelKeys)
 
 WEIGHTS = 100
 # A narrower layer is a bottleneck whose posterior has modes that no chain crosses.
 MIN_WIDTH = 4
-MAX_PARAMETERS = 5000
 # A fixed noise beyond these multiples of the scaled target overflows single precision.
 NOISE_RANGE = (1e-8, 1e9)
 
 
-def choices_of(keys: DataKeys) -> Choices:
-    return Choices(keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize, keys.na)
+def choices_of(keys: DataKeys, network: str | None = None) -> Choices:
+    given = keys.target, keys.ignore, keys.categorical, keys.task, keys.standardize, keys.na
+    return Choices(*given, keep_constants=bool(network))
+
+
+def builder_of(network: str | None) -> UserCode | None:
+    return UserCode.read("network", network) if network else None
 
 
 def settled(keys: Keys, method: str, classify: bool) -> Keys:
@@ -48,7 +57,8 @@ def settled(keys: Keys, method: str, classify: bool) -> Keys:
     A mode would shrink a noise for each row, or a learned scale, to nothing; a chain averages over them.
     """
     prior = "learned" if method in ("langevin", REFERENCE, CONTROL) else "fan_in"
-    own = {"prior": prior, "noise": None if classify or method in ("laplace", "ensemble") else "robust"}
+    plain = classify or keys.prior_file or method in ("laplace", "ensemble")
+    own = {"prior": prior, "noise": None if plain else "robust"}
     return keys.model_copy(
         update={name: value for name, value in own.items() if getattr(keys, name) == "auto"}
     )
@@ -56,7 +66,13 @@ def settled(keys: Keys, method: str, classify: bool) -> Keys:
 
 def prepared(keys: ModelKeys, data: Dataset, standardize: bool = True) -> Dataset:
     """In the encoding that settled keys ask for. A robust noise needs the target's own 0."""
+    if keys.prior_file:
+        return in_priors_units(keys.prior_file, data)
     encoding = data.encoding.robust(data.train) if keys.scaling == "robust" and standardize else data.encoding
+    if keys.scaling == "none":
+        check_magnitudes(data.columns[:-1], data.train[:, :-1], standardize=False)
+        features = tuple(replace(code, scaling=Scaling()) for code in encoding.features)
+        encoding = replace(encoding, features=features)
     if keys.noise == "robust" and not encoding.target.labels:
         target = replace(encoding.target, scaling=Scaling(0.0, encoding.target.scaling.scale))
         encoding = replace(encoding, target=target)
@@ -81,24 +97,35 @@ def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
     return FixedNoise(scaled)
 
 
-def check_size(network: Perceptron) -> None:
-    if network.size > MAX_PARAMETERS:
-        raise UserError(
-            f"At depth {network.depth} the network has {network.size:,} parameters, over the limit of "
-            f"{MAX_PARAMETERS:,}. Make it narrower or shallower, or leave columns out (data.ignore)."
-        )
-
-
-def model_for(keys: ModelKeys, data: Dataset, depth: int) -> Model:
-    """From settled keys and prepared data."""
+def model_for(keys: ModelKeys, data: Dataset, depth: int, build: Builder | None = None) -> Model:
+    """From settled keys and prepared data. `build` makes the user's network."""
     inputs, likelihood = sum(map(input_count, data.encoding.features)), likelihood_for(data, keys.noise)
-    width = keys.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, likelihood.outputs))
-    network = Perceptron((inputs, *[width] * depth, likelihood.outputs), keys.activation)
-    check_size(network)
+    if keys.prior_file:
+        return model_under(keys.prior_file, likelihood)
+    if build:
+        network = network_of(build, inputs, likelihood.outputs)
+    else:
+        width = keys.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, likelihood.outputs))
+        network = Perceptron((inputs, *[width] * depth, likelihood.outputs), keys.activation)
+        check_size(network)
     prior = GaussianPrior.by_layer(network, "unit" if keys.prior == "unit" else "fan_in", keys.prior_scale)
     if keys.prior == "learned":
         return Model(network, likelihood, LearnedScales(prior.sd, groups=network.groups))
     return Model(network, likelihood, prior)
+
+
+def network_notes(keys: ModelKeys, model: Model) -> list[str]:
+    """What became of a network that the keys do not describe."""
+    if not (keys.network or keys.prior_file):
+        return []
+    whose = keys.network.rpartition(":")[2] if keys.network else "that of the saved prior"
+    speed = (
+        "It is compiled" if supports(model) else "It runs through autograd, which is slower than the kernel"
+    )
+    return [
+        f"The network is {whose}, with {model.network.size:,} weights, so depth, width and activation "
+        f"do not apply. {speed}."
+    ]
 
 
 def effort_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Effort:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
@@ -22,12 +24,14 @@ from bnnexp.data.table.columns import Column, label_order
 from bnnexp.data.table.frames import as_frame, table_of
 from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
-from bnnexp.models.arguments import jobs_of, recipe_of, takes_the_keys
+from bnnexp.models.arguments import builder_from, jobs_of, recipe_of, takes_the_keys
 from bnnexp.models.files import read_model, save_model
 from bnnexp.models.fitted import Fitted, finished, target_for
 from bnnexp.models.named_draws import inference_data
+from bnnexp.models.networks import name_of
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
+from bnnexp.numerics.model.module import Builder
 
 # No column has this name.
 TARGET = "the target"
@@ -37,13 +41,13 @@ def _values(y: ArrayLike) -> Floats:
     return check_array(column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y")
 
 
-def _dataset(frame: pd.DataFrame, labelled: bool, predicted: Column) -> Dataset:
+def _dataset(frame: pd.DataFrame, labelled: bool, predicted: Column, choices: Choices) -> Dataset:
     """Every column of the frame is offered as a feature, and is read as a file's is."""
     check_consistent_length(frame, predicted.values)
     if len(frame) < 2:
         raise UserError("X has 1 sample, and a fit needs more.")
     table, notes = table_of(frame, labelled), list[str]()
-    return dataset_of(table, feature_roles(table, Choices(), {}, notes), predicted, True, notes)
+    return dataset_of(table, feature_roles(table, choices, {}, notes), predicted, True, notes)
 
 
 def _mismatch(fitted: Sequence[str], given: Sequence[str]) -> str:
@@ -59,6 +63,7 @@ def _mismatch(fitted: Sequence[str], given: Sequence[str]) -> str:
 
 class _Estimator(BaseEstimator):
     n_jobs: int | None
+    network: Builder | str | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -67,11 +72,14 @@ class _Estimator(BaseEstimator):
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
         recipe, frame = recipe_of(self.get_params(deep=False)), as_frame(X)
-        data, target, effort = target_for(recipe, _dataset(frame, hasattr(X, "columns"), predicted))
+        build = builder_from(self.network)
+        whole = _dataset(frame, hasattr(X, "columns"), predicted, Choices(keep_constants=bool(build)))
+        data, target, effort = target_for(recipe, whole, build=build)
         for note in data.notes:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
         posterior = Method(recipe.method).fit(target, effort, recipe.seed, jobs_of(self.n_jobs))
-        self._take(finished(recipe, replace(data.origin, classes=tuple(classes)), target, posterior), 4)
+        origin = replace(data.origin, classes=tuple(classes))
+        self._take(finished(Fitted(recipe, origin, posterior, name_of(build)), target), 4)
         if all(isinstance(name, str) for name in frame.columns):
             self._order = list(frame.columns)
             self.feature_names_in_ = np.array(self._order, dtype=object)
@@ -92,7 +100,7 @@ class _Estimator(BaseEstimator):
             warnings.warn(fitted.warning, RuntimeWarning, stacklevel)
         return self
 
-    def _predict(self, X: Any, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
+    def _rows(self, X: Any, y: object = None, stacklevel: int = 3) -> Floats:
         check_is_fitted(self)
         frame, origin, notes = as_frame(X), self._fitted.origin, list[str]()
         check_consistent_length(frame, y)
@@ -107,8 +115,39 @@ class _Estimator(BaseEstimator):
         except MissingColumns as error:
             raise UserError(f"{error}\n{_mismatch(list(self.feature_names_in_), given)}\n") from None
         for note in notes:
-            warnings.warn(note, UserWarning, 3)
+            warnings.warn(note, UserWarning, stacklevel)
+        return rows
+
+    def _predict(self, X: Any, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
+        rows = self._rows(X, y, stacklevel=4)
         return self._fitted.predict(rows, y, levels)
+
+    def _observed(self, y: ArrayLike) -> Floats:
+        """As `Fitted` takes it."""
+        return _values(y)
+
+    def predict_table(self, X: Any) -> pd.DataFrame:
+        """The columns of `bnnexp predict`, with X's index in the place of the line numbers.
+
+        A regression has `mean`, `sd`, `epistemic_sd`, and the 90% interval from `low` to `high`. A classifier
+        has `p_<label>` for each class, and `epistemic_sd`.
+        """
+        rows = self._rows(X)
+        table = self._fitted.table(rows)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+
+    def sample_functions(self, X: Any, n_draws: int = 1, random_state: Any = None) -> Floats:
+        """Joint draws of the noise-free function, (draws, rows); for a classifier, (draws, rows, classes).
+
+        A whole number as `random_state` gives the same functions in every call, whatever X is. No stored draw
+        is taken again until all have been. For a skewed target, the function is its median.
+        """
+        if not isinstance(n_draws, Integral) or n_draws < 1:
+            raise UserError(f"n_draws={n_draws!r}: give a whole number of at least 1")
+        rows, generator = self._rows(X), isinstance(random_state, np.random.Generator)
+        seed = random_state if generator else check_random_state(random_state).randint(2**31 - 1)
+        values = self._fitted.functions(rows, int(n_draws), np.random.default_rng(seed))
+        return values[..., self._class_places] if self._fitted.origin.classes else values
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a file for `load_model` and `bnnexp predict`. It holds no pickle and no training row.
@@ -118,14 +157,17 @@ class _Estimator(BaseEstimator):
         check_is_fitted(self)
         save_model(self._fitted, Path(path).expanduser())
 
-    def to_arviz(self) -> Any:
-        """The draws by chain, as `layer1_weight` (units, inputs), `layer1_bias` and so on.
+    def to_arviz(self, X: Any = None, y: ArrayLike | None = None) -> Any:
+        """The draws by chain, with the sampler's statistics. Given X and y, also what `arviz.loo` needs.
 
-        A learned noise is `noise`, and a robust one's degrees of freedom are `freedom`.
-        Weights act on the standardised inputs. A method without chains has one. Needs the extra `arviz`.
+        Weights are `layer1_weight` (units, inputs), `layer1_bias` and so on, or have the names of your
+        module's parameters; they act on the standardised inputs. A learned noise is `noise`, and a robust
+        one's degrees of freedom are `freedom`. A method without chains has one. Needs the extra `arviz`.
         """
         check_is_fitted(self)
-        return inference_data(self._fitted)
+        if (X is None) != (y is None):
+            raise UserError("to_arviz takes both X and y, or neither.")
+        return inference_data(self._fitted, None if y is None else (self._rows(X, y), self._observed(y)))
 
 
 @takes_the_keys()
@@ -210,6 +252,12 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         self.classes_, self._class_places = classes, places
         return self
 
+    def _observed(self, y: ArrayLike) -> Floats:
+        labels = column_or_1d(y, warn=True)
+        if (unknown := (places := pd.Index(self.classes_).get_indexer(labels)) < 0).any():
+            raise UserError(f"y has the label {labels[unknown].tolist()[0]!r}, which is not in classes_.")
+        return self._class_places[places].astype(float)
+
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, averaged over the draws: (rows, classes)."""
         return self._predict(X)["mean"][:, self._class_places]
@@ -220,11 +268,14 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
         return self.classes_[likeliest]
 
 
-def load_model(path: str | PathLike[str]) -> BayesianRegressor | BayesianClassifier:
+def load_model(
+    path: str | PathLike[str], network: Builder | str | None = None
+) -> BayesianRegressor | BayesianClassifier:
     """A fitted model, from `save`, from `bnnexp fit`, or from models/ of a run of `meanfield_cost`.
 
     Args:
         path: its `.npz` file.
+        network: your own, if the model was fitted with it. It is checked against the file.
 
     Returns:
         The estimator, ready to predict. One that is not to be trusted warns again.
@@ -234,7 +285,9 @@ def load_model(path: str | PathLike[str]) -> BayesianRegressor | BayesianClassif
 
     >>> load_model("model.npz").predict([[540, 162, 28]], return_std=True)  # doctest: +SKIP
     """
-    fitted = read_model(Path(path).expanduser())
+    fitted = read_model(Path(path).expanduser(), builder_from(network))
     kind = BayesianClassifier if fitted.origin.classes else BayesianRegressor
     settings = fitted.recipe.model_dump(exclude={"seed", *(["noise"] if fitted.origin.classes else [])})
-    return kind(**settings, random_state=fitted.recipe.seed)._take(fitted, stacklevel=3)
+    return kind(**settings | {"network": network}, random_state=fitted.recipe.seed)._take(
+        fitted, stacklevel=3
+    )

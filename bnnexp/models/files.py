@@ -10,9 +10,11 @@ from pydantic import ConfigDict, ValidationError
 
 from bnnexp.data.archives import Archive
 from bnnexp.data.dataset.origin import Origin, typed
+from bnnexp.errors import UserError
 from bnnexp.inference.registry import Method
 from bnnexp.models.fitted import Fitted
 from bnnexp.models.keys import Recipe
+from bnnexp.models.networks import Signature
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.model.hurdle import Hurdle
@@ -24,6 +26,8 @@ from bnnexp.numerics.model.likelihood import (
     Likelihood,
     VaryingNoise,
 )
+from bnnexp.numerics.model.module import Builder
+from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.model.student import StudentNoise
@@ -52,34 +56,43 @@ class ModelDescription:
 
     recipe: dict[str, Any]
     origin: Origin
-    architecture: Perceptron
+    architecture: Perceptron | Signature
     likelihood: Literal["bernoulli", "categorical", "gaussian", "varying", "student", "hurdle"]
     noise: float | None  # of a gaussian likelihood, unless it is learned
     robust: Hurdle = field(default_factory=Hurdle)  # the settings of a student or hurdle likelihood
     learned_scales: bool = False
 
-    def model(self, prior_sd: Floats) -> Model:
+    def model(self, network: Network, prior_sd: Floats) -> Model:
         likelihoods = {
             "bernoulli": Bernoulli(),
-            "categorical": Categorical(self.architecture.outputs),
+            "categorical": Categorical(network.outputs),
             "gaussian": LearnedNoise() if self.noise is None else FixedNoise(self.noise),
             "varying": VaryingNoise(),
             "student": StudentNoise(self.robust.floor, self.robust.link),
             "hurdle": self.robust,
         }
-        groups = self.architecture.groups
-        prior = LearnedScales(prior_sd, groups=groups) if self.learned_scales else GaussianPrior(prior_sd)
-        return Model(self.architecture, likelihoods[self.likelihood], prior)
+        prior = (
+            LearnedScales(prior_sd, groups=network.groups) if self.learned_scales else GaussianPrior(prior_sd)
+        )
+        return Model(network, likelihoods[self.likelihood], prior)
 
 
 def model_bytes(fitted: Fitted) -> bytes:
     model, likelihood = fitted.posterior.model, fitted.posterior.model.likelihood
     recipe = {name: getattr(fitted.recipe, name) for name in Recipe.model_fields}
+    recipe |= {
+        "network": None,
+        "prior": Path(fitted.recipe.prior).name,
+    }  # a file that is shared names no folder
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else None
     robust = Hurdle(**vars(likelihood)) if isinstance(likelihood, StudentNoise) else Hurdle()
     stated = SAVED_AS[type(likelihood)], noise, robust, isinstance(model.prior, LearnedScales)
-    description = ModelDescription(recipe, fitted.origin, perceptron_of(model), *stated)
-    return MODELS.pack(description, {"prior_sd": model.prior.sd, **fitted.posterior.saved()})
+    network = Signature.of(model.network, fitted.network) if fitted.network else perceptron_of(model)
+    description = ModelDescription(recipe, fitted.origin, network, *stated)
+    # Draws are weights, so a prior's own coordinates are not needed again.
+    factor = model.prior.factor
+    prior_sd = model.prior.sd if factor is None else np.linalg.norm(factor.reshape(len(factor), -1), axis=1)
+    return MODELS.pack(description, {"prior_sd": prior_sd, **fitted.posterior.saved()})
 
 
 def check_is_model(path: Path) -> None:
@@ -131,17 +144,33 @@ def _holds_together(fitted: Fitted) -> bool:
     )
 
 
-def read_model(path: Path) -> Fitted:
+def _network(path: Path, stated: Perceptron | Signature, build: Builder | None) -> tuple[Network, str]:
+    """And its name, if it is the user's own."""
+    if isinstance(stated, Perceptron):
+        if build:
+            raise UserError(f"{path} was not fitted with a network of your own. Leave network out.")
+        return stated, ""
+    if not build:
+        raise UserError(
+            f"{path} was fitted with your own network {stated.name}, and a model holds no code. Name it "
+            f"again: network=FILE.py:{stated.name} on the command line, or network={stated.name} in Python."
+        )
+    return stated.matching(build), stated.name
+
+
+def read_model(path: Path, build: Builder | None = None) -> Fitted:
     """Raises `UserError` for a file that is missing, foreign, damaged or of a newer format."""
     description, arrays, version = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
     try:
         recipe = Recipe.model_validate(description.recipe | ({"scaling": "plain"} if version == 1 else {}))
     except ValidationError:
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
+    network, name = _network(path, description.architecture, build)
+    recipe = recipe.model_copy(update={"network": None})  # whatever the file says, it names no code
     try:
-        model = description.model(arrays.pop("prior_sd"))
+        model = description.model(network, arrays.pop("prior_sd"))
         origin = _from_format_1(description.origin) if version == 1 else description.origin
-        fitted = Fitted(recipe, origin, Method(recipe.method).load(model, arrays))
+        fitted = Fitted(recipe, origin, Method(recipe.method).load(model, arrays), name)
         if _holds_together(fitted):
             return fitted
     except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError):

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import torch
 
 from bnnexp.data.dataset.encoding import FILLS
 from bnnexp.data.dataset.loading import Dataset
@@ -18,9 +20,11 @@ from bnnexp.models.keys import Recipe
 from bnnexp.models.residuals import residual_fault
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
+from bnnexp.numerics.model.module import Builder
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
 
+INTERVAL = 0.05, 0.95
 FILLED_ROWS = 1000  # at a time, since each becomes FILLS rows
 # A prediction takes time for every draw, and neighbouring draws of Langevin's short chains differ little.
 LANGEVIN_DRAWS = 400
@@ -31,6 +35,7 @@ class Fitted:
     recipe: Recipe
     origin: Origin
     posterior: Posterior
+    network: str = ""  # the name of the user's own, if it has one
 
     @property
     def warning(self) -> str:
@@ -46,8 +51,7 @@ class Fitted:
     def predict(self, rows: Floats, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
         """Rows (rows, features) and y are numbers in the user's units, or labels' places."""
         encoding, scaling = self.origin.encoding, self.origin.encoding.target.scaling
-        # A model of format 1 has no spread to fill from, and takes the median as it always did.
-        open_rows = np.isnan(rows).any(axis=1) & bool(encoding.features[0].spread)
+        open_rows = np.isnan(rows).any(axis=1) & encoding.spreads_gaps
         whole, gapped = np.flatnonzero(~open_rows), np.flatnonzero(open_rows)
         parts = [(self.posterior, encoding.inputs, whole)] if len(whole) else []
         shared = Shared.among(self.posterior, FILLS) if len(gapped) else self.posterior
@@ -61,27 +65,59 @@ class Fitted:
         order = np.argsort(np.concatenate([whole, gapped]))
         return {name: np.concatenate([part[name] for part in found])[order] for name in found[0]}
 
+    def table(self, rows: Floats) -> pd.DataFrame:
+        """What `bnnexp predict` writes."""
+        found = self.predict(rows, levels=INTERVAL)
+        columns = prediction_columns(found, self.origin.encoding.target.labels)
+        if "quantiles" in found:
+            columns["low"], columns["high"] = found["quantiles"].T
+        return pd.DataFrame(columns)
 
-def target_for(recipe: Recipe, data: Dataset, standardize: bool = True) -> tuple[Dataset, Target, Effort]:
+    @standard_torch()
+    def functions(self, rows: Floats, count: int, rng: np.random.Generator) -> Floats:
+        """Joint draws of the noise-free value (count, rows), or of probabilities (count, rows, classes).
+
+        No stored draw is taken again until all have been. Each fills the gaps in a way of its own.
+        """
+        encoding, draws = self.origin.encoding, self.posterior.arrays["draws"]
+        draws = draws.reshape(-1, draws.shape[-1])
+        chosen = draws[np.resize(rng.permutation(len(draws)), count)]
+        gapped = np.isnan(rows).any() and encoding.spreads_gaps
+        versions = encoding.fills(rows).swapaxes(0, 1)[:count] if gapped else [encoding.inputs(rows)]
+        outputs = np.empty((count, len(rows), self.posterior.model.network.outputs))
+        for number, x in enumerate(versions):
+            own = slice(number, None, len(versions))
+            part = replace(self.posterior, arrays={**self.posterior.arrays, "draws": chosen[own]})
+            for start in range(0, len(x), FILLED_ROWS):
+                outputs[own, start : start + FILLED_ROWS] = part.outputs(x[start : start + FILLED_ROWS])
+        values = self.posterior.model.likelihood.function(torch.from_numpy(outputs)).numpy()
+        return encoding.target.scaling.centre + encoding.target.scaling.scale * values
+
+
+def target_for(
+    recipe: Recipe, data: Dataset, standardize: bool = True, build: Builder | None = None
+) -> tuple[Dataset, Target, Effort]:
     """Also the data as the model encodes them. With no row held out, mixing is watched on them all."""
     recipe = settled(recipe, recipe.method, bool(data.encoding.target.labels))
     data = prepared(recipe, data, standardize)
-    model = model_for(recipe, data, recipe.depth)  # refuses too many inputs before they take up memory
+    model = model_for(recipe, data, recipe.depth, build)  # refuses too many inputs before they fill memory
     x, y = data.encoded(data.train)
     return data, Target(model, x, y), effort_for(recipe, x)
 
 
 @standard_torch()
-def finished(recipe: Recipe, origin: Origin, target: Target, posterior: Posterior) -> Fitted:
+def finished(fitted: Fitted, target: Target) -> Fitted:
+    """As it is kept, with any doubt that its training rows raise."""
+    posterior = fitted.posterior
     if not np.isfinite(posterior.outputs(target.x[:1])).all():
         raise FloatingPointError(f"The fit is not finite. {posterior.reason.capitalize()}")
-    if recipe.method == "langevin":
+    if fitted.recipe.method == "langevin":
         step = max(1, posterior.arrays["log_density"].size // LANGEVIN_DRAWS)
         each_draw = "draws", "log_density", "tally"
         kept = {name: posterior.arrays[name][:, step - 1 :: step].copy() for name in each_draw}
         posterior = replace(posterior, arrays={**posterior.arrays, **kept})
-    reason = posterior.reason or residual_fault(posterior, target, origin.encoding)
-    return Fitted(recipe, origin, replace(posterior, reason=reason))
+    reason = posterior.reason or residual_fault(posterior, target, fitted.origin.encoding)
+    return replace(fitted, posterior=replace(posterior, reason=reason))
 
 
 def prediction_columns(

@@ -7,14 +7,25 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bnnexp.data.table.options import LetterCase, Options
 from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
-from bnnexp.runner.settings import Group, Many, Text
+from bnnexp.runner.settings import Group, Many, OrFile, Text, names_code
 from bnnexp.runner.table_keys import TableKeys
 
-Depth = Annotated[int, Field(ge=0, le=20)]
+MAX_DEPTH = 20
+Depth = Annotated[int, Field(ge=0, le=MAX_DEPTH)]
+PRIORS = ("auto", "learned", "fan_in", "unit")
+
+
+def _is_code(value: str | None) -> str | None:
+    if value is not None and not names_code(value):
+        raise ValueError("give a Python file and a class or function in it, as in mine.py:Residual")
+    return value
+
+
+Code = Annotated[str | None, OrFile, AfterValidator(_is_code)]
 
 
 class FileKeys(TableKeys):
@@ -55,16 +66,22 @@ class DataKeys(FileKeys):
 
 
 class ModelKeys(Group):
+    network: Code = Field(
+        default=None,
+        description="your own, as file.py:Name, where Name(inputs, outputs) returns a torch.nn.Module; it "
+        "takes the place of depth, width and activation",
+    )
     width: int | None = Field(
         default=16,
         ge=1,
         le=1000,
         description="units in each hidden layer; null gives each depth about 100 weights",
     )
-    prior: Literal["auto", "learned", "fan_in", "unit"] = Field(
+    prior: Annotated[str, OrFile] = Field(
         default="auto",
         description="each weight's variance: unit, fan_in for 1/fan-in, or learned, which multiplies that by "
-        "a learned scale for each input and layer; auto is learned for chains, and otherwise fan_in",
+        "a learned scale for each input and layer; auto is learned for chains, and otherwise fan_in. "
+        "Or an .npz file from experiment=warping, which brings its own network",
     )
     prior_scale: float = Field(
         default=1.0, ge=1e-4, le=1e4, description="multiplies the prior's standard deviations"
@@ -78,8 +95,10 @@ class ModelKeys(Group):
         "varying learns one for each row; robust adds heavy tails, and a log-like scale for a skewed "
         "target; auto is null for laplace and ensemble, and otherwise robust",
     )
-    scaling: Literal["robust", "plain"] = Field(
-        default="robust", description="robust scales a feature by its bulk and draws in far values; or plain"
+    scaling: Literal["robust", "plain", "none"] = Field(
+        default="robust",
+        description="robust scales a feature by its bulk and draws in far values; plain by its mean and "
+        "standard deviation; none leaves it as it is",
     )
     chains: int = Field(
         default=4, ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many"
@@ -92,7 +111,8 @@ class ModelKeys(Group):
         default=1_200_000,
         ge=1000,
         le=10**10,
-        description="each chain's budget, if it does not get there; a chain of langevin takes a fortieth",
+        description="each chain's budget, if it does not get there; a chain of langevin takes a fortieth, "
+        "and one of NUTS through autograd a quarter",
     )
     restarts: int = Field(
         default=4,
@@ -113,6 +133,25 @@ class ModelKeys(Group):
         if isinstance(value, str) and value not in ("auto", "robust", "varying"):
             raise ValueError("give a positive number, null to learn one noise, varying, robust or auto")
         return value
+
+    @field_validator("prior")
+    @classmethod
+    def _is_a_prior(cls, value: str) -> str:
+        if value not in PRIORS and not value.lower().endswith(".npz"):
+            raise ValueError(f"give {', '.join(PRIORS)}, or an .npz file that experiment=warping saved")
+        return value
+
+    @property
+    def prior_file(self) -> str | None:
+        return None if self.prior in PRIORS else self.prior
+
+    @model_validator(mode="after")
+    def _suits_a_saved_prior(self) -> Self:
+        if self.prior_file and (self.network or self.prior_scale != 1):
+            raise ValueError("a saved prior brings its own network and scale; drop network and prior_scale")
+        if self.prior_file and self.noise in ("robust", "varying"):
+            raise ValueError(f"noise={self.noise} needs a second output, which a saved prior's network lacks")
+        return self
 
     @model_validator(mode="after")
     def _has_halves(self) -> Self:
@@ -151,3 +190,6 @@ class FitKeys(Recipe, _Given):
 
 class PredictKeys(Group):
     data: FileKeys
+    network: Code = Field(
+        default=None, description="your own, as file.py:Name, if the model was fitted with it"
+    )

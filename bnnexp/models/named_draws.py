@@ -1,14 +1,23 @@
 """A model's draws as ArviZ takes them."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 
 from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.models.fitted import Fitted
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.mcmc.settings import TALLIED
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import LearnedNoise
+from bnnexp.numerics.model.module import ModuleNetwork
 from bnnexp.numerics.model.student import LEAST_FREEDOM, StudentNoise
+from bnnexp.numerics.torch_settings import standard_torch
+
+PART_ROWS = 500
 
 
 def _input_names(feature: ColumnCode) -> list[str]:
@@ -17,26 +26,77 @@ def _input_names(feature: ColumnCode) -> list[str]:
     return [f"{feature.name}={label}" for label in labels] or [feature.name]
 
 
-def inference_data(fitted: Fitted) -> Any:
+def _weights(fitted: Fitted, draws: Floats) -> tuple[dict[str, Floats], dict[str, list[str]]]:
+    """By name, and the names of their axes."""
+    model, dims = fitted.posterior.model, dict[str, list[str]]()
+    if isinstance(model.network, ModuleNetwork):
+        shapes = dict(model.network.shapes)
+    else:
+        shapes, before = {}, "input"
+        for number, (units, inputs) in enumerate(perceptron_of(model).shapes, 1):
+            layer = f"layer{number}"
+            shapes |= {f"{layer}_weight": (units, inputs), f"{layer}_bias": (units,)}
+            dims |= {f"{layer}_weight": [f"{layer}_unit", before], f"{layer}_bias": [f"{layer}_unit"]}
+            before = f"{layer}_unit"
+    pieces = np.split(draws, np.cumsum([math.prod(shape) for shape in shapes.values()]), axis=-1)
+    named = {
+        name: piece.reshape(*draws.shape[:2], *shape)
+        for (name, shape), piece in zip(shapes.items(), pieces, strict=False)
+    }
+    if isinstance(model.likelihood, LearnedNoise):
+        named["noise"] = fitted.origin.encoding.target.scaling.scale * np.exp(draws[..., -1])
+    if isinstance(model.likelihood, StudentNoise):
+        named["freedom"] = LEAST_FREEDOM + np.exp(draws[..., -1])
+    return named, dims
+
+
+def _statistics(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Under ArviZ's names. A thinned draw stands for all of the transitions since the one before."""
+    if "log_density" not in arrays:
+        return {}
+    found = {"lp": arrays["log_density"]}
+    found["step_size"] = np.broadcast_to(arrays["step_size"][:, None], found["lp"].shape)
+    if "tally" in arrays:  # a model of format 1 has none
+        since = dict(
+            zip(TALLIED, np.diff(arrays["tally"], axis=1, prepend=0).transpose(2, 0, 1), strict=True)
+        )
+        found |= {
+            "acceptance_rate": since["acceptance"] / since["transitions"],
+            "diverging": since["diverged"] > 0,
+            "reached_max_treedepth": since["hit_limit"] > 0,
+            "n_steps": since["gradients"].astype(int),
+        }
+    return found
+
+
+@standard_torch()
+def _log_likelihood(fitted: Fitted, rows: Floats, y: Floats) -> Floats:
+    """(draws, rows), in the target's own units. Gaps are filled as they were in training."""
+    posterior, encoding, parts = fitted.posterior, fitted.origin.encoding, []
+    parameters, scaled = torch.tensor(posterior.parameters()).double(), encoding.target.scaling(y)
+    for own in np.array_split(np.arange(len(y)), math.ceil(len(y) / PART_ROWS)):
+        outputs = torch.tensor(posterior.outputs(encoding.inputs(rows[own]))).double()
+        parts.append(posterior.model.likelihood.log_density(outputs, parameters, torch.tensor(scaled[own])))
+    return torch.hstack(parts).numpy() - math.log(encoding.target.scaling.scale)
+
+
+def inference_data(fitted: Fitted, observed: tuple[Floats, Floats] | None = None) -> Any:
+    """`observed` is the rows and the targets, as `Fitted.predict` takes them."""
     try:
         import arviz
     except ImportError:
         raise ImportError("to_arviz needs ArviZ: pip install arviz, or bnnexp's extra `arviz`") from None
-    model, encoding, draws = fitted.posterior.model, fitted.origin.encoding, fitted.posterior.arrays["draws"]
+    encoding, draws = fitted.origin.encoding, fitted.posterior.arrays["draws"]
     draws = draws if draws.ndim == 3 else draws[None]
-    dims: dict[str, list[str]] = {}
-    named, start, before = {}, 0, "input"
-    for number, (units, inputs) in enumerate(perceptron_of(model).shapes, 1):
-        layer, end = f"layer{number}", start + units * inputs
-        named[f"{layer}_weight"] = draws[..., start:end].reshape(*draws.shape[:2], units, inputs)
-        named[f"{layer}_bias"] = draws[..., end : end + units]
-        dims |= {f"{layer}_weight": [f"{layer}_unit", before], f"{layer}_bias": [f"{layer}_unit"]}
-        start, before = end + units, f"{layer}_unit"
-    if isinstance(model.likelihood, LearnedNoise):
-        named["noise"] = encoding.target.scaling.scale * np.exp(draws[..., -1])
-    if isinstance(model.likelihood, StudentNoise):
-        named["freedom"] = LEAST_FREEDOM + np.exp(draws[..., -1])
+    named, dims = _weights(fitted, draws)
+    groups: dict[str, Any] = {"posterior": named, "sample_stats": _statistics(fitted.posterior.arrays)}
+    if observed:
+        groups["log_likelihood"] = {"y": _log_likelihood(fitted, *observed).reshape(*draws.shape[:2], -1)}
+        groups["observed_data"] = {"y": observed[1]}
+    groups = {name: group for name, group in groups.items() if group}
     coords = {"input": [name for feature in encoding.features for name in _input_names(feature)]}
-    # ArviZ 1 renamed it.
-    convert = getattr(arviz, "convert_to_datatree", None) or arviz.convert_to_inference_data
-    return convert(named, coords=coords, dims=dims)
+    options: dict[str, Any] = {"coords": coords, "dims": dims | {"y": ["row"]}}
+    # ArviZ 1 takes the groups as one argument.
+    if not arviz.__version__.startswith("0."):
+        return arviz.from_dict(groups, **options)
+    return arviz.from_dict(**groups, **options)

@@ -17,14 +17,19 @@ _GLOBAL: tuple[tuple[Callable[[], Any], Callable[[Any], None], Any], ...] = (
 _LOCK = threading.RLock()
 
 
+def _ensure(get: Callable[[], Any], put: Callable[[Any], None], value: Any) -> None:
+    if get() != value:
+        put(value)
+
+
 @contextmanager
 def standard_torch() -> Iterator[None]:
     """Meanwhile torch has its defaults, on one thread of the CPU. It serves as a decorator too."""
     with _LOCK, torch.autocast("cpu", enabled=False), torch.inference_mode(False), ExitStack() as restore:
         for get, put, standard in _GLOBAL:
-            if (theirs := get()) != standard:
-                restore.callback(put, theirs)
-                put(standard)
+            # The user's own code may run meanwhile, and change a setting too.
+            restore.callback(_ensure, get, put, get())
+            _ensure(get, put, standard)
         # This context slows every call of torch, so it is entered only where it has to be.
         if torch.get_default_device().type != "cpu":
             restore.enter_context(torch.device("cpu"))

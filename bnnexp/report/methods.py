@@ -1,5 +1,7 @@
 """How each inference method is named and drawn, in every sentence and figure."""
 
+from collections.abc import Iterable
+from itertools import cycle
 from typing import NamedTuple
 
 from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
@@ -24,6 +26,16 @@ LOOKS = {
 }
 
 
+# For the user's own methods: hues of Tol's muted palette that are far from those above.
+OWN = [("#332288", "X"), ("#882255", "<"), ("#999933", ">"), ("#44AA99", "h"), ("#661100", "d")]
+
+
+def looks_of(methods: Iterable[str]) -> dict[str, Look]:
+    """Of each distinct method, so that the user's own differ from each other too."""
+    spare = cycle(OWN)
+    return {name: LOOKS.get(name) or Look(name, *next(spare)) for name in dict.fromkeys(methods)}
+
+
 def look_of(method: str) -> Look:
     """A method that has no row yet goes by its name."""
-    return LOOKS.get(method, Look(method, GREY, "X"))
+    return looks_of([method])[method]

@@ -47,7 +47,8 @@ class Cache:
         result = unit.function(unit.params, *map(self.load, unit.needs))
         if isinstance(result, Unit):
             self.compute(result)
-            result, seconds = self.load(result), self.cpu_seconds(result)
+            seconds = self.cpu_seconds(result)
+            result = self.load(result)
         else:
             seconds = clock.cpu_seconds() - start
         arrays = {name: np.asarray(value) for name, value in result.items()}

@@ -1,8 +1,8 @@
 """What an experiment is: a package of five modules, found by its name.
 
 `config` holds `Config`, a subclass of `Settings`, whose values are in conf/experiment/<name>.yaml. The other
-four follow the protocols below, and are imported on demand: only `config` is light. A sixth, `answer`, is
-optional.
+four follow the protocols below, and are imported on demand: only `config` is light. Two more, `answer` and
+`overview`, are optional.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from bnnexp.runner.settings import Settings
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from pandas import DataFrame
 
@@ -80,6 +80,11 @@ class Experiment:
         """What a run found, for a newcomer: at most two short paragraphs, from `answer.answer`."""
         has_one = find_spec(f"{PACKAGE}.{self.name}.answer")
         return self._module("answer").answer(config, tables, claims) if has_one else []
+
+    @property
+    def overview(self) -> Callable[..., Any] | None:
+        """Its own `overview.overview(settings)`, which gives a `report.overview.Overview`."""
+        return self._module("overview").overview if find_spec(f"{PACKAGE}.{self.name}.overview") else None
 
     @property
     def summary(self) -> str:

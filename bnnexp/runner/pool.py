@@ -21,6 +21,7 @@ class Task:
     seconds: float = 1.0
     memory: int = 0
     conditional: bool = False
+    optional: bool = False  # whether those that need it go on if it fails
 
 
 class Skipped(Failure):
@@ -39,6 +40,7 @@ def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
             u.seconds,
             u.memory,
             u.conditional,
+            u.optional,
         )
         for u in sorted(missing, key=lambda unit: -unit.seconds)
     ]
@@ -78,7 +80,7 @@ def execute(
                 outcome = worker.result()
                 idle.append(worker)
                 task = busy.pop(worker)
-                if isinstance(outcome, Failure):
+                if isinstance(outcome, Failure) and (outcome.fatal or not task.optional):
                     failed.add(task.key)
                     fatal |= outcome.fatal
                 else:

@@ -2,10 +2,21 @@
 
 import re
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from bnnexp.runner.experiment import Experiment
-from bnnexp.runner.settings import Settings
+from bnnexp.runner.settings import Settings, names_file
+
+PATH_KEYS = (".path", ".test_path", ".test_rows", ".dir")
+
+
+def _short(key: str, value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_short(key, item) for item in value)}]"
+    if isinstance(value, str) and (key.endswith(PATH_KEYS) or names_file(value)):
+        return PurePath(value).name
+    return "null" if value is None else str(value)
 
 
 @dataclass(frozen=True)
@@ -33,11 +44,22 @@ class Request:
     def uses_cuda(self) -> bool:
         return any(variant.config.device == "cuda" for variant in self.variants)
 
+    def short_labels(self) -> list[str]:
+        """The variants' labels with no folders in them, for figures and for files' names."""
+        labels = [
+            ", ".join(f"{key}={_short(key, value)}" for key, value in own.swept.items())
+            for own in self.variants
+        ]
+        return [
+            f"{label} ({number})" if labels.count(label) > 1 else label
+            for number, label in enumerate(labels, 1)
+        ]
+
     def suffixes(self) -> list[str]:
         """What tells each variant's files apart; safe in any file system."""
         if len(self.variants) == 1:
             return [""]
-        slugs = [re.sub(r"[^A-Za-z0-9.-]+", "_", variant.label)[-80:].strip("_") for variant in self.variants]
+        slugs = [re.sub(r"[^A-Za-z0-9.-]+", "_", label)[-80:].strip("_") for label in self.short_labels()]
         if len({slug.lower() for slug in slugs}) < len(slugs):
             slugs = [f"{number}_{slug}" for number, slug in enumerate(slugs, 1)]
         return [f"__{slug}" for slug in slugs]

@@ -1,5 +1,6 @@
 """The schema that every experiment's keys build on. Imports nothing heavy: `--help` reads it."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -29,6 +30,19 @@ class Text:
 
     Hydra's grammar is bypassed, so a path or a column name may hold `=`, `,`, `(` or `${`.
     """
+
+
+class OrFile:
+    """Marks a key that may name code (`mine.py:dropout`) or an `.npz` file. It is then taken as `Text` is."""
+
+
+def names_file(value: object) -> bool:
+    return bool(re.search(r"\.(py|npz)\b", str(value), re.IGNORECASE))
+
+
+def names_code(value: object) -> bool:
+    """Whether it has the form `file.py:name`."""
+    return isinstance(value, str) and bool(re.fullmatch(r".+\.py:[^\W\d]\w*", value, re.IGNORECASE))
 
 
 class Group(BaseModel):

@@ -18,7 +18,6 @@ from bnnexp.numerics.model.likelihood import FixedNoise, Likelihood
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, Prior
-from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.target import Target
 
 
@@ -62,9 +61,6 @@ X = np.linspace(-1.5, 1.5, 12)[:, None]
 COUNTS = np.random.default_rng(0).poisson(np.exp(0.5 * X[:, 0] + 1.2)).astype(float)
 VALUES = np.random.default_rng(0).normal(0.5 * X[:, 0], 1.0)
 LINE, WIDE = Perceptron((1, 1)), np.full(2, 0.7)
-MIXTURE = WeightMixture(
-    np.array([0.7, 0.3]), np.array([[0.9, 0], [1.4, 0]]), np.zeros((2, 2, 0)), np.full(2, 0.3)
-)
 GRID = np.dstack(np.meshgrid(*[np.linspace(-2.5, 3, 221)] * 2)).reshape(-1, 2)
 # Each target, its feature, and the logarithms of its likelihood and its prior as scipy has them.
 CASES = {
@@ -80,21 +76,11 @@ CASES = {
         lambda f: stats.norm.logpdf(VALUES, f),
         lambda w: stats.logistic(1, 0.25).logpdf(w).sum(axis=1),
     ),
-    "mixture from warping": (
-        Target(Model(LINE, FixedNoise(1.0), MIXTURE.as_prior()), X, VALUES),
-        X[:, 0],
-        lambda f: stats.norm.logpdf(VALUES, f),
-        lambda w: np.log(stats.norm.pdf(w[:, None], MIXTURE.means, 0.3).prod(axis=2) @ MIXTURE.shares),
-    ),
 }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("case", "method"),
-    # The toy prior has already taken a density that is not Gaussian through every method.
-    [*product(list(CASES)[:2], [REFERENCE, *approximations()]), ("mixture from warping", "full")],
-)
+@pytest.mark.parametrize(("case", "method"), list(product(CASES, [REFERENCE, *approximations()])))
 def test_every_method_finds_the_posterior_that_quadrature_gives(case, method):
     target, feature, log_likelihood, log_prior = CASES[case]
     log_likelihoods = log_likelihood(GRID[:, :1] * feature + GRID[:, 1:])

@@ -63,6 +63,11 @@ class Encoding:
             target = replace(target, scaling=Scaling(target.fill, 1e-3 * abs(target.fill)))
         return cls(tuple(features), replace(target, spread=()))
 
+    @property
+    def spreads_gaps(self) -> bool:
+        """A saved model of format 1 has no spread to fill a gap from, and takes `fill` as it always did."""
+        return bool(self.features[0].spread)
+
     def robust(self, train: NDArray[np.float64]) -> "Encoding":
         """With each numeric feature scaled by its bulk."""
         features = list(self.features)

@@ -105,9 +105,9 @@ def _check_inputs(table: Table, features: Sequence[Column]) -> None:
         )
 
 
-def _check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], standardize: bool) -> None:
+def check_magnitudes(columns: Sequence[Column], rows: NDArray[np.float64], standardize: bool) -> None:
     least, most = (1 / MAX_TO_STANDARDIZE, MAX_TO_STANDARDIZE) if standardize else (MIN_SPREAD, MAX_MAGNITUDE)
-    fix = "Rescale the column." if standardize else "Rescale the column, or set data.standardize=true."
+    fix = "Rescale the column." if standardize else "Rescale the column, or let it be standardised."
     for column, values in zip(columns, rows.T, strict=True):
         filled = values[~np.isnan(values)]
         if (largest := np.abs(filled).max(initial=0)) > most:
@@ -138,7 +138,7 @@ def dataset_of(
     columns = [*(role.column.with_blank() for role in roles if role.role == "feature"), target]
     kept = _labelled(table, target.values, least, notes)
     rows, lines = np.column_stack([column.values for column in columns])[kept], np.array(table.lines)[kept]
-    _check_magnitudes(columns, rows, standardize)
+    check_magnitudes(columns, rows, standardize)
     notes += _wild_cells(table, columns)
     encoding = Encoding.fit(columns, rows, standardize)
     source = table.named, table.marks, {table.file: table.sha256}
@@ -163,7 +163,7 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
 def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
     """Once its rows are divided: encoded by the training rows alone."""
     # The row that gave a column its spread may have been held out.
-    _check_magnitudes(data.columns, data.train, keys.standardize)
+    check_magnitudes(data.columns, data.train, keys.standardize)
     encoding = Encoding.fit(data.columns, data.train, keys.standardize)
     check_reach((*encoding.features, encoding.target), data.test)
     sizes = (

@@ -187,7 +187,7 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
             column[:] = _coded(table, index, code, most_new, notes) if code.labels else _numbers(table, index)
     check_reach(codes, rows)
     how = "with the training median or commonest label"
-    if codes[0].spread and not target:
+    if origin.encoding.spreads_gaps and not target:
         how = "afresh for each draw, which widens their intervals"
     notes += note_gaps(table.file, origin.encoding.features, rows, how)
     for code, (low, high), values in zip(codes, origin.ranges, rows.T, strict=False):

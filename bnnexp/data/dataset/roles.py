@@ -31,6 +31,7 @@ class Choices:
     standardize: bool = True
     na: Literal["label", "gap"] | None = None
     duplicates: Literal["drop", "keep"] = "drop"
+    keep_constants: bool = False  # for a network that knows a feature by its place, as it does a pixel
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _feature_role(table: Table, index: int, keys: Choices, notes: list[str]) -> 
     reason = columns.reason_to_leave_out(table, index, column, _declared(table, index, keys))
     if reason in ("", "constant"):
         _note_merged(table, column, notes)
-    if reason:
+    if reason and not (reason == "constant" and keys.keep_constants):
         return Role(column, "ignored", reason)
     if columns.resembles_identifier(table, index, column):
         fix = f"set data.ignore={table.positions[index]}" if table.is_file else "drop it"

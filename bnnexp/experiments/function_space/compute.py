@@ -12,7 +12,7 @@ from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
-from bnnexp.models.building import check_size
+from bnnexp.models.networks import check_size
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior

@@ -1,14 +1,15 @@
-"""Mean-field's verdict on each aspect at each depth, and the conclusion."""
+"""The verdicts on mean-field and on the user's own methods, and the conclusion."""
 
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.verdicts import judged, subject_of
+from bnnexp.experiments.meanfield_cost.verdicts import judged, own_methods_of, subject_of
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
     summary = tables["summary"]
-    return [claim for _, fit, claim in judged(summary) if fit["method"] == subject_of(summary)]
+    subjects = subject_of(summary), *own_methods_of(summary)
+    return [claim for _, fit, claim in judged(summary) if fit["method"] in subjects]
 
 
 def findings(config: Config, tables: Tables) -> list[str]:

@@ -1,18 +1,23 @@
 """The plan: for each split and depth, the reference and each method, and the assessment of every one."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.inputs import Inputs, read_inputs
+from bnnexp.experiments.meanfield_cost.inputs import Inputs, Trial, read_inputs
+from bnnexp.experiments.meanfield_cost.own_methods import OwnMethod, own_unit
 from bnnexp.experiments.meanfield_cost.yours import read_scored
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import effort_for, model_for, prepared, settled
+from bnnexp.models.building import builder_of, effort_for, model_for, network_notes, prepared, settled
+from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
-from bnnexp.runner.unit import Plan, Unit, with_needs
+from bnnexp.runner.unit import Plan, with_needs
+from bnnexp.runner.user_code import UserCode
 
 # Of loading the libraries and drawing the figures; and of compiling the kernel, which happens once.
 OVERHEAD_SECONDS = 45
@@ -24,7 +29,20 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"
 
 
-def _units(config: Config, inputs: Inputs, number: int) -> Iterator[Unit]:
+def _read_code(config: Config) -> tuple[UserCode | None, dict[str, UserCode]]:
+    """The user's network and methods, loaded, so that a slip in one shows before any work."""
+    if build := builder_of(config.network):
+        build.load()
+    own = {}
+    for name, named in config.own_methods.items():
+        own[name] = UserCode.read("method", named)
+        own[name].load()
+    return build, own
+
+
+def _trials(
+    config: Config, inputs: Inputs, number: int, build: UserCode | None, own: dict[str, UserCode]
+) -> Iterator[Trial]:
     split = inputs.splits[number]
     data, encoding = split.data, split.data.encoding
     (x, y), (test_x, _) = data.encoded(data.train), data.encoded(data.test)
@@ -32,30 +50,43 @@ def _units(config: Config, inputs: Inputs, number: int) -> Iterator[Unit]:
     shifted_x, grid_x = encoding.inputs(split.shifted), encoding.inputs(grid)
     regions = Regions(test_x, data.test[:, -1], shifted_x, grid_x, encoding.target.scaling)
     effort = effort_for(config, test_x, config.device)
-    for depth in config.depth:
-        target = Target(model_for(config, data, depth), x, y)
+    for depth in config.depth if config.has_depths else [0]:
+        target = Target(model := model_for(config, data, depth, build), x, y)
         for method in map(Method, (REFERENCE, *config.methods)):
-            job = Assessment(method, target.model, regions, number)
-            yield assessment_unit(job, method.unit(target, effort, split.seed))
+            job = Assessment(method, model, regions, number)
+            yield Trial(
+                number, method.name, model, assessment_unit(job, method.unit(target, effort, split.seed))
+            )
+        for name, code in own.items():
+            method_job = OwnMethod(name, code, target, regions, seed_from(split.seed, "own method"))
+            yield Trial(number, name, model, own_unit(method_job))
 
 
 def plan(config: Config) -> Plan:
-    inputs = read_inputs(config.data, config.seed, config.splits)
+    inputs, (build, own) = read_inputs(config), _read_code(config)
     # Every method meets the reference's model.
     config = settled(config, REFERENCE, bool(inputs.splits[0].data.encoding.target.labels))
-    splits = [replace(own, data=prepared(config, own.data, config.data.standardize)) for own in inputs.splits]
+    splits = [replace(one, data=prepared(config, one.data, config.data.standardize)) for one in inputs.splits]
     inputs = replace(inputs, splits=splits)
     notes = [] if config.data.path else ["No data.path was given, so this is a built-in example."]
     notes += dict.fromkeys(note for split in inputs.splits for note in split.data.notes)
     checksums = {name: value for split in inputs.splits for name, value in split.data.checksums.items()}
+    checksums |= {f"{code.path.name}:{code.name}": code.checksum for code in (build, *own.values()) if code}
+    if config.prior_file:
+        path = Path(config.prior_file).expanduser()
+        checksums[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
+    trials = [trial for number in range(len(splits)) for trial in _trials(config, inputs, number, build, own)]
+    inputs, units = replace(inputs, trials=trials), [trial.unit for trial in trials]
+    notes += network_notes(config, trials[0].model)
     if config.score.path is not None:
-        inputs = replace(inputs, yours=read_scored(config, inputs.splits, notes, checksums))
-    units = [unit for number in range(len(inputs.splits)) for unit in _units(config, inputs, number)]
+        depths = sorted({trial.model.network.depth for trial in trials})
+        inputs = replace(inputs, yours=read_scored(config, depths, inputs.splits, notes, checksums))
     most = OVERHEAD_SECONDS + sum(unit.seconds for unit in with_needs(units).values())
     estimate = (
         f"Estimated time on one core, which the workers share: {_duration(most)} if nothing converges, and "
         "usually a fraction of that. "
-        "To shorten it, give fewer depths (depth=1), lower gradients and steps, or use a sample of the rows."
+        f"To shorten it, {'give fewer depths (depth=1), ' * config.has_depths}lower gradients and steps, or "
+        "use a sample of the rows."
     )
     return Plan(units, checksums, [*notes, estimate], inputs=inputs)
 

@@ -1,243 +1,258 @@
 """The verdicts in sentences that a practitioner can act on."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import pandas as pd
 
 from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, SPREAD, TOO_NEAR, Aspect
+from bnnexp.experiments.meanfield_cost.config import YOURS
+from bnnexp.experiments.meanfield_cost.costs import UNITS, agreeing, amount, costs_at, currency, open_aspects
 from bnnexp.experiments.meanfield_cost.verdicts import (
-    ONE_FEATURE,
     POOLED,
-    YOURS,
+    having,
+    own_methods_of,
     pooled_depths,
     subject_of,
     trusted_references,
 )
-from bnnexp.report.methods import look_of
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.report.methods import LOOKS, look_of
 from bnnexp.report.words import span
 
 COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains")
+FEW_DRAWS = 200
 
 
-def _depths(depths: Iterable[int]) -> str:
-    *most, last = map(str, sorted(depths))
-    return f"depths {', '.join(most)} and {last}" if most else f"depth {last}"
+def _opening(method: str) -> str:
+    """A method's name at the start of a sentence. The user's own keeps its spelling."""
+    label = look_of(method).label
+    return label[0].upper() + label[1:] if method in LOOKS else f"Your method {label}"
 
 
-def _having(verdicts: pd.DataFrame, verdict: str, *aspects: Aspect, method: str = "") -> set[int]:
-    """The depths at which a method, by default the subject, has the verdict on each of the aspects."""
-    rows = verdicts[(verdicts.method == (method or subject_of(verdicts))) & (verdicts.verdict == verdict)]
-    return set.intersection(*(set(rows.depth[rows.aspect == aspect.name]) for aspect in aspects))
+@dataclass(frozen=True, eq=False)
+class _Words:
+    """Each part that may be empty starts with its own space."""
 
+    verdicts: pd.DataFrame
+    summary: pd.DataFrame
+    has_depths: bool
 
-def _where(depths: set[int], verdicts: pd.DataFrame) -> str:
-    """A range only where it holds every depth tried from its first."""
-    tried = set(verdicts.depth)
-    if len(depths) > 1 and depths == {depth for depth in tried if depth >= min(depths)}:
-        return f"from depth {min(depths)} to {max(depths)}, the deepest tried"
-    return f"at {_depths(depths)}"
+    def at(self, depths: Iterable[int]) -> str:
+        *most, last = map(str, sorted(set(depths)))
+        return (f" at depths {', '.join(most)} and {last}" if most else f" at depth {last}") * self.has_depths
 
+    def where(self, depths: set[int]) -> str:
+        """A range only where it holds every depth tried from its first."""
+        if len(depths) > 1 and depths == {depth for depth in self.summary.depth if depth >= min(depths)}:
+            return f" from depth {min(depths)} to {max(depths)}, the deepest tried"
+        return self.at(depths)
 
-def _name(verdicts: pd.DataFrame) -> str:
-    return look_of(subject_of(verdicts)).label
+    def rows(self, method: str, *aspects: Aspect) -> pd.DataFrame:
+        table = self.verdicts
+        return table[(table.method == method) & table.aspect.isin([aspect.name for aspect in aspects])]
 
-
-def _capital(sentence: str) -> str:
-    return sentence[0].upper() + sentence[1:]
-
-
-def _undecided(rows: pd.DataFrame) -> list[str]:
-    reasons = rows[rows.verdict == "undecided"].groupby("reason", sort=False)
-    return [f"at {_depths(set(group.depth))} {reason}" for reason, group in reasons]
-
-
-def _about(aspect: Aspect, verdicts: pd.DataFrame) -> str:
-    rows = verdicts[(verdicts.method == subject_of(verdicts)) & (verdicts.aspect == aspect.name)]
-    parts, name = [], _name(verdicts)
-    if agreeing := _having(verdicts, "agrees", aspect):
-        parts.append(f"{name} agrees with NUTS {_where(agreeing, verdicts)}")
-    if differing := _having(verdicts, "differs", aspect):
-        wrong = rows[rows.verdict == "differs"]
-        size = f"{span(100 * wrong.distance)}% of the probability is misplaced"
-        if aspect is not PREDICTION:
-            off, ratio = span(100 * wrong.distance), span(wrong.ratio)
-            size = f"its spread is {off}% off, and averages {ratio} times NUTS's"
-        parts.append(
-            f"{'it differs' if parts else name + ' differs from NUTS'} at {_depths(differing)} ({size})"
-        )
-    if undecided := set(rows.depth[rows.verdict == "undecided"]):
-        near = (rows.reason == TOO_NEAR).sum() == len(undecided)
-        parts.append(f"{'too near the tolerance to tell' if near else 'no verdict'} at {_depths(undecided)}")
-    return f"{aspect.title.capitalize()}: {'; '.join(parts)}."
-
-
-def _instead(verdicts: pd.DataFrame, among: set[int], *aspects: Aspect) -> str:
-    """Another method is offered only at depths where the subject needs replacing."""
-    offers = [
-        f"{look_of(method).label} at {_depths(depths)}"
-        for method in verdicts.method.unique()
-        if (depths := among & _having(verdicts, "agrees", *aspects, method=method))
-    ]
-    return ", or ".join(["NUTS", *offers])
-
-
-def _headline(verdicts: pd.DataFrame) -> str:
-    name = _name(verdicts)
-    if depths := _having(verdicts, "agrees", *ASPECTS):
-        return f"{name} is good enough, in predictions and in uncertainty, {_where(depths, verdicts)}."
-    if depths := _having(verdicts, "agrees", PREDICTION):
-        start = f"{name} predicts as NUTS does {_where(depths, verdicts)}"
-        kinds = {"held-out": SPREAD, "shifted": SHIFTED}
-        if places := [
-            f"on {rows} rows at {_depths(own)}"
-            for rows, aspect in kinds.items()
-            if (own := depths & _having(verdicts, "differs", aspect))
-        ]:
-            wrong = _having(verdicts, "differs", SPREAD) | _having(verdicts, "differs", SHIFTED)
-            instead = _instead(verdicts, depths & wrong, SPREAD, SHIFTED)
-            return (
-                f"{start}, but do not trust its uncertainty {', or '.join(places)}: for that use {instead}."
+    def about(self, method: str, aspect: Aspect) -> str:
+        rows, parts, name = self.rows(method, aspect), [], look_of(method).label
+        if depths := having(rows, method, "agrees", aspect):
+            parts.append(f"{name} agrees with NUTS{self.where(depths)}")
+        if len(wrong := rows[rows.verdict == "differs"]):
+            size = f"{span(100 * wrong.distance)}% of the probability is misplaced"
+            if aspect is not PREDICTION:
+                off, ratio = span(100 * wrong.distance), span(wrong.ratio)
+                size = f"its spread is {off}% off, and averages {ratio} times NUTS's"
+            parts.append(
+                f"{'it differs' if parts else name + ' differs from NUTS'}{self.at(wrong.depth)} ({size})"
             )
-        return f"{start}; there is no verdict on all of its uncertainty there."
-    if depths := _having(verdicts, "differs", PREDICTION):
-        which = "tried" if depths == set(verdicts.depth) else "with a verdict"
-        instead = _instead(verdicts, depths, PREDICTION)
-        return f"{name} predicts as NUTS does at no depth {which} ({_depths(depths)}): use {instead}."
-    rows = verdicts[(verdicts.method == subject_of(verdicts)) & (verdicts.aspect == PREDICTION.name)]
-    near = set(rows.depth[rows.reason == TOO_NEAR])
-    why = f": at {_depths(near)} {TOO_NEAR}" if near else ""
-    return f"No conclusion on whether {name} predicts as NUTS does{why}."
+        if len(undecided := rows[rows.verdict == "undecided"]):
+            why = (
+                TOO_NEAR
+                if (undecided.reason == TOO_NEAR).all()
+                else f"{'it' if parts else name} has no verdict"
+            )
+            parts.append(f"{why}{self.at(undecided.depth)}")
+        return f"{aspect.title.capitalize()}: {'; '.join(parts)}."
 
-
-def _least_cost(verdicts: pd.DataFrame, costs: pd.Series, depth: int, *aspects: Aspect) -> str:
-    """`costs` are by method."""
-    agreeing = [m for m in costs.dropna().index if depth in _having(verdicts, "agrees", *aspects, method=m)]
-    if not agreeing:
-        return ""
-    method = costs[agreeing].idxmin()
-    return f"{look_of(method).label} ({costs[method]:,.0f} gradients, against {costs['nuts']:,.0f} for NUTS)"
-
-
-def _cheapest(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
-    aspects = ASPECTS[:2] if verdicts.reason.str.contains(ONE_FEATURE, regex=False).any() else ASPECTS
-    parts = []
-    for depth, rows in summary.groupby("depth"):
-        costs = rows.set_index("method").gradients
-        if found := _least_cost(verdicts, costs, depth, *aspects):
-            parts.append(f"at depth {depth}, {found}")
-        elif found := _least_cost(verdicts, costs, depth, PREDICTION):
-            parts.append(f"at depth {depth} none, but in predictions alone {found}")
-        else:
-            judged = (verdicts.verdict[verdicts.depth == depth] != "undecided").any()
-            parts.append(f"at depth {depth} {'none' if judged else 'nothing could be judged'}")
-    return f"The cheapest method shown to agree with NUTS in predictions and uncertainty: {'; '.join(parts)}."
-
-
-def _paired(summary: pd.DataFrame) -> str:
-    parts = []
-    for depth, rows in summary.groupby("depth"):
-        reference, *others = rows.itertuples()
-        gaps = (
-            f"{look_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}"
-            for r in others
+    def _instead(self, depths: set[int], *aspects: Aspect) -> str:
+        """Another method is offered only where it agrees, and costs less than NUTS."""
+        offers: dict[str, list[int]] = {}
+        for depth in sorted(depths):
+            costs = agreeing(self.verdicts, self.summary, depth, *aspects)
+            for method in costs.index[costs < costs_at(self.summary, depth)[REFERENCE]]:
+                offers.setdefault(method, []).append(depth)
+        return ", or ".join(
+            ["NUTS", *(look_of(method).label + self.at(own) for method, own in offers.items())]
         )
-        parts.append(
-            f"at depth {depth}, {reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})"
+
+    def headline(self, method: str) -> str:
+        name, verdicts = _opening(method), self.verdicts
+        if depths := having(verdicts, method, "agrees", *open_aspects(verdicts)):
+            costs = {depth: costs_at(self.summary, depth) for depth in depths}
+            dear = [depth for depth, own in costs.items() if own.get(method, 0) >= own[REFERENCE]]
+            but = f" But it costs more than NUTS{self.at(dear)}, so use NUTS there." if dear else ""
+            what = "uncertainty" if open_aspects(verdicts) == ASPECTS else "uncertainty on held-out rows"
+            return f"{name} agrees with NUTS in predictions and in {what}{self.where(depths)}.{but}"
+        if depths := having(verdicts, method, "agrees", PREDICTION):
+            start = f"{name} predicts as NUTS does{self.where(depths)}"
+            kinds = {"held-out": SPREAD, "shifted": SHIFTED}
+            wrong = {rows: depths & having(verdicts, method, "differs", own) for rows, own in kinds.items()}
+            if places := [f"on {rows} rows{self.at(own)}" for rows, own in wrong.items() if own]:
+                instead = self._instead(set.union(*wrong.values()), *open_aspects(verdicts)[1:])
+                return (
+                    f"{start}, but do not trust its uncertainty {', or '.join(places)}. For that, "
+                    f"use {instead}."
+                )
+            return f"{start}, but there is no verdict on all of its uncertainty."
+        if depths := having(verdicts, method, "differs", PREDICTION):
+            return (
+                f"{name} does not predict as NUTS does{self.at(depths)}. Use "
+                f"{self._instead(depths, PREDICTION)}."
+            )
+        rows = self.rows(method, PREDICTION)
+        near = rows.depth[rows.reason == TOO_NEAR]
+        why = f", since{self.at(near)} {TOO_NEAR}" if len(near) else ""
+        sentence = f"There is no verdict on whether {look_of(method).label} predicts as NUTS does{why}."
+        rows = self.rows(method, SPREAD, SHIFTED)
+        differs = rows.depth[rows.verdict == "differs"]
+        return (
+            f"{sentence} Its uncertainty differs from NUTS's{self.at(differs)}." if len(differs) else sentence
         )
-    return (
-        f"NUTS's test NLL over {summary.splits.max()} splits, and each method's paired difference from it, "
-        f"with standard errors: {'; '.join(parts)}."
-    )
+
+    def _against_nuts(self, costs: pd.Series, depth: int) -> str:
+        """Of the first of these methods."""
+        name, reference = look_of(costs.index[0]).label, costs_at(self.summary, depth)[REFERENCE]
+        both = (
+            f"{amount(costs.iloc[0])} {UNITS[currency(self.summary)]}, against {amount(reference)} for NUTS"
+        )
+        return f"{name} ({both}{', so use NUTS' * bool(costs.iloc[0] >= reference)})"
+
+    def cheapest(self) -> str:
+        parts = []
+        for depth, rows in self.verdicts.groupby("depth"):
+            if len(costs := agreeing(self.verdicts, self.summary, depth, *open_aspects(self.verdicts))):
+                found = self._against_nuts(costs, depth)
+            elif len(costs := agreeing(self.verdicts, self.summary, depth, PREDICTION)):
+                found = f"none, but in predictions alone {self._against_nuts(costs, depth)}"
+            else:
+                found = "none" if (rows.verdict != "undecided").any() else "nothing could be judged"
+            parts.append(f"{self.at([depth])}{',' * self.has_depths} {found}")
+        return (
+            f"The cheapest method shown to agree with NUTS in predictions and uncertainty:{';'.join(parts)}."
+        )
+
+    def paired(self) -> str:
+        parts = []
+        for depth, rows in self.summary.groupby("depth"):
+            reference, *others = rows.itertuples()
+            gaps = (
+                f"{look_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}"
+                for r in others
+            )
+            own = f"{reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})"
+            parts.append(f"{self.at([depth])}{',' * self.has_depths} {own}")
+        return (
+            f"NUTS's test NLL over {self.summary.splits.max()} splits, and each method's paired "
+            "difference from "
+            f"it, with standard errors:{';'.join(parts)}."
+        )
+
+    def better_elsewhere(self, method: str) -> str:
+        """Agreeing with NUTS on a poor model, such as a linear one, is no reason to choose that model."""
+        reference = trusted_references(self.summary).set_index("depth")
+        options = (having(self.verdicts, method, "agrees", *aspects) for aspects in (ASPECTS, [PREDICTION]))
+        if not (depths := next(filter(None, options), None)):
+            return ""
+        own = reference.loc[reference.test_nll[sorted(depths)].idxmin()]
+        best = reference.loc[reference.test_nll.idxmin()]
+        if not best.test_nll_high < own.test_nll:
+            return ""
+        return (
+            f" The model itself predicts better at depth {best.name} than at depth {own.name}: "
+            "NUTS's test NLL "
+            f"is {best.test_nll:.3g} against {own.test_nll:.3g}."
+        )
+
+    def unsettled(self) -> str:
+        differing = set(self.verdicts.depth[self.verdicts.verdict == "differs"])
+        if not (depths := differing & set(self.summary.depth[self.summary.reference == "none"])):
+            return ""
+        return (
+            f" NUTS itself has not settled{self.at(depths)}, so only distances far above its "
+            "floor are judged."
+        )
+
+    def open_questions(self, method: str) -> str:
+        """Why it has no verdict in some places, beyond a distance near its tolerance."""
+        rows = self.rows(method, *ASPECTS).sort_values("depth", kind="stable")
+        reasons = rows[(rows.verdict == "undecided") & (rows.reason != TOO_NEAR)].groupby(
+            "reason", sort=False
+        )
+        parts = [f"{self.at(group.depth)} {reason}" for reason, group in reasons]
+        return f" Not judged:{';'.join(parts)}." if parts else ""
+
+    def effort(self, method: str) -> str:
+        """Of a method of the user's."""
+        own = self.summary[self.summary.method == method]
+        reference = self.summary[(self.summary.method == REFERENCE) & self.summary.depth.isin(own.depth)]
+        cost = f" It took {span(own.cpu_seconds)} CPU seconds, and NUTS {span(reference.cpu_seconds)}."
+        if (draws := own.draws.min()) >= FEW_DRAWS:
+            return cost
+        return (
+            f"{cost} It returned only {draws:.0f} draws, and their chance error counts towards its distance."
+        )
+
+    def health(self) -> str:
+        summary = self.summary
+        reference, fits = summary[summary.method == REFERENCE], summary[summary.method != REFERENCE]
+        short = (reference.stopped != "ess") & ~reference.converged.astype(bool)
+        stops = [
+            f"{words}{self.at(rows.depth)} (ESS {', '.join(f'{ess:,.0f}' for ess in rows.ess)})"
+            for stop, words in (("ess", "reached its target ESS"), ("budget", "spent its budget first"))
+            if len(rows := reference[(reference.stopped == stop) & ~short])
+        ]
+        if short.any():
+            stops.append(f"did not mix{self.at(reference.depth[short])}, so many short chains replaced it")
+        total = reference.reindex(columns=COUNTED).sum().astype(int)
+        failed = fits["failed_restarts"].sum() if "failed_restarts" in fits else 0
+        unconverged = fits[(fits.method != subject_of(summary)) & ~fits.converged.astype(bool)]
+        others = [
+            f" {_opening(str(method))} did not converge{self.at(rows.depth)}."
+            for method, rows in unconverged.groupby("method", sort=False)
+        ]
+        return (
+            f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
+            f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
+            f"{total['stuck_chains']} chains stuck and {failed:.0f} restarts failed." + "".join(others)
+        )
 
 
-def _yours(verdicts: pd.DataFrame) -> str:
-    own = verdicts[verdicts.method == YOURS]
-    return " ".join(_about(aspect, own) for aspect in ASPECTS) + _open_questions(own)
-
-
-def _better_elsewhere(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
-    """Agreeing with NUTS on a poor model, such as a linear one, is no reason to choose that model."""
-    reference = trusted_references(summary).set_index("depth")
-    agreeing = _having(verdicts, "agrees", *ASPECTS) or _having(verdicts, "agrees", PREDICTION)
-    if not agreeing:
-        return ""
-    own = reference.loc[reference.test_nll[sorted(agreeing)].idxmin()]
-    best = reference.loc[reference.test_nll.idxmin()]
-    if not best.test_nll_high < own.test_nll:
-        return ""
-    return (
-        f" The model itself predicts better at depth {best.name} than at depth {own.name}: NUTS's test NLL "
-        f"is {best.test_nll:.3g} against {own.test_nll:.3g}."
-    )
-
-
-def _unsettled(verdicts: pd.DataFrame, summary: pd.DataFrame) -> str:
-    depths = set(verdicts.depth[verdicts.verdict == "differs"]) & set(
-        summary.depth[summary.reference == "none"]
-    )
-    if not depths:
-        return ""
-    return (
-        f" At {_depths(depths)} NUTS itself has not settled, so only distances far above its floor are "
-        "judged."
-    )
-
-
-def _open_questions(verdicts: pd.DataFrame) -> str:
-    """Why the subject has no verdict at some depths, beyond a distance near its tolerance."""
-    rows = verdicts[verdicts.method == subject_of(verdicts)].sort_values("depth", kind="stable")
-    reasons = _undecided(rows[rows.reason != TOO_NEAR])
-    return f" Not judged: {'; '.join(reasons)}." if reasons else ""
-
-
-def _health(summary: pd.DataFrame) -> str:
-    reference, fits = summary[summary.method == "nuts"], summary[summary.method != "nuts"]
-    short = (reference.stopped != "ess") & ~reference.converged.astype(bool)
-    stops = [
-        f"{words} at {_depths(rows.depth)} (ESS {', '.join(f'{ess:,.0f}' for ess in rows.ess)})"
-        for stop, words in (("ess", "reached its target ESS"), ("budget", "spent its budget first"))
-        if len(rows := reference[(reference.stopped == stop) & ~short])
-    ]
-    if short.any():
-        stops.append(f"did not mix at {_depths(reference.depth[short])}, where many short chains replaced it")
-    total = reference.reindex(columns=COUNTED).sum().astype(int)
-    failed = fits["failed_restarts"].sum() if "failed_restarts" in fits else 0
-    unconverged = fits[(fits.method != subject_of(summary)) & ~fits.converged.astype(bool)]
-    others = [
-        f" {_capital(look_of(str(method)).label)} did not converge at {_depths(rows.depth)}."
-        for method, rows in unconverged.groupby("method", sort=False)
-    ]
-    return (
-        f"The reference {' and '.join(stops)}. Of {total['transitions']:,} trajectories, "
-        f"{total['depth_limit_hits']:,} hit the step limit and {total['divergences']:,} diverged; "
-        f"{total['stuck_chains']} chains stuck and {failed:.0f} restarts failed." + "".join(others)
-    )
-
-
-def conclusion_table(verdicts: pd.DataFrame, summary: pd.DataFrame, recommended: str = "") -> pd.DataFrame:
-    sentences = {
-        "overall": _capital(_headline(verdicts))
-        + _better_elsewhere(verdicts, summary)
-        + _unsettled(verdicts, summary)
-        + _open_questions(verdicts)
+def conclusion_table(
+    verdicts: pd.DataFrame, summary: pd.DataFrame, recommended: str = "", has_depths: bool = True
+) -> pd.DataFrame:
+    words, subject, own = _Words(verdicts, summary, has_depths), subject_of(summary), own_methods_of(summary)
+    headlines = {
+        name: words.headline(name) + (words.effort(name) if name in own else "") for name in (subject, *own)
     }
-    if (verdicts.verdict[verdicts.method == subject_of(verdicts)] != "undecided").any():
-        sentences |= {aspect.name: _about(aspect, verdicts) for aspect in ASPECTS}
+    doubts = words.better_elsewhere(subject) + words.unsettled() + words.open_questions(subject)
+    rows = [
+        ("overall", headlines.pop(subject) + doubts),
+        *(("own_method", own) for own in headlines.values()),
+    ]
+    for method in (subject, *headlines):
+        if (words.rows(method, *ASPECTS).verdict != "undecided").any():
+            prefix = "" if method == subject else "own_"
+            rows += [(prefix + aspect.name, words.about(method, aspect)) for aspect in ASPECTS]
     if (verdicts.verdict != "undecided").any():
-        sentences["cheapest"] = _cheapest(verdicts, summary)
+        rows.append(("cheapest", words.cheapest()))
     if "splits" in summary:
-        sentences["scores"] = _paired(summary)
+        rows.append(("scores", words.paired()))
     if (verdicts.method == YOURS).any():
-        sentences[YOURS] = _yours(verdicts)
+        rows.append(
+            (YOURS, " ".join(words.about(YOURS, own) for own in ASPECTS) + words.open_questions(YOURS))
+        )
     if pooled := pooled_depths(summary):
-        caveat = f" At {_depths(pooled)} the reference is pooled"
-        sentences = {
-            aspect: f"{sentence}{caveat}: many {POOLED}."
-            if aspect == "overall"
-            else f"{sentence}{caveat}, not exact."
-            for aspect, sentence in sentences.items()
-        }
-    sentences["convergence"] = _health(summary)
-    if recommended:
-        sentences["recommendation"] = recommended
-    return pd.DataFrame({"aspect": list(sentences), "sentence": list(sentences.values())})
+        caveat = f" The reference is pooled{words.at(pooled)}"
+        endings = {"overall": f": many {POOLED}."}
+        rows = [(name, text + caveat + endings.get(name, ", and so not exact.")) for name, text in rows]
+    rows += [("convergence", words.health()), *[("recommendation", recommended)] * bool(recommended)]
+    return pd.DataFrame(rows, columns=["aspect", "sentence"])

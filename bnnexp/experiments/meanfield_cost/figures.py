@@ -2,59 +2,72 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
 from bnnexp.experiments.meanfield_cost.config import Config
+from bnnexp.experiments.meanfield_cost.costs import UNITS, currency
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
 from bnnexp.experiments.meanfield_cost.verdicts import POOLED, pooled_depths
 from bnnexp.report.axes import depth_axis, legend
-from bnnexp.report.methods import look_of
-from bnnexp.report.style import GREY, CaptionedFigure, panels
+from bnnexp.report.methods import looks_of
+from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
 
-TITLES = ("Held-out predictions", "Uncertainty on held-out rows", "Uncertainty on shifted rows")
+TITLES = ("Predictions on\nheld-out rows", "Uncertainty on\nheld-out rows", "Uncertainty on\nshifted rows")
+MEASURES = {own.name: "total variation" if own is PREDICTION else "relative error of sd" for own in ASPECTS}
 MAX_PANELS_ACROSS = 4
 MIN_JOINED_ROWS = 10
+COST_NOTES = {
+    "gradients": "A gradient is one on all rows. A full covariance also spends time outside its gradients.",
+    "cpu_seconds": "Seconds compare programs as well as methods: on a perceptron, the built-in ones run "
+    "compiled code, which is many times as fast as torch.",
+}
 
 
-def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect) -> None:
+def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect, has_depths: bool) -> None:
     reference = summary[summary.method == "nuts"].set_index("depth")
     unmixed = reference["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("") != ""
     floor = reference[f"{aspect.name}_floor"]
     axes.bar(reference.index, floor, width=0.6, color="0.82", label="noise floor")
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
-    methods = summary.method[summary.method != "nuts"].unique()
-    for index, method in enumerate(methods):
+    methods = looks_of(summary.method[summary.method != "nuts"])
+    for index, (method, (label, colour, marker)) in enumerate(methods.items()):
         fits = summary[summary.method == method].set_index("depth")
-        label, colour, marker = look_of(method)
         x = fits.index + min(0.12, 0.6 / len(methods)) * (index - (len(methods) - 1) / 2)
         name = f"{aspect.name}_distance"
         axes.vlines(x, fits[f"{name}_low"], fits[f"{name}_high"], color=colour)
-        axes.plot(x, fits[name], color=colour, marker=marker, markersize=5, linewidth=1, label=label)
+        axes.plot(x, fits[name], color=colour, marker=marker, markersize=4, linewidth=1, label=label)
         hollow = (unmixed[fits.index] | ~fits.converged.astype(bool)).to_numpy()
-        axes.scatter(x[hollow], fits[name][hollow], 25, "white", marker=marker, edgecolors=colour, zorder=3)
+        axes.scatter(x[hollow], fits[name][hollow], 16, "white", marker=marker, edgecolors=colour, zorder=3)
     axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
-    label = "total variation from NUTS" if aspect is PREDICTION else "relative error of epistemic sd"
-    axes.set_ylabel(label)
+    axes.set_ylabel(MEASURES[aspect.name])
     depth_axis(axes, reference.index)
-    if pooled := pooled_depths(summary):
-        axes.set_xticks(reference.index, [f"{d}\npooled" if d in pooled else str(d) for d in reference.index])
+    pooled = pooled_depths(summary)
+    axes.set_xticks(
+        reference.index, [str(depth) * has_depths + "*" * (depth in pooled) for depth in reference.index]
+    )
+    axes.set_xlabel(", ".join(["hidden layers"] * has_depths + ["* pooled"] * bool(pooled)))
 
 
-def _distances(summary: pd.DataFrame) -> CaptionedFigure:
-    figure, [row] = panels(1, 3, size=(2.9, 2.9))
+def _legend_inches(methods: int) -> float:
+    """Of a legend in four columns, with three entries beside the methods'."""
+    return 0.17 * -(-(methods + 3) // 4)
+
+
+def _distances(summary: pd.DataFrame, has_depths: bool) -> CaptionedFigure:
+    figure, [row] = page_panels(1, 3, 2.2 + _legend_inches(summary.method.nunique()))
     for axes, aspect, title in zip(row, ASPECTS, TITLES, strict=True):
-        _distance_panel(axes, summary, aspect)
+        _distance_panel(axes, summary, aspect, has_depths)
         axes.set_title(title)
     tops = [axes.get_ylim()[1] * 1.05 for axes in row]
     for axes, top in zip(row, (tops[0], max(tops[1:]), max(tops[1:])), strict=True):
         axes.set_ylim(0, top)
-    legend(row[0], ncols=5)
+    legend(row[0], ncols=4)
     return CaptionedFigure(
         "meanfield_cost_distance",
         figure,
@@ -67,70 +80,78 @@ def _distances(summary: pd.DataFrame) -> CaptionedFigure:
     )
 
 
-def _cost_panel(axes: Axes, rows: pd.DataFrame, aspect: Aspect) -> None:
-    """The rows of one depth, the reference first."""
+def cost_axis(axes: Axes, costs: pd.Series, formatter: Any = "{x:g}") -> None:
+    low, high = costs.min() / 2, costs.max() * 2
+    axes.set(xscale="log", xlim=(low, high))
+    ticks = LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=5)
+    # The default labels are mathematics, which the style leaves unparsed.
+    axes.xaxis.set(major_formatter=formatter, major_locator=ticks, minor_locator=NullLocator())
+
+
+def _cost_panel(axes: Axes, summary: pd.DataFrame, depth: int, aspect: Aspect) -> None:
+    rows, cost, looks = summary[summary.depth == depth], currency(summary), looks_of(summary.method)
     reference = rows.iloc[0]
     untrusted = bool(rows["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("").iloc[0])
     axes.axhspan(0, reference[f"{aspect.name}_floor"], color="0.85", linewidth=0, label="noise floor")
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
-    axes.axvline(reference.gradients, color="black", linewidth=1, label="cost of NUTS")
-    for _, fit in rows.iloc[1:].dropna(subset="gradients").iterrows():
-        (label, colour, marker), name = look_of(fit.method), f"{aspect.name}_distance"
-        axes.vlines(fit.gradients, fit[f"{name}_low"], fit[f"{name}_high"], color=colour)
-        axes.scatter(fit.gradients, fit[name], 30, colour, marker=marker, label=label, zorder=3)
+    axes.axvline(reference[cost], color="black", linewidth=1, label="cost of NUTS")
+    for _, fit in rows.iloc[1:].dropna(subset=cost).iterrows():
+        (label, colour, marker), name = looks[fit.method], f"{aspect.name}_distance"
+        axes.vlines(fit[cost], fit[f"{name}_low"], fit[f"{name}_high"], color=colour)
+        axes.scatter(fit[cost], fit[name], 20, colour, marker=marker, label=label, zorder=3)
         if untrusted or not fit.converged:
-            axes.scatter(fit.gradients, fit[name], 30, "white", marker=marker, edgecolors=colour, zorder=4)
-    axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
-    axes.set_xscale("log")
-    # The default labels are mathematics, which the style leaves unparsed.
-    axes.xaxis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+            axes.scatter(fit[cost], fit[name], 20, "white", marker=marker, edgecolors=colour, zorder=4)
+    axes.scatter([], [], 20, "white", edgecolors=GREY, label="hollow: not converged")
+    cost_axis(axes, summary[cost], EngFormatter(sep="") if cost == "gradients" else "{x:g}")
 
 
-def _costs(summary: pd.DataFrame) -> CaptionedFigure:
-    depths = summary.depth.unique()
-    figure, grid = panels(len(depths), 3, size=(2.9, 1.9 + 1.1 / len(depths)), sharex=True, sharey="col")
+def _costs(summary: pd.DataFrame, has_depths: bool) -> CaptionedFigure:
+    depths, unit = summary.depth.unique(), UNITS[currency(summary)]
+    height = 0.9 + 1.25 * len(depths) + _legend_inches(summary.method.nunique())
+    figure, grid = page_panels(len(depths), 3, height, sharex=True, sharey="col")
     for row, depth in zip(grid, depths, strict=True):
-        pooled = ", pooled" if depth in pooled_depths(summary) else ""
         for axes, aspect in zip(row, ASPECTS, strict=True):
-            _cost_panel(axes, summary[summary.depth == depth], aspect)
-        row[0].set_ylabel(f"distance at depth {depth}{pooled}")
-    low, high = np.log10(summary.gradients.agg(["min", "max"]))
+            _cost_panel(axes, summary, depth, aspect)
+        pooled = "\n(pooled reference)" * (depth in pooled_depths(summary))
+        row[0].set_ylabel(f"distance{f', depth {depth}' * has_depths}{pooled}")
     for top, bottom, title in zip(grid[0], grid[-1], TITLES, strict=True):
         top.set(title=title, ylim=(0, None))
-        bottom.set(xlabel="gradients on all rows", xlim=(10 ** np.floor(low - 0.05), 10 ** (high + 0.2)))
-    legend(grid[0, 0], ncols=5)
+        bottom.set_xlabel(unit)
+    legend(*grid[:, 0], ncols=4)
     return CaptionedFigure(
         "meanfield_cost_tradeoff",
         figure,
         "The distance from the reference against cost",
-        "Each method's distance from NUTS against the gradients that it took, restarts included. Choose the "
-        "leftmost filled marker that lies below the dashed line in the panels that matter to you. A full "
-        "covariance also spends time outside its gradients; timing.csv has the seconds.",
+        f"Each method's distance from NUTS against the {unit} that it took, restarts included. Choose the "
+        "leftmost filled marker that lies below the dashed line in the panels that matter to you. "
+        + COST_NOTES[currency(summary)],
         ("summary", "timing"),
     )
 
 
-def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
+def _calibration(table: pd.DataFrame, classify: bool, has_depths: bool) -> CaptionedFigure:
     depths = table.depth.unique()
     across = min(len(depths), MAX_PANELS_ACROSS)
-    size = (2.3, 2.7) if across > 1 else (3.6, 3.4)
-    figure, grid = panels(-(-len(depths) // across), across, size=size, sharey=True)
+    down, looks = -(-len(depths) // across), looks_of(table.method)
+    height = down * min(2.8, 0.5 + 5 / across) + _legend_inches(len(looks))
+    figure, grid = page_panels(down, across, height, sharey=True)
     for axes, depth in zip(grid.flat, depths, strict=False):
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-        for method in table.method.unique():
-            label, colour, marker = look_of(method)
+        for method, (label, colour, marker) in looks.items():
             points = table[(table.depth == depth) & (table.method == method)]
-            area = 4 + 36 * points.rows / max(1, table.rows.max()) if classify else 14
+            area = 3 + 24 * points.rows / max(1, table.rows.max()) if classify else 8
             joined = points[points.rows >= MIN_JOINED_ROWS]
             axes.plot(joined.stated, joined.observed, color=colour, linewidth=1)
             axes.scatter(points.stated, points.observed, area, colour, marker=marker, label=label)
-        axes.set(title=f"depth {depth}", xlim=(0, 1.03), ylim=(-0.03, 1.03))
-        axes.set_xlabel("stated top probability" if classify else "stated probability of interval")
+        axes.set(title=f"depth {depth}" * has_depths, xlim=(0, 1.03), ylim=(-0.03, 1.03), aspect=1)
+    figure.supxlabel(
+        f"stated probability of the {'likeliest class' if classify else 'interval'}", size="medium"
+    )
     for axes in grid.flat[len(depths) :]:
         axes.set_axis_off()
     for axes in grid[:, 0]:
         axes.set_ylabel("share classified right" if classify else "share of targets inside")
-    legend(grid[0, 0], ncols=min(2 * across, 4))
+    legend(grid[0, 0], ncols=4)
     see = (
         "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows, "
         f"and lines join those with {MIN_JOINED_ROWS} or more."
@@ -148,12 +169,16 @@ def _calibration(table: pd.DataFrame, classify: bool) -> CaptionedFigure:
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
     summary = tables["summary"]
-    drawn = [_distances(summary), _calibration(tables["calibration"], classify="accuracy" in summary)]
+    has_depths = config.has_depths
+    drawn = [
+        _distances(summary, has_depths),
+        _calibration(tables["calibration"], "accuracy" in summary, has_depths),
+    ]
     # A method need not count its gradients.
-    if summary.gradients[summary.method != "nuts"].notna().any():
-        drawn.insert(1, _costs(summary))
+    if summary[currency(summary)][summary.method != "nuts"].notna().any():
+        drawn.insert(1, _costs(summary, has_depths))
     if "surface" in tables:
-        drawn += (surfaces if "x2" in tables["surface"] else bands)(tables)
+        drawn += (surfaces if "x2" in tables["surface"] else bands)(tables, has_depths)
     depths = ", ".join(map(str, sorted(pooled_depths(summary))))
     caveat = f" At depth {depths}, NUTS is pooled: many {POOLED}." if depths else ""
     return (replace(captioned, see=captioned.see + caveat) for captioned in drawn)

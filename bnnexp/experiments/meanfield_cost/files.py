@@ -9,12 +9,12 @@ from bnnexp.data.dataset.new_rows import YOURS
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
 from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.registry import Method
 from bnnexp.models.building import settled
 from bnnexp.models.files import model_bytes
 from bnnexp.models.fitted import Fitted
-from bnnexp.models.keys import ModelKeys, Recipe
+from bnnexp.models.keys import MAX_DEPTH, ModelKeys, Recipe
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import perceptron_of
 from bnnexp.runner.tables import csv_text
 from bnnexp.runner.unit import Results
 
@@ -45,10 +45,13 @@ def make_files(config: Config, results: Results) -> dict[str, bytes]:
     origin, files = inputs.splits[0].data.origin, _rows(inputs)
     keys = settled(config, REFERENCE, bool(origin.classes))
     shared = {name: getattr(keys, name) for name in ModelKeys.model_fields}
-    for unit in results.plan.units:
-        job, depth = unit.params, perceptron_of(unit.params.model).depth
-        if job.repeat == 0:
-            recipe = Recipe(**shared, method=job.method.name, depth=depth, seed=config.seed)
-            fitted = Fitted(recipe, origin, job.method.load(job.model, results.load(unit.needs[0])))
-            files[f"models/{job.method.name}_depth{depth}.npz"] = model_bytes(fitted)
+    network = (config.network or "").rpartition(":")[2]
+    for trial in inputs.trials:
+        if trial.split == 0 and trial.method not in config.own_methods:
+            depth = trial.model.network.depth
+            recipe = Recipe(**shared, method=trial.method, depth=min(depth, MAX_DEPTH), seed=config.seed)
+            posterior = Method(trial.method).load(trial.model, results.load(trial.unit.needs[0]))
+            files[f"models/{trial.method}_depth{depth}.npz"] = model_bytes(
+                Fitted(recipe, origin, posterior, network)
+            )
     return files

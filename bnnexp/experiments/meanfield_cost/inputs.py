@@ -1,5 +1,6 @@
 """The user's data, and the further rows at which the methods are compared and drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import TYPE_CHECKING
@@ -13,11 +14,13 @@ from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.builtin import two_moons
 from bnnexp.models.building import choices_of
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.runner.unit import Unit
 
 if TYPE_CHECKING:
-    from bnnexp.experiments.meanfield_cost.config import SplitKeys
+    from bnnexp.experiments.meanfield_cost.config import Config
 
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 SHOWN_ROWS = 400
@@ -35,11 +38,22 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
+class Trial:
+    """One method on one split at one depth."""
+
+    split: int
+    method: str
+    model: Model
+    unit: Unit  # of its assessment
+
+
+@dataclass(frozen=True, eq=False)
 class Inputs:
     splits: list[Split]
     grid: Floats  # (points, features) around the first split; empty beyond two features
     shown: Floats  # some of its training rows to draw, the target last
     yours: Scored | None = None
+    trials: Sequence[Trial] = ()
 
 
 def _grid(data: Dataset, rows: Floats) -> Floats:
@@ -55,8 +69,9 @@ def _grid(data: Dataset, rows: Floats) -> Floats:
     return np.array(list(product(*axes)))
 
 
-def _datasets(keys: "SplitKeys", table: Table, count: int | None, seed: int) -> list[Dataset]:
-    choices = replace(choices_of(keys), duplicates=keys.duplicates)
+def _datasets(config: "Config", table: Table) -> list[Dataset]:
+    keys, count, seed = config.data, config.splits, config.seed
+    choices = replace(choices_of(keys, config.network), duplicates=keys.duplicates)
     whole = load_whole(table, choices)
     if keys.test_path is not None:
         return [with_test_file(whole, choices, keys.test_path, keys.options("data"))]
@@ -73,13 +88,14 @@ def _seed_of(seed: int, split: int) -> int:
     return seed_from(seed, "split", split) if split else seed
 
 
-def read_inputs(keys: "SplitKeys", seed: int, count: int | None = None) -> Inputs:
+def read_inputs(config: "Config") -> Inputs:
+    keys, seed = config.data, config.seed
     if keys.path is None:
         table = parse_table("two_moons.csv", two_moons())
     else:
         table = read_table(keys.path, keys.options("data"))
     splits, generators = [], []
-    for number, data in enumerate(_datasets(keys, table, count, seed)):
+    for number, data in enumerate(_datasets(config, table)):
         generators.append(np.random.default_rng(seed_from(_seed_of(seed, number), "shift")))
         splits.append(Split(data, generators[-1].permuted(data.test[:, :-1], axis=0), _seed_of(seed, number)))
     data = splits[0].data

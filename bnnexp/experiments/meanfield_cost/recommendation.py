@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, YOURS, trusted_references
-from bnnexp.inference.methods import CONTROL, REFERENCE
+from bnnexp.experiments.meanfield_cost.costs import agreeing, costs_at, open_aspects
+from bnnexp.experiments.meanfield_cost.verdicts import trusted_references
+from bnnexp.inference.methods import REFERENCE
 from bnnexp.models.building import settled
 from bnnexp.models.keys import DataKeys, ModelKeys
 from bnnexp.report.methods import look_of
@@ -34,8 +35,9 @@ def fit_command(config: Config, method: str, depth: int, classify: bool) -> str:
     words += [
         _word(f"data.{name}", value) for name, value in data.items() if value != getattr(DataKeys(), name)
     ]
-    words += [_word("method", method), _word("depth", depth)]
-    own = {name: getattr(keys, name) for name in ModelKeys.model_fields}
+    words += [_word("method", method), *[_word("depth", depth)] * config.has_depths]
+    idle = () if config.has_depths else ("width", "activation")
+    own = {name: getattr(keys, name) for name in ModelKeys.model_fields if name not in idle}
     words += [_word(name, value) for name, value in own.items() if value != getattr(ModelKeys(), name)]
     return " ".join([*words, *[f"seed={config.seed}"] * bool(config.seed), "--to", "model.npz"])
 
@@ -46,19 +48,17 @@ def recommendation(config: Config, verdicts: pd.DataFrame, summary: pd.DataFrame
     if references.empty or config.data.path is None or config.budget == "smoke":
         return ""
     depth = int(references.depth[references.test_nll.idxmin()])
-    judged = verdicts[(verdicts.depth == depth) & ~verdicts.reason.str.contains(ONE_FEATURE, regex=False)]
-    agreeing = (judged.verdict == "agrees").groupby(judged.method).all()
-    choices = {REFERENCE, *agreeing.index[agreeing]} - {YOURS, CONTROL}
-    rows = summary[(summary.depth == depth) & summary.method.isin(choices)]
-    method = str(rows.method[rows.gradients.idxmin()])
-    why = (
-        "no cheaper method is shown to agree with it"
-        if method == REFERENCE
-        else "it is the cheapest that agrees"
-    )
-    return (
-        f"NUTS predicts best at depth {depth}. Use {look_of(method).label} there, since {why} in "
-        "predictions and "
-        "uncertainty. To fit it to all rows, run: "
-        f"{fit_command(config, method, depth, 'accuracy' in summary)}"
-    )
+    costs = agreeing(verdicts, summary, depth, *open_aspects(verdicts))
+    cheaper = [*costs.index[costs < costs_at(summary, depth)[REFERENCE]], REFERENCE]
+    built_in = next(method for method in cheaper if method not in config.own_methods)
+    if cheaper[1:]:
+        why = "it is the cheapest that agrees with NUTS in predictions and uncertainty"
+    elif len(costs):
+        why = f"{look_of(costs.index[0]).label}, the cheapest method that agrees with it, costs more"
+    else:
+        why = "no other method is shown to agree with it in predictions and uncertainty"
+    use = f"Use {look_of(cheaper[0]).label}"
+    advice = f"NUTS predicts best at depth {depth}. {use} there" if summary.depth.nunique() > 1 else use
+    which = "it" if built_in == cheaper[0] else f"{look_of(built_in).label}, the best built-in choice,"
+    command = fit_command(config, built_in, depth, "accuracy" in summary)
+    return f"{advice}, since {why}. To fit {which} to all rows, run: {command}"

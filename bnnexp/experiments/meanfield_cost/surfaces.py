@@ -1,6 +1,7 @@
 """What each method predicts over one or two features."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,11 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from bnnexp.report.methods import look_of
-from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, panels
+from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
 
 SOURCES = ("surface", "points", "axes")
-MAX_TICKS = 12
+MAX_TICKS, MAX_ACROSS = 12, 4
 
 
 def _short(text: Any, length: int = 30) -> str:
@@ -39,16 +40,23 @@ def _name_axis(axis: Any, name: str, labels: list[str]) -> None:
         )
 
 
-def _grid(tables: Tables) -> tuple[Figure, NDArray[Any], list[tuple[Axes, pd.DataFrame]]]:
-    """A row of panels for each depth and a column for each method, each with its part of the table."""
+def _grid(tables: Tables, has_depths: bool) -> tuple[Figure, NDArray[Any], list[tuple[Axes, pd.DataFrame]]]:
+    """A panel for each depth and method, with its part of the table. Each depth starts a row."""
     table = tables["surface"]
     depths, methods = table.depth.unique(), table.method.unique()
-    figure, grid = panels(len(depths), len(methods), (2.6, 2.0 + 0.6 / len(depths)), sharex=True, sharey=True)
+    each = -(-len(methods) // MAX_ACROSS)
+    across, down = -(-len(methods) // each), each * len(depths)
+    figure, grid = page_panels(down, across, 0.6 + down * (0.3 + 3.6 / across), sharex=True, sharey=True)
     parts = []
-    for row, depth in zip(grid, depths, strict=True):
-        for axes, method in zip(row, methods, strict=True):
-            axes.set_title(f"{look_of(method).label}, depth {depth}")
-            parts.append((axes, table[(table.depth == depth) & (table.method == method)]))
+    for row, depth in zip(grid.reshape(len(depths), -1), depths, strict=True):
+        for axes, method in zip_longest(row, methods):
+            if (part := table[(table.depth == depth) & (table.method == method)]).empty:
+                axes.set_axis_off()
+            else:
+                axes.set_title(
+                    _short(look_of(method).label, 20) + f"\ndepth {depth}" * has_depths, size="small"
+                )
+                parts.append((axes, part))
     for axes in grid[-1]:
         _name_axis(axes.xaxis, *_axis(tables, "x1"))
     return figure, grid, parts
@@ -65,8 +73,8 @@ def _class_legend(figure: Figure, axes: Axes, target: str, labels: list[str]) ->
         figure.legend(handles, names, title=target, loc="outside upper center", ncols=min(len(labels), 4))
 
 
-def bands(tables: Tables) -> Iterator[CaptionedFigure]:
-    figure, grid, parts = _grid(tables)
+def bands(tables: Tables, has_depths: bool) -> Iterator[CaptionedFigure]:
+    figure, grid, parts = _grid(tables, has_depths)
     points, (target, labels) = tables["points"], _axis(tables, "y")
     for axes, part in parts:
         curves = [part[part.label.astype(str) == label] for label in labels] or [part]
@@ -100,14 +108,14 @@ def bands(tables: Tables) -> Iterator[CaptionedFigure]:
     )
 
 
-def _map(tables: Tables, column: str, colours: str, norm: Normalize, bar: str) -> Figure:
-    figure, grid, parts = _grid(tables)
+def _map(tables: Tables, has_depths: bool, column: str, colours: str, norm: Normalize, bar: str) -> Figure:
+    figure, grid, parts = _grid(tables, has_depths)
     points, (target, labels) = tables["points"], _axis(tables, "y")
     dots = _class_colours(points.y) if labels else "black"
     for axes, part in parts:
         values = part.pivot(index="x2", columns="x1", values=column).astype(float)
         mesh = axes.pcolormesh(values.columns, values.index, values, cmap=colours, norm=norm, rasterized=True)
-        axes.scatter(points.x1, points.x2, 8, dots, edgecolors="white", linewidths=0.4, rasterized=True)
+        axes.scatter(points.x1, points.x2, 4, dots, edgecolors="white", linewidths=0.2, rasterized=True)
     for axes in grid[:, 0]:
         _name_axis(axes.yaxis, *_axis(tables, "x2"))
     figure.colorbar(mesh, ax=grid, label=bar, shrink=min(1.0, 2 / len(grid)), aspect=25)
@@ -115,7 +123,7 @@ def _map(tables: Tables, column: str, colours: str, norm: Normalize, bar: str) -
     return figure
 
 
-def surfaces(tables: Tables) -> Iterator[CaptionedFigure]:
+def surfaces(tables: Tables, has_depths: bool) -> Iterator[CaptionedFigure]:
     table, (target, labels) = tables["surface"], _axis(tables, "y")
     if len(labels) == 2:
         colours, norm, bar = "RdBu_r", Normalize(0, 1), f"probability of {_short(labels[1], 16)}"
@@ -126,7 +134,7 @@ def surfaces(tables: Tables) -> Iterator[CaptionedFigure]:
         colours, norm, bar = "viridis", Normalize(low, high), target
     yield CaptionedFigure(
         "meanfield_cost_surfaces",
-        _map(tables, "mean", colours, norm, bar),
+        _map(tables, has_depths, "mean", colours, norm, bar),
         "Predictive surfaces",
         "Each method's mean prediction over the two features, under some training rows.",
         SOURCES,
@@ -135,7 +143,7 @@ def surfaces(tables: Tables) -> Iterator[CaptionedFigure]:
     unit = "of probability" if labels else f"of {target}"
     yield CaptionedFigure(
         "meanfield_cost_uncertainty",
-        _map(tables, "epistemic_sd", "Purples", Normalize(0, top), f"epistemic sd {unit}"),
+        _map(tables, has_depths, "epistemic_sd", "Purples", Normalize(0, top), f"epistemic sd {unit}"),
         "Epistemic uncertainty over the two features",
         "The posterior standard deviation of the prediction, on one scale. Where a panel is paler than "
         "NUTS's in its row, that method is overconfident.",

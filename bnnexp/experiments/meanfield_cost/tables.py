@@ -9,26 +9,27 @@ import numpy as np
 import pandas as pd
 
 from bnnexp.comparison import scores
-from bnnexp.comparison.assessment import assess
 from bnnexp.comparison.distances import against_reference, columns
 from bnnexp.data.dataset.holdout import duplicate_groups
 from bnnexp.data.dataset.loading import Dataset
+from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
-from bnnexp.experiments.meanfield_cost.config import Config
+from bnnexp.experiments.meanfield_cost.config import YOURS, Config
+from bnnexp.experiments.meanfield_cost.costs import seconds_of
 from bnnexp.experiments.meanfield_cost.files import make_files as make_files
-from bnnexp.experiments.meanfield_cost.inputs import Inputs
+from bnnexp.experiments.meanfield_cost.inputs import Inputs, Trial
 from bnnexp.experiments.meanfield_cost.recommendation import recommendation
 from bnnexp.experiments.meanfield_cost.splits import over_splits
-from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, YOURS, verdict_table
+from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, verdict_table
 from bnnexp.inference.distances import epistemic_sd
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
 from bnnexp.models.fitted import prediction_columns
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model import perceptron_of
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.tables import Piece, Tables, collect
-from bnnexp.runner.unit import Results
+from bnnexp.runner.unit import Results, with_needs
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
@@ -53,7 +54,9 @@ def _summary(own: Posterior, reference: Posterior, data: Dataset, rows: scores.B
     row |= against_reference(own.arrays, reference.arrays, rows)
     shifted = against_reference(own.arrays, reference.arrays, rows, "shifted_")
     row |= {f"shifted_{name}": value for name, value in shifted.items() if name.startswith("spread")}
-    row |= {"width": max(perceptron_of(own.model).sizes[1:-1], default=0), "parameters": own.model.size}
+    network = own.model.network
+    width = max(network.sizes[1:-1], default=0) if isinstance(network, Perceptron) else math.nan
+    row |= {"width": width, "parameters": own.model.size}
     row |= {"distinct_test_rows": rows.distinct, "converged": not own.reason, "doubt": own.reason}
     row |= own.diagnostics
     if row.get("reference") == "pooled":  # it gives verdicts, but its chains have not mixed
@@ -93,11 +96,37 @@ def _surface(own: Mapping[str, Floats], inputs: Inputs) -> dict[str, Any]:
     return values
 
 
+def _finished(results: Results) -> list[Trial]:
+    """A method of the user's that failed on one split is left out at that depth."""
+    trials: list[Trial] = results.plan.inputs.trials
+    failed = {(own.method, own.model.network.depth) for own in trials if own.unit not in results.plan.units}
+    return [own for own in trials if (own.method, own.model.network.depth) not in failed]
+
+
+def _timing(results: Results) -> pd.DataFrame:
+    """A method's last unit also has the seconds of its whole fit, the fits that it starts from included."""
+    rows: dict[str, dict[str, Any]] = {
+        key: {"unit": unit.label, "cpu_seconds": results.cpu_seconds(unit)}
+        for key, unit in with_needs(results.plan.units).items()
+    }
+    for trial in _finished(results):
+        own = Posterior.load(trial.model, results.load(trial.unit)).diagnostics.get("cpu_seconds", 0)
+        seconds = own + sum(rows[key]["cpu_seconds"] for key in with_needs(trial.unit.needs[:1]))
+        rows[trial.unit.key] |= {
+            "depth": trial.model.network.depth,
+            "method": trial.method,
+            "fit_seconds": seconds,
+        }
+    return pd.DataFrame(rows.values()).astype({"depth": "Int64"})
+
+
 def _compared(results: Results) -> dict[int, dict[str, list[Posterior]]]:
     """Each split's predictions, by depth and method; the reference is first at each depth."""
     found: dict[int, dict[str, list[Posterior]]] = defaultdict(lambda: defaultdict(list))
-    for job, saved in results.of(assess):
-        found[perceptron_of(job.model).depth][job.method.name].append(Posterior.load(job.model, saved))
+    for trial in _finished(results):
+        found[trial.model.network.depth][trial.method].append(
+            Posterior.load(trial.model, results.load(trial.unit))
+        )
     for (_, depth), arrays in (results.plan.inputs.yours or {}).items():
         found[depth][YOURS].append(Posterior(found[depth][REFERENCE][0].model, arrays))
     return found
@@ -140,8 +169,13 @@ def make_tables(config: Config, results: Results) -> Tables:
     tables = collect(_methods(results), _data(results.plan.inputs))
     if "split" in tables["summary"]:
         tables["splits"], tables["summary"] = tables["summary"], over_splits(tables["summary"])
-    verdicts = verdict_table(tables["summary"], config.budget)
-    conclusion = conclusion_table(
-        verdicts, tables["summary"], recommendation(config, verdicts, tables["summary"])
-    )
-    return {"conclusion": conclusion, "verdicts": verdicts, **tables}
+    summary, timing = tables["summary"], _timing(results)
+    if (summary.method == REFERENCE).all():
+        raise UserError("no method is left to compare with NUTS")
+    # Seconds differ from run to run, so they join the results only where a method has no count of gradients.
+    if "cpu_seconds" in summary:
+        summary["cpu_seconds"] = seconds_of(summary, timing)
+    verdicts = verdict_table(summary, config.budget)
+    recommended = recommendation(config, verdicts, summary)
+    conclusion = conclusion_table(verdicts, summary, recommended, config.has_depths)
+    return {"conclusion": conclusion, "verdicts": verdicts, **tables, "timing": timing}

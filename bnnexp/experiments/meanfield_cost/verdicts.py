@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bnnexp.comparison.verdicts import ASPECTS, SHIFTED, WORDS, Aspect, agreement
+from bnnexp.experiments.meanfield_cost.config import YOURS
+from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
 from bnnexp.report.methods import look_of
 from bnnexp.runner.claims import Claim
 
 MIN_TEST_ROWS = 10
-YOURS = "yours"
 POOLED = "chains that did not mix, weighed by where they start and not by mass, so not the exact posterior"
 ROUGH = "The reference has not settled, but the distance exceeds the tolerance by over three times its floor."
 ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
@@ -54,6 +55,19 @@ def trusted_references(summary: pd.DataFrame) -> pd.DataFrame:
 def subject_of(table: pd.DataFrame) -> str:
     """The method that the claims and the conclusion are about: the first, which is mean-field if that ran."""
     return table.method[table.method != "nuts"].iloc[0]
+
+
+def own_methods_of(table: pd.DataFrame) -> list[str]:
+    """Those of the user's code."""
+    return [
+        name for name in table.method.unique() if name not in (*approximations(), REFERENCE, CONTROL, YOURS)
+    ]
+
+
+def having(verdicts: pd.DataFrame, method: str, verdict: str, *aspects: Aspect) -> set[int]:
+    """The depths at which a method has the verdict on each of the aspects."""
+    rows = verdicts[(verdicts.method == method) & (verdicts.verdict == verdict)]
+    return set.intersection(*(set(rows.depth[rows.aspect == aspect.name]) for aspect in aspects))
 
 
 def judged(summary: pd.DataFrame) -> Iterator[tuple[Aspect, pd.Series, Claim]]:

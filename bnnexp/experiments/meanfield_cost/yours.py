@@ -92,7 +92,7 @@ def _with_scores(found: Prediction, y: Floats) -> Prediction:
 
 
 def read_scored(
-    config: Config, splits: Sequence[Split], notes: list[str], checksums: dict[str, str]
+    config: Config, tried: Sequence[int], splits: Sequence[Split], notes: list[str], checksums: dict[str, str]
 ) -> Scored:
     """Without a column `depth`, the same predictions meet the reference at every depth."""
     file = _File(read_table(str(config.score.path), config.score.options("score")))
@@ -102,7 +102,7 @@ def read_scored(
     depths, numbers = file.column("depth", np.nan), file.column("split", 0 if len(splits) == 1 else None)
     file.refuse(~np.isin(numbers, range(len(splits))), f"split is not one of 0 to {len(splits) - 1}.")
     scored: Scored = {}
-    for depth in config.depth:
+    for depth in tried:
         if not (at_depth := np.isnan(depths) | (depths == depth)).any():
             continue
         for number, split in enumerate(splits):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 from scipy import stats
 
-from bnnexp.data.prior_files import load_prior
+from bnnexp.data.prior_files import check_inside, load_single_gaussian
 from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
@@ -21,22 +21,16 @@ if TYPE_CHECKING:
     from bnnexp.experiments.prior_transfer.config import Config
 
 DEFAULT_NOISE, LEAST_NOISE, MOST_NOISE = 0.1, 1e-3, 1e3  # in the target's standard deviations
-OVERHANG = 0.1  # of the interval: how far outside it a point may lie
 FULL_RANK = 64  # at most, of a case's full prior
 OWN_PRIOR = "fit one with experiment=warping and pass it as prior.path"
 
 
 def _saved(path: str) -> Subject:
-    prior, file = load_prior(path), Path(path).name
+    prior, file = load_single_gaussian(path, "prior.path"), Path(path).name
     if not isinstance(prior.target, GaussianProcess):
         raise UserError(
             f"prior.path: {file} imitates {prior.target.name}, which has no exact posterior to compare with. "
             "Give a prior for a GP; to condition this one, use bnnexp.load_prior with bnnexp.sample."
-        )
-    if len(prior.density.shares) > 1:
-        raise UserError(
-            f"prior.path: {file} is a mixture, and a fit or a chain may stay in whichever component it meets "
-            "first. Give the low_rank or the full prior beside it."
         )
     coordinates = len(prior.density.as_prior().sd)
     return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
@@ -130,16 +124,7 @@ def users_points(config: "Config") -> tuple[Points, str, list[str]]:
 
 def check_points(points: Points, subject: Subject, noise: float | None) -> list[str]:
     """Refuses points that the prior says nothing of, and warns of those that it finds improbable."""
-    (low, high), warnings = subject.source.interval, []
-    beyond = np.maximum(low - points.x, points.x - high)
-    place = f"the prior's interval [{low:g}, {high:g}]"
-    if beyond.max() > OVERHANG * (high - low):
-        raise UserError(
-            f"data.path: x = {points.x[beyond.argmax()]:g} is far outside {place}. "
-            f"Rescale x or, for a prior on your interval, {OWN_PRIOR}."
-        )
-    if outside := (beyond > 0).sum():
-        warnings.append(f"Warning: points outside {place}, where it does not follow its target: {outside}.")
+    warnings = check_inside(subject.source.interval, points.x, "data.path: x", OWN_PRIOR)
     prior, sd = subject.target.moments(points.x), noise_for(subject, noise)
     errors = points.y - prior.mean
     with np.errstate(over="ignore"):

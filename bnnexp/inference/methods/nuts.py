@@ -1,6 +1,7 @@
 """The reference: exact chains of NUTS, which go on until they have mixed."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,8 @@ MAX_DEPTH, LEAST_TRAJECTORIES = 13, 250
 # This saves gradients. Where the draws are counted instead, whole trajectories carry each one further.
 DURATION = math.pi / 2
 LANGEVIN_A_WARMUP = 50  # gradients of Langevin for each transition of the warm-up
+# Of the budget. A gradient by autograd costs about twenty compiled ones, so all of it could take hours.
+AUTOGRAD_SHARE = 1 / 4
 
 
 def _sampler(sampling: Sampling, hidden: bool) -> Sampler:
@@ -37,4 +40,7 @@ def _sampler(sampling: Sampling, hidden: bool) -> Sampler:
 
 
 def unit(target: Target, effort: Effort, seed: int) -> Unit:
-    return staged(target, effort.sampling, _sampler(effort.sampling, not target.model.network.linear), seed)
+    sampling = effort.sampling
+    if not target.compiled:
+        sampling = replace(sampling, gradients=AUTOGRAD_SHARE * sampling.gradients)
+    return staged(target, sampling, _sampler(sampling, not target.model.network.linear), seed)

@@ -38,6 +38,9 @@ class Hurdle(StudentNoise):
     def admits(self, y: NDArray[np.number]) -> bool:
         return super().admits(y[y != self.common])
 
+    def function(self, outputs: Tensor) -> Tensor:
+        return self.common + outputs[..., 2].sigmoid() * (super().function(outputs) - self.common)
+
     def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
         common, logit = self.is_common(y), outputs[..., 2]
         usual = self.link.value(
@@ -58,9 +61,7 @@ class Hurdle(StudentNoise):
         chance, offset = chances.mean(0).numpy()[:, None], others["mean"] - self.common
         found = {
             "mean": self.common + chance * offset,
-            "spread": (chances * (self.link.value(outputs[..., 0]) - self.common))
-            .std(0, correction=0)
-            .numpy()[:, None],
+            "spread": self.function(outputs).std(0, correction=0).numpy()[:, None],
             "sd": np.sqrt(chance * others["sd"] ** 2 + chance * (1 - chance) * offset**2),
         }
         if y is not None:  # the common value stands at the middle of its own probability

@@ -61,6 +61,10 @@ class Likelihood(ABC):
         and the `quantile` (rows,) of y, if that is given.
         """
 
+    def function(self, outputs: Tensor) -> Tensor:
+        """The noise-free value (..., rows), or each class's probability (..., rows, classes)."""
+        return outputs[..., 0]
+
     def widths(self, rows: int) -> list[float]:
         """Roughly the posterior standard deviations of its own parameters, for a chain's mass."""
         return [max(0.05, (1 + rows) ** -0.5)] * self.size
@@ -83,6 +87,9 @@ class Classification(Likelihood):
     def log_probabilities(self, outputs: Tensor) -> Tensor:
         """(..., rows, classes)."""
 
+    def function(self, outputs: Tensor) -> Tensor:
+        return self.log_probabilities(outputs).exp()
+
     def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
         labels = y.long().expand(outputs.shape[:-1]).unsqueeze(-1)
         return self.log_probabilities(outputs).gather(-1, labels).squeeze(-1)
@@ -90,7 +97,7 @@ class Classification(Likelihood):
     def predictive(
         self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
     ) -> Prediction:
-        probabilities = self.log_probabilities(outputs).exp().numpy()
+        probabilities = self.function(outputs).numpy()
         return {"mean": probabilities.mean(axis=0), "spread": probabilities.std(axis=0)}
 
     def admits(self, y: NDArray[np.number]) -> bool:

@@ -46,6 +46,16 @@ class Network(ABC):
         return np.repeat(np.arange(len(self.layer_sizes)), self.layer_sizes)
 
     @property
+    def depth(self) -> int:
+        """Hidden layers."""
+        return len(self.layer_sizes) - 1
+
+    @property
+    def footprint(self) -> int:
+        """A bound on the values that it computes for each row."""
+        return self.size
+
+    @property
     def linear(self) -> bool:
         """Whether the outputs are linear in the weights."""
         return False

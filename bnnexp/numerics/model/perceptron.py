@@ -46,11 +46,6 @@ class Perceptron(Network):
         return self.sizes[-1]
 
     @property
-    def depth(self) -> int:
-        """Hidden layers."""
-        return len(self.sizes) - 2
-
-    @property
     def shapes(self) -> list[tuple[int, int]]:
         """(outputs, inputs) of each layer."""
         return [(outputs, inputs) for inputs, outputs in pairwise(self.sizes)]

@@ -73,6 +73,8 @@ class Prior(ABC):
 
 @dataclass(frozen=True, eq=False)
 class GaussianPrior(Prior):
+    floor: Floats | None = None  # the small standard deviations of the weights that its `factor` leaves out
+
     @classmethod
     def by_layer(
         cls, network: Network, variance: Literal["unit", "fan_in"], scale: float = 1.0

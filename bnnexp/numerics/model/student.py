@@ -60,6 +60,9 @@ class StudentNoise(Likelihood):
     def admits(self, y: NDArray[np.number]) -> bool:
         return not self.link.knee or bool((y + self.link.shift > 0).all())
 
+    def function(self, outputs: Tensor) -> Tensor:
+        return self.link.value(outputs[..., 0])
+
     def _noise(self, outputs: Tensor) -> Tensor:
         return self.floor + NOISE_CAP * (outputs[..., 1] + (LOG_NOISE_MEAN - math.log(NOISE_CAP))).sigmoid()
 

@@ -1,6 +1,6 @@
 """The form of every prior that `warping` fits: a mixture of Gaussians of low rank plus a diagonal."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.distributions import LowRankMultivariateNormal
 
-from bnnexp.numerics.gaussian import Floats, square_root
-from bnnexp.numerics.model.prior import GaussianPrior, Prior
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.prior import GaussianPrior
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,21 +55,9 @@ class WeightMixture:
     def mean(self) -> Floats:
         return self.shares @ self.means
 
-    def as_prior(self) -> Prior:
-        """As a `Model` takes it. One Gaussian leaves its floor out, and so has few coordinates."""
-        if len(self.shares) == 1:
-            return GaussianPrior.factored(self.mean, self.factors[0] if self.factors.size else self.sd)
-        columns = np.dstack([self.factors, self.means - self.mean]) * np.sqrt(self.shares)[:, None, None]
-        covariance = sum(own @ own.T for own in columns) + np.diag(self.sd**2)
-        return MixturePrior(np.ones(len(self.sd)), square_root(covariance), self.mean, mixture=self)
-
-
-@dataclass(frozen=True, eq=False)
-class MixturePrior(Prior):
-    """Its coordinates whiten the mixture's covariance, so its factor has orthogonal columns."""
-
-    mixture: WeightMixture = field(kw_only=True)
-
-    def log_density(self, z: Tensor) -> Tensor:
-        log_determinant = np.log(np.linalg.norm(np.asarray(self.factor), axis=0)).sum()
-        return (self.mixture.log_prob(self.weights(z.double())) + log_determinant).to(z.dtype)
+    def as_prior(self) -> GaussianPrior:
+        """Of one component, as a `Model` takes it. It leaves the floor out, and so has few coordinates."""
+        [mean], [factor] = self.means, self.factors
+        if not factor.size:
+            return GaussianPrior.factored(mean, self.sd)
+        return replace(GaussianPrior.factored(mean, factor), floor=self.sd)

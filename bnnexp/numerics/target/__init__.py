@@ -51,13 +51,17 @@ class Target:
     def label(self) -> str:
         return self.model.network.label
 
+    @property
+    def compiled(self) -> bool:
+        return supports(self.model)
+
     def of_fits(self, index: int | NDArray[np.intp]) -> "Target":
         """What one fit of a batch sees, or some of them."""
         return self if self.y.ndim == 1 else replace(self, x=self.x[index], y=self.y[index])
 
     def density(self) -> CompiledDensity | AutogradDensity:
         """The normalised log prior plus the log-likelihood, over the temperature, as a chain evaluates it."""
-        back_end = density_of if supports(self.model) else AutogradDensity
+        back_end = density_of if self.compiled else AutogradDensity
         return back_end(self.model, self.x, self.y, self.temperature)
 
     def minibatches(self, device: str = "cpu") -> CompiledMinibatches | AutogradMinibatches:
@@ -67,7 +71,7 @@ class Target:
         numbered through all of the data sets.
         """
         x, y = self.x.reshape(-1, self.x.shape[-1]), self.y.ravel()
-        if device == "cpu" and supports(self.model):
+        if device == "cpu" and self.compiled:
             return CompiledMinibatches(self.model, x, y)
         return AutogradMinibatches(self.model, x, y, device)
 

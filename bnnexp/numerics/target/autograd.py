@@ -1,5 +1,6 @@
 """The back end that serves every model: torch differentiates its network, likelihood and prior."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -8,13 +9,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from bnnexp.numerics.clock import off_the_clock
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.prior import normal_log_density
 
-# Draws × rows × weights in one pass. A network has fewer units than weights, so this bounds its memory.
+# Draws × rows × a network's footprint, in one pass.
 CHUNK_PRODUCTS = 2**27
+# Recording a density takes as long as about so many of its gradients.
+RECORD_AFTER = 500
+
+Pair = tuple[Tensor, Tensor]
 
 
 def as_tensor(array: NDArray[Any], device: torch.device | str = "cpu") -> Tensor:
@@ -24,7 +30,7 @@ def as_tensor(array: NDArray[Any], device: torch.device | str = "cpu") -> Tensor
 
 def chunks(network: Network, draws: Tensor, axis: int, rows: int) -> tuple[Tensor, ...]:
     """The draws in parts that each fit in memory, where every one meets so many rows."""
-    return draws.split(max(1, CHUNK_PRODUCTS // max(1, rows * network.size)), axis)
+    return draws.split(max(1, CHUNK_PRODUCTS // max(1, rows * network.footprint)), axis)
 
 
 def value_and_gradient(function: Callable[[Tensor], Tensor], points: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,12 +48,36 @@ def log_likelihood(model: Model, positions: Tensor, x: Tensor, y: Tensor) -> Ten
     return model.likelihood.log_density(outputs, parameters, y).sum(-1)
 
 
+def _recorded(function: Callable[[Tensor], Pair], example: Tensor) -> Callable[[Tensor], Pair]:
+    """The function's operations, those of autograd too, to be replayed without Python or a graph.
+
+    For a small network that is about three times as fast. One that branches on a value is left as it is.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            with off_the_clock():
+                from torch.fx.experimental.proxy_tensor import make_fx
+            recording = make_fx(function)(example)
+            recording.graph.eliminate_dead_code()
+            recording.recompile()
+            frozen = torch.jit.freeze(torch.jit.trace(recording.eval(), example, check_trace=False))
+        replay = torch.inference_mode()(frozen.forward)
+        # Numbers that left torch on the way would be replayed as constants.
+        elsewhere = 0.9 * example + 0.01
+        torch.testing.assert_close(replay(elsewhere), function(elsewhere), rtol=1e-4, atol=1e-4)
+    except Exception:
+        return function
+    return replay
+
+
 class AutogradDensity:
-    """In double precision."""
+    """In double precision, but for a network that chooses otherwise."""
 
     def __init__(self, model: Model, x: NDArray[Any], y: NDArray[Any], temperature: float) -> None:
         self._model, self._temperature = model, temperature
         self._x, self._y = (torch.from_numpy(array.astype(np.float64)) for array in (x, y))
+        self._evaluate: Callable[[Tensor], Pair] = lambda point: value_and_gradient(self._log_density, point)
+        self._calls = 0
 
     def _log_density(self, position: Tensor) -> Tensor:
         prior, likelihood = self._model.prior, self._model.likelihood
@@ -60,7 +90,10 @@ class AutogradDensity:
 
     def __call__(self, position: Floats, gradient: Floats) -> float:
         """The log density, whose gradient is written in place."""
-        value, slope = value_and_gradient(self._log_density, torch.from_numpy(position))
+        self._calls += 1
+        if self._calls == RECORD_AFTER:
+            self._evaluate = _recorded(self._evaluate, torch.tensor(position))
+        value, slope = self._evaluate(torch.from_numpy(position))
         gradient[:] = slope.numpy()
         return value.item()
 

@@ -1,0 +1,113 @@
+"""From stored tables to figures, claims, answers and the overview."""
+
+import dataclasses
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+
+from bnnexp.report.figures import is_crowded, save_figure
+from bnnexp.report.overview import Setting, latex, of_claims
+from bnnexp.report.printing import Printing
+from bnnexp.report.style import CaptionedFigure
+from bnnexp.runner.claims import Claim
+from bnnexp.runner.files import write
+from bnnexp.runner.folder import RunFolder
+from bnnexp.runner.manifest import table_file
+from bnnexp.runner.migration import Migrated, migrated
+from bnnexp.runner.request import Request, Variant
+from bnnexp.runner.tables import csv_text, read_table
+
+SMOKE = "budget=smoke only exercises the code"
+
+Section = dict[str, Any]
+
+
+def labels(request: Request) -> list[dict[str, Any]]:
+    """The columns that every table gains, for each variant."""
+    return [{**variant.swept, "budget": variant.config.budget} for variant in request.variants]
+
+
+def stored_tables(request: Request, folder: RunFolder) -> list[Migrated]:
+    """Of each variant. A run reads them from disk, as `bnnexp report` does, so the two cannot differ."""
+    manifest = folder.read_manifest()
+    parts = {
+        name: read_table(table_file(folder.path, name), schema, labels(request))
+        for name, schema in manifest["tables"].items()
+    }
+    return [
+        migrated(
+            manifest, {name: frames[index] for name, frames in parts.items() if frames[index] is not None}
+        )
+        for index in range(len(request.variants))
+    ]
+
+
+def _claims(request: Request, variant: Variant, stored: Migrated) -> list[Claim]:
+    claims = request.experiment.claims.check(variant.config, stored.tables)
+    if variant.config.budget == "smoke":
+        claims = [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
+    return list(map(stored.judged, claims))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Printer:
+    folder: Path
+    printing: Printing
+
+    def save(
+        self, captioned: CaptionedFigure, suffix: str, stamp: str, caveats: Mapping[str, str]
+    ) -> Section:
+        see = f"{captioned.see} {caveats.get(captioned.name, '')}".strip()
+        saved = save_figure(
+            dataclasses.replace(captioned, see=see), self.folder, suffix, stamp, self.printing
+        )
+        if self.printing.adapted and is_crowded(captioned.figure):
+            advice = "raise --width, or lower font.size in a --style file"
+            print(f"Warning: text overlaps or is cut off in {captioned.name}; {advice}.", file=sys.stderr)
+        return saved
+
+
+def _section(request: Request, variant: Variant, setting: Setting) -> Section:
+    experiment, (_, config, tables, claims) = request.experiment, setting
+    findings = experiment.claims.findings(config, tables)
+    answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
+    if config.budget == "smoke":
+        answers = [f"No science here: {SMOKE}."]
+        findings = [*answers, *findings]
+    return {
+        "label": variant.label,
+        "budget": config.budget,
+        "answers": answers,
+        "findings": findings,
+        "claims": [dataclasses.asdict(claim) for claim in claims],
+    }
+
+
+def _overview(request: Request, settings: list[Setting], printer: _Printer) -> Section:
+    found, name = (request.experiment.overview or of_claims)(settings), f"{request.experiment.name}_verdicts"
+    files = {f"{name}.csv": csv_text(found.table), f"{name}.tex": latex(found.printed)}
+    for file, text in files.items():
+        write(printer.folder / file, text)
+    stamp = f"budget={', '.join(dict.fromkeys(setting.config.budget for setting in settings))}"
+    return {"files": list(files), "figure": found.figure and printer.save(found.figure, "", stamp, {})}
+
+
+def draw(request: Request, stored: list[Migrated], folder: Path, printing: Printing) -> list[Section]:
+    """A section of the report for each variant. The first also has the `overview` of them all."""
+    printer, sections, settings = _Printer(folder, printing), [], []
+    each = zip(request.variants, stored, request.short_labels(), request.suffixes(), strict=True)
+    # A figure takes its style, and its way of reading text, as it is built.
+    with matplotlib.rc_context(printing.parameters):
+        for variant, own, label, suffix in each:
+            budget = [f"budget={variant.config.budget}"] * ("budget" not in variant.swept)
+            stamp, drawn = ", ".join(filter(None, [label, *budget])), request.experiment.figures.draw
+            figures = [
+                printer.save(one, suffix, stamp, own.caveats) for one in drawn(variant.config, own.tables)
+            ]
+            settings.append(Setting(label, variant.config, own.tables, _claims(request, variant, own)))
+            sections.append(_section(request, variant, settings[-1]) | {"figures": figures})
+        sections[0]["overview"] = _overview(request, settings, printer)
+    return sections

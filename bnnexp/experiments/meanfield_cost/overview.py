@@ -1,0 +1,138 @@
+"""Every method of every setting in one figure and one table."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bnnexp.comparison.verdicts import ASPECTS, TOO_NEAR, Aspect
+from bnnexp.experiments.meanfield_cost.costs import UNITS, amount, open_aspects, seconds_of
+from bnnexp.experiments.meanfield_cost.figures import COST_NOTES, MEASURES, TITLES, cost_axis
+from bnnexp.experiments.meanfield_cost.verdicts import verdict_table
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.report.axes import legend
+from bnnexp.report.methods import look_of, looks_of
+from bnnexp.report.overview import Overview, Setting
+from bnnexp.report.style import GREY, CaptionedFigure, page_panels
+
+MARKERS = "os^Dv<>phP"
+HEADINGS = ("predictions", "uncertainty", "when shifted")
+
+
+def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
+    summary = setting.tables["summary"].reindex(
+        columns=setting.tables["summary"].columns.union(["gradients"])
+    )
+    verdicts = verdict_table(summary, setting.config.budget)
+    judged, seconds = (
+        verdicts.set_index(["depth", "method", "aspect"]),
+        seconds_of(summary, setting.tables["timing"]),
+    )
+    kinds = summary[summary.method == REFERENCE].set_index("depth").reference
+    for index, fit in summary.iterrows():
+        row = {"setting": setting.label, "depth": fit.depth if setting.config.has_depths else None}
+        row |= {"method": fit.method, "reference": kinds[fit.depth]}
+        row |= {"gradients": fit.gradients, "cpu_seconds": seconds[index]}
+        for name in () if fit.method == REFERENCE else (aspect.name for aspect in open_aspects(verdicts)):
+            row |= {f"{name}_distance{end}": fit[f"{name}_distance{end}"] for end in ("", "_low", "_high")}
+            row |= {
+                f"{name}_{part}": judged[part][fit.depth, fit.method, name] for part in ("verdict", "reason")
+            }
+        yield row
+
+
+def _printed(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> pd.DataFrame:
+    kinds = table.reference.map({"pooled": " (pooled)", "none": " (not settled)"}).fillna("")
+    labels = table.method.map(lambda method: look_of(method).label) + kinds.where(
+        table.method == REFERENCE, ""
+    )
+    printed = pd.DataFrame({"setting": table.setting})
+    if table.depth.notna().any():
+        printed["depth"] = ["" if pd.isna(depth) else str(depth) for depth in table.depth]
+    printed["method"] = labels
+    printed[UNITS[cost].replace("seconds", "s")] = [
+        "–" if pd.isna(own) else amount(own) for own in table[cost]
+    ]
+    for aspect, heading in zip(aspects, HEADINGS, strict=False):
+        cells = zip(table[f"{aspect.name}_distance"], table[f"{aspect.name}_verdict"], strict=True)
+        printed[heading] = [
+            "" if pd.isna(word) else f"{value:.3f} {word}".replace("nan", "–") for value, word in cells
+        ]
+    return printed
+
+
+def _panel(axes: Axes, fits: pd.DataFrame, aspect: Aspect) -> None:
+    axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=0.8)
+    axes.axvline(1, color="black", linewidth=0.8)
+    name = f"{aspect.name}_distance"
+    for _, fit in fits.dropna(subset=[name]).iterrows():
+        face = fit.colour if fit[f"{aspect.name}_reason"] in ("", TOO_NEAR) else "white"
+        axes.vlines(fit.share, fit[f"{name}_low"], fit[f"{name}_high"], color=fit.colour, linewidth=0.7)
+        axes.scatter(
+            fit.share, fit[name], 18, face, marker=fit.marker, edgecolors=fit.colour, linewidths=0.8, zorder=3
+        )
+        if fits.depth.nunique() > 1 and pd.notna(fit.depth):
+            place: dict[str, Any] = {"xytext": (3, 1), "textcoords": "offset points"}
+            axes.annotate(str(fit.depth), (fit.share, fit[name]), size="x-small", color=fit.colour, **place)
+    cost_axis(axes, pd.concat([fits.share, pd.Series([1.0])]))
+    shown = fits[name][np.isfinite(fits[name]) & (fits[name] > 0)]
+    ends = min([aspect.tolerance / 10, *(shown / 1.5)]), max([aspect.tolerance * 3, *(shown * 1.8)])
+    axes.set(yscale="log", ylim=ends, ylabel=MEASURES[aspect.name])
+    axes.tick_params(which="minor", labelleft=False)
+
+
+def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> CaptionedFigure | None:
+    # Each depth's rows start with the reference's.
+    shares = table[cost] / table[cost].groupby((table.method == REFERENCE).cumsum()).transform(
+        lambda own: own.iloc[0]
+    )
+    fits = table.assign(share=shares)[(table.method != REFERENCE) & (shares > 0)]
+    if fits.empty:
+        return None
+    looks, markers = looks_of(fits.method), dict(zip(table.setting.unique(), cycle(MARKERS), strict=False))
+    several, labels = len(markers) > 1, [textwrap.fill(label, 85) for label in markers]
+    fits = fits.assign(
+        colour=[looks[method].colour for method in fits.method],
+        marker=fits.setting.map(markers) if several else [looks[method].marker for method in fits.method],
+    )
+    lines = -(-len(looks) // 4) + several * sum(1 + label.count("\n") for label in labels)
+    figure, [row] = page_panels(1, len(aspects), 2.4 + 0.17 * lines)
+    for axes, aspect, title in zip(row, aspects, TITLES, strict=False):
+        _panel(axes, fits, aspect)
+        axes.set(title=title, xlabel=f"{UNITS[cost]} ÷ NUTS's")
+    for label, colour, marker in looks.values():
+        row[0].plot(
+            [], [], color=colour, label=label, **{"linewidth": 4} if several else {"marker": marker, "ls": ""}
+        )
+    legend(row[0], ncols=4)
+    if several:
+        handles = [row[0].scatter([], [], 18, GREY, marker=marker) for marker in markers.values()]
+        figure.legend(handles, labels, loc="outside lower left")
+    missing = (table.method != REFERENCE).sum() - len(fits)
+    see = [
+        "Each method's distance from NUTS, with its 95% interval, against its cost as a share of "
+        "NUTS's in the "
+        "same setting. A method is worth using where it lies below the dashed tolerance and left "
+        "of the solid "
+        "line. A hollow marker could not be judged.",
+        "A small number is the depth." * (fits.depth.nunique() > 1),
+        COST_NOTES[cost],
+        "Some references are pooled, and so not exact; the table says which."
+        * ("pooled" in set(table.reference)),
+        f"Fits that have no recorded cost are left out: {missing}." * bool(missing),
+    ]
+    title = "Distance against cost, for every method and setting"
+    return CaptionedFigure(
+        "meanfield_cost_overview", figure, title, " ".join(filter(None, see)), ("summary", "timing")
+    )
+
+
+def overview(settings: Sequence[Setting]) -> Overview:
+    table = pd.DataFrame(row for setting in settings for row in _rows(setting)).astype({"depth": "Int64"})
+    cost = "cpu_seconds" if any("cpu_seconds" in own.tables["summary"] for own in settings) else "gradients"
+    aspects = [aspect for aspect in ASPECTS if f"{aspect.name}_verdict" in table]
+    return Overview(table, _printed(table, cost, aspects), _figure(table, cost, aspects))

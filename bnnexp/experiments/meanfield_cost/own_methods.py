@@ -1,0 +1,98 @@
+"""The unit that runs a method of the user's, and assesses what it returns."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from bnnexp.comparison.assessment import Regions, in_regions
+from bnnexp.errors import UserError
+from bnnexp.inference.posterior import Posterior
+from bnnexp.models.task import Task, parameters_given
+from bnnexp.numerics import clock
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.torch_settings import standard_torch
+from bnnexp.runner.unit import Unit
+from bnnexp.runner.user_code import UserCode, blamed, place_of
+
+GUESSED_SECONDS = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class OwnMethod:
+    name: str
+    code: UserCode
+    target: Target
+    regions: Regions
+    seed: int
+
+
+class Tabulated(Posterior):
+    """Known only at some rows, so it takes their numbers in the place of inputs."""
+
+    def outputs(self, x: NDArray[Any]) -> NDArray[np.floating]:
+        return self.arrays["outputs"][:, x]
+
+    def parameters(self) -> NDArray[np.floating]:
+        return self.arrays["parameters"]
+
+
+def _checked(job: OwnMethod, function: Callable[..., Any], returned: Any, rows: int) -> Tensor:
+    wanted = rows, job.target.model.network.outputs
+    if not isinstance(returned, Tensor | np.ndarray):
+        fault = f"a {type(returned).__name__}, and must return a tensor or an array"
+    elif returned.shape[1:] != wanted or not len(returned):
+        fault = f"shape {tuple(returned.shape)}, and must return (draws, {wanted[0]}, {wanted[1]})"
+    else:
+        tensor = returned if isinstance(returned, Tensor) else torch.tensor(np.array(returned))
+        outputs = tensor.detach().cpu().float()
+        if not (wrong := int((~outputs.isfinite()).flatten(1).any(1).sum())):
+            return outputs
+        fault = f"NaN or infinity in {wrong:,} of its {len(outputs):,} draws"
+    place = place_of(function) or place_of(job.code.load()) or job.code.path
+    raise UserError(f"The method {job.name} failed at {place}: its function returns {fault}.")
+
+
+def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
+    """The outputs at x, and the CPU seconds of fitting and of computing them."""
+    with clock.off_the_clock():
+        method = job.code.load()
+        torch.optim.SGD([torch.zeros(1, requires_grad=True)], 0.1)  # the first one imports much of torch
+    with standard_torch(), torch.enable_grad(), torch.random.fork_rng(devices=[]):
+        for seed in (torch.default_generator.manual_seed, np.random.seed, random.seed):
+            seed(job.seed)
+        task, start = Task(job.target), clock.cpu_seconds()
+        with blamed(f"The method {job.name}", place_of(method)):
+            function = method(task, job.seed)
+            if not callable(function):
+                raise TypeError(f"it must return a function of the inputs, not a {type(function).__name__}")
+            returned = function(x)
+    return _checked(job, function, returned, len(x)), clock.cpu_seconds() - start
+
+
+def assess_own(job: OwnMethod) -> dict[str, Any]:
+    """As `assess` does. The function is called once, so its draws need not be the same from call to call."""
+    model, regions = job.target.model, job.regions
+    parts = (
+        regions.test_x,
+        regions.shifted_x,
+        regions.grid_x,
+        job.target.x[: None if model.likelihood.size else 0],
+    )
+    x = torch.tensor(np.vstack(parts)).float()
+    test, shifted, grid, train = np.split(np.arange(len(x)), np.cumsum([len(part) for part in parts[:3]]))
+    (outputs, seconds), parameters = _run(job, x), torch.empty(1, 0)
+    if model.likelihood.size:
+        parameters = parameters_given(job.target, outputs[:, train], np.random.default_rng(job.seed))
+    posterior = Tabulated(model, {"outputs": outputs.numpy(), "parameters": parameters.numpy()})
+    arrays = in_regions(replace(regions, test_x=test, shifted_x=shifted, grid_x=grid), posterior)
+    return Posterior(model, arrays, {"draws": len(outputs), "cpu_seconds": seconds}).saved()
+
+
+def own_unit(job: OwnMethod) -> Unit:
+    return Unit(assess_own, job, f"{job.name} {job.target.label}", GUESSED_SECONDS, optional=True)

@@ -1,0 +1,62 @@
+"""A prior from `warping` as the model of a table with one feature."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bnnexp.data.dataset.loading import Dataset
+from bnnexp.data.prior_files import check_inside, load_single_gaussian
+from bnnexp.data.table.cells import quoted
+from bnnexp.errors import UserError
+from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.likelihood import Bernoulli, Likelihood
+from bnnexp.numerics.model.weight_mixture import WeightMixture
+from bnnexp.numerics.scaling import Scaling
+
+REMEDY = "fit another with experiment=warping"
+FARTHEST = 20  # of a target from the prior's functions, in their standard deviations
+
+
+def in_priors_units(path: str, data: Dataset) -> Dataset:
+    """The prior is about functions in the table's own units, so it sets the scaling, and the rows do not."""
+    prior, (feature, *others), target = (
+        load_single_gaussian(path, "prior"),
+        data.encoding.features,
+        data.encoding.target,
+    )
+    if others or feature.labels:
+        names = ", ".join(quoted(code.name) for code in data.encoding.features[:5])
+        raise UserError(
+            f"prior: a saved prior needs a table whose one feature is a number, and this has {names}. "
+            "Leave the others out (data.ignore)."
+        )
+    if len(target.labels) > 2:
+        raise UserError("prior: a saved prior gives one output, so it serves a regression or two classes.")
+    primary, rows = prior.primary, np.vstack([data.train, data.test])
+    notes = check_inside(prior.interval, data.encoding.fill(rows[:, :1])[:, 0], quoted(feature.name), REMEDY)
+    if not target.labels:
+        target = replace(target, scaling=Scaling(primary.y_centre, primary.y_scale))
+        if (distances := np.abs(target.scaling(rows[:, 1]))).max() > FARTHEST:
+            raise UserError(
+                f"{quoted(target.name)} = {rows[distances.argmax(), 1]:g} is {distances.max():.3g} standard "
+                f"deviations from the prior's functions. Rescale it or, for a prior on your scale, {REMEDY}."
+            )
+    feature = replace(feature, scaling=Scaling(primary.x_centre, primary.x_scale))
+    encoding = replace(data.encoding, features=(feature,), target=target)
+    return replace(data, encoding=encoding, notes=[*data.notes, *notes])
+
+
+def model_under(path: str, likelihood: Likelihood) -> Model:
+    """Of two classes, the prior's function is the logit of the second."""
+    prior = load_single_gaussian(path, "prior")
+    primary, density = prior.primary, prior.density
+    network = primary.architecture
+    if isinstance(likelihood, Bernoulli):
+        # A logit has no scaling, so the last layer takes it on.
+        scales = np.where(
+            np.arange(network.size) < network.size - network.layer_sizes[-1], 1, primary.y_scale
+        )
+        mean = scales * density.mean
+        mean[-1] += primary.y_centre
+        density = WeightMixture.gaussian(mean, scales * density.sd, scales[:, None] * density.factors[0])
+    return Model(network, likelihood, density.as_prior())

@@ -1,0 +1,31 @@
+"""Monte Carlo dropout (Gal and Ghahramani, 2016), for `method=[meanfield,examples/dropout.py:dropout]`."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+import bnnexp
+
+RATE, STEPS, DRAWS = 0.1, 2000, 1000
+
+
+def dropout(task: bnnexp.Task, seed: int) -> Callable[[Tensor], Tensor]:
+    """torch's generator has been seeded already."""
+    network = task.network()
+    for layer in [layer for layer in network.modules() if isinstance(layer, nn.Linear)][1:]:
+        layer.register_forward_pre_hook(lambda _, inputs: nn.functional.dropout(inputs[0], RATE))
+    optimiser = torch.optim.Adam(network.parameters(), 0.02)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
+    for _ in range(STEPS):
+        optimiser.zero_grad()
+        loss = -task.log_likelihood(network(task.x)) - task.log_prior(network)
+        loss.backward()
+        optimiser.step()
+        schedule.step()
+
+    @torch.no_grad()
+    def outputs(x: Tensor) -> Tensor:
+        return torch.stack([network(x) for _ in range(DRAWS)])
+
+    return outputs

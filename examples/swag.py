@@ -1,0 +1,50 @@
+"""SWAG (Maddox and others, 2019), for `method=[meanfield,examples/swag.py:swag]`.
+
+It fits a Gaussian to the weights that stochastic gradient descent visits around a mode.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
+
+import bnnexp
+
+STEPS, BATCH, RATE, SNAPSHOTS, DRAWS = 1000, 32, 0.05, 50, 1000
+
+
+def swag(task: bnnexp.Task, seed: int) -> Callable[[Tensor], Tensor]:
+    network, rows = task.network(), len(task.x)
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+
+    def step(optimiser: torch.optim.Optimizer, batch: Tensor) -> None:
+        optimiser.zero_grad()
+        fit = task.log_likelihood(network(task.x[batch]), task.y[batch]) / len(batch)
+        (-fit - task.log_prior(network) / rows).backward()
+        clip_grad_norm_(weights, 1.0)
+        optimiser.step()
+
+    adam, sgd, visited = torch.optim.Adam(weights, 0.02), torch.optim.SGD(weights, RATE), []
+    for _ in range(STEPS):
+        step(adam, torch.arange(rows))
+    for number in range(1, STEPS + 1):
+        step(sgd, torch.randperm(rows)[:BATCH])
+        if number % (STEPS // SNAPSHOTS) == 0:
+            visited.append(parameters_to_vector(weights).detach())
+
+    mean = torch.stack(visited).mean(0)
+    deviations = torch.stack(visited) - mean
+    diagonal = deviations.std(0) * torch.randn(DRAWS, len(mean))
+    low_rank = torch.randn(DRAWS, SNAPSHOTS) @ deviations / (SNAPSHOTS - 1) ** 0.5
+    draws = mean + (diagonal + low_rank) / 2**0.5
+
+    @torch.no_grad()
+    def outputs(x: Tensor) -> Tensor:
+        each = []
+        for draw in draws:
+            vector_to_parameters(draw, weights)
+            each.append(network(x))
+        return torch.stack(each)
+
+    return outputs
