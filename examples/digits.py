@@ -1,5 +1,7 @@
 """A small convolutional network on scikit-learn's digits: `python examples/digits.py`."""
 
+import warnings
+
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 from torch import nn
@@ -24,6 +26,8 @@ def main(rows: int = 600, steps: int = 6000) -> None:
     model = bnnexp.BayesianClassifier(
         network=convolutional, method="laplace", scaling="none", prior_scale=3.0, restarts=1, steps=steps
     )
+    # A pixel at the edge is often blank in every training image.
+    warnings.filterwarnings("ignore", ".*outside its training range")
     table = model.fit(x, y).predict_table(test_x)
     right = model.predict(test_x) == test_y
     print(f"Accuracy on {len(test_y):,} unseen digits: {right.mean():.3f}")

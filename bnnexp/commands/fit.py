@@ -19,7 +19,7 @@ from bnnexp.report.methods import look_of
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.destination import check_destination
-from bnnexp.runner.pool import execute, missing_tasks
+from bnnexp.runner.pool import execute, missing_steps
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.unit import Arrays, Unit
 from bnnexp.runner.worker import Failure
@@ -28,16 +28,16 @@ from bnnexp.runner.worker import Failure
 def _computed(unit: Unit, workers: int) -> Arrays:
     with unwinding(), tempfile.TemporaryDirectory() as folder:
         cache = Cache(Path(folder))
-        tasks = missing_tasks([unit], cache)
+        steps = missing_steps([unit], cache)
         with (
-            closing(Progress(tasks, workers)) as progress,
-            closing(execute(tasks, workers, True, progress.tick)) as outcomes,
+            closing(Progress(steps, workers)) as progress,
+            closing(execute(steps, workers, True, progress.tick)) as outcomes,
         ):
-            for task, outcome in outcomes:
+            for step, outcome in outcomes:
                 if isinstance(outcome, Failure):
                     fix = ", or set TMPDIR to another folder" if outcome.fatal else ""
-                    raise ChildProcessError(f"{task.label}: {outcome.message}{fix}")
-                progress.advance(task)
+                    raise ChildProcessError(f"{step.label}: {outcome.message}{fix}")
+                progress.advance(step)
         return cache.load(unit)
 
 

@@ -16,7 +16,7 @@ from bnnexp.errors import UserError
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import refresh, write
-from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks
+from bnnexp.runner.pool import Skipped, Step, execute, missing_steps
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.request import Request
 from bnnexp.runner.unit import Unit, with_needs
@@ -56,10 +56,10 @@ class Job:
             changed = Failure("the code or its libraries changed after the job was submitted")
             write(self.receipt, json.dumps([(self.units[0].label, asdict(changed))]))
             return
-        outcomes = execute(missing_tasks(self.units, self.cache), self.workers or machine.cores(), self.fork)
+        outcomes = execute(missing_steps(self.units, self.cache), self.workers or machine.cores(), self.fork)
         failures = [
-            (task.label, asdict(outcome))
-            for task, outcome in outcomes
+            (step.label, asdict(outcome))
+            for step, outcome in outcomes
             if isinstance(outcome, Failure) and not isinstance(outcome, Skipped)
         ]
         write(self.receipt, json.dumps(failures))
@@ -112,10 +112,10 @@ def _watch(worker: Worker, jobs: list[Job], folder: Path, tick: Callable[[], Non
                 return failure
 
 
-def _count_finished(waiting: dict[Task, Path], progress: Progress) -> None:
-    for task in [task for task, entry in waiting.items() if entry.exists()]:
-        del waiting[task]
-        progress.advance(task)
+def _count_finished(waiting: dict[Step, Path], progress: Progress) -> None:
+    for step in [step for step, entry in waiting.items() if entry.exists()]:
+        del waiting[step]
+        progress.advance(step)
     progress.tick(())
 
 
@@ -163,7 +163,7 @@ def launch(
     jobs = [Job(share, cache, each, fork, folder / f"{n}.json") for n, share in enumerate(shares)]
     units = [unit for share in shares for unit in share]
     waiting = {
-        Task(u.key, u.label, partial(cache.compute, u), seconds=u.seconds): cache.path(u) for u in units
+        Step(u.key, u.label, partial(cache.compute, u), seconds=u.seconds): cache.path(u) for u in units
     }
     worker = Worker(fork, _lead_a_group)
     try:

@@ -18,7 +18,7 @@ from bnnexp.models.keys import PredictKeys
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.destination import check_destination, check_replaceable
 from bnnexp.runner.files import write_over
-from bnnexp.runner.pool import Task
+from bnnexp.runner.pool import Step
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.tables import csv_text
 
@@ -31,15 +31,15 @@ HEADER = re.compile(
 
 
 def _parts(fitted: Fitted, rows: Floats) -> Iterator[pd.DataFrame]:
-    tasks = [
-        Task(str(start), "", partial(fitted.table, rows[start : start + PART_ROWS]), seconds=PART_SECONDS)
+    steps = [
+        Step(str(start), "", partial(fitted.table, rows[start : start + PART_ROWS]), seconds=PART_SECONDS)
         for start in range(0, len(rows), PART_ROWS)
     ]
-    with closing(Progress(tasks, 1)) as progress:
-        for task in tasks:
-            progress.tick([task])
-            yield task.call()
-            progress.advance(task)
+    with closing(Progress(steps, 1)) as progress:
+        for step in steps:
+            progress.tick([step])
+            yield step.call()
+            progress.advance(step)
 
 
 def _check_is_predictions(path: Path) -> None:

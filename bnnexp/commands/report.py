@@ -29,7 +29,7 @@ from bnnexp.runner.tables import write_table
 # How each kind of file that --to may replace begins.
 BEGINNINGS = {".png": b"\x89PNG", ".pdf": b"%PDF", ".csv": b"setting,", ".tex": LATEX_MARK[:20].encode()}
 
-Run = tuple[Request, RunFolder]
+StoredRun = tuple[Request, RunFolder]
 
 
 def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
@@ -95,7 +95,9 @@ def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) ->
         )
 
 
-def _drafted(request: Request, runs: list[Run], drafts: Path, printing: Printing) -> list[dict[str, Any]]:
+def _drafted(
+    request: Request, runs: list[StoredRun], drafts: Path, printing: Printing
+) -> list[dict[str, Any]]:
     try:
         sections = draw(request, [own for run in runs for own in stored_tables(*run)], drafts, printing)
     except (UserError, OSError):
@@ -132,7 +134,7 @@ def _hand_out(drafts: list[Path], to: Path, sections: list[dict[str, Any]]) -> N
         print(f"{figure['name']}.pdf: {figure['see']}")
 
 
-def report(request: Request, runs: list[Run], printing: Printing, to: Path | None) -> int:
+def report(request: Request, runs: list[StoredRun], printing: Printing, to: Path | None) -> int:
     """`request` has the variants of all the runs. With `to`, the run folders stay as they are."""
     for _, folder in runs:
         manifest = folder.read_manifest()

@@ -20,7 +20,7 @@ from bnnexp.runner.cache import Cache
 from bnnexp.runner.destination import check_writable
 from bnnexp.runner.files import explain, write
 from bnnexp.runner.folder import RunFolder, claim_folder, locked, point_latest
-from bnnexp.runner.pool import Skipped, Task, execute, missing_tasks
+from bnnexp.runner.pool import Skipped, Step, execute, missing_steps
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.provenance import config_yaml, new_manifest, now
 from bnnexp.runner.request import Request
@@ -108,9 +108,9 @@ def _print_notes(runs: list[Run]) -> None:
             print(f"{run.request.experiment.name}: {note}", file=sys.stderr)
 
 
-def _launch(runs: list[Run], missing: list[Task], launcher: Launcher, cache: Cache, workers: int) -> None:
+def _launch(runs: list[Run], missing: list[Step], launcher: Launcher, cache: Cache, workers: int) -> None:
     """Has the launcher's jobs fill the cache. A run with a unit still missing after them has failed."""
-    keys = {task.key for task in missing}
+    keys = {step.key for step in missing}
     asked = [(run.request, {k: unit for k, unit in run.units.items() if k in keys}) for run in runs]
     failures = launch(launcher, asked, cache, workers, runs[0].folder.path / "jobs")
     for run, (_, units) in zip(runs, asked, strict=True):
@@ -123,9 +123,9 @@ def _launch(runs: list[Run], missing: list[Task], launcher: Launcher, cache: Cac
                 run.end("failed")
 
 
-def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> None:
+def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> None:
     publishing = {
-        Task(
+        Step(
             str(run.folder.path),
             "tables and figures",
             partial(publish, run.request, run.plans, cache, run.folder),
@@ -134,21 +134,21 @@ def _work(runs: list[Run], missing: list[Task], cache: Cache, workers: int) -> N
         ): run
         for run in runs
     }
-    tasks = [*publishing, *missing]
+    steps = [*publishing, *missing]
     fork = not any(run.request.uses_cuda for run in runs)
     with (
-        closing(Progress(tasks, workers)) as progress,
-        closing(execute(tasks, workers, fork, progress.tick)) as outcomes,
+        closing(Progress(steps, workers)) as progress,
+        closing(execute(steps, workers, fork, progress.tick)) as outcomes,
     ):
-        for task, outcome in outcomes:
-            progress.advance(task)
+        for step, outcome in outcomes:
+            progress.advance(step)
             failed = isinstance(outcome, Failure)
-            for run in [publishing[task]] if task in publishing else [r for r in runs if task.key in r.units]:
+            for run in [publishing[step]] if step in publishing else [r for r in runs if step.key in r.units]:
                 if failed and not isinstance(outcome, Skipped):
-                    run.failures.append((task.label, outcome))
-                run.computed += not failed and task not in publishing
-            if task in publishing and not failed:
-                run = publishing[task]
+                    run.failures.append((step.label, outcome))
+                run.computed += not failed and step not in publishing
+            if step in publishing and not failed:
+                run = publishing[step]
                 run.lines = outcome
                 run.failures += [("incomplete", Failure(p.shortfall)) for p in run.plans if p.shortfall][:1]
                 run.end("failed" if run.failures else "complete")
@@ -206,7 +206,7 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
             cache = stack.enter_context(_cache(out, config.cache))
             runs.extend(_open(request, plans, out) for request, plans in planned)
             _print_notes(runs)
-            missing = missing_tasks([unit for run in runs for unit in run.units.values()], cache)
+            missing = missing_steps([unit for run in runs for unit in run.units.values()], cache)
             if launcher and missing:
                 _launch(runs, missing, launcher, cache, workers)
                 missing = []

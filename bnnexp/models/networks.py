@@ -13,7 +13,7 @@ from bnnexp.errors import UserError
 from bnnexp.numerics.model.module import Builder, ModuleNetwork, built, trainable
 from bnnexp.numerics.model.module_checks import checked_activations, irregular, near, probe_rows
 from bnnexp.numerics.model.network import Network
-from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.perceptron import ActivationLayer, Perceptron
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.user_code import UserCode, blamed
 
@@ -165,16 +165,8 @@ def module_of(network: Network) -> nn.Module:
     return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
 
 
-class _Activation(nn.Module):
-    """One that torch has no layer for."""
-
-    def __init__(self, network: Perceptron) -> None:
-        super().__init__()
-        self.forward = network.activate
-
-
 def _activation(network: Perceptron) -> nn.Module:
     if network.activation == "leaky":
         return nn.LeakyReLU(network.slope)
     kinds = {name: kind for kind, name in ACTIVATIONS.items()}
-    return kinds[network.activation]() if network.activation in kinds else _Activation(network)
+    return kinds[network.activation]() if network.activation in kinds else ActivationLayer(network)

@@ -26,12 +26,12 @@ def _on_nodes(likelihood: Likelihood, outputs: Tensor, y: Tensor) -> tuple[Tenso
     [mean], [sd] = likelihood.prior_means, likelihood.prior_sds
     steps = torch.linspace(0, 1, NODES, dtype=outputs.dtype)
     nodes = (mean + REACH * sd * (2 * steps - 1)).expand(*outputs.shape[:-2], -1)
-    for _ in range(MOST_NARROWINGS):
+    for narrowed in range(MOST_NARROWINGS):
         spacing, values = nodes[..., 1:2] - nodes[..., :1], nodes.unsqueeze(-1)
         terms = likelihood.log_density(outputs.unsqueeze(-3), values, y).sum(-1)
         found = nodes, terms + normal_log_density(values, [mean], [sd]) + spacing.log()
         likely = ~(found[1] < found[1].amax(-1, keepdim=True) - NATS)
-        if (likely.sum(-1) >= RESOLVED).all():
+        if narrowed and (likely.sum(-1) >= RESOLVED).all():
             break
         low = nodes.where(likely, math.inf).amin(-1, keepdim=True) - spacing
         high = nodes.where(likely, -math.inf).amax(-1, keepdim=True) + spacing
@@ -58,6 +58,10 @@ class Task:
     Attributes:
         x: the training rows as the network takes them, (rows, inputs).
         y: their scaled targets, or their classes as whole numbers from 0, (rows,).
+
+    >>> def untrained(task: Task, seed: int):
+    ...     networks = [task.network() for _ in range(500)]
+    ...     return lambda x: torch.stack([network(x) for network in networks])
     """
 
     def __init__(self, target: Target) -> None:

@@ -1,4 +1,4 @@
-"""Running tasks on several workers, each task after those that it needs."""
+"""Running steps on several workers, each step after those that it needs."""
 
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
@@ -13,11 +13,11 @@ from bnnexp.runner.worker import Failure, Worker
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Step:
     key: str
     label: str
     call: Callable[[], Any]
-    needs: frozenset[str] = frozenset()  # keys; one that no task has counts as done
+    needs: frozenset[str] = frozenset()  # keys; one that no step has counts as done
     seconds: float = 1.0
     memory: int = 0
     conditional: bool = False
@@ -25,14 +25,14 @@ class Task:
 
 
 class Skipped(Failure):
-    """The outcome of a task that never started, because of another's failure."""
+    """The outcome of a step that never started, because of another's failure."""
 
 
-def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
-    """A task for each unit that the cache lacks: the longest first, so that the workers end together."""
+def missing_steps(units: Iterable[Unit], cache: Cache) -> list[Step]:
+    """A step for each unit that the cache lacks: the longest first, so that the workers end together."""
     missing = [unit for unit in with_needs(units).values() if not cache.holds(unit)]
     return [
-        Task(
+        Step(
             u.key,
             u.label,
             partial(cache.compute, u),
@@ -47,45 +47,45 @@ def missing_tasks(units: Iterable[Unit], cache: Cache) -> list[Task]:
 
 
 def execute(
-    tasks: list[Task], workers: int, fork: bool, tick: Callable[[Iterable[Task]], None] = lambda running: None
-) -> Generator[tuple[Task, Any], None, None]:
-    """Each task with its value or `Failure`, as it ends. Closing the iterator stops the workers.
+    steps: list[Step], workers: int, fork: bool, tick: Callable[[Iterable[Step]], None] = lambda running: None
+) -> Generator[tuple[Step, Any], None, None]:
+    """Each step with its value or `Failure`, as it ends. Closing the iterator stops the workers.
 
-    `tick` gets the running tasks whenever one starts, and at least every second.
+    `tick` gets the running steps whenever one starts, and at least every second.
     """
-    waiting = list(tasks)
-    unfinished = {task.key for task in tasks}
+    waiting = list(steps)
+    unfinished = {step.key for step in steps}
     failed: set[str] = set()
     idle: list[Worker] = []
-    busy: dict[Worker, Task] = {}
+    busy: dict[Worker, Step] = {}
     memory, fatal = machine.memory(), False
     try:
         while waiting or busy:
-            for task in list(waiting):
-                if fatal or not failed.isdisjoint(task.needs):
-                    waiting.remove(task)
-                    failed.add(task.key)
-                    yield task, Skipped("not started")
-                elif len(busy) < workers and unfinished.isdisjoint(task.needs):
-                    if busy and task.memory + sum(t.memory for t in busy.values()) > memory:
+            for step in list(waiting):
+                if fatal or not failed.isdisjoint(step.needs):
+                    waiting.remove(step)
+                    failed.add(step.key)
+                    yield step, Skipped("not started")
+                elif len(busy) < workers and unfinished.isdisjoint(step.needs):
+                    if busy and step.memory + sum(t.memory for t in busy.values()) > memory:
                         continue
-                    waiting.remove(task)
+                    waiting.remove(step)
                     idle = [worker for worker in idle if worker.process.is_alive()]
                     worker = idle.pop() if idle else Worker(fork)
-                    busy[worker] = task
-                    worker.start(task.call)
+                    busy[worker] = step
+                    worker.start(step.call)
             tick(busy.values())
             ready = wait([worker.pipe for worker in busy], timeout=1) if busy else []
             for worker in [worker for worker in busy if worker.pipe in ready]:
                 outcome = worker.result()
                 idle.append(worker)
-                task = busy.pop(worker)
-                if isinstance(outcome, Failure) and (outcome.fatal or not task.optional):
-                    failed.add(task.key)
+                step = busy.pop(worker)
+                if isinstance(outcome, Failure) and (outcome.fatal or not step.optional):
+                    failed.add(step.key)
                     fatal |= outcome.fatal
                 else:
-                    unfinished.discard(task.key)
-                yield task, outcome
+                    unfinished.discard(step.key)
+                yield step, outcome
     finally:
         for worker in (*idle, *busy):
             worker.stop()

@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 from tqdm import tqdm
 
 from bnnexp.runner import machine
-from bnnexp.runner.pool import Task
+from bnnexp.runner.pool import Step
 
 PLAIN_INTERVAL = 15.0
 BAR_INTERVAL = 0.2
@@ -30,13 +30,13 @@ class Progress:
     """
 
     def __init__(
-        self, tasks: list[Task], workers: int | None, clock: Callable[[], float] = time.monotonic
+        self, steps: list[Step], workers: int | None, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        by_key = {task.key: task for task in tasks}
-        order = TopologicalSorter({task.key: task.needs for task in tasks}).static_order()
+        by_key = {step.key: step for step in steps}
+        order = TopologicalSorter({step.key: step.needs for step in steps}).static_order()
         self.unfinished = {key: by_key[key] for key in order if key in by_key}  # each after its needs
-        self.started: dict[Task, float] = {}
-        self.steps, self.seconds = len(self.unfinished), max(sum(task.seconds for task in tasks), 1e-9)
+        self.started: dict[Step, float] = {}
+        self.steps, self.seconds = len(self.unfinished), max(sum(step.seconds for step in steps), 1e-9)
         self.workers, self.memory, self.clock = workers, machine.memory(), clock
         # The pace is `taken / estimated`. It starts from one average step that kept to its estimate.
         self.taken = self.estimated = self.seconds / max(self.steps, 1)
@@ -52,21 +52,21 @@ class Progress:
         Without `conditional`, the steps that may have nothing to do count only once they run.
         """
         now = self.clock()
-        spent = {task: now - start for task, start in self.started.items()}
-        late = [task for task in spent if spent[task] > task.seconds]
-        taken = self.taken + sum(spent[task] for task in late)
+        spent = {step: now - start for step, start in self.started.items()}
+        late = [step for step in spent if spent[step] > step.seconds]
+        taken = self.taken + sum(spent[step] for step in late)
         # Steps that ended early, as by converging, do not show that the others will.
-        pace = max(1.0, taken / (self.estimated + sum(task.seconds for task in late)))
+        pace = max(1.0, taken / (self.estimated + sum(step.seconds for step in late)))
         work = held = 0.0
         ends: dict[str, float] = {}
-        for key, task in self.unfinished.items():
-            so_far = spent.get(task, 0.0)
-            left = max(pace * task.seconds - so_far, STILL_AHEAD * so_far)
-            if task.conditional and not conditional and task not in spent:
+        for key, step in self.unfinished.items():
+            so_far = spent.get(step, 0.0)
+            left = max(pace * step.seconds - so_far, STILL_AHEAD * so_far)
+            if step.conditional and not conditional and step not in spent:
                 left = 0.0
             work += left
-            held += left * task.memory
-            ends[key] = left + max((ends.get(need, 0.0) for need in task.needs), default=0.0)
+            held += left * step.memory
+            ends[key] = left + max((ends.get(need, 0.0) for need in step.needs), default=0.0)
         return max(work / workers, held / self.memory, *ends.values())
 
     def status(self) -> str:
@@ -78,27 +78,27 @@ class Progress:
         bounds = sorted({math.ceil(self.seconds_left(self.workers, counted)) for counted in (False, True)})
         text += f", about {' to '.join(map(tqdm.format_interval, bounds))} left"
         pace = max(1.0, self.taken / self.estimated)
-        overdue = any(now - start > pace * task.seconds for task, start in self.started.items())
+        overdue = any(now - start > pace * step.seconds for step, start in self.started.items())
         return f"{text}, or more" if overdue else text
 
-    def advance(self, task: Task) -> None:
-        self.unfinished.pop(task.key, None)
-        if task in self.started:
-            taken = self.clock() - self.started.pop(task)
-            if taken > IDLE_SHARE * task.seconds:
+    def advance(self, step: Step) -> None:
+        self.unfinished.pop(step.key, None)
+        if step in self.started:
+            taken = self.clock() - self.started.pop(step)
+            if taken > IDLE_SHARE * step.seconds:
                 self.taken += taken
-                self.estimated += task.seconds
+                self.estimated += step.seconds
 
-    def tick(self, running: Iterable[Task]) -> None:
+    def tick(self, running: Iterable[Step]) -> None:
         now = self.clock()
-        for task in running:
-            self.started.setdefault(task, now)
+        for step in running:
+            self.started.setdefault(step, now)
         if now - self.shown >= (PLAIN_INTERVAL if self.bar is None else BAR_INTERVAL):
             self.shown = now
             self._show()
 
     def _show(self) -> None:
-        left = sum(task.seconds for task in self.unfinished.values())
+        left = sum(step.seconds for step in self.unfinished.values())
         percent = max(0, math.floor(100 * (1 - left / self.seconds)))
         if self.bar is None:
             print(f"{percent:3d}% {self.status()}", file=sys.stderr, flush=True)

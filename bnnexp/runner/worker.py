@@ -1,7 +1,7 @@
 """One worker process, which never outlives its parent.
 
-The pools of joblib and of the standard library fail every pending task when one process dies. A process
-with a pipe of its own loses one task, and we know which.
+The pools of joblib and of the standard library fail every pending step when one process dies. A process
+with a pipe of its own loses one step, and we know which.
 """
 
 import ctypes
@@ -31,7 +31,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 class Failure:
     message: str
     details: str = ""  # the traceback
-    fatal: bool = False  # the tasks still to come would fail too
+    fatal: bool = False  # the steps still to come would fail too
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
@@ -83,7 +83,7 @@ def _serve(pipe: Connection, parent: int, prepare: Callable[[], None] | None) ->
             pipe.send(call())
         except Exception as error:
             pipe.send(Failure.of(error))
-        gc.collect(1)  # a cycle may hold a task's arrays
+        gc.collect(1)  # a cycle may hold a step's arrays
 
 
 class Worker:

@@ -176,7 +176,7 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("experiment=toy seed={}", "seed takes a value"),
         ("experiment=toy -m data.tags=[a],[b]", "cannot be swept"),
         ("experiment=toy -m hydra/launcher=submitit_slurm hydra.launcher.exclude=n[1-3]", "quote it twice"),
-        ("report", "one run folder"),
+        ("report", "takes run folders"),
         ("report .", "no manifest.json"),
     ],
 )

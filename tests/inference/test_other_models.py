@@ -89,7 +89,8 @@ def test_every_method_finds_the_posterior_that_quadrature_gives(case, method):
     mean, sd = mass @ GRID, np.sqrt(mass @ GRID**2 - (mass @ GRID) ** 2)
 
     effort = Effort(
-        Sampling(2, 60, 250, X, gradients=30_000), Training(3000 if method == "ensemble" else 900)
+        Sampling(2, 60, 250, X, gradients=120_000 if method == "nuts" else 30_000),
+        Training(3000 if method == "ensemble" else 900),
     )
     posterior = Method(method).fit(target, effort, 0)
     draws = posterior.arrays["draws"].reshape(-1, 2)

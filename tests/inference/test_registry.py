@@ -47,7 +47,7 @@ def test_a_new_module_reaches_the_tables_verdicts_and_figures(config):
     # The second is of cost, which this method does not count.
     for captioned in drawn[:1] + drawn[2:]:
         texts = [text.get_text() for legend in captioned.figure.legends for text in legend.texts]
-        assert "linear" in texts or "linear, depth 0" in [axes.get_title() for axes in captioned.figure.axes]
+        assert "linear" in texts or "linear\ndepth 0" in [axes.get_title() for axes in captioned.figure.axes]
 
 
 def test_changing_its_code_recomputes_it_and_no_other_method(config, tmp_path):

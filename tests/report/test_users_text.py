@@ -54,7 +54,7 @@ def test_names_are_drawn_as_typed_and_in_both_styles(
     (shell.folder / "my.mplstyle").write_text("axes.facecolor: yellow\n")
     name = words.split()[0]
     with monkeypatch.context() as patch:
-        patch.setattr("bnnexp.commands.report._save", lambda *_: [])
+        patch.setattr("bnnexp.commands.publish.derive", lambda *_: [])
         command(*f"experiment={words}=$t$$.csv".split(), "budget=smoke", "workers=1")
     command("report", shell.out / name / "v001", "--style", "my.mplstyle")
     texts = [text for figure in rendered for text in figure.findobj(Text)]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bnnexp.runner import machine
-from bnnexp.runner.pool import Task
+from bnnexp.runner.pool import Step
 from bnnexp.runner.progress import Progress
 
 
@@ -17,7 +17,7 @@ class Clock:
 
 
 def task(key, seconds, needs=(), memory=0):
-    return Task(str(key), "", print, frozenset(map(str, needs)), seconds, memory)
+    return Step(str(key), "", print, frozenset(map(str, needs)), seconds, memory)
 
 
 def after(tasks, durations, workers=1):

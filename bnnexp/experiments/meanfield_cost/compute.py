@@ -8,7 +8,7 @@ from pathlib import Path
 from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.inputs import Inputs, Trial, read_inputs
+from bnnexp.experiments.meanfield_cost.inputs import Attempt, Inputs, read_inputs
 from bnnexp.experiments.meanfield_cost.own_methods import OwnMethod, own_unit
 from bnnexp.experiments.meanfield_cost.yours import read_scored
 from bnnexp.inference.methods import REFERENCE
@@ -40,9 +40,9 @@ def _read_code(config: Config) -> tuple[UserCode | None, dict[str, UserCode]]:
     return build, own
 
 
-def _trials(
+def _attempts(
     config: Config, inputs: Inputs, number: int, build: UserCode | None, own: dict[str, UserCode]
-) -> Iterator[Trial]:
+) -> Iterator[Attempt]:
     split = inputs.splits[number]
     data, encoding = split.data, split.data.encoding
     (x, y), (test_x, _) = data.encoded(data.train), data.encoded(data.test)
@@ -54,16 +54,17 @@ def _trials(
         target = Target(model := model_for(config, data, depth, build), x, y)
         for method in map(Method, (REFERENCE, *config.methods)):
             job = Assessment(method, model, regions, number)
-            yield Trial(
+            yield Attempt(
                 number, method.name, model, assessment_unit(job, method.unit(target, effort, split.seed))
             )
         for name, code in own.items():
             method_job = OwnMethod(name, code, target, regions, seed_from(split.seed, "own method"))
-            yield Trial(number, name, model, own_unit(method_job))
+            yield Attempt(number, name, model, own_unit(method_job))
 
 
 def plan(config: Config) -> Plan:
-    inputs, (build, own) = read_inputs(config), _read_code(config)
+    inputs = read_inputs(config.data, config.seed, config.splits, config.network)
+    build, own = _read_code(config)
     # Every method meets the reference's model.
     config = settled(config, REFERENCE, bool(inputs.splits[0].data.encoding.target.labels))
     splits = [replace(one, data=prepared(config, one.data, config.data.standardize)) for one in inputs.splits]
@@ -75,11 +76,13 @@ def plan(config: Config) -> Plan:
     if config.prior_file:
         path = Path(config.prior_file).expanduser()
         checksums[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
-    trials = [trial for number in range(len(splits)) for trial in _trials(config, inputs, number, build, own)]
-    inputs, units = replace(inputs, trials=trials), [trial.unit for trial in trials]
-    notes += network_notes(config, trials[0].model)
+    attempts = [
+        attempt for number in range(len(splits)) for attempt in _attempts(config, inputs, number, build, own)
+    ]
+    inputs, units = replace(inputs, attempts=attempts), [attempt.unit for attempt in attempts]
+    notes += network_notes(config, attempts[0].model)
     if config.score.path is not None:
-        depths = sorted({trial.model.network.depth for trial in trials})
+        depths = sorted({attempt.model.network.depth for attempt in attempts})
         inputs = replace(inputs, yours=read_scored(config, depths, inputs.splits, notes, checksums))
     most = OVERHEAD_SECONDS + sum(unit.seconds for unit in with_needs(units).values())
     estimate = (

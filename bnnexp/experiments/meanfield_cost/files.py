@@ -46,12 +46,12 @@ def make_files(config: Config, results: Results) -> dict[str, bytes]:
     keys = settled(config, REFERENCE, bool(origin.classes))
     shared = {name: getattr(keys, name) for name in ModelKeys.model_fields}
     network = (config.network or "").rpartition(":")[2]
-    for trial in inputs.trials:
-        if trial.split == 0 and trial.method not in config.own_methods:
-            depth = trial.model.network.depth
-            recipe = Recipe(**shared, method=trial.method, depth=min(depth, MAX_DEPTH), seed=config.seed)
-            posterior = Method(trial.method).load(trial.model, results.load(trial.unit.needs[0]))
-            files[f"models/{trial.method}_depth{depth}.npz"] = model_bytes(
+    for attempt in inputs.attempts:
+        if attempt.split == 0 and attempt.method not in config.own_methods:
+            depth = attempt.model.network.depth
+            recipe = Recipe(**shared, method=attempt.method, depth=min(depth, MAX_DEPTH), seed=config.seed)
+            posterior = Method(attempt.method).load(attempt.model, results.load(attempt.unit.needs[0]))
+            files[f"models/{attempt.method}_depth{depth}.npz"] = model_bytes(
                 Fitted(recipe, origin, posterior, network)
             )
     return files

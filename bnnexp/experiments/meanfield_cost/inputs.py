@@ -20,7 +20,7 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Unit
 
 if TYPE_CHECKING:
-    from bnnexp.experiments.meanfield_cost.config import Config
+    from bnnexp.experiments.meanfield_cost.config import SplitKeys
 
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 SHOWN_ROWS = 400
@@ -38,7 +38,7 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Attempt:
     """One method on one split at one depth."""
 
     split: int
@@ -53,7 +53,7 @@ class Inputs:
     grid: Floats  # (points, features) around the first split; empty beyond two features
     shown: Floats  # some of its training rows to draw, the target last
     yours: Scored | None = None
-    trials: Sequence[Trial] = ()
+    attempts: Sequence[Attempt] = ()
 
 
 def _grid(data: Dataset, rows: Floats) -> Floats:
@@ -69,9 +69,10 @@ def _grid(data: Dataset, rows: Floats) -> Floats:
     return np.array(list(product(*axes)))
 
 
-def _datasets(config: "Config", table: Table) -> list[Dataset]:
-    keys, count, seed = config.data, config.splits, config.seed
-    choices = replace(choices_of(keys, config.network), duplicates=keys.duplicates)
+def _datasets(
+    keys: "SplitKeys", table: Table, count: int | None, seed: int, network: str | None
+) -> list[Dataset]:
+    choices = replace(choices_of(keys, network), duplicates=keys.duplicates)
     whole = load_whole(table, choices)
     if keys.test_path is not None:
         return [with_test_file(whole, choices, keys.test_path, keys.options("data"))]
@@ -88,14 +89,13 @@ def _seed_of(seed: int, split: int) -> int:
     return seed_from(seed, "split", split) if split else seed
 
 
-def read_inputs(config: "Config") -> Inputs:
-    keys, seed = config.data, config.seed
+def read_inputs(keys: "SplitKeys", seed: int, count: int | None = None, network: str | None = None) -> Inputs:
     if keys.path is None:
         table = parse_table("two_moons.csv", two_moons())
     else:
         table = read_table(keys.path, keys.options("data"))
     splits, generators = [], []
-    for number, data in enumerate(_datasets(config, table)):
+    for number, data in enumerate(_datasets(keys, table, count, seed, network)):
         generators.append(np.random.default_rng(seed_from(_seed_of(seed, number), "shift")))
         splits.append(Split(data, generators[-1].permuted(data.test[:, :-1], axis=0), _seed_of(seed, number)))
     data = splits[0].data

@@ -17,7 +17,7 @@ from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
 from bnnexp.experiments.meanfield_cost.config import YOURS, Config
 from bnnexp.experiments.meanfield_cost.costs import seconds_of
 from bnnexp.experiments.meanfield_cost.files import make_files as make_files
-from bnnexp.experiments.meanfield_cost.inputs import Inputs, Trial
+from bnnexp.experiments.meanfield_cost.inputs import Attempt, Inputs
 from bnnexp.experiments.meanfield_cost.recommendation import recommendation
 from bnnexp.experiments.meanfield_cost.splits import over_splits
 from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, verdict_table
@@ -96,11 +96,11 @@ def _surface(own: Mapping[str, Floats], inputs: Inputs) -> dict[str, Any]:
     return values
 
 
-def _finished(results: Results) -> list[Trial]:
+def _finished(results: Results) -> list[Attempt]:
     """A method of the user's that failed on one split is left out at that depth."""
-    trials: list[Trial] = results.plan.inputs.trials
-    failed = {(own.method, own.model.network.depth) for own in trials if own.unit not in results.plan.units}
-    return [own for own in trials if (own.method, own.model.network.depth) not in failed]
+    attempts: list[Attempt] = results.plan.inputs.attempts
+    failed = {(own.method, own.model.network.depth) for own in attempts if own.unit not in results.plan.units}
+    return [own for own in attempts if (own.method, own.model.network.depth) not in failed]
 
 
 def _timing(results: Results) -> pd.DataFrame:
@@ -109,12 +109,12 @@ def _timing(results: Results) -> pd.DataFrame:
         key: {"unit": unit.label, "cpu_seconds": results.cpu_seconds(unit)}
         for key, unit in with_needs(results.plan.units).items()
     }
-    for trial in _finished(results):
-        own = Posterior.load(trial.model, results.load(trial.unit)).diagnostics.get("cpu_seconds", 0)
-        seconds = own + sum(rows[key]["cpu_seconds"] for key in with_needs(trial.unit.needs[:1]))
-        rows[trial.unit.key] |= {
-            "depth": trial.model.network.depth,
-            "method": trial.method,
+    for attempt in _finished(results):
+        own = Posterior.load(attempt.model, results.load(attempt.unit)).diagnostics.get("cpu_seconds", 0)
+        seconds = own + sum(rows[key]["cpu_seconds"] for key in with_needs(attempt.unit.needs[:1]))
+        rows[attempt.unit.key] |= {
+            "depth": attempt.model.network.depth,
+            "method": attempt.method,
             "fit_seconds": seconds,
         }
     return pd.DataFrame(rows.values()).astype({"depth": "Int64"})
@@ -123,9 +123,9 @@ def _timing(results: Results) -> pd.DataFrame:
 def _compared(results: Results) -> dict[int, dict[str, list[Posterior]]]:
     """Each split's predictions, by depth and method; the reference is first at each depth."""
     found: dict[int, dict[str, list[Posterior]]] = defaultdict(lambda: defaultdict(list))
-    for trial in _finished(results):
-        found[trial.model.network.depth][trial.method].append(
-            Posterior.load(trial.model, results.load(trial.unit))
+    for attempt in _finished(results):
+        found[attempt.model.network.depth][attempt.method].append(
+            Posterior.load(attempt.model, results.load(attempt.unit))
         )
     for (_, depth), arrays in (results.plan.inputs.yours or {}).items():
         found[depth][YOURS].append(Posterior(found[depth][REFERENCE][0].model, arrays))

@@ -24,7 +24,7 @@ from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
 from bnnexp.numerics.mcmc.transitions import MAX_ENERGY_ERROR
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, Likelihood
-from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.perceptron import ActivationLayer
 from bnnexp.numerics.target import Target
 
 HOME_PAGE = "https://github.com/AdamCobb/hamiltorch"
@@ -65,15 +65,6 @@ def contained_hamiltorch(seed: int) -> Iterator[ModuleType]:
             np.random.set_state(numpy_state)  # noqa: NPY002
 
 
-class _Activation(nn.Module):
-    def __init__(self, architecture: Perceptron) -> None:
-        super().__init__()
-        self.architecture = architecture
-
-    def forward(self, z: Tensor) -> Tensor:
-        return self.architecture.activate(z)
-
-
 def log_prob_of(hamiltorch: ModuleType, target: Target) -> Callable[..., Tensor]:
     """hamiltorch's own log density of the target, as its `sample_model` builds it."""
     model, architecture, likelihood = target.model, perceptron_of(target.model), target.model.likelihood
@@ -82,7 +73,7 @@ def log_prob_of(hamiltorch: ModuleType, target: Target) -> Callable[..., Tensor]
     if model.prior.factor is not None:
         raise ValueError("hamiltorch takes no factored prior")
     layers = [
-        (nn.Linear(inputs, outputs), _Activation(architecture)) for outputs, inputs in architecture.shapes
+        (nn.Linear(inputs, outputs), ActivationLayer(architecture)) for outputs, inputs in architecture.shapes
     ]
     network = nn.Sequential(*[module for layer in layers for module in layer][:-1])
     counts = [parameter.numel() for parameter in network.parameters()]

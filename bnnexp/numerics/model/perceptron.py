@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.network import Network
@@ -107,6 +107,17 @@ class Perceptron(Network):
     def input_scales(self, x: NDArray[np.floating]) -> Floats:
         first = np.tile(np.sqrt(np.square(x, dtype=float).mean(axis=0)).clip(min=1), self.sizes[1])
         return np.append(first, np.ones(self.size - len(first)))
+
+
+class ActivationLayer(nn.Module):
+    """A perceptron's activation as a layer of torch's."""
+
+    def __init__(self, architecture: Perceptron) -> None:
+        super().__init__()
+        self.architecture = architecture
+
+    def forward(self, z: Tensor) -> Tensor:
+        return self.architecture.activate(z)
 
 
 def width_for(weights: int, depth: int, inputs: int, outputs: int) -> int:

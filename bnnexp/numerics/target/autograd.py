@@ -20,7 +20,7 @@ CHUNK_PRODUCTS = 2**27
 # Recording a density takes as long as about so many of its gradients.
 RECORD_AFTER = 500
 
-Pair = tuple[Tensor, Tensor]
+WithGradient = tuple[Tensor, Tensor]
 
 
 def as_tensor(array: NDArray[Any], device: torch.device | str = "cpu") -> Tensor:
@@ -48,7 +48,9 @@ def log_likelihood(model: Model, positions: Tensor, x: Tensor, y: Tensor) -> Ten
     return model.likelihood.log_density(outputs, parameters, y).sum(-1)
 
 
-def _recorded(function: Callable[[Tensor], Pair], example: Tensor) -> Callable[[Tensor], Pair]:
+def _recorded(
+    function: Callable[[Tensor], WithGradient], example: Tensor
+) -> Callable[[Tensor], WithGradient]:
     """The function's operations, those of autograd too, to be replayed without Python or a graph.
 
     For a small network that is about three times as fast. One that branches on a value is left as it is.
@@ -59,8 +61,14 @@ def _recorded(function: Callable[[Tensor], Pair], example: Tensor) -> Callable[[
                 from torch.fx.experimental.proxy_tensor import make_fx
             recording = make_fx(function)(example)
             recording.graph.eliminate_dead_code()
+            for node in recording.graph.nodes:
+                # TorchScript chooses among an operation's overloads itself, and takes a device by its name.
+                node.target = getattr(node.target, "overloadpacket", node.target)
+                node.kwargs = {
+                    k: str(v) if isinstance(v, torch.device) else v for k, v in node.kwargs.items()
+                }
             recording.recompile()
-            frozen = torch.jit.freeze(torch.jit.trace(recording.eval(), example, check_trace=False))
+            frozen = torch.jit.freeze(torch.jit.script(recording.eval()))
         replay = torch.inference_mode()(frozen.forward)
         # Numbers that left torch on the way would be replayed as constants.
         elsewhere = 0.9 * example + 0.01
@@ -76,7 +84,9 @@ class AutogradDensity:
     def __init__(self, model: Model, x: NDArray[Any], y: NDArray[Any], temperature: float) -> None:
         self._model, self._temperature = model, temperature
         self._x, self._y = (torch.from_numpy(array.astype(np.float64)) for array in (x, y))
-        self._evaluate: Callable[[Tensor], Pair] = lambda point: value_and_gradient(self._log_density, point)
+        self._evaluate: Callable[[Tensor], WithGradient] = lambda point: value_and_gradient(
+            self._log_density, point
+        )
         self._calls = 0
 
     def _log_density(self, position: Tensor) -> Tensor:

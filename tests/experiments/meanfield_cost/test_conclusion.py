@@ -8,6 +8,7 @@ import pytest
 from bnnexp.comparison.verdicts import ASPECTS
 from bnnexp.experiments.meanfield_cost.claims import check
 from bnnexp.experiments.meanfield_cost.conclusion import COUNTED, conclusion_table
+from bnnexp.experiments.meanfield_cost.recommendation import recommendation
 from bnnexp.experiments.meanfield_cost.verdicts import verdict_table
 
 NEAR, FAR = 0.2, 3.0  # distances, in tolerances
@@ -62,7 +63,7 @@ def test_nothing_rests_on_a_reference_that_has_not_converged():
     reference = HEALTHY | dict.fromkeys(("doubt", "shifted_doubt"), "it has not mixed; raise gradients")
     assert verdicts(rows(1, [FAR, NEAR, FAR], reference=reference)) == ["inconclusive"] * 3
     sentence = headline(rows(1, [NEAR] * 3, reference=reference))
-    assert sentence.startswith("No conclusion") and "it has not mixed; raise gradients" in sentence
+    assert sentence.startswith("There is no verdict") and "it has not mixed; raise gradients" in sentence
 
 
 @pytest.mark.parametrize(
@@ -109,7 +110,7 @@ def test_without_meanfield_the_conclusion_is_about_the_first_method():
     assert (
         conclusion_table(verdict_table(table, "quick"), table)
         .sentence[0]
-        .startswith("Full covariance is good")
+        .startswith("Full covariance agrees")
     )
     assert check(None, {"summary": table})[0].id == "full_prediction_depth_1"
 
@@ -117,8 +118,11 @@ def test_without_meanfield_the_conclusion_is_about_the_first_method():
 @pytest.mark.parametrize(
     ("distances", "said"),
     [
-        ([[FAR] * 3, [NEAR] * 3, [NEAR] * 3], "good enough, in predictions and in uncertainty, from depth 1"),
-        ([[NEAR] * 3, [FAR] * 3, [NEAR] * 3], "in uncertainty, at depths 0 and 2."),
+        (
+            [[FAR] * 3, [NEAR] * 3, [NEAR] * 3],
+            "agrees with NUTS in predictions and in uncertainty from depth 1",
+        ),
+        ([[NEAR] * 3, [FAR] * 3, [NEAR] * 3], "in uncertainty at depths 0 and 2."),
         ([[NEAR, NEAR, FAR]], "do not trust its uncertainty on shifted rows at depth 0"),
         (
             [[NEAR, FAR, NEAR], [NEAR, NEAR, FAR]],
@@ -127,9 +131,9 @@ def test_without_meanfield_the_conclusion_is_about_the_first_method():
         ([[NEAR, 1.0, NEAR]], "no verdict on all of its uncertainty"),
         (
             [[FAR] * 3] * 2,
-            "at no depth tried (depths 0 and 1): use NUTS, or full covariance at depths 0 and 1",
+            "does not predict as NUTS does at depths 0 and 1. Use NUTS, or full covariance at depths 0 and 1",
         ),
-        ([[FAR] * 3, [1.0] * 3], "at no depth with a verdict (depth 0)"),
+        ([[FAR] * 3, [1.0] * 3], "does not predict as NUTS does at depth 0."),
         ([[1.0] * 3], "too near the tolerance"),
     ],
 )
@@ -141,7 +145,7 @@ def test_full_covariance_is_offered_only_where_it_mends_the_fault():
     sentence = headline(
         rows(0, [NEAR, FAR, FAR]), rows(1, [NEAR, FAR, FAR], full=[FAR] * 3), rows(2, [FAR] * 3)
     )
-    assert sentence.endswith("for that use NUTS, or full covariance at depth 0.")
+    assert sentence.endswith("For that, use NUTS, or full covariance at depth 0.")
     assert headline(rows(0, [FAR] * 3), rows(1, [NEAR, FAR, FAR], full=[FAR] * 3)).endswith("use NUTS.")
 
 
@@ -152,13 +156,13 @@ def test_agreement_on_a_worse_model_is_no_recommendation(nll, warned):
 
 
 def test_smoke_concludes_nothing():
-    assert headline(rows(0, [NEAR] * 3), budget="smoke").startswith("No conclusion")
+    assert headline(rows(0, [NEAR] * 3), budget="smoke").startswith("There is no verdict")
 
 
 def test_every_sentence_and_claim_on_a_pooled_reference_says_so():
     table = summary(rows(0, [NEAR] * 3), rows(2, [FAR] * 3, reference=HEALTHY | {"reference": "pooled"}))
     sentences = conclusion_table(verdict_table(table, "quick"), table).set_index("aspect").sentence
-    assert all("At depth 2 the reference is pooled" in sentence for sentence in sentences.drop("convergence"))
+    assert all("The reference is pooled at depth 2" in sentence for sentence in sentences.drop("convergence"))
     assert "not the exact posterior" in sentences["overall"]
     for claim in check(None, {"summary": table}):
         assert ("pooled" in claim.statement and "exact posterior" in claim.note) == claim.id.endswith("2")
@@ -177,7 +181,28 @@ def test_the_cheapest_method_that_agrees_is_named_at_each_depth():
     assert sentences["cheapest"].split(": ")[1].split("; ") == [
         "at depth 0, mean-field (100 gradients, against 9,000 for NUTS)",
         f"at depth 1, {full}",
-        f"at depth 2 none, but in predictions alone {full}",
-        "at depth 3 none",
+        f"at depth 2, none, but in predictions alone {full}",
+        "at depth 3, none",
         f"at depth 4, {full}.",
     ]
+
+
+@pytest.mark.parametrize(("cost", "used"), [(500, "full"), (20_000, "nuts")])
+def test_the_cheapest_that_agrees_is_named_even_where_nuts_is_cheaper_and_is_recommended(
+    configure, cost, used
+):
+    table = summary(rows(1, [FAR] * 3))
+    table.loc[table.method == "full", "gradients"] = cost
+    found, config = verdict_table(table, "quick"), configure("meanfield_cost", "data.path=t.csv")
+    sentences = (
+        conclusion_table(found, table, recommendation(config, found, table)).set_index("aspect").sentence
+    )
+    assert f"full covariance ({cost:,} gradients" in sentences["cheapest"]
+    assert (
+        ("so use NUTS" in sentences["cheapest"])
+        == sentences["overall"].endswith("Use NUTS.")
+        == (used == "nuts")
+    )
+    assert (
+        f"method={used} " in sentences["recommendation"] and "full covariance" in sentences["recommendation"]
+    )

@@ -51,7 +51,7 @@ def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagg
         assert "predicts as NUTS does at depth 0, but do not trust" in headline
     else:
         assert set(verdicts) == {"agrees"}
-        assert "good enough" in headline
+        assert "agrees with NUTS in predictions and in uncertainty" in headline
 
 
 @pytest.mark.slow

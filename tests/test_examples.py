@@ -1,0 +1,36 @@
+"""The programs of examples/. `exact_linear.py` is run where the commands are tested."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:This model is not to be trusted")]
+
+
+def printed(name, capsys, **smaller):
+    runpy.run_path(str(EXAMPLES / name))["main"](**smaller)
+    return list(map(float, re.findall(r"\d\.\d+", capsys.readouterr().out)))
+
+
+def test_dropout_and_swag_learn_the_moons_on_a_residual_network(shell, command, unrendered, monkeypatch):
+    monkeypatch.setattr("bnnexp.inference.pooling.WAVES", (1,))  # this is no test of the reference
+    methods = f"method=[prior,{EXAMPLES / 'dropout.py'}:dropout,{EXAMPLES / 'swag.py'}:swag]"
+    network = f"network={EXAMPLES / 'residual.py'}:Residual"
+    command("experiment=meanfield_cost", "budget=smoke", "gradients=1000", "ess=10", network, methods)
+    summary = pd.read_csv(shell.out / "meanfield_cost/latest/tables/summary.csv").set_index("method")
+    assert (summary.test_nll[["dropout", "swag"]] < 0.6 * summary.test_nll["prior"]).all()
+    assert (summary.spread_ratio[["dropout", "swag"]] > 0.01).all()
+
+
+def test_the_convolutional_network_reads_digits_and_is_less_sure_where_it_errs(capsys):
+    accuracy, right, wrong = printed("digits.py", capsys, rows=300, steps=450)
+    assert accuracy > 0.85 and wrong > right
+
+
+def test_thompson_sampling_beats_random_points(capsys):
+    *_, last, random = printed("thompson.py", capsys, rounds=4)
+    assert last < random / 5
