@@ -49,26 +49,39 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command,
         assert tables_of(run) == tables_of(shell.out / run.relative_to(moved)), run
 
 
+def run_page(name, command):
+    """Its commands, each experiment at smoke. Returns its Python, which the tutorial saves as mine.py."""
+    page = (ROOT / name).read_text()
+    [python] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    Path("mine.py").write_text(python)
+    for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
+        program, *words = shlex.split(line, comments=True)
+        if program == "python":
+            exec(words[1], {})
+        elif program == "bnnexp":
+            command(
+                *words,
+                *{"experiment": ["budget=smoke"], "fit": ["gradients=12000"]}.get(words[0].split("=")[0], []),
+            )
+    return python
+
+
 def test_the_readmes_commands(shell, command, unrendered):
-    """Each at smoke. A table that they name is stood in for by a small one of the same form."""
-    rows = [f"{n % 7},{n * 37 % 11}.5;{n * 13 % 17};{n % 5 + 3}".replace(",", "") for n in range(80)]
-    (shell.folder / "winequality-red.csv").write_text("\n".join(['"acidity";"alcohol";"quality"', *rows]))
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    lines = [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
-    lines = [words[1:] for words in lines if words[:1] == ["bnnexp"]]
-    assert len(lines) >= 5
-    for words in lines:
-        runs = any(word.startswith("experiment=") for word in words) and "--help" not in words
-        command(*words, *["budget=smoke"] * runs, *["gradients=12000"] * (words[:1] == ["fit"]))
-    assert len(pd.read_csv(shell.folder / "predictions.csv")) == 80
-    [python], names = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL), {}
+    pd.DataFrame([(n % 7, n * 13 % 17, n * 37 % 11 + 0.5) for n in range(80)], columns=list("aby")).to_csv(
+        "table.csv", index=False
+    )
+    Path("examples").symlink_to(ROOT / "examples")
+    python, names = run_page("README.md", command), {}
     with warnings.catch_warnings(action="ignore"):
         exec(python, names)
-    assert list(names["mean"]) == pytest.approx(
-        list(pd.read_csv(shell.folder / "predictions.csv")["mean"][:5])
-    )
+    assert list(names["mean"]) == pytest.approx(list(pd.read_csv("predictions.csv")["mean"]))
+    assert "dropout" in Path("paper/meanfield_cost_verdicts.tex").read_text()
+    assert len(list((shell.out / "hmc_kl/v001").glob("figures/depth_fig06*.png"))) == 1
 
-    command("experiment=hmc_kl", "depth=[1,2,3]", "budget=smoke", "cache=false")
-    swept, listed = shell.out / "hmc_kl/v001", shell.out / "hmc_kl/v002"
-    assert "depth=1,2,3 " in manifest_of(swept)["command"] and tables_of(swept) == tables_of(listed)
-    assert len(list(swept.glob("figures/depth_fig06*.png"))) == 1
+
+def test_the_tutorial(command, unrendered):
+    run_page("docs/tutorial.md", command)
+    assert len(pd.read_csv("predictions.csv")) == 442 and Path("paper/meanfield_cost_overview.pdf").exists()
+    verdicts = pd.read_csv("paper/meanfield_cost_verdicts.csv").query("method == 'noisy_adam'")
+    assert list(verdicts.setting) == ["activation=relu", "activation=tanh"]
+    assert (verdicts.prediction_distance < 0.5).all()

@@ -39,13 +39,14 @@ def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(
     assert 7 <= len(readme_findings(readme.read_text())) <= 12
 
 
-def test_the_index_has_the_findings_and_then_the_17_figures_in_order():
+def test_the_index_opens_on_a_figure_and_has_the_findings_and_then_the_17_figures_in_order():
     page = (REFERENCE / "index.html").read_text()
     shown = re.findall(r'<figure id="(\w+_fig\d\d)', page)
     assert shown == [f"depth_fig{n:02d}" for n in range(1, 11)] + [f"warping_fig{n:02d}" for n in range(1, 8)]
     assert page.count("The paper says.") == page.count("We get.") == 17
-    assert page.rindex('class="answers"') < page.index("function_space_headline.png") < page.index("<figure")
-    assert page.index("<figure") < page.index("<details")
+    assert page.index("function_space_headline.png") < page.index('class="answers"') < page.index("<figure")
+    folded = re.sub(r"</summary>.*?</details>", "", page.partition("<body>")[2], flags=re.DOTALL)
+    assert 500 < len(re.sub(r"<[^>]*>", " ", folded).split()) <= 1500
 
 
 def test_the_reference_is_small_and_its_links_work():

@@ -7,9 +7,10 @@ from typing import NoReturn
 from bnnexp import __version__
 from bnnexp.cli import help as help_text
 from bnnexp.cli import models, user_config
+from bnnexp.cli.compared import compared
 from bnnexp.cli.launcher import hydra_launcher
 from bnnexp.cli.overrides import split, typed_path
-from bnnexp.cli.requests import Arguments, chosen, compared, requests, stored_request
+from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
 from bnnexp.errors import UserError
 from bnnexp.runner.files import out_of_space
 from bnnexp.runner.folder import RunFolder
@@ -70,7 +71,7 @@ def _report(options: argparse.Namespace) -> int:
     runs = [(stored_request(folder.read_manifest()), folder) for folder in folders]
     if len(runs) > 1 and not options.to:
         raise UserError("to compare several runs, add --to DIR for their figures and tables")
-    request = compared([(folder.path.resolve().name, own) for own, folder in runs])
+    request = compared(runs)
     from bnnexp.commands.report import report
     from bnnexp.report.printing import Printing, read_style
 

@@ -2,12 +2,14 @@
 
 import json
 import textwrap
+from itertools import chain
 from typing import Any
 
 from bnnexp.cli.compose import BUDGETS, resolve
 from bnnexp.cli.keys import Key, flatten, keys_of
 from bnnexp.runner.experiment import Experiment, experiments
-from bnnexp.runner.settings import Settings
+from bnnexp.runner.settings import Group, Settings
+from bnnexp.runner.table_keys import TableKeys
 
 USAGE = """\
 bnnexp runs experiments on Bayesian neural networks.
@@ -53,25 +55,43 @@ def key_lines(name: str, key: Key, default: Any, remark: str = "") -> list[str]:
     return [f"  {name.removesuffix('.name')}={_shown(default)}{remark}", *wrapped]
 
 
-def _experiment_lines(experiment: Experiment, common: bool) -> list[str]:
+def by_need(schema: type[Group], lines: dict[str, list[str]]) -> str:
+    """Each key's lines, under a heading that says who needs it."""
+    reading = {*TableKeys.model_fields, "case", "na"}
+    for_files = [name for name in lines if name.partition(".")[2] in reading]
+    sections = {
+        "The keys that most users need, with their defaults:": schema.leading,
+        "Further keys:": [name for name in lines if name not in (*schema.leading, *for_files)],
+        "If a file can be read in two ways, a message names one of these:": for_files,
+    }
+    return "\n\n".join(
+        "\n".join([heading, *(line for name in names for line in lines[name])])
+        for heading, names in sections.items()
+        if names
+    )
+
+
+def _experiment_lines(experiment: Experiment, common: bool) -> dict[str, list[str]]:
     defaults = {b: flatten(resolve(experiment, {"budget": b}).model_dump(mode="json")) for b in BUDGETS}
-    lines = []
+    lines = {}
     for name, key in keys_of(experiment.schema).items():
-        if (name in Settings.model_fields) != common:
-            continue
-        quick = defaults["quick"][name]
-        others = [f"{b}: {_shown(d[name])}" for b, d in defaults.items() if d[name] != quick]
-        by_budget = f"   ({'; '.join(others)})" if others and name != "budget" else ""
-        lines += key_lines(name, key, quick, by_budget)
+        if (name in Settings.model_fields) == common:
+            quick = defaults["quick"][name]
+            others = [f"{b}: {_shown(d[name])}" for b, d in defaults.items() if d[name] != quick]
+            by_budget = f"   ({'; '.join(others)})" if others and name != "budget" else ""
+            lines[name] = key_lines(name, key, quick, by_budget)
     return lines
 
 
 def common_keys() -> str:
-    return "\n".join(
-        ["Keys of every experiment:", *_experiment_lines(next(iter(experiments().values())), True)]
-    )
+    lines = _experiment_lines(next(iter(experiments().values())), True)
+    return "\n".join(["Keys of every experiment:", *chain(*lines.values())])
 
 
 def experiment_help(experiment: Experiment) -> str:
-    own = ["Its keys, with their defaults at budget=quick:", *_experiment_lines(experiment, False)]
-    return "\n".join([f"{experiment.name}: {experiment.summary}", "", *own, "", common_keys()])
+    start = (
+        f"{experiment.name}: {experiment.summary}\nDefaults are budget=quick's; the others' are in brackets."
+    )
+    return "\n\n".join(
+        [start, by_need(experiment.schema, _experiment_lines(experiment, False)), common_keys()]
+    )

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from bnnexp.cli.compose import validated
-from bnnexp.cli.help import key_lines
+from bnnexp.cli.help import by_need, key_lines
 from bnnexp.cli.keys import defaults_of, keys_of
 from bnnexp.cli.overrides import check_code_is_typed, split, suggestion, typed_path, values_of
 from bnnexp.cli.user_config import UserConfig
@@ -23,10 +23,8 @@ COMMANDS: dict[str, tuple[str, type[Group], str]] = {
 def help_of(command: str) -> str:
     usage, schema, summary = COMMANDS[command]
     keys = keys_of(schema)
-    lines = [
-        line for name, value in defaults_of(schema).items() for line in key_lines(name, keys[name], value)
-    ]
-    return "\n".join([usage, "", summary, "", "Its keys, with their defaults:", *lines])
+    lines = {name: key_lines(name, keys[name], value) for name, value in defaults_of(schema).items()}
+    return "\n\n".join([usage, summary, by_need(schema, lines)])
 
 
 def _given(command: str, schema: type[Group], words: list[str], file: UserConfig) -> dict[str, Any]:

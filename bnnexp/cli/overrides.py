@@ -109,7 +109,7 @@ def check_code_is_typed(name: str, key: Key, values: Sequence[Any], texts: Mappi
     """A config file may be anyone's, so it cannot have code run. `values` are all that the key has."""
     for value in values:
         if (named := key.code_in(value)) and not key.as_typed(texts.get(name)):
-            items = value if key.many else list(dict.fromkeys(values))
+            items = value if key.many else [own or "null" for own in dict.fromkeys(values)]
             text = f"[{','.join(map(str, items))}]" if len(items) > 1 else items[0]
             raise UserError(
                 f"{named[0]} is code, which runs only if the command itself names it. "

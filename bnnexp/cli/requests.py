@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -179,33 +179,3 @@ def stored_request(manifest: dict[str, Any]) -> Request:
                 f"the config in the run's manifest.json is damaged; restore it. {error}"
             ) from None
     return Request(experiment, tuple(variants), manifest["command"])
-
-
-def compared(runs: Sequence[tuple[str, Request]]) -> Request:
-    """Named runs as one sweep, over the keys in which they differ, or else over their names."""
-    [experiment, *others] = dict.fromkeys(request.experiment for _, request in runs)
-    if others:
-        raise UserError(
-            f"these are runs of {experiment.name} and of {others[0].name}; compare runs of one experiment"
-        )
-    if len(runs) == 1:
-        return runs[0][1]
-    named = [(name, variant.config) for name, request in runs for variant in request.variants]
-    flat = [flatten(config.model_dump(mode="json")) for _, config in named]
-    usual = [flatten(resolve(experiment, {"budget": own["budget"]}).model_dump(mode="json")) for own in flat]
-    keys = [
-        key
-        for key in keys_of(experiment.schema)
-        if key not in ("workers", "cache")
-        and any(own[key] != flat[0][key] for own in flat)
-        # One that only follows the budget says nothing more than the budget does.
-        and (
-            key == "budget" or any(own[key] != default[key] for own, default in zip(flat, usual, strict=True))
-        )
-    ]
-    swept = [{key: own[key] for key in keys} for own in flat]
-    variants = (
-        Variant(config, own | ({"run": name} if swept.count(own) > 1 else {}))
-        for (name, config), own in zip(named, swept, strict=True)
-    )
-    return Request(experiment, tuple(variants))

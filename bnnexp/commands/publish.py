@@ -22,8 +22,8 @@ def _timing(plan: Plan, cache: Cache) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["unit", "cpu_seconds"])
 
 
-def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder) -> list[str]:
-    """Writes the tables and all that derives from them; returns the closing lines."""
+def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder) -> None:
+    """Writes the tables and all that derives from them."""
     module = request.experiment.tables
     plans = [
         replace(plan, units=[u for u in plan.units if not u.optional or cache.holds(u)]) for plan in plans
@@ -49,4 +49,4 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
     cpu_seconds = round(sum(map(cache.cpu_seconds, units)), 1)
     manifest = folder.read_manifest() | {"tables": schemas, "files": files, "cpu_seconds": cpu_seconds}
     folder.write_manifest(manifest | {"checksums": checksums(folder.path, manifest)})
-    return derive(request, folder)
+    derive(request, folder)

@@ -14,6 +14,7 @@ from PIL import Image
 from bnnexp.errors import UserError
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.papers import PAPERS
+from bnnexp.report.words import first_sentence
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 
@@ -61,7 +62,7 @@ def _findings(copies: dict[str, RunFolder]) -> str:
     for paper in PAPERS:
         for name in paper.experiments:
             [section] = json.loads((copies[name].path / "report.json").read_bytes())
-            sentences = (text.partition(". ")[0].removesuffix(".") for text in section["answers"])
+            sentences = (first_sentence(text)[:-1] for text in section["answers"])
             lines += [f"- *{paper.key.title()}.* {sentence} (`{name}`).\n" for sentence in sentences]
     return "".join(lines)
 

@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import tempfile
-from collections import Counter
 from contextlib import suppress
 from operator import methodcaller
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from bnnexp.commands import ending
 from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
@@ -32,21 +32,7 @@ BEGINNINGS = {".png": b"\x89PNG", ".pdf": b"%PDF", ".csv": b"setting,", ".tex": 
 StoredRun = tuple[Request, RunFolder]
 
 
-def _closing_lines(sections: list[dict[str, Any]]) -> list[str]:
-    lines = []
-    for section in sections:
-        counts = Counter(claim["verdict"] for claim in section["claims"])
-        tally = ", ".join(
-            f"{counts[v]} {v}" for v in ("supported", "contradicted", "inconclusive") if counts[v]
-        )
-        prefix = f"[{section['label']}] " if section["label"] else ""
-        lines += [prefix + line for line in dict.fromkeys([*section["answers"], *section["findings"]])]
-        if tally:
-            lines.append(f"{prefix}Claims: {tally}.")
-    return lines
-
-
-def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) -> list[str]:
+def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) -> None:
     columns = [field.name for field in dataclasses.fields(Claim)]
     claims = [pd.DataFrame(section["claims"], columns=columns) for section in sections]
     write_table(folder.path / "claims.csv", claims, labels(request))
@@ -54,12 +40,11 @@ def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) 
     plain = json.loads(json.dumps(sections), parse_constant=lambda _: None)
     write(folder.path / "report.json", json.dumps(plain, indent=1) + "\n")
     write_report(folder)
-    return _closing_lines(sections)
 
 
-def derive(request: Request, folder: RunFolder) -> list[str]:
-    """Writes a run's figures, claims and report; returns the closing lines."""
-    return _write(
+def derive(request: Request, folder: RunFolder) -> None:
+    """Writes a run's figures, claims and report."""
+    _write(
         request, folder, draw(request, stored_tables(request, folder), folder.path / "figures", Printing())
     )
 
@@ -153,10 +138,10 @@ def report(request: Request, runs: list[StoredRun], printing: Printing, to: Path
         # A link in a run folder may be anyone's, so it is replaced and not followed.
         for draft in drafts:
             write(folder.path / "figures" / draft.name, draft.read_bytes())
-        lines = _write(request, folder, sections)
+        _write(request, folder, sections)
     home = folder.path.resolve().parent
     if home.name == request.experiment.name and (home.parent / ".lock").exists():
         with locked(home.parent):
             write_index(home.parent)
-    print(*lines, f"Open {folder.path / 'report.html'}", sep="\n")
+    print(*ending.of_one(folder), sep="\n")
     return 0

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from bnnexp.commands import ending
 from bnnexp.commands.launch import Launcher, launch
 from bnnexp.commands.publish import publish
 from bnnexp.commands.scratch import remove_abandoned, scratch_folder
@@ -41,8 +42,11 @@ class Run:
     start: float = field(default_factory=time.monotonic)
     status: str = "running"
     computed: int = 0
-    lines: list[str] = field(default_factory=list)
     failures: list[tuple[str, Failure]] = field(default_factory=list)
+
+    @property
+    def has_report(self) -> bool:
+        return (self.folder.path / "report.json").exists()
 
     def end(self, status: str) -> None:
         self.status = status
@@ -56,7 +60,7 @@ class Run:
         self.folder.write_manifest(self.folder.read_manifest() | ending)
         if details := [f"{label}\n{failure.details}" for label, failure in self.failures if failure.details]:
             write(self.folder.path / "errors.log", "\n".join(details))
-        if (self.folder.path / "report.json").exists():
+        if self.has_report:
             write_report(self.folder)
         if status == "complete":
             out = self.folder.path.parents[1]
@@ -149,19 +153,22 @@ def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> N
                 run.computed += not failed and step not in publishing
             if step in publishing and not failed:
                 run = publishing[step]
-                run.lines = outcome
                 run.failures += [("incomplete", Failure(p.shortfall)) for p in run.plans if p.shortfall][:1]
                 run.end("failed" if run.failures else "complete")
 
 
 def _summarise(runs: list[Run], out: Path) -> None:
-    for run in runs:
-        name, path = run.request.experiment.name, run.folder.path
-        if run.lines:
-            print(f"{name} ({run.computed} units computed, {len(run.units) - run.computed} from the cache)")
-            print(*(f"  {line}" for line in run.lines), f"  Open {path / 'report.html'}", sep="\n")
-    if len(runs) > 1 and any(run.status == "complete" for run in runs):
-        print(f"Everything: {out / 'index.html'}")
+    computed, total = sum(run.computed for run in runs), sum(len(run.units) for run in runs)
+    work = f"({computed} units computed, {total - computed} from the cache)"
+    reported = [run.folder for run in runs if run.has_report]
+    if len(runs) > 1 and reported:
+        # The index lists only complete runs.
+        failed = [
+            f"Open {run.folder.path / 'report.html'}" for run in runs if run.has_report and run.failures
+        ]
+        print(*ending.of_several(reported), *failed, f"Open {out / 'index.html'} {work}", sep="\n")
+    elif reported:
+        print(f"{runs[0].request.experiment.name} {work}", *ending.of_one(reported[0]), sep="\n  ")
     sys.stdout.flush()
     for run in runs:
         name, log = run.request.experiment.name, run.folder.path / "errors.log"

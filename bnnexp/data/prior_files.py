@@ -85,17 +85,6 @@ def load_prior(path: str | PathLike[str]) -> FunctionPrior:
     )
 
 
-def load_single_gaussian(path: str, key: str) -> FunctionPrior:
-    """A prior that inference can be trusted with."""
-    prior = load_prior(path)
-    if len(prior.density.shares) > 1:
-        raise UserError(
-            f"{key}: {Path(path).name} is a mixture, and a fit or a chain may stay in whichever component it "
-            "meets first. Give the low_rank or the full prior beside it."
-        )
-    return prior
-
-
 def check_inside(interval: tuple[float, float], x: Floats, name: str, remedy: str) -> list[str]:
     """Refuses inputs that a prior on this interval says nothing of, and warns of those just outside it."""
     low, high = interval

@@ -70,6 +70,8 @@ def recipe_of(arguments: dict[str, Any]) -> Recipe:
     del values["n_jobs"], values["network"]
     if isinstance(values["prior"], PathLike):
         values["prior"] = str(values["prior"])
+    if not isinstance(values["prior"], str):
+        raise UserError(f"prior must be one of {', '.join(PRIORS)}, or the path of a saved prior's file.")
     if arguments["network"] is not None and values["prior"] not in PRIORS:
         raise UserError(f"With a network of your own, prior must be one of {', '.join(PRIORS)}.")
     seed = values.pop("random_state")
@@ -89,8 +91,8 @@ def builder_from(network: object) -> Builder | None:
     if network is None or (callable(network) and not isinstance(network, torch.nn.Module)):
         return network
     raise UserError(
-        "network must be a class or a function, so that network(inputs, outputs) returns a torch.nn.Module; "
-        f"this is a {type(network).__name__}."
+        "network must be a class or a function, so that network(inputs, outputs) returns a torch.nn.Module, "
+        f"or text such as 'mine.py:Residual'; this is a {type(network).__name__}."
     )
 
 

@@ -183,12 +183,16 @@ class _Given(Group):
 
 
 class FitKeys(Recipe, _Given):
+    leading = ("data.path", "data.target", "data.ignore", "method", "depth", "width", "network", "prior")
+
     workers: int | None = Field(
         default=None, ge=1, description="processes; null means the cores this process may use"
     )
 
 
 class PredictKeys(Group):
+    leading = ("network", "data.new_labels")
+
     data: FileKeys
     network: Code = Field(
         default=None, description="your own, as file.py:Name, if the model was fitted with it"

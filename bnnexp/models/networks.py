@@ -11,7 +11,13 @@ from torch import Tensor, nn
 
 from bnnexp.errors import UserError
 from bnnexp.numerics.model.module import Builder, ModuleNetwork, built, trainable
-from bnnexp.numerics.model.module_checks import checked_activations, irregular, near, probe_rows
+from bnnexp.numerics.model.module_checks import (
+    checked_activations,
+    checked_fan_ins,
+    irregular,
+    near,
+    probe_rows,
+)
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import ActivationLayer, Perceptron
 from bnnexp.numerics.torch_settings import standard_torch
@@ -111,6 +117,17 @@ def _batches(network: ModuleNetwork) -> bool:
     return True
 
 
+def _check_unbounded(network: ModuleNetwork) -> None:
+    weights, x = _probe_weights(network), probe_rows(network.inputs)
+    network.forward(weights, x[:1])  # a lone row must pass too
+    outputs = torch.stack([network.forward(scale * weights, x) for scale in (1, -1, 4, -4)])
+    if ((outputs >= 0) & (outputs <= 1)).all():
+        raise UserError(
+            f"The outputs of {network.name} always lie between 0 and 1. Remove its last softmax or sigmoid, "
+            "since the likelihood takes logits or unbounded values."
+        )
+
+
 def check_size(network: Network, subject: str = "") -> None:
     if network.size > MAX_PARAMETERS:
         raise UserError(
@@ -123,28 +140,24 @@ def check_size(network: Network, subject: str = "") -> None:
 def network_of(build: Builder, inputs: int, outputs: int) -> Network:
     """Raises `UserError`, with the layer or the line at fault, for a module that defines no density."""
     name = name_of(build)
-    if isinstance(build, UserCode):
-        build.load()
     with blamed(f"The network {name}"), torch.enable_grad():
         module = built(build, inputs, outputs)
         shapes = tuple((own, tuple(weight.shape)) for own, weight in trainable(module).items())
         if not shapes:
             raise UserError(f"{name} has no trainable parameter.")
-        network = ModuleNetwork(name, (inputs, outputs), shapes, build)
+        network = ModuleNetwork(name, (inputs, outputs), shapes, (1,) * len(shapes), build)
         check_size(network, name)
         # Its own start may hide a layer behind weights of zero.
-        nn.utils.vector_to_parameters(_probe_weights(network), trainable(module).values())
+        nn.utils.vector_to_parameters(0.3 * _probe_weights(network), trainable(module).values())
         activations = checked_activations(module, name, inputs, outputs)
+        network = replace(network, fan_ins=checked_fan_ins(module, name, inputs))
         probed = _probed(network)
         if not near(probed, _probed(replace(network, modules={}))):
             raise UserError(
                 f"{name} is another function each time that it is built. Draw what it keeps from torch's "
                 "generator, or from one with a fixed seed."
             )
-        if not network.forward(
-            _probe_weights(network).requires_grad_(), probe_rows(inputs)[:1]
-        ).requires_grad:
-            raise UserError(f"The outputs of {name} have no gradient. Take out any detach or no_grad.")
+        _check_unbounded(network)
         identity = getattr(build, "checksum", ""), np.asarray(probed)
         return _as_perceptron(network, module) or replace(
             network, identity=identity, batches=_batches(network), activations=activations
@@ -152,14 +165,7 @@ def network_of(build: Builder, inputs: int, outputs: int) -> Network:
 
 
 def module_of(network: Network) -> nn.Module:
-    """A new module at a random start, whose trainable parameters flatten to the network's weights."""
-    if isinstance(network, ModuleNetwork):
-        # The weights that are not inferred must be the reference's.
-        module, fresh = built(network.build, *network.sizes), network.build(*network.sizes)
-        fresh(torch.zeros(2, network.inputs))  # for lazy layers
-        start = nn.utils.parameters_to_vector(trainable(fresh).values())
-        nn.utils.vector_to_parameters(start.detach().float(), trainable(module).values())
-        return module
+    """A perceptron as a new module at a random start."""
     assert isinstance(network, Perceptron)
     layers = [(nn.Linear(inputs, units), _activation(network)) for units, inputs in network.shapes]
     return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])

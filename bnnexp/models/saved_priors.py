@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnnexp.data.dataset.loading import Dataset
-from bnnexp.data.prior_files import check_inside, load_single_gaussian
+from bnnexp.data.prior_files import check_inside, load_prior
 from bnnexp.data.table.cells import quoted
 from bnnexp.errors import UserError
 from bnnexp.numerics.model import Model
@@ -19,11 +19,7 @@ FARTHEST = 20  # of a target from the prior's functions, in their standard devia
 
 def in_priors_units(path: str, data: Dataset) -> Dataset:
     """The prior is about functions in the table's own units, so it sets the scaling, and the rows do not."""
-    prior, (feature, *others), target = (
-        load_single_gaussian(path, "prior"),
-        data.encoding.features,
-        data.encoding.target,
-    )
+    prior, target, (feature, *others) = load_prior(path), data.encoding.target, data.encoding.features
     if others or feature.labels:
         names = ", ".join(quoted(code.name) for code in data.encoding.features[:5])
         raise UserError(
@@ -48,7 +44,7 @@ def in_priors_units(path: str, data: Dataset) -> Dataset:
 
 def model_under(path: str, likelihood: Likelihood) -> Model:
     """Of two classes, the prior's function is the logit of the second."""
-    prior = load_single_gaussian(path, "prior")
+    prior = load_prior(path)
     primary, density = prior.primary, prior.density
     network = primary.architecture
     if isinstance(likelihood, Bernoulli):
@@ -56,7 +52,7 @@ def model_under(path: str, likelihood: Likelihood) -> Model:
         scales = np.where(
             np.arange(network.size) < network.size - network.layer_sizes[-1], 1, primary.y_scale
         )
-        mean = scales * density.mean
-        mean[-1] += primary.y_centre
-        density = WeightMixture.gaussian(mean, scales * density.sd, scales[:, None] * density.factors[0])
+        means = scales * density.means
+        means[:, -1] += primary.y_centre
+        density = WeightMixture(density.shares, means, scales[:, None] * density.factors, scales * density.sd)
     return Model(network, likelihood, density.as_prior())

@@ -1,7 +1,6 @@
 """What the user's own method is given."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -10,9 +9,8 @@ from torch import Tensor, nn
 from bnnexp.errors import UserError
 from bnnexp.models.networks import module_of
 from bnnexp.numerics.model.likelihood import Classification, Likelihood
-from bnnexp.numerics.model.module import trainable
-from bnnexp.numerics.model.prior import GaussianPrior, normal_log_density
-from bnnexp.numerics.model.weight_mixture import WeightMixture
+from bnnexp.numerics.model.module import Builder, started_anew, trainable
+from bnnexp.numerics.model.prior import normal_log_density
 from bnnexp.numerics.target import Target
 
 # A likelihood's own parameter is summed over so many nodes. They start so many prior standard deviations to
@@ -64,18 +62,19 @@ class Task:
     ...     return lambda x: torch.stack([network(x) for network in networks])
     """
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, build: Builder | None = None) -> None:
+        self._build = build
         self._model, prior = target.model, target.model.prior
         kind = torch.int64 if isinstance(target.model.likelihood, Classification) else torch.float32
         self.x, self.y = torch.tensor(target.x).float(), torch.tensor(target.y).to(kind)
-        self._log_prior: Callable[[Tensor], Tensor] = prior.log_density
-        if isinstance(prior, GaussianPrior) and prior.factor is not None:
-            scales = (prior.factor, None) if prior.floor is None else (prior.floor, prior.factor)
-            self._log_prior = WeightMixture.gaussian(np.asarray(prior.shift), *scales).log_prob
+        self._log_prior = prior.of_weights or prior.log_density
 
     def network(self) -> nn.Module:
         """A new module at a random start, which maps (rows, inputs) to (rows, outputs)."""
-        return module_of(self._model.network)
+        network = self._model.network
+        return (
+            started_anew(self._build, network.inputs, network.outputs) if self._build else module_of(network)
+        )
 
     def log_likelihood(self, outputs: Tensor, y: Tensor | None = None) -> Tensor:
         """Summed over the rows: outputs (..., rows, outputs) -> (...). y defaults to `task.y`.
@@ -83,6 +82,8 @@ class Task:
         A noise that the model learns is integrated out, so a method need only infer the weights.
         """
         likelihood, y = self._model.likelihood, (self.y if y is None else y).to(outputs.dtype)
+        if y.ndim != 1:
+            raise UserError(f"log_likelihood takes a y of shape (rows,), and got {tuple(y.shape)}.")
         if outputs.shape[-2:] != (wanted := (len(y), likelihood.outputs)):
             raise UserError(
                 f"log_likelihood takes outputs of shape {wanted}, and got {tuple(outputs.shape)}."

@@ -18,6 +18,7 @@ from bnnexp.report.style import GREY, CaptionedFigure
 from bnnexp.runner.files import replacing
 
 STAMP_INCHES = 0.15
+STAMP_LETTERS = 19  # in an inch
 SLACK_INCHES = 0.03  # a text's box is a little larger than its ink
 NO_FONT = "Boxes stand for characters that no installed font has."
 
@@ -70,7 +71,16 @@ def save_figure(
     if printing.stamp:
         # The stamp has a strip of its own below the figure, where it covers nothing and can be cropped.
         place = 1 - 0.05 / width, -0.02 / height
-        figure.text(*place, stamp, size=6, color=GREY, ha="right", va="top", in_layout=False)
+        room = int(STAMP_LETTERS * width)
+        figure.text(
+            *place,
+            stamp if len(stamp) <= room else "…" + stamp[-room:],
+            size=6,
+            color=GREY,
+            ha="right",
+            va="top",
+            in_layout=False,
+        )
     page = Bbox([[0, -STAMP_INCHES if printing.stamp else 0], [width, height]])
     name = captioned.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):

@@ -27,12 +27,12 @@ LOOKS = {
 
 
 # For the user's own methods: hues of Tol's muted palette that are far from those above.
-OWN = [("#332288", "X"), ("#882255", "<"), ("#999933", ">"), ("#44AA99", "h"), ("#661100", "d")]
+OWN_COLOURS, OWN_MARKERS = ("#332288", "#882255", "#999933", "#44AA99", "#661100"), "X<>hdH8"
 
 
 def looks_of(methods: Iterable[str]) -> dict[str, Look]:
     """Of each distinct method, so that the user's own differ from each other too."""
-    spare = cycle(OWN)
+    spare = zip(cycle(OWN_COLOURS), cycle(OWN_MARKERS), strict=False)
     return {name: LOOKS.get(name) or Look(name, *next(spare)) for name in dict.fromkeys(methods)}
 
 

@@ -25,6 +25,14 @@ _SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "|": r"\textbar{}",
     '"': r"\texttt{\char34}",
 }
+# pdfLaTeX knows Greek only as mathematics.
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi "
+    "chi psi omega"
+)
+_SPECIAL |= {
+    sign: rf"$\{name}$" for sign, name in zip("αβγδεζηθικλμνξπρστυφχψω", _GREEK.split(), strict=True)
+}
 
 
 class Setting(NamedTuple):
@@ -64,7 +72,9 @@ def latex(printed: pd.DataFrame) -> str:
                 rf"\multicolumn{{{len(columns)}}}{{p{{0.9\linewidth}}}}{{\emph{{{escaped(str(label))}}}}} \\"
             )
         lines += [" & ".join(map(escaped, row)) + r" \\" for row in rows[columns].to_numpy().tolist()]
-    return LATEX_MARK + "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
+    return LATEX_MARK + "\n".join(
+        [r"{\small\setlength{\tabcolsep}{4pt}", *lines, r"\bottomrule", r"\end{tabular}}", ""]
+    )
 
 
 def of_claims(settings: Sequence[Setting]) -> Overview:

@@ -4,6 +4,8 @@ import pandas as pd
 
 from bnnexp.runner.claims import Claim
 
+WARNING = "Warning: "
+
 
 def span(values: pd.Series, digits: int = 2) -> str:
     """From the least to the greatest, as in "0.83 to 6,500"."""
@@ -22,3 +24,12 @@ def by_verdict(claim: Claim | None, supported: str, contradicted: str, inconclus
 def unanimous(claims: list[Claim]) -> Claim | None:
     """One of the claims if all have the same verdict, for `by_verdict`."""
     return claims[0] if len({claim.verdict for claim in claims}) == 1 else None
+
+
+def warning_if(wrong: object, sentence: str) -> str:
+    """A finding that starts with "Warning: " is repeated on the terminal when the run ends."""
+    return WARNING * bool(wrong) + sentence
+
+
+def first_sentence(text: str) -> str:
+    return text.partition(". ")[0].removesuffix(".") + "."

@@ -59,7 +59,7 @@ class Request:
         """What tells each variant's files apart; safe in any file system."""
         if len(self.variants) == 1:
             return [""]
-        slugs = [re.sub(r"[^A-Za-z0-9.-]+", "_", label)[-80:].strip("_") for label in self.short_labels()]
+        slugs = [re.sub(r"[^A-Za-z0-9.-]+", "_", label)[:80].strip("_") for label in self.short_labels()]
         if len({slug.lower() for slug in slugs}) < len(slugs):
             slugs = [f"{number}_{slug}" for number, slug in enumerate(slugs, 1)]
         return [f"__{slug}" for slug in slugs]

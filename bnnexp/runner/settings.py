@@ -48,6 +48,8 @@ def names_code(value: object) -> bool:
 class Group(BaseModel):
     """Keys under one name, such as `data.path` and `data.target`."""
 
+    leading: ClassVar[tuple[str, ...]] = ()  # the keys that most users need, which `--help` lists first
+
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
@@ -55,6 +57,7 @@ class Settings(Group):
     """The keys of every experiment. A subclass's docstring is the line that `bnnexp` lists."""
 
     in_all: ClassVar[bool] = True  # whether `experiment=all` runs it
+    in_rows: ClassVar[tuple[str, ...]] = ()  # keys that its overview shows, so a run's label need not
     main_figure: ClassVar[str] = ""  # which its report opens on, if the run has it; else the first
 
     budget: Budget = Field(description="how much to compute: smoke (no science), quick or paper")

@@ -1,11 +1,12 @@
-"""Python that the user names as `file.py:name`. It is read here, and runs only when it is called."""
+"""Python that the user names as `file.py:name`. Nothing here is reached by a name in a stored file."""
 
 import ast
 import hashlib
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
@@ -23,6 +24,7 @@ from bnnexp.runner.source import PACKAGE
 _LIBRARIES = [PACKAGE, *(Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib"))]
 
 
+@cache
 def _is_users(file: str | Path) -> bool:
     path = Path(file).resolve()
     installed = {"site-packages", "dist-packages"} & set(path.parts)
@@ -38,7 +40,8 @@ def _imported_files(source: bytes, folder: Path) -> Iterator[Path]:
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     for top in sorted({name.partition(".")[0] for name in names} - {"__main__"}):
-        beside, elsewhere = PathFinder.find_spec(top, [str(folder)]), find_spec(top)
+        beside = PathFinder.find_spec(top, [str(folder)])
+        elsewhere = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
         if (
             beside
             and elsewhere
@@ -77,6 +80,57 @@ def blamed(subject: str, place: str = "") -> Iterator[None]:
         raise UserError(f"{subject} failed{f' at {place}' * bool(place)}: {cause}") from error
 
 
+def _users_modules(known: Container[str]) -> dict[str, Path]:
+    """The user's files that have been imported since those modules were, by module."""
+    files = {
+        name: getattr(own, "__dict__", {}).get("__file__")
+        for name, own in list(sys.modules.items())
+        if name not in known
+    }
+    return {name: Path(file) for name, file in files.items() if isinstance(file, str) and _is_users(file)}
+
+
+def _contents(first: bytes, folder: Path, imported: Iterable[Path]) -> dict[Path, bytes]:
+    """Of those files, and of all the user's others that they or the first one import, even in a function."""
+    found = {file: file.read_bytes() for file in sorted(imported)}
+    for source in (queue := [first, *found.values()]):
+        for file in _imported_files(source, folder):
+            if file not in found:
+                queue.append(found.setdefault(file, file.read_bytes()))
+    return found
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    module: ModuleType
+    imports: dict[Path, bytes]  # the user's other files that it depends on
+
+
+_LOADED: dict[tuple[Path, bytes], _Loaded] = {}
+
+
+def _forget(files: Container[Path]) -> None:
+    for name, file in _users_modules(()).items():
+        if file in files:
+            del sys.modules[name]
+
+
+def _loaded(path: Path, source: bytes) -> _Loaded:
+    """As Python imports a script's neighbour, so its `if __name__ == "__main__"` does not run."""
+    if (path, source) not in _LOADED:
+        name = f"_bnnexp_{uuid.uuid4().hex}"
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__, known = str(path), set(sys.modules)
+        if str(path.parent) not in sys.path:
+            sys.path.append(str(path.parent))
+        with blamed(f"Loading {path.name}"), standard_torch():
+            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        _LOADED[path, source] = _Loaded(
+            module, _contents(source, path.parent, _users_modules(known).values())
+        )
+    return _LOADED[path, source]
+
+
 @dataclass(frozen=True)
 class UserCode:
     """A function or class of the user's. Workers run the source as it was read."""
@@ -88,35 +142,37 @@ class UserCode:
 
     @classmethod
     def read(cls, key: str, value: str) -> "UserCode":
+        """It runs the file, since only that shows where its imports lead."""
         file, _, name = value.rpartition(":")
         path = Path(file).expanduser().absolute()
         try:
-            sources = {path: path.read_bytes()}
-            for source in (queue := [sources[path]]):
-                for other in _imported_files(source, path.parent):
-                    if other not in sources:
-                        queue.append(sources.setdefault(other, other.read_bytes()))
+            # In a session that goes on, an imported file may have been edited meanwhile.
+            for known, own in list(_LOADED.items()):
+                if any(not other.exists() or other.read_bytes() != was for other, was in own.imports.items()):
+                    _forget(_LOADED.pop(known).imports)
+            loaded = _loaded(path, source := path.read_bytes())
         except OSError as error:
             raise UserError(f"{key}={value}: cannot read {error.filename}: {error.strerror}.") from None
-        return cls(name, hashlib.sha256(repr(queue).encode()).hexdigest(), path, sources[path])
+        if not callable(getattr(loaded.module, name, None)):
+            raise UserError(f"{path} defines no function or class named {name}.")
+        checksum = hashlib.sha256(repr([source, *sorted(loaded.imports.values())]).encode())
+        return cls(name, checksum.hexdigest(), path, source)
 
     def load(self) -> Callable[..., Any]:
-        found = getattr(_run(self.path, self.source, self.checksum), self.name, None)
-        if not callable(found):
-            raise UserError(f"{self.path} defines no function or class named {self.name}.")
-        return found
+        return getattr(_loaded(self.path, self.source).module, self.name)
+
+    @contextmanager
+    def importing_nothing_unseen(self) -> Iterator[None]:
+        """A file that the checksum does not cover could be edited, and an old result be served."""
+        covered, known = _loaded(self.path, self.source).imports, set(sys.modules)
+        yield
+        if unseen := set(_users_modules(known).values()) - covered.keys():
+            _forget(unseen)
+            raise UserError(
+                f"{self.name} imports {min(unseen)} only as it runs, so an edit to that file would go "
+                f"unnoticed. Import it at the top of {self.path.name}."
+            )
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.load()(*arguments)
-
-
-@cache
-def _run(path: Path, source: bytes, checksum: str) -> ModuleType:
-    """As Python imports a script's neighbour, so its `if __name__ == "__main__"` does not run."""
-    module = sys.modules[f"_bnnexp_{checksum}"] = ModuleType(f"_bnnexp_{checksum}")
-    module.__file__ = str(path)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    with blamed(f"Loading {path.name}"), standard_torch():
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-    return module
+        with self.importing_nothing_unseen():
+            return self.load()(*arguments)

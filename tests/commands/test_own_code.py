@@ -100,6 +100,15 @@ def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(comm
     Path("mine.py").write_text(MINE.replace("range(20)", "range(30)"))
     assert "(1 units computed" in command(*words)[0]
     assert table("summary", "v003").draws.max() == 30
+    command("report", "outputs/meanfield_cost/v001", "outputs/meanfield_cost/v003", "--to", "paper")
+    settings = pd.read_csv("paper/meanfield_cost_verdicts.csv").setting.unique()
+    assert list(settings) == [f"mine.py:ensemble=version {n}" for n in (1, 2)]
+
+
+def test_probabilities_in_the_place_of_logits_get_no_verdict(command):
+    Path("p.py").write_text("import torch\nf = lambda task, seed: lambda x: torch.rand(300, len(x), 1)")
+    out, _ = command("experiment=meanfield_cost", "depth=0", "chains=2", "method=p.py:f")
+    assert set(table("verdicts").verdict) == {"undecided"} and "must be logits" in out
 
 
 def test_code_runs_only_where_the_command_names_it(command):

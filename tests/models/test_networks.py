@@ -15,10 +15,10 @@ from torch import nn
 import bnnexp
 from bnnexp.errors import UserError
 from bnnexp.inference.methods import REFERENCE, approximations
-from bnnexp.models.networks import module_of, network_of
+from bnnexp.models.networks import network_of
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import LearnedNoise
-from bnnexp.numerics.model.module import ModuleNetwork, trainable
+from bnnexp.numerics.model.module import ModuleNetwork, started_anew, trainable
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target, autograd
@@ -91,7 +91,7 @@ def test_any_module_gives_its_own_outputs_for_each_draw_and_each_set_of_rows(bui
     weights, x = (
         torch.tensor(RNG.normal(size=shape)).float() for shape in ((2, 3, network.size), (2, 1, 5, 2))
     )
-    module, before = module_of(network), x.clone()
+    module, before = started_anew(build, 2, 3), x.clone()
     found = network.forward(weights, x)
     assert torch.equal(x, before) and network.batches == (build is Odd)
     for fit, draw in np.ndindex(2, 3):
@@ -104,7 +104,18 @@ def test_a_weights_fan_in_is_its_layers():
         layers = nn.Unflatten(1, (2, 3)), nn.Conv1d(2, 1, 3), nn.Flatten(), nn.PReLU(), nn.Linear(1, outputs)
         return nn.Sequential(*layers)
 
+    class ByHand(nn.Module):
+        def __init__(self, inputs, outputs):
+            super().__init__()
+            shapes = (inputs, 5), (5,), (outputs, 5), (outputs,)
+            self.a, self.b, self.c, self.d = (nn.Parameter(torch.zeros(shape).double()) for shape in shapes)
+
+        def forward(self, x):
+            return (x @ self.a + self.b).tanh() @ self.c.T + self.d
+
     assert network_of(convolutional, 6, 1).fan_in.tolist() == [6] * 7 + [1] + [1] * 2
+    by_hand = network_of(ByHand, 3, 1)
+    assert by_hand.fan_in.tolist() == Perceptron((3, 5, 1)).fan_in.tolist() and by_hand.depth == 1
 
 
 @given(
@@ -148,6 +159,9 @@ def test_a_sequential_that_is_no_perceptron_runs_through_autograd(build):
     assert type(network_of(build, 2, 1)) is ModuleNetwork
 
 
+UNREGISTERED = nn.Linear(3, 3)
+
+
 class Noise(nn.Module):
     def forward(self, x):
         return x + torch.tensor(RNG.normal(size=x.shape)).float()
@@ -177,7 +191,9 @@ class Redrawn(Line):
         ),
         (stack(nn.Softmax(dim=0)), "other rows of its batch, because of the layer '1' (Softmax)"),
         (wrapping(lambda body, x: body(x - x.mean(0))), "batch, because of the forward method of Mine"),
-        (lambda *sizes: nn.Sequential(nn.Linear(*sizes), nn.Softmax(1)), "Remove the layer '1' (Softmax)"),
+        (lambda *sizes: nn.Sequential(nn.Linear(*sizes), nn.Softmax(1)), "Remove its last softmax"),
+        (wrapping(lambda body, x: torch.sigmoid(body(x))), "Remove its last softmax or sigmoid"),
+        (wrapping(lambda body, x: UNREGISTERED(body(x))), "nn.ModuleList"),
         (lambda inputs, _: nn.Linear(inputs, 5), "shape (rows, 3), but 13 rows give shape (13, 5)"),
         (wrapping(lambda body, x: (body(x), x)), "give a tuple"),
         (wrapping(lambda body, x: body(x).detach()), "no gradient"),

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bnnexp
 from bnnexp.data.prior_files import prior_bytes
@@ -76,8 +77,23 @@ def test_a_table_or_a_key_that_the_prior_does_not_suit_is_refused(path, x, y, ke
         bnnexp.BayesianRegressor(**{"prior": path} | keys).fit(x, y)
 
 
-def test_a_mixture_is_refused_since_no_method_weighs_its_components(path):
-    mixture = WeightMixture(np.full(2, 0.5), np.array([MEAN, -MEAN]), np.array([FACTOR] * 2), np.full(2, 0.1))
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["nuts", "prior"])
+def test_a_mixtures_components_are_weighed_by_their_evidence(path, method):
+    means, shares, y = MEAN + np.array([[0, -0.35], [0, -0.05]]), np.array([0.2, 0.8]), Y + 0.4
+    mixture = WeightMixture(shares, means, np.array([FACTOR] * 2), np.full(2, 1e-4))
     path.write_bytes(prior_bytes(replace(PRIOR, density=mixture)))
-    with pytest.raises(ValueError, match="is a mixture"):
-        bnnexp.BayesianRegressor(prior=path).fit(X, Y)
+    kernel, centres = DESIGN @ FACTOR @ FACTOR.T @ DESIGN.T, 4 + means @ DESIGN.T
+    if method == "nuts":
+        shares = shares * [stats.multivariate_normal(own, kernel + 4 * np.eye(30)).pdf(y) for own in centres]
+        gain = kernel @ np.linalg.inv(kernel + 4 * np.eye(30))
+        shares, centres, kernel = (
+            shares / shares.sum(),
+            centres + (y - centres) @ gain.T,
+            kernel - gain @ kernel,
+        )
+    keys = {"method": method, "noise": 2.0, "chains": 2, "ess": 500, "warmup": 100}
+    found = bnnexp.BayesianRegressor(prior=path, **keys).fit(X, y).predict_table(X)
+    np.testing.assert_allclose(found["mean"], shares @ centres, atol=0.07)
+    variances = np.diag(kernel) + shares @ (centres - shares @ centres) ** 2
+    np.testing.assert_allclose(found.epistemic_sd, np.sqrt(variances), rtol=0.1)

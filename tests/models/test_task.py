@@ -1,5 +1,7 @@
 """What the user's own method is given, against scipy."""
 
+from collections import OrderedDict
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 from scipy.special import log_softmax
 
+from bnnexp.models.networks import network_of
 from bnnexp.models.task import Task, parameters_given
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Categorical, FixedNoise, LearnedNoise
@@ -65,6 +68,18 @@ def test_the_network_the_likelihood_and_the_prior_are_the_references():
     assert task.log_prior(network).item() == pytest.approx(prior) == task.log_prior(weights).item()
     with pytest.raises(ValueError, match=r"shape \(4, 3\), and got \(4,\)"):
         task.log_likelihood(outputs[:, 0])
+    with pytest.raises(ValueError, match="a y of shape"):
+        task.log_likelihood(outputs, task.y[:, None])
+
+
+def test_the_network_is_the_users_own_even_where_it_was_compiled():
+    def build(*sizes):
+        return torch.nn.Sequential(OrderedDict(head=torch.nn.Linear(*sizes))).double()
+
+    network = network_of(build, 1, 1)
+    model = Model(network, FixedNoise(1.0), GaussianPrior.by_layer(network, "unit"))
+    task = Task(Target(model, np.ones((3, 1)), np.zeros(3)), build)
+    assert type(network) is Perceptron and task.network().head(task.x)[0] != task.network()(task.x)[0]
 
 
 @pytest.mark.parametrize("rank", [0, 2])

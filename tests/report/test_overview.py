@@ -17,7 +17,7 @@ def test_no_character_of_the_users_keeps_a_meaning_in_latex():
     not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and Poppler"
 )
 def test_latex_prints_the_users_text_as_it_stands(tmp_path):
-    table = latex(pd.DataFrame({"setting": HOSTILE, "method": [HOSTILE, HOSTILE], "verdict": "agrees"}))
+    table = latex(pd.DataFrame({"setting": HOSTILE, "method": [HOSTILE, HOSTILE], "verdict": "β agrees"}))
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}\small"
     (tmp_path / "t.tex").write_text(f"{start}\n{table}\\end{{document}}")
     subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True)

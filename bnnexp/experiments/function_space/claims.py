@@ -9,6 +9,7 @@ import numpy as np
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.views import REGION_NAMES, at_ends, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL
+from bnnexp.report.words import warning_if
 from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
@@ -197,8 +198,8 @@ def findings(config: Config, tables: Tables) -> list[str]:
     references = tables["references"]
     fits = select(tables["distances"], region="data").query("method != @CONTROL")
     mixed = (references.reference == "mixed").sum()
-    return [
-        *lines,
+    counts = (
         f"Of {len(references)} references, {mixed} have mixed. "
-        f"Of {len(fits)} fits, {fits.converged.sum()} have converged.",
-    ]
+        f"Of {len(fits)} fits, {fits.converged.sum()} have converged."
+    )
+    return [*lines, warning_if(mixed < len(references) or not fits.converged.all(), counts)]

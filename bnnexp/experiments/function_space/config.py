@@ -46,6 +46,7 @@ class Series(NamedTuple):
 class Config(Settings):
     """Does depth bring mean-field's predictions nearer to the posterior's? On the data and away from it."""
 
+    leading = ("series", "depth", "widths", "method", "repeats")
     main_figure: ClassVar[str] = "function_space_headline"
 
     series: Many[str] = Field(description=f"each is {_PARTS}")

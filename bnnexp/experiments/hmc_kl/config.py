@@ -38,6 +38,7 @@ class DefaultRepeats(Group):
 class Config(Settings):
     """The price of mean-field against depth, measured by HMC (depth Figures 2, 6, 7)."""
 
+    leading = ("protocol", "depth", "slope", "repeats", "data.path", "data.target")
     main_figure: ClassVar[str] = "hmc_kl_full_size"
 
     protocol: Many[Protocol] = Field(

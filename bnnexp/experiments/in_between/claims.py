@@ -8,6 +8,7 @@ from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import STAGES, TIGHT_SD, UNDERFIT_RMSE
 from bnnexp.report.html import number
 from bnnexp.report.methods import look_of
+from bnnexp.report.words import warning_if
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
@@ -134,9 +135,14 @@ def findings(config: Config, tables: Tables) -> list[str]:
         f"prior of {tight['kl']:,.0f} nats.",
         f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: "
         f"{_by_method(fits, fits['sd_ratio'])}.",
-        f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
-        "miss the data or are not finite.",
-        f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "
-        f"{chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions diverged, and "
+        warning_if(
+            not vi["converged"].all() or _underfit(vi).any(),
+            f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
+            "miss the data or are not finite.",
+        ),
+        warning_if(
+            unmixed, f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "
+        )
+        + f"{chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions diverged, and "
         f"{chains['depth_limit_hits'].sum():,} stopped at the limit on their length.",
     ]

@@ -8,6 +8,7 @@ from bnnexp.runner.settings import Many, Settings
 class Config(Settings):
     """Any predictive by construction, and uncertainty between two clusters (depth section 2.2)."""
 
+    leading = ("depth", "width", "activation")
     main_figure: ClassVar[str] = "in_between_bands"
 
     depth: Many[Annotated[int, Field(ge=1, le=12)]] = Field(description="hidden layers of the regression")

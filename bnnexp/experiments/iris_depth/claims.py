@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from bnnexp.experiments.iris_depth.config import Config
+from bnnexp.report.words import warning_if
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
@@ -136,14 +137,16 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 def findings(config: Config, tables: Tables) -> list[str]:
     seeds, summary = tables["cross_entropy"], tables["summary"]
     lines = []
-    for preset, rows in summary[summary.ranking == "test"].groupby("preset", sort=False):
+    for preset, rows in (kept := summary[summary.ranking == "test"]).groupby("preset", sort=False):
         medians = rows.groupby(["depth", "posterior"]).test_cross_entropy.median()
         pairs = (
-            f"{medians[d, 'meanfield']:.3f} / {medians[d, 'full']:.3f} at depth {d}" for d in config.depth
+            f"{medians[d, 'meanfield']:.3f} against {medians[d, 'full']:.3f} at depth {d}"
+            for d in config.depth
         )
         lines.append(
-            "Test cross-entropy, mean-field / full, of the best tenth "
-            f"(median over splits; {PRESETS[preset]}): {', '.join(pairs)}."
+            f"With {PRESETS[preset]}, the test cross-entropy of mean-field against that of full "
+            "covariance is "
+            f"{', '.join(pairs)}. These are the best tenth of the seeds, as a median over the splits."
         )
     counts = f"{seeds.failed.sum()} failed with a NaN and {seeds.collapsed.sum()} collapsed (lost a class)"
-    return [*lines, f"Of {len(seeds):,} fits, {counts}."]
+    return [*lines, warning_if(kept.collapsed.any(), f"Of {len(seeds):,} fits, {counts}.")]

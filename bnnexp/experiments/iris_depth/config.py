@@ -8,6 +8,7 @@ from bnnexp.runner.settings import Many, Settings
 class Config(Settings):
     """Mean-field against full-covariance VI on Iris, as depth grows (depth Figure 8)."""
 
+    leading = ("depth", "preset", "inits", "splits")
     main_figure: ClassVar[str] = "depth_fig08_iris"
 
     depth: Many[Annotated[int, Field(ge=1, le=10)]] = Field(

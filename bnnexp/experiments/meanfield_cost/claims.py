@@ -2,6 +2,7 @@
 
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.verdicts import judged, own_methods_of, subject_of
+from bnnexp.report.words import warning_if
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
@@ -13,4 +14,8 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
-    return list(tables["conclusion"].sentence)
+    unconverged, conclusion = not tables["summary"].converged.astype(bool).all(), tables["conclusion"]
+    return [
+        warning_if(unconverged and row.aspect == "convergence", row.sentence)
+        for row in conclusion.itertuples()
+    ]

@@ -29,17 +29,6 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"
 
 
-def _read_code(config: Config) -> tuple[UserCode | None, dict[str, UserCode]]:
-    """The user's network and methods, loaded, so that a slip in one shows before any work."""
-    if build := builder_of(config.network):
-        build.load()
-    own = {}
-    for name, named in config.own_methods.items():
-        own[name] = UserCode.read("method", named)
-        own[name].load()
-    return build, own
-
-
 def _attempts(
     config: Config, inputs: Inputs, number: int, build: UserCode | None, own: dict[str, UserCode]
 ) -> Iterator[Attempt]:
@@ -58,13 +47,14 @@ def _attempts(
                 number, method.name, model, assessment_unit(job, method.unit(target, effort, split.seed))
             )
         for name, code in own.items():
-            method_job = OwnMethod(name, code, target, regions, seed_from(split.seed, "own method"))
+            method_job = OwnMethod(name, code, build, target, regions, seed_from(split.seed, "own method"))
             yield Attempt(number, name, model, own_unit(method_job))
 
 
 def plan(config: Config) -> Plan:
     inputs = read_inputs(config.data, config.seed, config.splits, config.network)
-    build, own = _read_code(config)
+    build = builder_of(config.network)
+    own = {name: UserCode.read("method", named) for name, named in config.own_methods.items()}
     # Every method meets the reference's model.
     config = settled(config, REFERENCE, bool(inputs.splits[0].data.encoding.target.labels))
     splits = [replace(one, data=prepared(config, one.data, config.data.standardize)) for one in inputs.splits]

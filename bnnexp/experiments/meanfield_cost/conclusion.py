@@ -236,7 +236,7 @@ def conclusion_table(
     doubts = words.better_elsewhere(subject) + words.unsettled() + words.open_questions(subject)
     rows = [
         ("overall", headlines.pop(subject) + doubts),
-        *(("own_method", own) for own in headlines.values()),
+        *(("own_method", text + words.open_questions(name)) for name, text in headlines.items()),
     ]
     for method in (subject, *headlines):
         if (words.rows(method, *ASPECTS).verdict != "undecided").any():

@@ -46,6 +46,18 @@ class _Compared(Settings):
 class Config(ModelKeys, _Compared):
     """Which inference is good enough for my data? NUTS against cheaper methods on your table."""
 
+    leading = (
+        "data.path",
+        "data.target",
+        "data.ignore",
+        "method",
+        "depth",
+        "width",
+        "network",
+        "prior",
+        "splits",
+    )
+    in_rows = ("depth", "method")
     main_figure: ClassVar[str] = "meanfield_cost_distance"
     in_all: ClassVar[bool] = False
 

@@ -19,6 +19,7 @@ from bnnexp.report.methods import look_of, looks_of
 from bnnexp.report.overview import Overview, Setting
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 
+FARTHEST = 10.0  # a greater distance is drawn here, so that it does not flatten the others
 MARKERS = "os^Dv<>phP"
 HEADINGS = ("predictions", "uncertainty", "when shifted")
 
@@ -28,6 +29,7 @@ def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
         columns=setting.tables["summary"].columns.union(["gradients"])
     )
     verdicts = verdict_table(summary, setting.config.budget)
+    aspects = open_aspects(verdict_table(summary, "quick"))  # smoke's reason hides all others
     judged, seconds = (
         verdicts.set_index(["depth", "method", "aspect"]),
         seconds_of(summary, setting.tables["timing"]),
@@ -37,7 +39,7 @@ def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
         row = {"setting": setting.label, "depth": fit.depth if setting.config.has_depths else None}
         row |= {"method": fit.method, "reference": kinds[fit.depth]}
         row |= {"gradients": fit.gradients, "cpu_seconds": seconds[index]}
-        for name in () if fit.method == REFERENCE else (aspect.name for aspect in open_aspects(verdicts)):
+        for name in () if fit.method == REFERENCE else (aspect.name for aspect in aspects):
             row |= {f"{name}_distance{end}": fit[f"{name}_distance{end}"] for end in ("", "_low", "_high")}
             row |= {
                 f"{name}_{part}": judged[part][fit.depth, fit.method, name] for part in ("verdict", "reason")
@@ -45,30 +47,31 @@ def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
         yield row
 
 
+def _rounded(distance: float) -> str:
+    return "–" if pd.isna(distance) else f"{distance:.3f}" if distance < 10 else f"{distance:.2g}"
+
+
 def _printed(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> pd.DataFrame:
-    kinds = table.reference.map({"pooled": " (pooled)", "none": " (not settled)"}).fillna("")
-    labels = table.method.map(lambda method: look_of(method).label) + kinds.where(
-        table.method == REFERENCE, ""
-    )
     printed = pd.DataFrame({"setting": table.setting})
     if table.depth.notna().any():
         printed["depth"] = ["" if pd.isna(depth) else str(depth) for depth in table.depth]
-    printed["method"] = labels
+    printed["method"] = [look_of(method).label for method in table.method]
     printed[UNITS[cost].replace("seconds", "s")] = [
         "–" if pd.isna(own) else amount(own) for own in table[cost]
     ]
     for aspect, heading in zip(aspects, HEADINGS, strict=False):
         cells = zip(table[f"{aspect.name}_distance"], table[f"{aspect.name}_verdict"], strict=True)
-        printed[heading] = [
-            "" if pd.isna(word) else f"{value:.3f} {word}".replace("nan", "–") for value, word in cells
-        ]
+        printed[heading] = ["" if pd.isna(word) else f"{_rounded(value)} {word}" for value, word in cells]
+    kinds = table.reference.map({"pooled": "(pooled)", "none": "(not settled)"}).fillna("")
+    printed[HEADINGS[0]] += kinds.where(table.method == REFERENCE, "")
     return printed
 
 
 def _panel(axes: Axes, fits: pd.DataFrame, aspect: Aspect) -> None:
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=0.8)
     axes.axvline(1, color="black", linewidth=0.8)
-    name = f"{aspect.name}_distance"
+    name, ends = f"{aspect.name}_distance", ("", "_low", "_high")
+    fits = fits.assign(**{name + end: fits[name + end].clip(upper=FARTHEST) for end in ends})
     for _, fit in fits.dropna(subset=[name]).iterrows():
         face = fit.colour if fit[f"{aspect.name}_reason"] in ("", TOO_NEAR) else "white"
         axes.vlines(fit.share, fit[f"{name}_low"], fit[f"{name}_high"], color=fit.colour, linewidth=0.7)
@@ -80,8 +83,8 @@ def _panel(axes: Axes, fits: pd.DataFrame, aspect: Aspect) -> None:
             axes.annotate(str(fit.depth), (fit.share, fit[name]), size="x-small", color=fit.colour, **place)
     cost_axis(axes, pd.concat([fits.share, pd.Series([1.0])]))
     shown = fits[name][np.isfinite(fits[name]) & (fits[name] > 0)]
-    ends = min([aspect.tolerance / 10, *(shown / 1.5)]), max([aspect.tolerance * 3, *(shown * 1.8)])
-    axes.set(yscale="log", ylim=ends, ylabel=MEASURES[aspect.name])
+    limits = min([aspect.tolerance / 10, *(shown / 1.5)]), max([aspect.tolerance * 3, *(shown * 1.8)])
+    axes.set(yscale="log", ylim=limits, ylabel=MEASURES[aspect.name])
     axes.tick_params(which="minor", labelleft=False)
 
 
@@ -93,8 +96,8 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
     fits = table.assign(share=shares)[(table.method != REFERENCE) & (shares > 0)]
     if fits.empty:
         return None
-    looks, markers = looks_of(fits.method), dict(zip(table.setting.unique(), cycle(MARKERS), strict=False))
-    several, labels = len(markers) > 1, [textwrap.fill(label, 85) for label in markers]
+    looks, markers = looks_of(fits.method), dict(zip(fits.setting.unique(), cycle(MARKERS), strict=False))
+    several, labels = table.setting.nunique() > 1, [textwrap.fill(label, 85) for label in markers]
     fits = fits.assign(
         colour=[looks[method].colour for method in fits.method],
         marker=fits.setting.map(markers) if several else [looks[method].marker for method in fits.method],
@@ -103,7 +106,8 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
     figure, [row] = page_panels(1, len(aspects), 2.4 + 0.17 * lines)
     for axes, aspect, title in zip(row, aspects, TITLES, strict=False):
         _panel(axes, fits, aspect)
-        axes.set(title=title, xlabel=f"{UNITS[cost]} ÷ NUTS's")
+        axes.set_title(title)
+    figure.axes[len(row) // 2].set_xlabel(f"{UNITS[cost]} ÷ NUTS's")
     for label, colour, marker in looks.values():
         row[0].plot(
             [], [], color=colour, label=label, **{"linewidth": 4} if several else {"marker": marker, "ls": ""}
@@ -120,6 +124,8 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
         "of the solid "
         "line. A hollow marker could not be judged.",
         "A small number is the depth." * (fits.depth.nunique() > 1),
+        f"A distance over {FARTHEST:g} is drawn at that."
+        * bool((fits.filter(regex="_distance$") > FARTHEST).any(axis=None)),
         COST_NOTES[cost],
         "Some references are pooled, and so not exact; the table says which."
         * ("pooled" in set(table.reference)),

@@ -15,6 +15,7 @@ from bnnexp.errors import UserError
 from bnnexp.inference.posterior import Posterior
 from bnnexp.models.task import Task, parameters_given
 from bnnexp.numerics import clock
+from bnnexp.numerics.model.likelihood import Classification
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.unit import Unit
@@ -27,6 +28,7 @@ GUESSED_SECONDS = 30.0
 class OwnMethod:
     name: str
     code: UserCode
+    network: UserCode | None
     target: Target
     regions: Regions
     seed: int
@@ -66,13 +68,25 @@ def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
     with standard_torch(), torch.enable_grad(), torch.random.fork_rng(devices=[]):
         for seed in (torch.default_generator.manual_seed, np.random.seed, random.seed):
             seed(job.seed)
-        task, start = Task(job.target), clock.cpu_seconds()
-        with blamed(f"The method {job.name}", place_of(method)):
+        task, start = Task(job.target, job.network), clock.cpu_seconds()
+        with job.code.importing_nothing_unseen(), blamed(f"The method {job.name}", place_of(method)):
             function = method(task, job.seed)
             if not callable(function):
                 raise TypeError(f"it must return a function of the inputs, not a {type(function).__name__}")
             returned = function(x)
     return _checked(job, function, returned, len(x)), clock.cpu_seconds() - start
+
+
+def _doubt(job: OwnMethod, outputs: Tensor) -> str:
+    """Probabilities in the place of logits would be judged to differ, however good the method."""
+    shares = outputs.shape[-1] == 1 or torch.allclose(outputs.sum(-1), torch.ones(()), atol=1e-2)
+    if (
+        isinstance(job.target.model.likelihood, Classification)
+        and shares
+        and 0 <= outputs.min() <= outputs.max() <= 1
+    ):
+        return f"the outputs of {job.name} look like probabilities, and must be logits"
+    return ""
 
 
 def assess_own(job: OwnMethod) -> dict[str, Any]:
@@ -91,7 +105,9 @@ def assess_own(job: OwnMethod) -> dict[str, Any]:
         parameters = parameters_given(job.target, outputs[:, train], np.random.default_rng(job.seed))
     posterior = Tabulated(model, {"outputs": outputs.numpy(), "parameters": parameters.numpy()})
     arrays = in_regions(replace(regions, test_x=test, shifted_x=shifted, grid_x=grid), posterior)
-    return Posterior(model, arrays, {"draws": len(outputs), "cpu_seconds": seconds}).saved()
+    return Posterior(
+        model, arrays, {"draws": len(outputs), "cpu_seconds": seconds}, _doubt(job, outputs)
+    ).saved()
 
 
 def own_unit(job: OwnMethod) -> Unit:

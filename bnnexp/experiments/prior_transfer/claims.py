@@ -8,6 +8,7 @@ import pandas as pd
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.methods import look_of
 from bnnexp.report.priors import case_label, prior_label
+from bnnexp.report.words import warning_if
 from bnnexp.runner.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
@@ -146,12 +147,12 @@ def findings(config: Config, tables: Tables) -> list[str]:
             telling.append(("low_rank", "whitened"))
             means = means.loc[telling] if set(telling) <= set(means.index) else means
         pairs = (
-            f"{prior_label(prior)} by {inference_label(inference)} {m.rmse:.3g} / {m.sd_ratio:.2f}"
+            f"{m.rmse:.2g} and {m.sd_ratio:.2f} for the {prior_label(prior)} by {inference_label(inference)}"
             for (prior, inference), m in means.iterrows()
         )
         lines.append(
-            f"Error of the mean / spread over the exact GP's, in the {case_label(str(case))}: "
-            f"{', '.join(pairs)}."
+            f"In the {case_label(str(case))}, the error of the mean and the spread over the exact GP's are "
+            f"{'; '.join(pairs)}."
         )
     behind, sampled = ~fits.converged & ~fits.failed, fits.inference == "nuts"
     counts = [f"{fits.failed.sum()} failed with a NaN"]
@@ -163,4 +164,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
             count = (behind & kind).sum()
             counts.append(f"{count} {what}" + (f" (raise {key})" if count else ""))
     divergences = f"; NUTS had {fits.divergences.sum():,.0f} divergences" if sampled.any() else ""
-    return [*lines, f"Of {len(fits):,} fits, {', '.join(counts)}{divergences}."]
+    return [
+        *lines,
+        warning_if(not fits.converged.all(), f"Of {len(fits):,} fits, {', '.join(counts)}{divergences}."),
+    ]

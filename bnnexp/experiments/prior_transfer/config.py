@@ -34,6 +34,7 @@ class PointKeys(TableKeys):
 class Config(Settings):
     """Does a function-space prior reach the posterior? VI and NUTS against the exact GP."""
 
+    leading = ("row", "prior.name", "inference", "data.path", "prior.path", "noise")
     main_figure: ClassVar[str] = "prior_transfer_bands"
 
     row: Many[CaseName] = Field(description="relu_rbf, sigmoid_periodic or sigmoid_rbf, as warping fits them")

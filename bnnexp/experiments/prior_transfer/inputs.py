@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 from scipy import stats
 
-from bnnexp.data.prior_files import check_inside, load_single_gaussian
+from bnnexp.data.prior_files import check_inside, load_prior
 from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
@@ -26,11 +26,16 @@ OWN_PRIOR = "fit one with experiment=warping and pass it as prior.path"
 
 
 def _saved(path: str) -> Subject:
-    prior, file = load_single_gaussian(path, "prior.path"), Path(path).name
+    prior, file = load_prior(path), Path(path).name
     if not isinstance(prior.target, GaussianProcess):
         raise UserError(
             f"prior.path: {file} imitates {prior.target.name}, which has no exact posterior to compare with. "
             "Give a prior for a GP; to condition this one, use bnnexp.load_prior with bnnexp.sample."
+        )
+    if len(prior.density.shares) > 1:
+        raise UserError(
+            f"prior.path: {file} is a mixture, and a fit that stayed in one component would be blamed on the "
+            "prior. Give the low_rank or the full prior beside it."
         )
     coordinates = len(prior.density.as_prior().sd)
     return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)

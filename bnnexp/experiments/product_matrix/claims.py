@@ -9,6 +9,7 @@ import pandas as pd
 from bnnexp.experiments.product_matrix import rules
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS
+from bnnexp.report.words import warning_if
 from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
@@ -136,7 +137,8 @@ def findings(config: Config, tables: Tables) -> list[str]:
         networks = tables["networks"]
         accuracy = networks["test_accuracy"]
         lines.append(
-            f"Test accuracy on {networks['dataset'].iloc[0]}: {accuracy.min():.3f} to {accuracy.max():.3f}; "
+            warning_if(_failed(networks).any(), f"Test accuracy on {networks['dataset'].iloc[0]} is ")
+            + f"{accuracy.min():.3f} to {accuracy.max():.3f}, and "
             f"{_failed(networks).sum()} of {len(networks)} networks collapsed or are not finite."
         )
         depth = next((depth for depth in config.depth if depth >= FULL_DEPTH), config.depth[-1])

@@ -14,6 +14,7 @@ class ImageKeys(Group):
 class Config(Settings):
     """The covariance of a product of mean-field matrices (depth Figures 1, 3, 4, 5, 9, 10)."""
 
+    leading = ("depth", "activation", "width")
     main_figure: ClassVar[str] = "depth_fig03_linear"
 
     depth: Many[Annotated[int, Field(ge=1, le=30)]] = Field(

@@ -12,7 +12,7 @@ from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.pairs import LENGTHSCALES
 from bnnexp.experiments.warping.rules import POOR_MSE
 from bnnexp.experiments.warping.settings import paper_name
-from bnnexp.report.words import span
+from bnnexp.report.words import WARNING, span
 from bnnexp.runner.claims import MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 from bnnexp.shared_units.cases import PAPER_CASES
@@ -233,4 +233,4 @@ def findings(config: Config, tables: Tables) -> list[str]:
             f"on the other {held_out} is {trial.loc[names.iloc[0], 'error']:.2g}, where the {fitted} "
             f"curves themselves reach {floor:.2g}.{advice}"
         )
-    return lines + _poor_fits(config, tables, best)
+    return lines + [WARNING + line for line in _poor_fits(config, tables, best)]

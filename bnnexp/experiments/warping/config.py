@@ -53,6 +53,16 @@ class TargetKeys(TableKeys):
 class Config(Settings):
     """Weight priors from function priors: warping Figures 1 to 7, and priors to take away."""
 
+    leading = (
+        "activation",
+        "target.name",
+        "target.lengthscale",
+        "target.scale",
+        "target.path",
+        "interval",
+        "depth",
+        "width",
+    )
     main_figure: ClassVar[str] = "warping_priors_functions"
 
     preset: Literal["ours", "authors"] = Field(

@@ -21,6 +21,7 @@ from bnnexp.numerics.mcmc.gradient_check import gradient_differs
 from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mcmc.starts import Init, Starts, starts_from
 from bnnexp.numerics.mcmc.transitions import advance
+from bnnexp.numerics.model.module import graph_of
 
 HMC_STEPS = 32
 HMC_JITTER = 0.5
@@ -78,17 +79,6 @@ def _outside_is_nan(density: TorchDensity) -> Callable[[Vector, Vector], float]:
     return evaluate
 
 
-def _leaves(value: Tensor) -> list[Tensor]:
-    """The tensors in which autograd's graph of `value` ends."""
-    nodes: list[Any] = [value.grad_fn] if value.grad_fn else []
-    seen = set(nodes)
-    for node in nodes:
-        fresh = {earlier for earlier, _ in node.next_functions if earlier is not None} - seen
-        seen |= fresh
-        nodes += fresh
-    return [node.variable for node in nodes if hasattr(node, "variable")]
-
-
 def _check_gradient(density: TorchDensity, start: Vector) -> tuple[str, ...]:
     """Raises where `log_prob` overwrites a module's parameters, and so loses their gradient.
 
@@ -104,7 +94,8 @@ def _check_gradient(density: TorchDensity, start: Vector) -> tuple[str, ...]:
     flat = density.starts.flat
     # A log_prob that draws random numbers must find the generators as it would without the check.
     with torch.random.fork_rng(devices=[flat.device] if flat.is_cuda else []):
-        leaves = _leaves(density.log_prob(density.starts.argument(flat.new_tensor(start).requires_grad_())))
+        value = density.log_prob(density.starts.argument(flat.new_tensor(start).requires_grad_()))
+        leaves = [node.variable for node in graph_of(value) if hasattr(node, "variable")]
         before = [leaf.detach().clone() for leaf in leaves]
         if not gradient_differs(probe, start, flat.numpy(force=True).dtype):
             return ()

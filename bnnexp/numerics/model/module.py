@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,21 +19,40 @@ from bnnexp.numerics.model.network import Network
 Builder = Callable[[int, int], nn.Module]  # from the numbers of inputs and outputs
 
 
-def built(build: Builder, inputs: int, outputs: int) -> nn.Module:
-    """A copy of our own, in single precision. Whatever the module draws and keeps is the same every time."""
+def built(build: Builder, inputs: int, outputs: int, seed: int = 0) -> nn.Module:
+    """A copy of our own, in single precision. The seed fixes whatever the module draws and keeps."""
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
-        torch.default_generator.manual_seed(0)
+        torch.default_generator.manual_seed(seed)
         module = build(inputs, outputs)
         if not isinstance(module, nn.Module):
             raise UserError(f"network must return a torch.nn.Module, and returns a {type(module).__name__}.")
         if any(map(nn.parameter.is_lazy, module.parameters())):
-            module(torch.zeros(2, inputs))
+            module.float()(torch.zeros(2, inputs))
         return copy.deepcopy(module).to("cpu", torch.float32)
 
 
 def trainable(module: nn.Module) -> dict[str, Tensor]:
     """The weights that are inferred, in the order of a flat vector. Frozen ones stay as they are."""
     return {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
+
+
+def graph_of(value: Tensor) -> list[Any]:
+    """The nodes of autograd's graph of a value. One that ends in a tensor has it as its `variable`."""
+    nodes: list[Any] = [value.grad_fn] if value.grad_fn else []
+    seen = set(nodes)
+    for node in nodes:
+        fresh = {earlier for earlier, _ in node.next_functions if earlier is not None} - seen
+        seen |= fresh
+        nodes += fresh
+    return nodes
+
+
+def started_anew(build: Builder, inputs: int, outputs: int) -> nn.Module:
+    """At a random start of its own kind, while all that is not inferred stays as every method has it."""
+    module, fresh = (built(build, inputs, outputs, seed) for seed in (0, int(torch.randint(2**31, ()))))
+    for weight, start in zip(trainable(module).values(), trainable(fresh).values(), strict=True):
+        weight.data = start.data
+    return module
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +62,7 @@ class ModuleNetwork(Network):
     name: str
     sizes: tuple[int, int]  # inputs and outputs
     shapes: tuple[tuple[str, tuple[int, ...]], ...]  # of the trainable weights, by name
+    fan_ins: tuple[int, ...]  # of each of those
     build: Builder = field(compare=False)
     identity: Any = None  # whatever else tells it from another network, for the name of a unit of work
     batches: bool = False  # whether torch.vmap can run it for many draws at once
@@ -65,30 +86,21 @@ class ModuleNetwork(Network):
         return self.name
 
     @property
-    def _layers(self) -> list[list[tuple[int, ...]]]:
-        """The shapes that each submodule owns."""
-        layers: dict[str, list[tuple[int, ...]]] = {}
-        for name, shape in self.shapes:
-            layers.setdefault(name.rpartition(".")[0], []).append(shape)
-        return list(layers.values())
-
-    @property
     def layer_sizes(self) -> list[int]:
-        return [sum(map(math.prod, layer)) for layer in self._layers]
+        """Of each submodule."""
+        sizes = Counter[str]()
+        for name, shape in self.shapes:
+            sizes[name.rpartition(".")[0]] += math.prod(shape)
+        return list(sizes.values())
 
     @property
     def depth(self) -> int:
-        """One less than its layers that have a matrix or a filter."""
-        return max(0, sum(max(map(len, layer)) > 1 for layer in self._layers) - 1)
+        """One less than its matrices and filters."""
+        return max(0, sum(len(shape) > 1 for _, shape in self.shapes) - 1)
 
     @property
     def fan_in(self) -> NDArray[np.int64]:
-        """A bias takes that of its layer's first matrix or filter, and 1 if there is none."""
-        found = []
-        for layer in self._layers:
-            first = next((shape for shape in layer if len(shape) > 1), ())
-            found += [math.prod((shape if len(shape) > 1 else first)[1:]) for shape in layer]
-        return np.repeat(found, [math.prod(shape) for _, shape in self.shapes])
+        return np.repeat(self.fan_ins, [math.prod(shape) for _, shape in self.shapes])
 
     @property
     def footprint(self) -> int:

@@ -1,5 +1,6 @@
 """Whether a module defines a density: each row's outputs must follow from that row and the weights alone."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from bnnexp.errors import UserError
+from bnnexp.numerics.model.module import graph_of, trainable
 
 ROWS, FEWER = 13, 5
 
@@ -106,7 +108,8 @@ def checked_activations(module: nn.Module, name: str, inputs: int, outputs: int)
     if drew or not near(found, again[-1].result):
         raise UserError(
             f"The density would be random, because of {_named(drew or _culprit(first, again, every), name)}. "
-            "Take out what is random. Dropout can be compared as a method of your own instead."
+            "Take out whatever changes from call to call. Dropout can be compared as a method of your "
+            "own instead."
         )
     if not near(found[some], fewer[-1].result):
         raise UserError(
@@ -114,7 +117,31 @@ def checked_activations(module: nn.Module, name: str, inputs: int, outputs: int)
             f"{_named(_culprit(first, fewer, some), name)}. Use a layer that treats each row alone, "
             "such as LayerNorm."
         )
-    for call in first:
-        if isinstance(call.layer, nn.Softmax | nn.Sigmoid) and torch.equal(call.result, found):
-            raise UserError(f"Remove {_named(call, name)}. The likelihood takes logits or unbounded values.")
     return sum(call.result.numel() for call in first if call.result is not None) // ROWS
+
+
+def checked_fan_ins(module: nn.Module, name: str, inputs: int) -> tuple[int, ...]:
+    """Of each trainable parameter, from the graph of its gradient. Raises `UserError` if that is not whole.
+
+    A bias takes the fan-in of the last matrix before it, in its own layer, that has as many outputs.
+    """
+    with torch.random.fork_rng(devices=[]):
+        outputs, weights = module(probe_rows(inputs)), trainable(module)
+    if not (isinstance(outputs, Tensor) and outputs.requires_grad):
+        raise UserError(f"The outputs of {name} have no gradient. Take out any detach or no_grad.")
+    nodes, known = graph_of(outputs), set(map(id, weights.values()))
+    if any(id(node.variable) not in known for node in nodes if hasattr(node, "variable")):
+        raise UserError(
+            f"{name} uses a trainable tensor that is not among its parameters, and so would not be inferred. "
+            "Keep layers in an nn.ModuleList and not in a list, and tensors in an nn.Parameter."
+        )
+    # In x @ W a matrix is (inputs, outputs), where torch's own layers have it the other way round.
+    products = (node for node in nodes if node.name() in ("MmBackward0", "AddmmBackward0"))
+    turned = {id(getattr(node.next_functions[-1][0], "variable", None)) for node in products}
+    found, feeding = [], dict[tuple[str, int], int]()
+    for own, weight in weights.items():
+        layer, shape = own.rpartition(".")[0], weight.shape[:: -1 if id(weight) in turned else 1]
+        if len(shape) > 1:
+            feeding[layer, shape[0]] = math.prod(shape[1:])
+        found.append(feeding.get((layer, shape[0] if shape else 0), 1))
+    return tuple(found)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -31,6 +32,8 @@ class Prior(ABC):
     sd: Floats  # (coordinates,)
     factor: Floats | None = None  # (weights, coordinates), or (weights,) if it is diagonal
     shift: Floats | float = 0.0
+    # With a factor, the log density of weights, which the few coordinates may only nearly fill.
+    of_weights: Callable[[Tensor], Tensor] | None = field(default=None, compare=False)
 
     @property
     def size(self) -> int:
@@ -73,8 +76,6 @@ class Prior(ABC):
 
 @dataclass(frozen=True, eq=False)
 class GaussianPrior(Prior):
-    floor: Floats | None = None  # the small standard deviations of the weights that its `factor` leaves out
-
     @classmethod
     def by_layer(
         cls, network: Network, variance: Literal["unit", "fan_in"], scale: float = 1.0

@@ -1,6 +1,6 @@
 """The form of every prior that `warping` fits: a mixture of Gaussians of low rank plus a diagonal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.distributions import LowRankMultivariateNormal
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.model.prior import GaussianPrior, Prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +55,29 @@ class WeightMixture:
     def mean(self) -> Floats:
         return self.shares @ self.means
 
-    def as_prior(self) -> GaussianPrior:
-        """Of one component, as a `Model` takes it. It leaves the floor out, and so has few coordinates."""
-        [mean], [factor] = self.means, self.factors
-        if not factor.size:
-            return GaussianPrior.factored(mean, self.sd)
-        return replace(GaussianPrior.factored(mean, factor), floor=self.sd)
+    def as_prior(self) -> Prior:
+        """As a `Model` takes it. It leaves out the floor's own directions, and so has few coordinates."""
+        if len(self.shares) == 1:
+            factor = self.factors[0] if self.factors.size else self.sd
+            return replace(GaussianPrior.factored(self.mean, factor), of_weights=self.log_prob)
+        offsets = self.means - self.mean
+        columns = np.hstack(list(np.dstack([self.factors, offsets]) * np.sqrt(self.shares)[:, None, None]))
+        directions, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+        factor = (directions * lengths)[:, lengths > 1e-6 * lengths[0]]
+        inverse = np.linalg.pinv(factor)
+        floor = np.linalg.norm(inverse * self.sd, axis=1)
+        within = WeightMixture(self.shares, offsets @ inverse.T, inverse @ self.factors, floor)
+        return MixturePrior(np.hypot(1, floor), factor, self.mean, self.log_prob, mixture=within)
+
+
+@dataclass(frozen=True, eq=False)
+class MixturePrior(Prior):
+    """Its coordinates span the directions that the components share, and whiten their joint covariance."""
+
+    mixture: WeightMixture = field(kw_only=True)  # over the coordinates
+
+    def log_density(self, z: Tensor) -> Tensor:
+        return self.mixture.log_prob(z).to(z.dtype)
+
+    def draws(self, normals: Floats, rng: np.random.Generator) -> Floats:
+        return self.mixture.sample(len(normals), rng)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, PROTOCOL_NAMES, activation, listed
-from bnnexp.report.words import span
+from bnnexp.report.words import span, warning_if
 from bnnexp.runner.tables import Tables, select
 
 
@@ -55,9 +55,10 @@ def findings(config: Config, tables: Tables) -> list[str]:
     single = select(kl, fit="single")
     missing = kl.kl.isna().sum() + single.kl_null.isna().sum()
     missing += single.kl_symmetric[single.protocol != "paper"].isna().sum()
-    return [
-        *lines,
+    counts = (
         f"Of {len(chains)} chains, {gate.repeats[~gate.mixed].sum()} are in settings that have not mixed, "
         f"{chains.stuck.sum()} are stuck and {(chains.divergences > 0).sum()} had divergences; "
-        f"{missing} estimates are NaN.",
-    ]
+        f"{missing} estimates are NaN."
+    )
+    # The paper's own chains are not expected to mix.
+    return [*lines, warning_if(missing or not gate.mixed[gate.protocol != "paper"].all(), counts)]
