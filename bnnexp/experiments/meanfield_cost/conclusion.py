@@ -36,7 +36,7 @@ class _Words:
 
     verdicts: pd.DataFrame
     summary: pd.DataFrame
-    has_depths: bool
+    has_depths: bool  # whether there are several to tell apart
 
     def at(self, depths: Iterable[int]) -> str:
         *most, last = map(str, sorted(set(depths)))

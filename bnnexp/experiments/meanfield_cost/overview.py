@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.comparison.verdicts import ASPECTS, TOO_NEAR, Aspect
 from bnnexp.experiments.meanfield_cost.costs import UNITS, amount, open_aspects, seconds_of
@@ -85,7 +86,7 @@ def _panel(axes: Axes, fits: pd.DataFrame, aspect: Aspect) -> None:
     shown = fits[name][np.isfinite(fits[name]) & (fits[name] > 0)]
     limits = min([aspect.tolerance / 10, *(shown / 1.5)]), max([aspect.tolerance * 3, *(shown * 1.8)])
     axes.set(yscale="log", ylim=limits, ylabel=MEASURES[aspect.name])
-    axes.tick_params(which="minor", labelleft=False)
+    axes.yaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
 
 
 def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> CaptionedFigure | None:

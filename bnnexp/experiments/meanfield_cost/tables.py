@@ -177,5 +177,5 @@ def make_tables(config: Config, results: Results) -> Tables:
         summary["cpu_seconds"] = seconds_of(summary, timing)
     verdicts = verdict_table(summary, config.budget)
     recommended = recommendation(config, verdicts, summary)
-    conclusion = conclusion_table(verdicts, summary, recommended, config.has_depths)
+    conclusion = conclusion_table(verdicts, summary, recommended, summary.depth.nunique() > 1)
     return {"conclusion": conclusion, "verdicts": verdicts, **tables, "timing": timing}

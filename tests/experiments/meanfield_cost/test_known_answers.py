@@ -48,7 +48,7 @@ def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagg
     headline = claims.findings(config, tables)[0]
     if correlation:
         assert verdicts["meanfield", "shifted_spread"] == "differs"
-        assert "predicts as NUTS does at depth 0, but do not trust" in headline
+        assert "predicts as NUTS does, but do not trust" in headline
     else:
         assert set(verdicts) == {"agrees"}
         assert "agrees with NUTS in predictions and in uncertainty" in headline
