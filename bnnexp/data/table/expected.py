@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bnnexp.data.table import layout
 from bnnexp.data.table.cells import fold, is_number, is_word, quoted
 from bnnexp.data.table.dialect import COMMENT, FileRow, sample_of
 from bnnexp.data.table.options import Marks, Options
@@ -41,7 +42,7 @@ class Expected:
             f"Set {options.group}.decimal=comma for one number, or {options.group}.decimal=point for two."
         )
 
-    def header_among(self, rows: Sequence[FileRow]) -> int | None:
+    def _header_among(self, rows: Sequence[FileRow]) -> int | None:
         """The place of the first row that holds the most of the model's names, if one holds any."""
         found = [
             len(self.names.intersection(map(fold, [COMMENT.sub("", row.cells[0], count=1), *row.cells])))
@@ -49,14 +50,45 @@ class Expected:
         ]
         return found.index(max(found)) if any(found) else None
 
-    def check_is_data(self, file: str, row: FileRow, group: str) -> None:
+    def _check_is_data(self, file: str, row: FileRow, group: str) -> None:
         """Of the first row of a table that lacks the model's names. pandas numbers the columns from 0."""
         foreign = not any(is_number(cell) or fold(cell) in self.labels for cell in row.filled)
         numbered = len(row.cells) > 2 and row.filled == list(map(str, range(len(row.filled))))
         if numbered or (foreign and any(map(is_word, row.cells))):
             raise UserError(
                 f"{file}, line {row.line}: cannot tell whether this row ({quoted(row.filled[0])}) "
-                "is names or "
-                f"data. Set {group}.header=true or {group}.header=false, or pass over titles with "
-                f"{group}.skip."
+                f"is names or data. Set {group}.header=true or {group}.header=false, "
+                f"or pass over titles with {group}.skip."
             )
+
+    def _first_data(self, rows: Sequence[FileRow], width: int) -> int:
+        """The place of the first row that is wide enough, since any such may be a row to predict."""
+        for place, row in enumerate(rows):
+            if len(row.cells) >= width and (fold(row.cells[0]) in self.labels or not row.is_comment):
+                return place
+        return len(rows)
+
+    def find_layout(
+        self, file: str, rows: Sequence[FileRow], options: Options, notes: list[str]
+    ) -> layout.HeaderAndBody:
+        """Finds the table among a file's rows, by the model's names. A row of gaps is one to predict."""
+        layout.require_rows(file, len(rows))
+        header, usual = None, layout.usual_width(rows)
+        start = None if options.header is False else self._header_among(rows)
+        if start is not None:
+            names = layout.commented_header(rows[: start + 1], usual) or rows[start]
+            body, width = layout.table_rows(file, [names, *rows[start + 1 :]], options, self.labels, notes)
+            header = body.pop(0)
+        else:
+            start = self._first_data(rows, usual) if options.skip is None else 0
+            body, width = layout.table_rows(file, rows[start:], options, self.labels, notes)
+            if options.header:
+                header = layout.pop_header(rows[:start], body)
+            elif options.header is None:
+                self._check_is_data(file, body[0], options.group)
+        body = layout.without_headings(rows[:start], header, body, notes)
+        layout.require_rows(file, len(body))
+        if header and not "".join(body[0].cells).strip("-–—") and "-" not in self.labels:
+            fix = "If it is a row of units, remove it; if it is a row to predict, write NA for them."
+            raise UserError(f"{file}, line {body[0].line} holds only dashes. {fix}")
+        return layout.HeaderAndBody(header, body, width)

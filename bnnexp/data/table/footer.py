@@ -8,7 +8,6 @@ import numpy as np
 
 from bnnexp.data.table.cells import any_number, fold, is_number, is_word, quoted
 from bnnexp.data.table.dialect import FileRow
-from bnnexp.data.table.expected import Expected
 from bnnexp.data.table.options import Options
 from bnnexp.errors import UserError
 
@@ -79,28 +78,31 @@ def _first_that_adds_up(rows: Sequence[FileRow], numeric: Sequence[int], labels:
     return None
 
 
-def _labels(rows: Sequence[FileRow], expected: Expected | None) -> Counter[str]:
+def _labels(rows: Sequence[FileRow], known: frozenset[str] | None) -> Counter[str]:
     """How often each first cell occurs. One that a model knows has occurred in its training rows too."""
-    return Counter(map(_label, rows)) + Counter(expected.labels if expected else ())
+    return Counter(map(_label, rows)) + Counter(known)
 
 
-def possible_summaries(rows: Sequence[FileRow], expected: Expected | None) -> list[FileRow]:
+def possible_summaries(rows: Sequence[FileRow], known: frozenset[str] | None) -> list[FileRow]:
     """Rows that are labelled as a summary is, wherever they stand."""
-    labels = _labels(rows, expected)
+    labels = _labels(rows, known)
     return [row for row in rows if _is_sure(_label(row)) and _is_summary(row, labels)]
 
 
 def footer_start(
-    file: str, rows: Sequence[FileRow], width: int, options: Options, expected: Expected | None = None
+    file: str, rows: Sequence[FileRow], width: int, options: Options, known: frozenset[str] | None = None
 ) -> int:
-    """The position of the first row below the data. For a model, it leaves out no row on a guess."""
+    """The position of the first row below the data.
+
+    Rows that a model is to read come with the labels `known` to it, and none of them is left out on a guess.
+    """
     if options.footer is not None:
         return max(0, len(rows) - options.footer)
     sample = [row for row in rows[:: len(rows) // 50 + 1] if row.fits(width)]
     numeric = [n for n in range(width) if 2 * sum(is_number(row.cells[n]) for row in sample) >= len(sample)]
     if len(rows) < 3 or width < 2 or not sample:
         return len(rows)
-    tail, labels = len(rows), _labels(rows, expected)
+    tail, labels = len(rows), _labels(rows, known)
     for row in reversed(rows[2:]):
         if _holds_data(row, width, numeric) and not _is_summary(row, labels) and _label(row) not in QUARTILES:
             break
@@ -122,12 +124,12 @@ def footer_start(
             start -= 1
     while start > 2 and _is_note(rows[start - 1], width, labels):
         start -= 1
-    for place, row in enumerate(rows[start:] if expected else (), start):
+    for place, row in enumerate(() if known is None else rows[start:], start):
         proved = total is not None and (place == total or _is_summary(row, labels))
         if row.fits(width) and not (proved or row.is_comment or HEADED.match(row.cells[0])):
             raise UserError(
-                f"{file}, line {row.line}: {quoted(row.filled[0])} may be a summary or a note. Set "
-                f"{options.group}.footer={len(rows) - start} if so, or {options.group}.footer=0 if "
-                "it is a row."
+                f"{file}, line {row.line}: {quoted(row.filled[0])} may be a summary or a note. "
+                f"Set {options.group}.footer={len(rows) - start} if so, "
+                f"or {options.group}.footer=0 if it is a row."
             )
     return start

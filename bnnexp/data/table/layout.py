@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bnnexp.data.table.cells import NO_NUMBER, fold, is_word, quoted
+from bnnexp.data.table.cells import NO_NUMBER, is_word, quoted
 from bnnexp.data.table.dialect import COMMENT, FileRow
-from bnnexp.data.table.expected import Expected
 from bnnexp.data.table.footer import footer_start, possible_summaries
 from bnnexp.data.table.header import names_columns
 from bnnexp.data.table.options import Options, check_size
@@ -26,11 +25,16 @@ def some_lines(lines: Sequence[int]) -> str:
     return f"lines {listed}" if len(lines) > 1 else f"line {listed}"
 
 
+def require_rows(file: str, count: int) -> None:
+    if count < 1:
+        raise UserError(f"{file} has no rows of data. Check that it is the right file.")
+
+
 def _is_wordy(row: FileRow) -> bool:
     return 2 * sum(map(is_word, row.cells)) > len(row.filled)
 
 
-def _width(rows: Sequence[FileRow]) -> int:
+def usual_width(rows: Sequence[FileRow]) -> int:
     """The commonest number of cells, less those that only a trailing separator makes."""
     plain = [row for row in rows if not row.is_comment] or rows
     counts = Counter(len(row.cells) for row in plain)
@@ -44,10 +48,9 @@ def _first_row(rows: Sequence[FileRow], width: int) -> int:
     hashes_are_values = sum(row.is_comment and row.fits(width) for row in rows[-20:]) > min(10, len(rows) / 2)
 
     def is_title(row: FileRow) -> bool:
-        filled = row.filled
         if row.is_comment and not hashes_are_values:
             return True
-        return is_word(filled[0]) and (len(filled) == 1 < width)
+        return is_word(row.filled[0]) and len(row.filled) == 1 < width
 
     start = next((n for n, row in enumerate(rows) if not is_title(row)), len(rows))
     # Lines such as "Author:, Ada" are titles only if a full header follows them.
@@ -65,7 +68,7 @@ def _first_row(rows: Sequence[FileRow], width: int) -> int:
     return start
 
 
-def _commented_header(above: Sequence[FileRow], width: int) -> FileRow | None:
+def commented_header(above: Sequence[FileRow], width: int) -> FileRow | None:
     """The names in a comment just above the data, as numpy.savetxt writes them."""
     if not above or not above[-1].is_comment:
         return None
@@ -93,9 +96,8 @@ def _with_row_names(
     if options.row_names is None and not plain:
         key = f"{options.group}.row_names"
         raise UserError(
-            f"{file}, line {first.line}: {width - 1} names for {width} columns. If the first "
-            "column holds row "
-            f"names, set {key}=true; if the last column lacks its name, set {key}=false. "
+            f"{file}, line {first.line}: {width - 1} names for {width} columns. If the first column holds "
+            f"row names, set {key}=true; if the last column lacks its name, set {key}=false. "
             f"If the line is a title, set {options.group}.skip={first.line}."
         )
     if options.row_names is False:
@@ -134,70 +136,60 @@ def _without(rows: list[FileRow], lines: set[int], what: str, notes: list[str]) 
     return [row for row in rows if row.line not in lines]
 
 
-def _start(
-    rows: Sequence[FileRow], width: int, options: Options, expected: Expected | None
-) -> tuple[int, FileRow | None]:
-    """How many rows are titles, and the header if a model's names show it. It follows them."""
-    found = expected.header_among(rows) if expected and options.header is not False else None
-    if found is not None:
-        return found, _commented_header(rows[: found + 1], width) or rows[found]
-    if options.skip is not None:
-        return 0, None
-    if not expected:
-        return _first_row(rows, width), None
-    # Whatever is wide enough may be a row to predict.
-    data = (
-        len(row.cells) >= width and (fold(row.cells[0]) in expected.labels or not row.is_comment)
-        for row in rows
-    )
-    return next((n for n, is_data in enumerate(data) if is_data), len(rows)), None
+def table_rows(
+    file: str, rows: Sequence[FileRow], options: Options, known: frozenset[str] | None, notes: list[str]
+) -> tuple[list[FileRow], int]:
+    """From the rows below the titles: those above the footer, equally wide, and their width with padding.
 
-
-def arrange(
-    file: str, rows: Sequence[FileRow], options: Options, expected: Expected | None, notes: list[str]
-) -> HeaderAndBody:
-    """Finds the table among a file's rows."""
-    empty = UserError(f"{file} has no rows of data. Check that it is the right file.")
-    if not rows:
-        raise empty
-    start, known = _start(rows, _width(rows), options, expected)
-    above, rows = rows[:start], [known, *rows[start + 1 :]] if known else rows[start:]
-    if not rows or len(rows) <= (options.footer or 0):
-        raise empty
-    width = _width(rows)
-    end = footer_start(file, rows, width, options, expected)
+    `known` is as `footer_start` takes it.
+    """
+    require_rows(file, len(rows) - (options.footer or 0))
+    width = usual_width(rows)
+    end = footer_start(file, rows, width, options, known)
     if footer := [f"{quoted(row.filled[0])} on line {row.line}" for row in rows[end:]]:
         more = f" and {len(footer) - 20:,} more" if len(footer) > 20 else ""
         notes.append(f"Skipped summary rows or notes below the table: {', '.join(footer[:20])}{more}.")
-    for row in possible_summaries(rows[1:end], expected):
+    for row in possible_summaries(rows[1:end], known):
         notes.append(
             f"Warning: {quoted(row.filled[0])} on line {row.line} is read as data. If not, remove it."
         )
-    body = _rectangle(file, _with_row_names(file, rows[:end], width, options, notes), width, options, notes)
-    if not body:
-        raise empty
-    check_size(file, len(body), width)
-    header, commented = None, _commented_header(above, width)
-    if options.header and commented and not known and not _is_wordy(body[0]):
-        header = commented
-    elif known or options.header:
-        header, *body = body
-    elif options.header is None and expected:
-        expected.check_is_data(file, body[0], options.group)
-    elif options.header is None:
-        header = body.pop(0) if names_columns(file, body, options.group) else commented
-    if skipped := [row.line for row in above if not header or row.line != header.line]:
+    kept = _rectangle(file, _with_row_names(file, rows[:end], width, options, notes), width, options, notes)
+    require_rows(file, len(kept))
+    check_size(file, len(kept), width)
+    return kept, len(rows[end - 1].cells)
+
+
+def pop_header(titles: Sequence[FileRow], rows: list[FileRow]) -> FileRow:
+    """Of a table that has a header: its first row, unless that is data and a comment above has the names."""
+    commented = commented_header(titles, len(rows[0].cells))
+    return commented if commented and not _is_wordy(rows[0]) else rows.pop(0)
+
+
+def without_headings(
+    titles: Sequence[FileRow], header: FileRow | None, body: list[FileRow], notes: list[str]
+) -> list[FileRow]:
+    """Notes the titles as skipped, and leaves out the repeats of the header that joined files have."""
+    if skipped := [row.line for row in titles if not header or row.line != header.line]:
         notes.append(f"Skipped a title or comments on {some_lines(skipped)}.")
-    if header and _is_wordy(header):  # joined files repeat it
-        body = _without(
-            body, {row.line for row in body if row.cells == header.cells}, "the repeated header", notes
-        )
-    if not expected:
-        gaps = {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}
-        body = _without(body, gaps, "rows in which every cell is missing", notes)
-    elif header and body and not "".join(body[0].cells).strip("-–—") and "-" not in expected.labels:
-        fix = "If it is a row of units, remove it; if it is a row to predict, write NA for them."
-        raise UserError(f"{file}, line {body[0].line} holds only dashes. {fix}")
-    if not body:
-        raise empty
-    return HeaderAndBody(header, body, len(rows[end - 1].cells))
+    if not header or not _is_wordy(header):
+        return body
+    repeats = {row.line for row in body if row.cells == header.cells}
+    return _without(body, repeats, "the repeated header", notes)
+
+
+def guess_layout(file: str, rows: Sequence[FileRow], options: Options, notes: list[str]) -> HeaderAndBody:
+    """Finds the table among a file's rows, by their look alone."""
+    require_rows(file, len(rows))
+    start = _first_row(rows, usual_width(rows)) if options.skip is None else 0
+    titles, header = rows[:start], None
+    body, width = table_rows(file, rows[start:], options, None, notes)
+    if options.header:
+        header = pop_header(titles, body)
+    elif options.header is None:
+        named = names_columns(file, body, options.group)
+        header = body.pop(0) if named else commented_header(titles, len(body[0].cells))
+    body = without_headings(titles, header, body, notes)
+    gaps = {row.line for row in body if all(cell.casefold() in NO_NUMBER for cell in row.cells)}
+    body = _without(body, gaps, "rows in which every cell is missing", notes)
+    require_rows(file, len(body))
+    return HeaderAndBody(header, body, width)

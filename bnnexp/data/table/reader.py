@@ -18,7 +18,7 @@ from bnnexp.data.table.arff import is_arff, read_arff
 from bnnexp.data.table.cells import finder, fold, listed, quoted, tidy
 from bnnexp.data.table.dialect import split_rows
 from bnnexp.data.table.expected import Expected
-from bnnexp.data.table.layout import HeaderAndBody, arrange, some_lines
+from bnnexp.data.table.layout import HeaderAndBody, guess_layout, some_lines
 from bnnexp.data.table.options import Decimal, Marks, Options, Separator
 from bnnexp.data.table.source import decode, read_bytes, unpack
 from bnnexp.data.table.workbook import is_zip, read_workbook
@@ -116,11 +116,8 @@ class Table:
 
         A word or an infinity is an error that names its line; `hint` ends the message about a word.
         """
-        if (
-            isinstance(stored := self.columns[column], Numbers)
-            and missing
-            and not np.isinf(stored.values).any()
-        ):
+        stored = self.columns[column]
+        if isinstance(stored, Numbers) and missing and not np.isinf(stored.values).any():
             return stored.values
         values = dict.fromkeys(stored, math.nan)
         decimal = self._decimal(column)
@@ -197,9 +194,9 @@ class Table:
 
 def _decimals_shown(column: Sequence[str]) -> set[Decimal]:
     """The decimal mark of the first cell that shows one, if any does."""
-    shown = next(
-        filter(None, map(cells.decimal_shown_by, () if isinstance(column, Numbers) else column)), None
-    )
+    if isinstance(column, Numbers):
+        return set()
+    shown = next(filter(None, map(cells.decimal_shown_by, column)), None)
     return {shown} if shown else set()
 
 
@@ -249,7 +246,8 @@ def parse_table(
     else:
         options = expected.with_one_column(file, lines, options) if expected else options
         rows, separator = split_rows(file, lines, options)
-    layout = arrange(file, rows, options, expected, notes)
+    find_layout = expected.find_layout if expected else guess_layout
+    layout = find_layout(file, rows, options, notes)
     if expected and separator:
         among = enumerate(lines[layout.body[0].line : layout.body[-1].line], layout.body[0].line + 1)
         if empty := [number for number, line in among if line and not line.strip(',;|\t"')]:
