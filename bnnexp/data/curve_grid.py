@@ -58,9 +58,9 @@ def ordered_names(names: Sequence[str]) -> Floats | None:
 
 def resembles_curve(x: Floats, curves: Floats, named: bool) -> bool:
     """Whether uneven x (points,) wanders or, having no name, rises or falls amid curves that do so too."""
-    if len(x) < 3 or len(curves) < 2 or evenly_spaced(np.unique(x.clip(-1e300, 1e300))):
-        return False
     x, curves = x.clip(-1e300, 1e300), curves.clip(-1e300, 1e300)
+    if len(x) < 3 or len(curves) < 2 or evenly_spaced(np.unique(x)):
+        return False
     if not ((np.diff(x) >= 0).all() or (np.diff(x) <= 0).all()):
         return True
     low, high = curves.min(0), curves.max(0)

@@ -92,6 +92,11 @@ def _are_periods(across: Sequence[str], side: Sequence[str]) -> bool:
     return bool(years and len(across) == 12) or (timed and all(cell.isdecimal() for cell in side))
 
 
+def _are_measures(cells: Sequence[str]) -> bool:
+    """Whether a fraction or a negative number shows that the cells do not merely number something."""
+    return has_fractions(cells) or rough_numbers(cells).min() < 0
+
+
 def _all_numbers(top: Sequence[str], side: Sequence[str]) -> Layout | None:
     """A table with no names. A curve can rise as x does, but hardly in even steps."""
     if counts(top, [0]):  # pandas' names for columns that have none
@@ -125,13 +130,9 @@ def _with_corner(top: Sequence[str], side: Sequence[str]) -> Layout | None:
     if corner in X_NAMES and (counts(across) or (has_fractions(side) and not has_fractions(across))):
         return "columns"
     if UNNAMED.fullmatch(top[0]) and counts(side) and not counts(across):
-        return "rows" if has_fractions(across) or rough_numbers(across).min() < 0 else None
+        return "rows" if _are_measures(across) else None
     if UNNAMED.fullmatch(top[0]) and counts(across):
-        return (
-            "columns"
-            if _evenly_spaced(side) and (has_fractions(side) or rough_numbers(side).min() < 0)
-            else None
-        )
+        return "columns" if _evenly_spaced(side) and _are_measures(side) else None
     return None
 
 

@@ -48,7 +48,7 @@ class CurveFile:
     notes: tuple[str, ...]
 
 
-def _repeat(values: list[object]) -> tuple[int, int] | None:
+def _repeat(values: Iterable[object]) -> tuple[int, int] | None:
     """The positions of the first value that comes twice."""
     first: dict[object, int] = {}
     return next(
@@ -135,7 +135,7 @@ def _from_rows(table: Table, first: int, sure: bool, notes: list[str]) -> tuple[
     )
     if not (sure or announced) and resembles_curve(x, values, named=False):
         raise _no_grid(table, place, "row")
-    if twice := _repeat(list(grid)):
+    if twice := _repeat(grid):
         raise UserError(f"{place}: x = {grid[twice[0]]:g} comes twice. Give each x once.")
     return x, values
 
@@ -186,7 +186,7 @@ def _curve_names(labels: Sequence[str], x: Floats, notes: list[str]) -> list[str
     for label in labels:
         spellings[fold(label)][label] += 1
     names = list(map(fold, labels))
-    if _repeat(list(zip(names, x.tolist(), strict=True))):
+    if _repeat(zip(names, x.tolist(), strict=True)):
         return list(map(tidy, labels))
     for own in spellings.values():
         if len(own) > 1:
@@ -212,7 +212,7 @@ def _from_long(table: Table, first: int, across: int | None, notes: list[str]) -
     def fault(row: int, message: str) -> UserError:
         return UserError(f"{table.file}, line {table.lines[row]}: the curve {quoted(labels[row])} {message}")
 
-    if twice := _repeat(list(keys)):
+    if twice := _repeat(keys):
         raise fault(
             twice[1], f"has x = {x[twice[1]]:g} on line {table.lines[twice[0]]} too. Give each x once."
         )

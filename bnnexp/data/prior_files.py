@@ -95,6 +95,5 @@ def check_inside(interval: tuple[float, float], x: Floats, name: str, remedy: st
             f"Rescale it or, for a prior on your interval, {remedy}."
         )
     outside = int((beyond > 0).sum())
-    return [f"Warning: points outside {place}, where it does not follow its target: {outside}."] * bool(
-        outside
-    )
+    warning = f"Warning: points outside {place}, where it does not follow its target: {outside}."
+    return [warning] if outside else []

@@ -33,13 +33,11 @@ class ColumnCode:
         filled, levels = filled if len(filled) else np.zeros(1), (np.arange(FILLS) + 0.5) / FILLS
         if column.kind == "category":
             spread = tuple(np.quantile(filled, levels, method="inverted_cdf").tolist())
-            return cls(
-                column.name, column.labels, float(np.bincount(filled.astype(int)).argmax()), Scaling(), spread
-            )
+            commonest = float(np.bincount(filled.astype(int)).argmax())
+            return cls(column.name, column.labels, commonest, Scaling(), spread)
         scaling = Scaling.fit(filled) if standardize else Scaling()
-        return cls(
-            column.name, (), float(np.median(filled)), scaling, tuple(np.quantile(filled, levels).tolist())
-        )
+        spread = tuple(np.quantile(filled, levels).tolist())
+        return cls(column.name, (), float(np.median(filled)), scaling, spread)
 
     def inputs(self, values: NDArray[np.float64]) -> NDArray[np.generic]:
         """(rows,) -> (rows, `input_count`)."""

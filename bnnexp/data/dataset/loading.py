@@ -126,8 +126,8 @@ def _wild_cells(table: Table, columns: Sequence[Column]) -> Iterator[str]:
             row = int(np.nanargmax(sizes))
             yield (
                 f"Warning: {table.file}, {table.place(row)}: {quoted(column.name)} is "
-                f"{column.values[row]:g}, "
-                "far from all its other values. If that is a slip, or a code for a gap, mend it."
+                f"{column.values[row]:g}, far from all its other values. "
+                "If that is a slip, or a code for a gap, mend it."
             )
 
 
@@ -160,7 +160,7 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
     return data
 
 
-def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
+def _tested(data: Dataset, keys: Choices) -> Dataset:
     """Once its rows are divided: encoded by the training rows alone."""
     # The row that gave a column its spread may have been held out.
     check_magnitudes(data.columns, data.train, keys.standardize)
@@ -169,7 +169,7 @@ def _tested(data: Dataset, keys: Choices, notes: Sequence[str]) -> Dataset:
     sizes = (
         f"{len(data.train):,} rows of {len(encoding.features):,} features, and testing on {len(data.test):,}"
     )
-    return replace(data, encoding=encoding, notes=[*data.notes, *notes, f"Training on {sizes}."])
+    return replace(data, encoding=encoding, notes=[*data.notes, f"Training on {sizes}."])
 
 
 def _divided(whole: Dataset, held: NDArray[np.bool_]) -> Dataset:
@@ -197,9 +197,9 @@ def _without_repeats(data: Dataset, keys: Choices, advice: str = "") -> Dataset:
 
 
 def split_at_random(whole: Dataset, keys: Choices, seed: int) -> Dataset:
-    notes: list[str] = []
+    notes = list(whole.notes)
     held = _held_out(whole.train, bool(whole.encoding.target.labels), seed, notes)
-    return _tested(_divided(whole, held), keys, notes)
+    return _tested(replace(_divided(whole, held), notes=notes), keys)
 
 
 def split_by_numbers(whole: Dataset, keys: Choices, rows: HeldRows) -> Dataset:
@@ -210,7 +210,7 @@ def split_by_numbers(whole: Dataset, keys: Choices, rows: HeldRows) -> Dataset:
             f"{MIN_TEST_ROWS} to {MAX_TEST_ROWS:,}, and leave {MIN_ROWS} or more."
         )
     checksums = whole.checksums | {f"{rows.file} (test rows)": rows.sha256}
-    return _tested(_without_repeats(replace(data, checksums=checksums), keys), keys, [])
+    return _tested(_without_repeats(replace(data, checksums=checksums), keys), keys)
 
 
 def with_test_file(whole: Dataset, keys: Choices, path: str | Path, options: Options) -> Dataset:
@@ -227,4 +227,4 @@ def with_test_file(whole: Dataset, keys: Choices, path: str | Path, options: Opt
     data = replace(
         whole, test=rows[kept], test_lines=np.array(table.lines)[kept], checksums=checksums, notes=notes
     )
-    return _tested(_without_repeats(data, keys, " For splits of one table, use data.test_rows."), keys, [])
+    return _tested(_without_repeats(data, keys, " For splits of one table, use data.test_rows."), keys)

@@ -136,9 +136,9 @@ def _coded(
         )
         raise table.error(index, next(iter(new)), message)
     if new:
+        first = table.place(cells.index(next(iter(new))))
         notes.append(
-            f"{table.file}: {new.total():,} cells of {name}, first on "
-            f"{table.place(cells.index(next(iter(new))))}, "
+            f"{table.file}: {new.total():,} cells of {name}, first on {first}, "
             "hold a category that the training table lacks, and count as missing."
         )
     respelled = (cell for cell, code in codes.items() if tidy(cell) != labels[code] and _value(cell) is None)
@@ -151,9 +151,8 @@ def _coded(
 
 def _numbers(table: Table, index: int) -> NDArray[np.float64]:
     cells = table.columns[index]
-    if not isinstance(cells, Numbers) and all(
-        cell.casefold() in NO_NUMBER or cell.casefold() in TRUTH for cell in cells
-    ):
+    truth_or_gap = NO_NUMBER.union(TRUTH)
+    if not isinstance(cells, Numbers) and all(cell.casefold() in truth_or_gap for cell in cells):
         return np.array([TRUTH.get(cell.casefold(), math.nan) for cell in cells], dtype=float)
     return table.numbers(index)
 
@@ -179,9 +178,8 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
     """(rows, features), or with the target last; NaN where a cell is missing. No other column is read."""
     codes = _needed(origin, target)
     rows = np.full((len(table.lines), len(codes)), np.nan)
-    for column, code, index in zip(
-        rows.T, codes, _places(origin, table, [c.name for c in codes]), strict=True
-    ):
+    places = _places(origin, table, [code.name for code in codes])
+    for column, code, index in zip(rows.T, codes, places, strict=True):
         most_new = 0 if code is origin.encoding.target else 1 if table.options.new_labels else 1 / 2
         if index is not None:
             column[:] = _coded(table, index, code, most_new, notes) if code.labels else _numbers(table, index)
@@ -195,7 +193,6 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
         if len(far) and not code.labels:
             notes.append(
                 f"In {len(far):,} of {len(rows):,} rows, {quoted(code.name)} is far outside its "
-                "training range, "
-                f"{low:g} to {high:g}, first on {table.place(far[0])}."
+                f"training range, {low:g} to {high:g}, first on {table.place(far[0])}."
             )
     return rows

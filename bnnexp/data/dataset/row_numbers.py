@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 
@@ -34,7 +33,7 @@ def files_of(pattern: str) -> list[str]:
 
 
 def read_held_rows(path: str, table: Table) -> HeldRows:
-    own = read_table(path, Options())
+    own = read_table(path)
     if min(len(own.columns), len(own.lines)) > 1:
         raise UserError(f"{KEY}: {own.file} has {len(own.columns)} columns. Give one row number a line.")
     seen: set[float] = set()

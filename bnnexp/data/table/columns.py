@@ -122,11 +122,8 @@ def read_column(table: Table, index: int) -> Column:
     stored, group = isinstance(table.columns[index], Numbers), table.options.group
     if not stored and (not holds_numbers(table, index) or _holds_codes(table, index)):
         return categories(table, index)
-    fix = (
-        f"name the column in {group}.categorical or {group}.ignore"
-        if table.is_file
-        else "make it categorical"
-    )
+    by_key = f"name the column in {group}.categorical or {group}.ignore"
+    fix = by_key if table.is_file else "make it categorical"
     return Column(table.names[index], "number", table.numbers(index, hint=f", or {fix}"))
 
 
@@ -149,9 +146,8 @@ def reason_to_leave_out(table: Table, index: int, column: Column, declared: bool
         unnamed = table.header and index == 0 and UNNAMED.fullmatch(table.header[0])
         suspect = unnamed or IDENTIFIER_NAME.fullmatch(column.name)
         return "an identifier" if suspect and _distinct_whole_share(column) == 1 else ""
-    if not declared and 2 * sum(bool(DATE.fullmatch(label)) for label in column.labels[:200]) > min(
-        distinct, 200
-    ):
+    dates = sum(bool(DATE.fullmatch(label)) for label in column.labels[:200])
+    if not declared and 2 * dates > min(distinct, 200):
         return "dates or times"
     if 2 * distinct > max(len(filled), 4):
         return "free text" if 2 * sum(" " in label for label in column.labels) > distinct else "an identifier"

@@ -47,9 +47,8 @@ def _quote_mark(lines: Sequence[str], mark: str) -> str:
     text, edge = "\n".join(lines), re.escape(mark)
 
     def wrapped(quote: str) -> int:
-        return len(
-            re.findall(rf"(?:^|{edge}) *{quote}[^{quote}\n]*{quote} *(?={edge}|$)", text, re.MULTILINE)
-        )
+        cell = rf"(?:^|{edge}) *{quote}[^{quote}\n]*{quote} *(?={edge}|$)"
+        return len(re.findall(cell, text, re.MULTILINE))
 
     return max("\"'", key=wrapped)
 

@@ -15,9 +15,8 @@ from bnnexp.data.table.reader import Numbers, Table
 
 def as_frame(x: Any) -> pd.DataFrame:
     if hasattr(x, "columns") and len(x) and len(x.columns):
-        return (
-            x if isinstance(x, pd.DataFrame) else pd.DataFrame({n: list(x[n]) for n in x.columns})
-        )  # polars
+        # Any other frame, such as polars', is taken column by column.
+        return x if isinstance(x, pd.DataFrame) else pd.DataFrame({n: list(x[n]) for n in x.columns})
     if sparse.issparse(x):
         check_size("X", x.shape[0], x.shape[-1])
         x = x.toarray()

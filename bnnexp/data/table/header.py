@@ -66,11 +66,8 @@ def names_columns(file: str, rows: Sequence[FileRow], group: str) -> bool:
             foreign.append(top)
     tops = [top for top, _ in numbers]
     # pandas numbers the columns that have no name.
-    if (
-        tops == [str(n) for n in range(len(tops))]
-        and len(tops) > 1
-        and (names or foreign or not first.cells[0])
-    ):
+    numbered = len(tops) > 1 and tops == [str(n) for n in range(len(tops))]
+    if numbered and (names or foreign or not first.cells[0]):
         return True
     if names and not numbers:
         return True
