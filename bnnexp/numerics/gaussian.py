@@ -34,6 +34,11 @@ class Gaussian:
         """The marginal standard deviations."""
         return np.sqrt(np.maximum(np.diag(self.covariance), 0.0))
 
+    @property
+    def mean_variance(self) -> float:
+        """Over the coordinates."""
+        return np.square(self.sd).mean()
+
     def sample(self, count: int, rng: np.random.Generator) -> Floats:
         """Independent draws, (count, dims)."""
         return self.mean + rng.standard_normal((count, len(self.mean))) @ square_root(self.covariance).T
@@ -57,12 +62,9 @@ def principal_axes(covariance: ArrayLike, floor: float = 0.0) -> tuple[Floats, F
     return np.maximum(variances[::-1], floor), np.ascontiguousarray(directions[:, ::-1])
 
 
-def square_root(covariance: ArrayLike, floor: float = 0.0) -> Floats:
-    """R with R Rᵀ = covariance once its principal variances are raised to `floor`.
-
-    Unlike a Cholesky factor it exists for a singular covariance. Its longest column comes first.
-    """
-    variances, directions = principal_axes(covariance, floor)
+def square_root(covariance: ArrayLike) -> Floats:
+    """R with R Rᵀ = covariance, its longest column first. Unlike Cholesky's, it exists for a singular one."""
+    variances, directions = principal_axes(covariance)
     return directions * np.sqrt(variances)
 
 

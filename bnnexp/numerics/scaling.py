@@ -24,10 +24,8 @@ class Scaling:
     @classmethod
     def fit_robust(cls, values: NDArray[np.float64]) -> "Scaling":
         """A few wild values neither set it, nor reach the network as wild."""
-        low, high = (
-            np.quantile(values, TRIMMED, method="higher"),
-            np.quantile(values, 1 - TRIMMED, method="lower"),
-        )
+        low = np.quantile(values, TRIMMED, method="higher")
+        high = np.quantile(values, 1 - TRIMMED, method="lower")
         plain = cls.fit(values.clip(low, high) if low < high else values)
         return cls(plain.centre, plain.scale, BULK)
 

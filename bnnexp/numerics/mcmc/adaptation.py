@@ -157,10 +157,8 @@ def tune_langevin(chain: Chain, gradients: int) -> Move:
         variances = chain.step(langevin_move(step_size, size, target), count)[1].energy_variance.tolist()
         step_size *= math.exp(-sum(min(gain * (variance / target - 1), 0.2) for variance in variances))
         if chain.suited_mass:
-            inverse_mass = chain.state.inverse_mass
-            inverse_mass *= (chain.suited_mass(chain.state.point[POSITION]) / inverse_mass) ** (
-                MASS_GAIN * left
-            )
+            inverse_mass, suited = chain.state.inverse_mass, chain.suited_mass(chain.state.point[POSITION])
+            inverse_mass *= (suited / inverse_mass) ** (MASS_GAIN * left)
     return langevin_move(step_size, size, sampler.energy_variance)
 
 

@@ -43,9 +43,8 @@ class Hurdle(StudentNoise):
 
     def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
         common, logit = self.is_common(y), outputs[..., 2]
-        usual = self.link.value(
-            y.new_zeros(())
-        )  # any value of finite density, for the rows that do not use it
+        # Any value of finite density, for the rows that do not use it.
+        usual = self.link.value(y.new_zeros(()))
         others = super().log_density(outputs, parameters, torch.where(common, usual, y))
         return torch.where(common, functional.logsigmoid(-logit), functional.logsigmoid(logit) + others)
 
@@ -65,9 +64,8 @@ class Hurdle(StudentNoise):
             "sd": np.sqrt(chance * others["sd"] ** 2 + chance * (1 - chance) * offset**2),
         }
         if y is not None:  # the common value stands at the middle of its own probability
-            found["quantile"] = chance[:, 0] * others["quantile"] + (1 - chance[:, 0]) * np.heaviside(
-                y - self.common, 0.5
-            )
+            passed = np.heaviside(y - self.common, 0.5)
+            found["quantile"] = chance[:, 0] * others["quantile"] + (1 - chance[:, 0]) * passed
         if len(levels):
             centres, noise, freedom = self.components(outputs, parameters)
             latent = self.link.latent(torch.tensor(self.common))[0].item()

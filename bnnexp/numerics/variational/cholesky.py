@@ -32,8 +32,7 @@ class CholeskyGaussians:
         if family.covariance == "layerwise":
             if model.prior.factor is not None:
                 raise ValueError("the coordinates of a factored prior have no layers")
-            blocks = model.network.layer_sizes
-            blocks = [*blocks, *[1] * model.likelihood.size]
+            blocks = [*model.network.layer_sizes, *[1] * model.likelihood.size]
             real = torch.arange(max(blocks), device=device) < torch.tensor(blocks, device=device)[:, None]
             self.block_shape = real.shape
             self.places = real.flatten().nonzero()[:, 0]

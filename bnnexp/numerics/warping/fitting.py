@@ -49,7 +49,7 @@ def harmless_floor(primary: Primary, weights: np.ndarray, x: Floats, target: Gau
     """The standard deviation of noise on every weight that adds `FLOOR_SHARE` to the functions' variance."""
     nudge = 1e-4 * np.random.default_rng(seed).standard_normal(weights.shape)
     change = primary(weights + nudge, x) - primary(weights.astype(np.float64), x)
-    return float(1e-4 * np.sqrt(FLOOR_SHARE * np.square(target.sd).mean() / np.square(change).mean()))
+    return float(1e-4 * np.sqrt(FLOOR_SHARE * target.mean_variance / np.square(change).mean()))
 
 
 def diagonal(cloud: Cloud) -> WeightMixture:
@@ -99,7 +99,7 @@ def direct(
     def tensor(array: np.ndarray) -> Tensor:
         return torch.tensor(array, dtype=torch.float32, device=device)
 
-    spread = np.sqrt(np.square(target.sd).mean())
+    spread = np.sqrt(target.mean_variance)
     covariance, gain = tensor(target.covariance / spread**2), primary.y_scale / spread
     centre = tensor((target.mean - primary.y_centre) / primary.y_scale)
     mean, log_sd, rng = tensor(start.means[0]), tensor(np.log(start.sd)), np.random.default_rng(seed)

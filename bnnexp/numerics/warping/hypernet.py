@@ -11,7 +11,6 @@ from torch import Tensor
 from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron, linearize
-from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.warping.linearizing import squared_error_target
 from bnnexp.numerics.warping.primary import Primary
 from bnnexp.numerics.warping.processes import Curves, Process, gaussian_sampler
@@ -47,7 +46,7 @@ class Functions:
     def __init__(self, target: Process, x: Floats, architecture: Perceptron, training: HyperTraining) -> None:
         self.primary, self.training = training.primary(architecture, target, x), training
         self.points, self.random = len(x), training.inputs == "random"
-        self.spread = float(np.sqrt(np.square(target.moments(x).sd).mean())) / self.primary.y_scale
+        self.spread = float(np.sqrt(target.moments(x).mean_variance)) / self.primary.y_scale
         self.stride = REFINEMENT if self.random else 1  # self.x[::stride] is the grid
         self.x = np.interp(np.arange((len(x) - 1) * self.stride + 1) / self.stride, np.arange(len(x)), x)
         moments = target.moments(self.x)
@@ -101,7 +100,7 @@ class Hypernetwork:
 
 def _fan_in(architecture: Perceptron, rng: np.random.Generator) -> Tensor:
     """torch's default for `Linear` layers, from our generator."""
-    bounds = GaussianPrior.by_layer(architecture, "fan_in").sd
+    bounds = architecture.fan_in**-0.5
     return torch.tensor(rng.uniform(-bounds, bounds)).float()
 
 

@@ -62,14 +62,13 @@ class Distances:
     @classmethod
     def of(cls, functions: Floats, target: Gaussian, examples: Floats, seed: int) -> "Distances":
         """`target` has the exact moments; `examples`, drawn from it, are as many as `functions`."""
-        fit, spread = Gaussian.fit(functions), float(np.sqrt(np.square(target.sd).mean()))
+        fit, spread = Gaussian.fit(functions), float(np.sqrt(target.mean_variance))
+        rescaled = best_factor(fit.covariance, target.covariance) * fit.covariance
         return cls(
             covariance_error(fit.covariance, target.covariance),
-            covariance_error(
-                best_factor(fit.covariance, target.covariance) * fit.covariance, target.covariance
-            ),
+            covariance_error(rescaled, target.covariance),
             float(np.sqrt(np.square(fit.mean - target.mean).mean())) / spread,
-            float(np.square(fit.sd).mean()) / spread**2,
+            float(fit.mean_variance) / spread**2,
             sliced_wasserstein(functions, examples, np.random.default_rng(seed)) / spread,
             normal_distance(functions),
         )

@@ -29,7 +29,7 @@ class Primary:
     @classmethod
     def standardised(cls, architecture: Perceptron, x: Floats, moments: Gaussian) -> "Primary":
         """The MLP sees inputs, and must give values, of mean 0 and variance 1 over the grid."""
-        spread = np.sqrt(moments.mean.var() + np.square(moments.sd).mean())
+        spread = np.sqrt(moments.mean.var() + moments.mean_variance)
         return cls(architecture, float(x.mean()), float(x.std()), float(moments.mean.mean()), float(spread))
 
     def inputs(self, x: Floats) -> Floats:
