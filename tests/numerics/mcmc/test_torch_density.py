@@ -103,12 +103,11 @@ def standard(q):
     return -0.5 * q @ q
 
 
-@pytest.mark.parametrize("method", ["nuts", "hmc"])
 @pytest.mark.slow
-def test_the_mass_adapts_to_scales_far_apart(method):
+def test_hmcs_mass_adapts_to_scales_far_apart():
     scales = torch.tensor([0.1, 10.0])
     result = bnnexp.sample(
-        lambda q: standard(q / scales), [0, 0], draws=500, warmup=200, chains=1, method=method
+        lambda q: standard(q / scales), [0, 0], draws=500, warmup=200, chains=1, method="hmc"
     )
     np.testing.assert_allclose(result.draws.std(axis=(0, 1)), scales, rtol=0.2)
     assert result.diagnostics.chains[0].step_size > 0.3

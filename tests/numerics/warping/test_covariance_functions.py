@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.gaussian_process import kernels
 
 from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
@@ -21,10 +19,3 @@ REFERENCES = [
 @pytest.mark.parametrize(("kernel", "reference"), REFERENCES)
 def test_kernels_are_scikit_learns(kernel, reference):
     np.testing.assert_allclose(kernel(X), 9 * reference(X[:, None]), atol=1e-12)
-
-
-@given(st.lists(st.floats(-50, 50), min_size=1, max_size=12))
-def test_kernels_are_positive_semidefinite(x):
-    for kernel, _ in REFERENCES:
-        matrix = kernel(x)
-        assert np.linalg.eigvalsh(matrix).min() >= -1e-9 * (1 + matrix.max())

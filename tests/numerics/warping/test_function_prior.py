@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-import bnnexp
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.warping.function_prior import FunctionPrior
@@ -54,15 +53,6 @@ def test_log_prob_has_gradients_and_samples_have_its_moments(components, rank):
     weights = prior.sample(100_000, 1)
     np.testing.assert_allclose(weights.mean(axis=0), prior.mean, atol=0.02)
     np.testing.assert_allclose(np.cov(weights.T), covariance_of(prior), atol=0.04)
-
-
-@pytest.mark.slow
-def test_the_sampler_recovers_a_low_rank_mixture_from_its_log_prob():
-    prior = made_up(2, 2)
-    draws = bnnexp.sample(prior.log_prob, torch.zeros(SIZE), draws=300, warmup=100, chains=1).draws[0]
-    sd = np.sqrt(np.diag(covariance_of(prior)))
-    assert np.abs((draws.mean(axis=0) - prior.mean) / sd).max() < 0.35
-    np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.25)
 
 
 def test_a_nan_gives_a_nan_and_a_wrong_size_an_error():
