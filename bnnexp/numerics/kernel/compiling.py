@@ -19,6 +19,7 @@ _HERE = Path(__file__).parent
 SOURCES = [
     *sorted(_HERE.glob("*.py")),
     _HERE.parent / "model/likelihood.py",
+    _HERE.parent / "model/prior.py",
     _HERE.parent / "model/student.py",
     _HERE.parent / "mcmc/transitions.py",
 ]
