@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
+
+from bnnexp.report.style import GREY
 
 
 def depth_axis(axes: Axes, depths: Iterable[int]) -> None:
@@ -21,6 +24,11 @@ def predictive_band(
     half = 2 * np.asarray(sd)
     axes.fill_between(x, mean - half, mean + half, color=colour, alpha=0.3, lw=0, label=label)
     axes.plot(x, mean, color=colour, lw=1.2)
+
+
+def open_point(label: str, **style: Any) -> Line2D:
+    """The legend's entry for points that are left open because they are not to be trusted."""
+    return Line2D([], [], color=GREY, linestyle="none", marker="o", mfc="white", label=label, **style)
 
 
 def legend(*panels: Axes, side: str = "upper", **options: Any) -> None:

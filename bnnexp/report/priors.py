@@ -1,4 +1,4 @@
-"""How the warping experiments' cases and priors are named, in every sentence and figure."""
+"""How activations, and the warping experiments' cases and priors, are named in sentences and figures."""
 
 ACTIVATIONS = {"relu": "ReLU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
 TARGETS = {
@@ -19,10 +19,14 @@ PRIORS = {
 }
 
 
+def activation_label(activation: str) -> str:
+    return ACTIVATIONS.get(activation, activation)
+
+
 def case_label(case: str, between: str = " for the ") -> str:
     """`relu_rbf` is "ReLU network for the RBF GP"."""
     activation, target = case.split("_", 1)
-    return f"{ACTIVATIONS.get(activation, activation)} network{between}{TARGETS[target]}"
+    return f"{activation_label(activation)} network{between}{TARGETS[target]}"
 
 
 def prior_label(prior: str) -> str:

@@ -15,6 +15,10 @@ def span(values: pd.Series, digits: int = 2) -> str:
     return " to ".join(dict.fromkeys(ends))
 
 
+def layers(depth: int) -> str:
+    return "1 hidden layer" if depth == 1 else f"{depth} hidden layers"
+
+
 def by_verdict(claim: Claim | None, supported: str, contradicted: str, inconclusive: str) -> str:
     """The words that fit a claim's verdict. One that a run lacks is inconclusive."""
     words = {"supported": supported, "contradicted": contradicted}
