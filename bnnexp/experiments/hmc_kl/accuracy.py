@@ -16,12 +16,10 @@ DRAWS, MOST_ROWS = 300, 1000
 
 def accuracy(target: Target, draws: Floats) -> float:
     """The share of training rows that one draw classifies rightly, on average. A regression has none."""
-    likelihood, x, y = (
-        target.model.likelihood,
-        *(evenly_spaced(rows, MOST_ROWS) for rows in (target.x, target.y)),
-    )
+    likelihood = target.model.likelihood
     if not (isinstance(likelihood, Classification) and np.isfinite(draws).all()):
         return math.nan
+    x, y = evenly_spaced(target.x, MOST_ROWS), evenly_spaced(target.y, MOST_ROWS)
     outputs = as_tensor(outputs_of(target.model.network, draws, x))
     return float((likelihood.log_probabilities(outputs).argmax(-1).numpy() == y).mean())
 

@@ -26,7 +26,3 @@ def symmetric_objections(uncorrected: float, corrected: float) -> list[str]:
         f"the estimate's bias is {bias:.2f} of {uncorrected:.2f} nats (limit {MAX_BIAS_SHARE:.0%} or "
         f"{HARMLESS_BIAS} nats); raise draws"
     ]
-
-
-def mixing_objections(chain_fault: str) -> list[str]:
-    return [f"the chains have not converged ({chain_fault})"] if chain_fault else []

@@ -78,7 +78,8 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
     found = mixing(np.array([result["watched"] for _, result in repeats]))
     fault = chain_fault(found, [Statistics.of(result) for _, result in repeats])
     reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric) if pooled else plain
-    reasons = [*reasons, *gate.mixing_objections(fault)]
+    if fault:
+        reasons = [*reasons, f"the chains have not converged ({fault})"]
     for (job, result), single in zip(repeats, estimates.to_dict("records"), strict=True):
         if "dominant_kl" in result:
             yield "kl", _keys(job) | {"fit": "dominant", "kl": result["dominant_kl"].item()}
@@ -172,7 +173,7 @@ def _two_weights(result: Arrays) -> Tables:
     }
 
 
-def _pieces(measured: Measured, pooled: list[tuple[ChainJob, Arrays]]) -> Iterator[Piece]:
+def _pieces(measured: Measured, pooled: Measured) -> Iterator[Piece]:
     for setting, repeats in groupby(measured, key=lambda pair: _setting(pair[0])):
         own = next((result for first, result in pooled if _setting(first) == setting), {})
         yield from _judged(list(repeats), own)

@@ -7,12 +7,7 @@ import pandas as pd
 from bnnexp.report.words import span
 
 PRIOR_NAMES = {"fan_in": "variance 1/fan-in", "unit": "variance 1"}
-PROTOCOL_NAMES = {
-    "paper": "the paper's protocol",
-    "controlled": "small networks",
-    "full_size": "equal weights at every depth",
-    "one_width": "equal width at every depth",
-}
+PROTOCOL_NAMES = {"full_size": "equal weights at every depth", "one_width": "equal width at every depth"}
 NEAR_PRIOR = (
     "Averaging over the network's symmetries leaves both fitted Gaussians almost equal to the prior, so this "
     "KL compares two distributions that predict nothing."
@@ -36,9 +31,8 @@ def control(gate: pd.DataFrame) -> str:
         f"Draws from the full-covariance fit have an accuracy of {full} and those from the mean-field fit "
         f"{meanfield}, where the prior's have {prior} and the chains' own {chains}."
     )
-    near_prior = (
-        rows[["accuracy_full", "accuracy_meanfield"]].max(axis=1) < rows.accuracy_prior + MOST_ACCURACY_LOST
-    ).all()
+    best = rows[["accuracy_full", "accuracy_meanfield"]].max(axis=1)
+    near_prior = (best < rows.accuracy_prior + MOST_ACCURACY_LOST).all()
     return f"{NEAR_PRIOR} {measured}" if near_prior else measured
 
 
@@ -48,7 +42,3 @@ def activation(slope: float) -> str:
 
 def listed(values: Iterable[object]) -> str:
     return ", ".join(map(str, values)) or "none"
-
-
-def layers(depth: int) -> str:
-    return f"{depth} hidden layer{'s' * int(depth != 1)}"

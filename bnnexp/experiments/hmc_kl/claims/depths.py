@@ -7,7 +7,8 @@ from dataclasses import replace
 import pandas as pd
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.words import layers, listed
+from bnnexp.experiments.hmc_kl.words import listed
+from bnnexp.report.words import layers
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats
 
 SHALLOW, DEEP = 1, 6
@@ -24,6 +25,10 @@ def ends(rows: pd.DataFrame, column: str) -> tuple[pd.Series, pd.Series]:
 def fall(rows: pd.DataFrame, column: str) -> pd.Series:
     shallow, deep = ends(rows, column)
     return shallow - deep
+
+
+def symmetric_fall(rows: pd.DataFrame) -> Estimate:
+    return over_repeats(fall(rows, "kl_symmetric"))
 
 
 def ratio(rows: pd.DataFrame, column: str) -> Estimate:

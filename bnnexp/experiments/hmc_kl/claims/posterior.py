@@ -11,25 +11,12 @@ from bnnexp.experiments.hmc_kl.claims.depths import DEEP, SHALLOW
 from bnnexp.experiments.hmc_kl.words import MOST_ACCURACY_LOST, PRIOR_NAMES, activation, control, listed
 from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
 from bnnexp.report.words import span
-from bnnexp.runner.claims import (
-    CONFIDENCE,
-    MIN_REPEATS,
-    Claim,
-    Estimate,
-    Rule,
-    exact,
-    over_repeats,
-    unavailable,
-)
+from bnnexp.runner.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule, exact, unavailable
 from bnnexp.runner.tables import Tables, select
 
 MODES_LEVEL = 0.05
 OFTEN = 0.25  # of the chains
 SIZES = {"full_size": "with the number of weights fixed", "one_width": "with the width fixed"}
-
-
-def _fall(rows: pd.DataFrame, column: str) -> Estimate:
-    return over_repeats(depths.fall(rows, column))
 
 
 def _gated(
@@ -69,10 +56,8 @@ def _shape(gate: pd.DataFrame, column: str) -> str:
 
 
 def _symmetric_note(gate: pd.DataFrame) -> str:
-    return (
-        f"{_shape(gate, 'kl_symmetric')}{control(gate)} The KL is no evidence for or against the paper's "
-        "claim."
-    )
+    shape = _shape(gate, "kl_symmetric")
+    return f"{shape}{control(gate)} The KL is no evidence for or against the paper's claim."
 
 
 def _fits_predict(name: str, networks: str, gate: pd.DataFrame) -> Claim:
@@ -84,11 +69,9 @@ def _fits_predict(name: str, networks: str, gate: pd.DataFrame) -> Claim:
         note="This is the control on that KL: unless it holds, the KL is not about predictions.",
     )
     lost = (gate.accuracy_chains - gate.accuracy_full)[gate.passed].dropna()
-    return rule.judge(
-        exact(lost.max())
-        if len(lost)
-        else unavailable("needs a classification, and a depth that passes the gate")
-    )
+    if lost.empty:
+        return rule.judge(unavailable("needs a classification, and a depth that passes the gate"))
+    return rule.judge(exact(lost.max()))
 
 
 def _ratio_of_one_mode(gate: pd.DataFrame, kl: pd.DataFrame) -> Estimate:
@@ -128,7 +111,7 @@ def symmetric_claims(tables: Tables, protocol: str, slope: float) -> list[Claim]
         "which is nearer to what variational inference meets.",
     )
     halving = partial(_gated, partial(_ratio_of_one_mode, gate), gate, protocol, SHALLOW)
-    later_fall = _gated(partial(_fall, column="kl_symmetric"), gate, protocol, 2, kl)
+    later_fall = _gated(depths.symmetric_fall, gate, protocol, 2, kl)
     local_ratio = _gated(partial(depths.ratio, column="kl_local"), gate, protocol, SHALLOW, kl)
     return [
         depths.judge_at_open_depths(halves, kl, halving)
@@ -181,7 +164,7 @@ def controlled_claims(tables: Tables, prior: str) -> list[Claim]:
         "also finds components in one Gaussian, so it is not used here. Modes that no single weight shows "
         "are not seen.",
     )
-    fall = _gated(partial(_fall, column="kl_symmetric"), gate, "controlled", SHALLOW, kl)
+    fall = _gated(depths.symmetric_fall, gate, "controlled", SHALLOW, kl)
     return [
         depths.refutable_only_at([DEEP], kl, falls.judge(fall)),
         _fits_predict(f"fits_predict_controlled_{prior}", networks, gate),

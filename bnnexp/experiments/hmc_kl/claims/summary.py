@@ -13,35 +13,34 @@ def _curve_finding(kl: pd.DataFrame, chains: pd.DataFrame) -> str:
 
     def ends(fit: str, column: str) -> str:
         means = select(kl, slope=slope, fit=fit).groupby("depth")[column].mean()
-        return " → ".join(f"{means[depth]:,.0f}" for depth in depths)
+        return " and ".join(f"{means[depth]:,.0f} nats at depth {depth}" for depth in depths)
 
     return (
-        f"The paper's protocol, {activation(slope)}, depth {' → '.join(map(str, depths))}: the KL is "
-        f"{ends('dominant', 'kl')} nats for the dominant mode, {ends('single', 'kl')} for one Gaussian and "
-        f"{ends('single', 'kl_null')} without correlations. BIC finds several components in "
-        f"{(chains.components > 1).sum()} of {len(chains)} chains, and in "
-        f"{(chains.control_components > 1).sum()} of their unimodal controls."
+        f"Under the paper's protocol with {activation(slope)} networks, the dominant mode's KL is "
+        f"{ends('dominant', 'kl')}. For one Gaussian it is {ends('single', 'kl')}, and without correlations "
+        f"it is {ends('single', 'kl_null')}. BIC finds several components in {(chains.components > 1).sum()} "
+        f"of {len(chains)} chains, and in {(chains.control_components > 1).sum()} of their unimodal controls."
     )
 
 
 def _posterior_finding(gate: pd.DataFrame) -> str:
     first, refused, parts = gate.iloc[0], gate[~gate.passed], []
     for words, column, counts in (
-        ("the KL is", "kl_symmetric", gate.passed),
+        ("the KL over the whole posterior is", "kl_symmetric", gate.passed),
         ("without the symmetry it is", "kl_halves", gate.halves_passed),
     ):
         if len(own := gate[counts].dropna(subset=column)):
-            parts.append(
-                f"{words} {listed(f'{kl:.2f}' for kl in own[column])} nats at depth {listed(own.depth)}"
-            )
+            values = listed(f"{kl:.2f}" for kl in own[column])
+            parts.append(f"{words} {values} nats at depth {listed(own.depth)}")
     if len(local := gate.kl_local[gate.passed].dropna()):
-        parts.append(f"near one draw it is {span(local)}")
+        parts.append(f"near one draw it is {span(local)} nats")
     if len(refused):
         parts.append(f"the gate refuses depth {listed(refused.depth)} (gate.csv says why)")
-    choice = (
-        f"prior {PRIOR_NAMES[first.prior]}" if first.protocol == "controlled" else activation(first.slope)
-    )
-    return f"The whole posterior, {PROTOCOL_NAMES[first.protocol]}, {choice}: {'; '.join(parts)}."
+    if first.protocol == "controlled":
+        networks = f"small networks with prior {PRIOR_NAMES[first.prior]}"
+    else:
+        networks = f"{activation(first.slope)} networks with {PROTOCOL_NAMES[first.protocol]}"
+    return f"In {networks}, {'; '.join(parts)}."
 
 
 def findings(config: Config, tables: Tables) -> list[str]:

@@ -7,10 +7,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.figures.parts import KL_LABEL, departures, look, mean_and_error, open_point
-from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, activation, layers
-from bnnexp.report.axes import depth_axis
+from bnnexp.experiments.hmc_kl.figures.parts import KL_LABEL, MARKER_SIZE, departures, look, mean_and_error
+from bnnexp.experiments.hmc_kl.words import PRIOR_NAMES, activation
+from bnnexp.report.axes import depth_axis, open_point
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels, panels
+from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
 
 NULL_LABEL = "correlations removed"
@@ -22,21 +23,19 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
     repeats, handles = kl.repeat.nunique(), []
     figure, ((left, right),) = page_panels(1, 2, 3.0, sharey=True)
     for index, (slope, rows) in enumerate(kl.groupby("slope")):
+        mixed = select(gate, slope=slope).set_index("depth").mixed
         for axes, fit in ((left, "dominant"), (right, "single")):
-            mean_and_error(
-                axes, select(rows, fit=fit), select(gate, slope=slope).set_index("depth").mixed, look(index)
-            )
+            mean_and_error(axes, select(rows, fit=fit), mixed, look(index))
         null = select(rows, fit="single").groupby("depth").kl_null.mean()
         right.plot(null.index, null, "x--", color="black", linewidth=0.6, ms=3, mew=0.6, zorder=4)
         handles.append(Line2D([], [], **look(index), label=activation(slope)))
-    left.set(
-        title="Dominant mode (the paper's estimate)", ylabel=KL_LABEL, ylim=(0, 1.05 * left.get_ylim()[1])
-    )
+    left.set(title="Dominant mode (the paper's estimate)", ylabel=KL_LABEL)
+    left.set_ylim(0, 1.05 * left.get_ylim()[1])
     right.set_title("One Gaussian on all draws")
     for axes in (left, right):
         depth_axis(axes, kl.depth)
     handles += [
-        open_point("chains not mixed"),
+        open_point("chains not mixed", ms=MARKER_SIZE),
         Line2D([], [], color="black", linestyle="--", linewidth=0.6, marker="x", ms=3, label=NULL_LABEL),
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=3)
@@ -52,8 +51,9 @@ def kl_against_depth(config: Config, tables: Tables) -> CaptionedFigure:
         "the sampler, and not from correlations in the posterior.",
         tables=("kl", "chains", "gate"),
         paper="The KL more than halves as networks of about 1,000 weights get deeper, for every slope.",
-        settings=f"Chains a point: {repeats} (the paper has 20), of {chains.draws.max():,} draws (1,000), "
-        f"from {SAMPLER_NAMES[config.sampler]} (hamiltorch). The right panel is added.{departures(config)}",
+        settings=f"Each point has {repeats} chain{'s' * (repeats > 1)} of {chains.draws.max():,} draws from "
+        f"{SAMPLER_NAMES[config.sampler]}, where the paper has 20 chains of 1,000 draws from hamiltorch. The "
+        f"right panel is added.{departures(config)}",
         claims=("dominant_halves", "fall_exceeds_null"),
     )
 
@@ -92,10 +92,10 @@ def kl_against_draws(kl_draws: pd.DataFrame) -> CaptionedFigure:
         "hmc_kl_draws",
         figure,
         "The KL of a plain Gaussian fit against the number of draws",
-        see="One Gaussian fitted to the first draws of a chain: the mean over chains, or the first chain "
-        "under the paper protocol. The KL describes the posterior once it levels off while the dashed one "
-        "keeps falling. The fit that uses the networks' symmetry needs far fewer draws.",
+        see="One Gaussian is fitted to the first draws of a chain. A line is the mean over chains or, under "
+        "the paper protocol, the first chain. The KL describes the posterior once it levels off while the "
+        "dashed one keeps falling. The fit that uses the networks' symmetry needs far fewer draws.",
         tables=("kl_draws",),
         paper="Only 1,000 draws are used, fewer than there are weights and biases.",
-        settings="Not in the paper.",
+        settings="The paper has no such figure.",
     )

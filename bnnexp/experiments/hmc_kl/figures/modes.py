@@ -9,7 +9,7 @@ from scipy import stats
 
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures.parts import departures
-from bnnexp.experiments.hmc_kl.words import activation, layers
+from bnnexp.experiments.hmc_kl.words import activation
 from bnnexp.numerics.mixture import fit_mixtures
 from bnnexp.report.axes import legend
 from bnnexp.report.html import number
@@ -24,6 +24,7 @@ from bnnexp.report.style import (
     page_panels,
     panels,
 )
+from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
 
 COMPONENT_COLOURS = {1: "#CCCCCC", 2: SKY, 3: BLUE, 4: ORANGE}
@@ -48,15 +49,12 @@ def _picked(draws: pd.DataFrame, fits: pd.DataFrame, see: str) -> Shown:
     mode = fit_mixtures(draws[["value"]], 0)[:2][-1].dominant()
     over_all = select(fits, fit="dominant").iloc[0]
     alone = pd.DataFrame({"fit": "alone", "mean": mode.mean, "sd": mode.sd})
-    count = over_all.components
-    chose = (
-        "a single component, which is the one Gaussian drawn"
-        if count == 1
-        else (
-            f"{count:.0f} components, whose dominant one has a mean of {number(over_all['mean'])} and a "
-            f"standard deviation of {number(over_all.sd)} in this weight"
+    chose = "a single component, which is the one Gaussian drawn"
+    if over_all.components != 1:
+        chose = (
+            f"{over_all.components:.0f} components, whose dominant one has a mean of "
+            f"{number(over_all['mean'])} and a standard deviation of {number(over_all.sd)} in this weight"
         )
-    )
     see += (
         " Its dominant mode is the heavier of two Gaussians fitted to this weight alone. The paper's fit, "
         f"over all weights, chose {chose}."
@@ -66,14 +64,13 @@ def _picked(draws: pd.DataFrame, fits: pd.DataFrame, see: str) -> Shown:
 
 def _shown(tables: Tables) -> list[Shown]:
     fits = tables["weight_fits"]
-    which = "A random weight"
     see = "The first weight was picked from the seed, without looking at its draws."
     if fits.components.notna().all():
         see += (
-            f" The dominant mode of its chain is 1 of {fits.components[0]:.0f}, with "
+            f" The number of components in its chain is {fits.components[0]:.0f}, and the dominant one has "
             f"{fits.dominant_weight[0]:.0%} of the draws."
         )
-    shown = [Shown(which, tables["weight_draws"], fits, see)]
+    shown = [Shown("A random weight", tables["weight_draws"], fits, see)]
     if "picked_draws" not in tables:
         return shown
     short, long = (select(tables["picked_draws"], protocol=name) for name in ("paper", "full_size"))
@@ -114,15 +111,14 @@ def weights(config: Config, tables: Tables) -> CaptionedFigure:
     densities[0].set_ylabel("density")
     traces[0].set_ylabel("draw")
     legend(*densities, ncols=2)
+    picked = ("picked_draws", "picked_fits") if "picked_draws" in tables else ()
     return CaptionedFigure(
         "depth_fig07_modes",
         figure,
         "Depth Figure 7: a weight's draws, one Gaussian and the dominant mode",
         see=f"{' '.join(column.see for column in shown)} Below are the same draws in order: bumps in a "
         "histogram are modes of the posterior only if the chain crosses between them many times.",
-        tables=tuple(
-            t for t in ("weight_draws", "weight_fits", "picked_draws", "picked_fits") if t in tables
-        ),
+        tables=("weight_draws", "weight_fits", *picked),
         paper="A randomly chosen weight of a ReLU network with three hidden layers is multimodal, and the "
         "dominant mode fits it better than one Gaussian.",
         settings="The first histogram is made as the paper's is, but a random weight of ours seldom has "

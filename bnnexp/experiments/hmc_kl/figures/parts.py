@@ -4,27 +4,23 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.report.style import COLOURS, GREY
+from bnnexp.report.style import COLOURS
 
 KL_LABEL = "KL(mean-field ‖ full), nats"
-MARKERS = "os^Dv"
+MARKERS, MARKER_SIZE = "os^Dv", 4.5
 
 
 def look(index: int) -> dict[str, Any]:
-    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)], "ms": 4.5}
+    colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+    return {"color": colour, "marker": marker, "ms": MARKER_SIZE}
 
 
 def points(axes: Axes, values: pd.Series, trusted: pd.Series, style: dict[str, Any]) -> None:
     """Both are indexed by depth. A point that is not trusted is left open."""
     for part, face in ((values[trusted], style["color"]), (values[~trusted], "white")):
         axes.plot(part.index, part, linestyle="none", markerfacecolor=face, zorder=3, **style)
-
-
-def open_point(label: str) -> Line2D:
-    return Line2D([], [], color=GREY, linestyle="none", marker="o", mfc="white", ms=4.5, label=label)
 
 
 def mean_and_error(axes: Axes, rows: pd.DataFrame, trusted: pd.Series, style: dict[str, Any]) -> None:
@@ -47,4 +43,4 @@ def departures(config: Config) -> str:
         f"about {config.weights:,} weights" if config.weights not in (None, 1000) else "",
         f"a temperature of {config.temperature:g}" if config.temperature != 1 else "",
     ]
-    return f" Unlike the paper: {', '.join(filter(None, changes))}." if any(changes) else ""
+    return f" Unlike the paper, this run has {', '.join(filter(None, changes))}." if any(changes) else ""

@@ -8,23 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.figures.parts import (
-    KL_LABEL,
-    departures,
-    look,
-    mean_and_error,
-    open_point,
-    points,
-)
+from bnnexp.experiments.hmc_kl.figures import parts
+from bnnexp.experiments.hmc_kl.figures.parts import departures, look
 from bnnexp.experiments.hmc_kl.words import ACCURACIES, PRIOR_NAMES, PROTOCOL_NAMES, activation, control
-from bnnexp.report.axes import depth_axis
+from bnnexp.report.axes import depth_axis, open_point
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import CaptionedFigure, page_panels, panels
 from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
 
-UNTRUSTED = "chains too short or not mixed"
 PAPER = "The KL falls as networks of about 1,000 weights get deeper, to less than half."
+
+
+def _untrusted() -> Line2D:
+    return open_point("chains too short or not mixed", ms=parts.MARKER_SIZE)
 
 
 def _curve(axes: Axes, rows: pd.DataFrame, column: str, high: str, style: dict[str, Any]) -> None:
@@ -33,7 +30,7 @@ def _curve(axes: Axes, rows: pd.DataFrame, column: str, high: str, style: dict[s
     values, colour = rows[column], style["color"]
     axes.plot(rows.index, values.where(rows.passed), color=colour, linewidth=1.2)
     axes.errorbar(rows.index, values, rows[high] - values, fmt="none", color=colour, capsize=3, linewidth=0.9)
-    points(axes, values, rows.passed, style)
+    parts.points(axes, values, rows.passed, style)
 
 
 def _from_zero(axes: Axes) -> None:
@@ -44,14 +41,13 @@ def _from_zero(axes: Axes) -> None:
 
 def _bars(gate: pd.DataFrame) -> str:
     repeats = gate.repeats.max()
-    return f"Bars are 95% intervals over {repeats} chains." if repeats > 1 else "One chain a point."
+    return f"Bars are 95% intervals over {repeats} chains." if repeats > 1 else "Each point has one chain."
 
 
 def _accuracies(axes: Axes, gate: pd.DataFrame) -> None:
     """A point for each row of `gate`, and a line through the means."""
-    for (column, whose), method in zip(
-        ACCURACIES.items(), ("nuts", "full", "meanfield", "prior"), strict=True
-    ):
+    methods = "nuts", "full", "meanfield", "prior"
+    for (column, whose), method in zip(ACCURACIES.items(), methods, strict=True):
         _, colour, marker = look_of(method)
         axes.plot(gate.groupby("depth")[column].mean(), color=colour, linewidth=0.8)
         axes.plot(gate.depth, gate[column], marker, color=colour, mfc="none", ms=4.5, label=whose)
@@ -61,8 +57,8 @@ def _accuracies(axes: Axes, gate: pd.DataFrame) -> None:
 
 def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
     gate = tables["gate"][tables["gate"].protocol.isin(["full_size", "one_width"])]
-    short = select(tables["kl"], protocol="paper", fit="dominant")
-    short = short[short.slope.isin(gate.slope)]
+    papers = select(tables["gate"][tables["gate"].slope.isin(gate.slope)], protocol="paper")
+    short = select(tables["kl"][tables["kl"].slope.isin(gate.slope)], protocol="paper", fit="dominant")
     controlled = bool(gate.accuracy_full.notna().any())
     figure, (row, *below) = page_panels(
         1 + controlled, 3 if len(short) else 2, 2.9 + 1.7 * controlled, height_ratios=[3, 2][: 1 + controlled]
@@ -78,27 +74,21 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
     # The paper's networks are full_size's, whose curves come first.
     for index, (slope, rows) in enumerate(short.groupby("slope")):
         style = look(sorted(set(gate.slope)).index(slope) if "full_size" in config.protocol else -1 - index)
-        mean_and_error(
-            row[0],
-            rows,
-            select(tables["gate"], protocol="paper", slope=slope).set_index("depth").passed,
-            style,
-        )
+        parts.mean_and_error(row[0], rows, select(papers, slope=slope).set_index("depth").passed, style)
         row[0].set_title("The paper's estimate")
     whole.set_title("The whole posterior")
     local.set_title("Near one draw")
     for axes in row:
         depth_axis(axes, gate.depth if axes in (whole, local) else short.depth)
         _from_zero(axes)
-    row[0].set_ylabel(KL_LABEL)
+    row[0].set_ylabel(parts.KL_LABEL)
     for *controls, corner in below:
-        papers = select(tables["gate"], protocol="paper")
-        for axes, rows in zip(controls[::-1], (gate, papers[papers.slope.isin(gate.slope)]), strict=False):
+        for axes, rows in zip(controls[::-1], (gate, papers), strict=False):
             _accuracies(axes, rows)
         controls[0].set_ylabel("accuracy of a draw")
         corner.set_axis_off()
         corner.legend(*controls[0].get_legend_handles_labels(), title="draws from", loc="center")
-    figure.legend(handles=[*handles, open_point(UNTRUSTED)], loc="outside upper center", ncols=2)
+    figure.legend(handles=[*handles, _untrusted()], loc="outside upper center", ncols=2)
     first = "The paper's estimate is Figure 6's, from fewer draws than weights. " if len(short) else ""
     return CaptionedFigure(
         "hmc_kl_full_size",
@@ -111,8 +101,8 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
         f"variational inference meets. {_bars(gate)} Open points say nothing about the posterior.",
         tables=("gate", "kl", "chains"),
         paper=PAPER,
-        settings=f"Not in the paper: trajectories as long as the prior is wide, and both new measures."
-        f"{departures(config)}",
+        settings="Our trajectories are as long as the prior is wide. Neither they nor the two new measures "
+        f"are in the paper.{departures(config)}",
         claims=("fits_predict_full_size", "fits_predict_one_width"),
     )
 
@@ -134,13 +124,11 @@ def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
         _curve(axes, rows[rows.halves_passed], "kl_halves", "halves_high", look(1))
         axes.set_title(f"ReLU, {span(chains['size'])} parameters, prior {PRIOR_NAMES[prior]}")
         depth_axis(axes, rows.depth)
-    row[0].set(ylabel=KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_symmetric.min()), None))
-    handles = [] if gate.passed.all() else [open_point(UNTRUSTED)]
+    row[0].set(ylabel=parts.KL_LABEL, ylim=(np.fmin(0, 1.1 * gate.kl_symmetric.min()), None))
+    handles = [] if gate.passed.all() else [_untrusted()]
     if gate.halves_passed.any():
-        handles += [
-            Line2D([], [], **look(n), label=f"{way} the symmetry")
-            for n, way in enumerate(("with", "without"))
-        ]
+        for index, way in enumerate(("with", "without")):
+            handles.append(Line2D([], [], **look(index), label=f"{way} the symmetry"))
     if handles:
         figure.legend(handles=handles, loc="outside upper center", ncols=3)
     return CaptionedFigure(
@@ -152,5 +140,5 @@ def small_networks(config: Config, tables: Tables) -> CaptionedFigure:
         "Any open point says nothing about the posterior.",
         tables=("gate", "kl", "chains"),
         paper=PAPER,
-        settings=f"Not in the paper: smaller networks, and chains that mix.{departures(config)}",
+        settings=f"The networks are smaller than the paper's, and the chains can mix.{departures(config)}",
     )
