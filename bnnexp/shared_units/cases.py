@@ -133,14 +133,11 @@ def case_unit(case: Case) -> Unit:
 
 def priors_of(case: Case, fit: Mapping[str, Any]) -> dict[str, FunctionPrior]:
     """The case's priors, by name, from the result of `fit_case`."""
-    primary, names = case.training.primary(case.architecture, case.target, case.x), case.priors
-    densities = {
-        name: WeightMixture(*(fit[f"{name}_{part.name}"] for part in fields(WeightMixture))) for name in names
-    }
-    return {
-        name: FunctionPrior(name, record(case.target), case.interval, primary, densities[name])
-        for name in names
-    }
+    primary, priors = case.training.primary(case.architecture, case.target, case.x), {}
+    for name in case.priors:
+        density = WeightMixture(*(fit[f"{name}_{part.name}"] for part in fields(WeightMixture)))
+        priors[name] = FunctionPrior(name, record(case.target), case.interval, primary, density)
+    return priors
 
 
 def hypernetwork_of(case: Case, fit: Mapping[str, Any]) -> Hypernetwork:

@@ -37,8 +37,8 @@ def _against_standard(config: Config, tables: Tables, claims: dict[str, Claim]) 
     rows, (plain, scaled, both) = tables["measures"]["row"].nunique(), _wins(tables["measures"])
     text = (
         f"{lead} With one factor of scale fitted to N(0, I), the learned prior has the nearer covariance for "
-        f"{scaled} of {rows} target{'s' * (rows > 1)}. With both rescaled it has for {both}, and with "
-        f"neither for {plain}."
+        f"{scaled} of {rows} target{'s' * (rows > 1)}. It is nearer for {both} when both are "
+        f"rescaled, and for {plain} when neither is."
     )
     if (theirs := by_setting(config, tables).get(AUTHORS, tables)) is not tables and len(theirs["measures"]):
         plain, scaled, both = _wins(theirs["measures"])

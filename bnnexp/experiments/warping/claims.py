@@ -90,21 +90,17 @@ def _pair_claims(tables: Tables) -> Iterator[Claim]:
         return select(errors, paired=True).groupby("repeat")["error"].max()
 
     others = tables["settings_pair_errors"]
+    errors = [tables["pair_errors"], *(select(others, lengthscale=scale) for scale in LENGTHSCALES[1:])]
+    named = {f"length scale {scale:g}": own for scale, own in zip(LENGTHSCALES, errors, strict=True)}
     for rule, statistic in ((rules.PAIRS_ALIKE, ratio), (rules.PAIRS_CLOSE, largest)):
-        estimates = [over_repeats(statistic(tables["pair_errors"]))] + [
-            over_repeats(statistic(select(others, lengthscale=lengthscale)))
-            for lengthscale in LENGTHSCALES[1:]
-        ]
-        names = (f"length scale {lengthscale:g}" for lengthscale in LENGTHSCALES)
-        yield rule.judge_over_settings(dict(zip(names, estimates, strict=True)))
+        yield rule.judge_over_settings({name: over_repeats(statistic(own)) for name, own in named.items()})
 
 
 def _paper_checks(tables: Tables) -> list[Claim]:
     if "linear_check" not in tables:
         lacking = unavailable("it is checked with the paper's rows, not with a row of your own")
-        return [
-            rule.judge(lacking) for rule in (rules.PAIRS_ALIKE, rules.PAIRS_CLOSE, rules.SLOPE, rules.BIAS)
-        ]
+        unchecked = rules.PAIRS_ALIKE, rules.PAIRS_CLOSE, rules.SLOPE, rules.BIAS
+        return [rule.judge(lacking) for rule in unchecked]
     line = tables["linear_check"]
     return [
         *_pair_claims(tables),
@@ -114,19 +110,17 @@ def _paper_checks(tables: Tables) -> list[Claim]:
 
 
 def _weight_claims(settings: dict[str, Tables]) -> Iterator[Claim]:
+    def summary(name: str, tables: Tables, source: str = "hypernetwork") -> pd.Series:
+        return _column(tables["weight_summary"], name, source=source)
+
     def share(tables: Tables, name: str, how: str) -> Estimate:
-        estimate = _estimate(
-            tables, lambda own: _column(own["weight_summary"], name, source="hypernetwork"), how
-        )
-        if (draws := tables["weight_summary"]["draws"].min()) < LEAST_TESTED:
-            return estimate.with_reason(
-                f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
-            )
-        return estimate
+        estimate = _estimate(tables, partial(summary, name), how)
+        draws = tables["weight_summary"]["draws"].min()
+        too_few = f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
+        return estimate.with_reason(too_few if draws < LEAST_TESTED else "")
 
     def beyond_chance(tables: Tables) -> pd.Series:
-        correlation = partial(_column, tables["weight_summary"], "adjacent_correlation")
-        return correlation(source="hypernetwork") - correlation(source="gaussian")
+        return summary("adjacent_correlation", tables) - summary("adjacent_correlation", tables, "gaussian")
 
     shares = [(rule, name, "mean") for name, rule in rules.SHAPES.items()]
     for rule, name, how in [*shares, (rules.MULTIMODAL, "multimodal", "max")]:
@@ -160,19 +154,17 @@ def _with_sizes(rule: Rule, tables: Tables, kind: str) -> Rule:
 
 
 def _prior_claims(config: Config, tables: Tables, settings: dict[str, Tables]) -> Iterator[Claim]:
+    def judged(rule: Rule, statistic: CaseStatistic, cases: str) -> Claim:
+        return _in_every_case(rule, settings, _among(statistic, cases))
+
     for kind in rules.KINDS:
-        yield _in_every_case(
-            rules.nearer_than_scaled(kind), settings, _among(_over_standard("error", "rescaled"), kind)
-        )
-        rule = _with_sizes(rules.nearer_in_size(kind), tables, kind)
-        yield _in_every_case(rule, settings, _among(_over_standard("error"), kind))
+        yield judged(rules.nearer_than_scaled(kind), _over_standard("error", "rescaled"), kind)
+        yield judged(_with_sizes(rules.nearer_in_size(kind), tables, kind), _over_standard("error"), kind)
     gp_cases = [] if config.kind else [case for case in PAPER_CASES if not case.endswith(NO_GP)]
     for cases in ("gp", *gp_cases, "implicit"):
-        yield _in_every_case(
-            rules.nearer_in_shape(cases), settings, _among(_over_standard("shape_error"), cases)
-        )
-    for rule, cases in ((rules.NORMAL, "gp"), (rules.NOT_NORMAL, "abs")):
-        yield _in_every_case(rule, settings, _among(_measure("normal_distance"), cases))
+        yield judged(rules.nearer_in_shape(cases), _over_standard("shape_error"), cases)
+    yield judged(rules.NORMAL, _measure("normal_distance"), "gp")
+    yield judged(rules.NOT_NORMAL, _measure("normal_distance"), "abs")
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
@@ -213,14 +205,14 @@ def findings(config: Config, tables: Tables) -> list[str]:
     better = errors[BETTER_PRIORS].fillna(float("inf"))
     best, names = better.min(axis=1), better.idxmin(axis=1)
     failed = int(tables["measures"]["error"].isna().sum())
+    saved = ", ".join(f"{case}_{names[case]} ({best[case]:.2g})" for case in best.index)
     lines = [
-        "Relative error of the covariance in the first repeat, whose priors are saved: the paper's diagonal "
-        f"prior {span(errors['diagonal'])}, N(0, I) {span(errors['standard'])}; with the size of each set "
-        f"aside, {span(shapes['diagonal'])} and {span(shapes['standard'])}."
+        "In the first repeat, whose priors are saved, the relative error of the covariance is "
+        f"{span(errors['diagonal'])} under the paper's diagonal prior and {span(errors['standard'])} under "
+        f"N(0, I). With the size of each set aside, it is {span(shapes['diagonal'])} under the former and "
+        f"{span(shapes['standard'])} under the latter."
         + (f" {failed} of the errors over all repeats are NaN." if failed else ""),
-        "Best saved prior: "
-        + ", ".join(f"{case}_{names[case]} ({best[case]:.2g})" for case in best.index)
-        + ".",
+        f"For each target, the best saved prior and its error are {saved}.",
     ]
     if "generalisation" in tables:
         trial = tables["generalisation"].set_index("prior")
@@ -229,8 +221,8 @@ def findings(config: Config, tables: Tables) -> list[str]:
         )
         advice = " More curves would narrow that gap." if floor > POOR_ERROR else ""
         lines.append(
-            f"Those errors are against the curves that were fitted. Refitted to {fitted} of them, its error "
-            f"on the other {held_out} is {trial.loc[names.iloc[0], 'error']:.2g}, where the {fitted} "
-            f"curves themselves reach {floor:.2g}.{advice}"
+            f"Those errors are against the curves that were fitted. Refitted to {fitted} of them, the best "
+            f"prior has an error of {trial.loc[names.iloc[0], 'error']:.2g} on the other {held_out}, where "
+            f"the {fitted} curves themselves reach {floor:.2g}.{advice}"
         )
     return lines + [WARNING + line for line in _poor_fits(config, tables, best)]

@@ -66,9 +66,8 @@ def _studies(config: "Config", case: Case) -> list[Unit]:
 
 def _cases(config: "Config") -> list[Case]:
     x = np.linspace(*(config.interval or INTERVAL), config.points or POINTS)
-    pairs = (
-        [[config.activation or "tanh", config.kind]] if config.kind else [n.split("_") for n in PAPER_CASES]
-    )
+    names = [f"{config.activation or 'tanh'}_{config.kind}"] if config.kind else PAPER_CASES
+    pairs = (name.split("_", 1) for name in names)
     return [_case(config, activation, _target(config, kind, x), x) for activation, kind in pairs]
 
 
@@ -132,9 +131,8 @@ def _plan_curves(config: "Config") -> Plan:
 
 def _paper_checks(config: "Config") -> list[Unit]:
     """Sections 2.2 and 4.1, which keep their own networks, targets and grid."""
-    line = _case(
-        config, "linear", GaussianProcess(CovarianceFunction("linear")), np.linspace(*INTERVAL, POINTS)
-    )
+    x = np.linspace(*INTERVAL, POINTS)
+    line = _case(config, "linear", GaussianProcess(CovarianceFunction("linear")), x)
     line = replace(line, architecture=Perceptron((1, 1), "linear"), diagonal_only=True)
     units = []
     for repeat in range(config.repeats):

@@ -11,6 +11,7 @@ MOST_WEIGHTS = 12_000
 MOST_POINTS = 200
 LARGEST = 1e15
 
+TargetName = Literal["rbf", "periodic", "rational_quadratic", "matern", "linear", "abs", "curves"]
 # The keys of `target` that mean something for each kind of target; None is the paper's cases.
 USES = {
     None: {"scale", "mean", "lengthscale", "period"},
@@ -25,10 +26,8 @@ USES = {
 
 
 class TargetKeys(TableKeys):
-    name: Literal["rbf", "periodic", "rational_quadratic", "matern", "linear", "abs", "curves"] | None = (
-        Field(
-            description="the functions to imitate; null is rbf for your own row, or curves with target.path"
-        )
+    name: TargetName | None = Field(
+        description="the functions to imitate; null is rbf for your own row, or curves with target.path"
     )
     scale: float | None = Field(ge=1 / LARGEST, le=LARGEST, description="multiplies the functions; null is 1")
     mean: float | None = Field(ge=-LARGEST, le=LARGEST, description="added to the functions; null is 0")

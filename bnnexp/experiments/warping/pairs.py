@@ -39,24 +39,12 @@ class Pair:
     gain: float = 1.0
 
 
+PERIODIC = CovarianceFunction("periodic", lengthscale=1.0)
+QUADRATIC = CovarianceFunction("rational_quadratic")
 PAIRS = (
     Pair("smoothness", "rbf", "exp(−z²)", CovarianceFunction("rbf"), "exp(−d²/2ℓ²)", "rbf"),
-    Pair(
-        "periodic",
-        "sin",
-        "sin(z)",
-        CovarianceFunction("periodic", lengthscale=1.0),
-        "exp(−2 sin²(π|d|/p)/ℓ²)",
-        "sin",
-    ),
-    Pair(
-        "scale variation",
-        "tanh",
-        "tanh(z)",
-        CovarianceFunction("rational_quadratic"),
-        "(1 + d²/2αℓ²)^(−α)",
-        "tanh",
-    ),
+    Pair("periodic", "sin", "sin(z)", PERIODIC, "exp(−2 sin²(π|d|/p)/ℓ²)", "sin"),
+    Pair("scale variation", "tanh", "tanh(z)", QUADRATIC, "(1 + d²/2αℓ²)^(−α)", "tanh"),
     Pair("noise", "delta", "exp(−(25z)²)", CovarianceFunction("white"), "δ(x, x′)", "rbf", 25.0),
     Pair("linear", "linear", "z", CovarianceFunction("linear"), "x x′", "linear"),
     Pair("constant", "constant", "1", CovarianceFunction("constant"), "1", "rbf", 0.0),
@@ -73,9 +61,8 @@ def _priors(lengthscale: float) -> list[LayerPrior]:
 
 def _kernel(pair: Pair, lengthscale: float) -> Floats:
     """The periodic kernel's length scale has no unit, and stays."""
-    return (pair.kernel if pair.kernel.name == "periodic" else replace(pair.kernel, lengthscale=lengthscale))(
-        X
-    )
+    kernel = pair.kernel if pair.kernel.name == "periodic" else replace(pair.kernel, lengthscale=lengthscale)
+    return kernel(X)
 
 
 @dataclass(frozen=True)

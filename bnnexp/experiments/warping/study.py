@@ -61,9 +61,8 @@ def _period_correlation(case: Case, primary: Primary, weights: np.ndarray) -> fl
     if high - low < period:
         return np.nan
     x = np.linspace(low, high - period, 10)
-    return float(
-        np.diag(np.corrcoef(_functions(primary, weights, np.append(x, x + period)).T), len(x)).mean()
-    )
+    values = _functions(primary, weights, np.append(x, x + period))
+    return float(np.diag(np.corrcoef(values.T), len(x)).mean())
 
 
 def _weight_arrays(case: Case, weights: np.ndarray) -> dict[str, Any]:
@@ -72,9 +71,8 @@ def _weight_arrays(case: Case, weights: np.ndarray) -> dict[str, Any]:
     # Some at random and the least unimodal, for histograms; then an adjacent pair at random.
     chosen = rng.choice(weights.shape[1], min(SHOWN_WEIGHTS, weights.shape[1]), replace=False)
     least_unimodal = np.nan_to_num(shapes.multimodal_p, nan=2.0).argmin()
-    shown = np.concatenate(
-        [np.sort(chosen), [least_unimodal], rng.integers(weights.shape[1] - 1) + np.arange(2)]
-    )
+    adjacent = rng.integers(weights.shape[1] - 1) + np.arange(2)
+    shown = np.concatenate([np.sort(chosen), [least_unimodal], adjacent])
     summary = shapes.summary()
     return {
         "shapes": np.array(astuple(shapes)),

@@ -34,14 +34,14 @@ def _labelled(frame: pd.DataFrame, **labels: Any) -> pd.DataFrame:
     return frame.assign(**labels)[[*labels, *frame.columns]]
 
 
-def _drawn(name: str, case: Case, arrays: Arrays) -> Iterator[Piece]:
+def _drawn(name: str, case: Case, arrays: Arrays, marginals: bool = True) -> Iterator[Piece]:
     x = _long("x", case.x, point=range(len(case.x)))["x"].to_numpy()
     for n, source in enumerate(arrays["sources"].tolist()):
         functions, values = arrays["functions"][n], arrays["marginals"][n]
         parts = {"functions": _long("y", functions, sample=range(len(functions)), x=x)}
         if source in HEATMAPS:
             parts["covariances"] = _long("covariance", arrays["covariances"][n], x1=x, x2=x)
-        if source in MARGINALS:
+        if marginals and source in MARGINALS:
             parts["marginals"] = _long("y", values, x=[float(arrays["marginal_x"])], draw=range(len(values)))
         yield from ((table, _labelled(part, row=name, source=source)) for table, part in parts.items())
 
@@ -68,11 +68,9 @@ def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
         yield "hypernetwork", _labelled(errors, row=case.name, repeat=case.repeat)
     if study.held_out and isinstance(case.target, Curves):
         counts = {"fitted_curves": len(case.target.values), "held_out_curves": len(study.held_out.values)}
-        yield (
-            "generalisation",
-            _labelled(measures.drop(columns="period_correlation"), row=case.name).assign(**counts),
-        )
-        yield from (part for part in _drawn(f"{case.name} held out", case, arrays) if part[0] != "marginals")
+        trial = measures.drop(columns="period_correlation").assign(**counts)
+        yield "generalisation", _labelled(trial, row=case.name)
+        yield from _drawn(f"{case.name} held out", case, arrays, marginals=False)
         return
     yield "measures", _labelled(measures, row=case.name, repeat=case.repeat)
     summaries = pd.DataFrame(arrays["summaries"], columns=arrays["summary_names"].tolist())
@@ -83,15 +81,15 @@ def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
         yield from _drawn(case.name, case, arrays)
         yield from _weights(case, arrays)
     elif case.repeat == 0 and study.setting == AUTHORS:
-        yield from (part for part in _drawn(case.name, case, arrays) if part[0] != "marginals")
+        yield from _drawn(case.name, case, arrays, marginals=False)
 
 
 def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:
     """Another setting's measures go into tables of their own, with the same columns and `setting`."""
     for name, piece in _study(study, arrays):
-        yield (
-            (f"settings_{name}", _labelled(piece, setting=study.setting)) if study.setting else (name, piece)
-        )
+        if study.setting:
+            name, piece = f"settings_{name}", _labelled(piece, setting=study.setting)
+        yield name, piece
 
 
 def _linear(case: Case, arrays: Arrays) -> Iterator[Piece]:
@@ -117,10 +115,8 @@ def _pairs(comparison: PairComparison, arrays: Arrays) -> Iterator[Piece]:
         names = [(p.property, p.activation, p.formula, p.kernel.name, p.kernel_formula) for p in PAIRS]
         table = pd.DataFrame(names, columns=["property", "activation", "formula", "kernel", "kernel_formula"])
         table[["weight_mean", "weight_sd", "bias_sd"]] = arrays["priors"]
-        yield (
-            "activation_kernel",
-            table.assign(error=errors["error"][paired].to_numpy(), units=comparison.units),
-        )
+        table["error"], table["units"] = errors["error"][paired].to_numpy(), comparison.units
+        yield "activation_kernel", table
         axes = {"source": ["network", "gp"], "sample": range(arrays["functions"].shape[2]), "x": X.round(4)}
         yield "pair_functions", _long("y", arrays["functions"], activation=activations, **axes)
 

@@ -6,22 +6,21 @@ from bnnexp.experiments.warping.claims import by_setting
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import comparison, functions, pairs, warped, weights
 from bnnexp.report.style import CaptionedFigure
+from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables
 
 
 def _settings(config: Config) -> str:
     inputs = "one fixed grid" if config.inputs == "grid" else "new inputs for each function"
-    layers = f"{config.depth} hidden layer{'s' * (config.depth != 1)} of {config.width} units"
+    network = f"The paper gives no sizes. Here the network has {layers(config.depth)} of {config.width} units"
     if config.preset == "authors":
         return (
-            f"The paper gives no sizes. Here the network has {layers}, and training takes "
-            f"{config.steps:,} steps as in the authors' code: raw units, 500 functions, and a bump for "
-            "the sigmoid."
+            f"{network}, and training takes {config.steps:,} steps as in the authors' code, which has raw "
+            "units, 500 functions, and a bump for the sigmoid."
         )
     return (
-        f"The paper gives no sizes. Here the network has {layers}, and the hypernetwork trains for "
-        f"{config.steps:,} steps on {inputs}, with a penalty of {config.penalty:g} on the weights' spread, "
-        "where the paper has none."
+        f"{network}, and the hypernetwork trains for {config.steps:,} steps on {inputs}, with a penalty of "
+        f"{config.penalty:g} on the weights' spread, where the paper has none."
     )
 
 

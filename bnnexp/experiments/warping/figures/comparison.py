@@ -5,15 +5,8 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.experiments.warping.claims import by_setting
 from bnnexp.experiments.warping.config import Config
-from bnnexp.experiments.warping.figures.parts import (
-    TITLES,
-    cases_of,
-    colour,
-    curves,
-    share_y,
-    tick,
-    two_lines,
-)
+from bnnexp.experiments.warping.figures import parts
+from bnnexp.experiments.warping.figures.parts import TITLES, cases_of, colour, tick, two_lines
 from bnnexp.experiments.warping.settings import AUTHORS, paper_name
 from bnnexp.report.axes import legend
 from bnnexp.report.priors import PRIORS, case_label
@@ -55,9 +48,9 @@ def settings(config: Config, tables: Tables) -> CaptionedFigure:
         "warping_settings",
         figure,
         "The comparison of Figure 6, at each setting that the paper leaves open",
-        "A mark for each repeat; further left is nearer to the target's pattern. A width is that of two "
-        "hidden layers. In the authors' code the sigmoid is a bump, and the periodic GP is nearly constant "
-        "over the interval, with a period of 25.",
+        "Each mark is a repeat, and one further left is nearer to the target's pattern. A width is that of "
+        "two hidden layers. In the authors' code the sigmoid is a bump, and the periodic GP is nearly "
+        "constant over the interval, with a period of 25.",
         ("measures", "settings_measures"),
         "In each row the learned prior's heatmap resembles the target's much more than that of N(0, I) does.",
     )
@@ -71,9 +64,8 @@ def measures(tables: Tables) -> CaptionedFigure:
             table = select(tables["measures"], row=case)
             heights = table["prior"].map(list(LABELS).index) + 0.17 * (index - (len(cases) - 1) / 2)
             style = {"color": COLOURS[index], "markersize": 4, "alpha": 0.8, "markeredgewidth": 0}
-            panel.plot(
-                table[column].clip(lower=LEAST), heights, "osD^"[index], label=case_label(case), **style
-            )
+            values = table[column].clip(lower=LEAST)
+            panel.plot(values, heights, "osD^"[index], label=case_label(case), **style)
         for boundary in np.arange(len(LABELS) - 1) + 0.5:
             panel.axhline(boundary, color=GREY, linewidth=0.3)
         if column == "variance_ratio":
@@ -89,9 +81,9 @@ def measures(tables: Tables) -> CaptionedFigure:
         "warping_priors_measures",
         figure,
         "Every prior against its target",
-        "Four measures on fresh functions, a mark for each repeat; those under 0.001 are drawn there. Lower "
-        "is better, except that the variance ratio should be 1. The diagonal prior is the paper's. "
-        "The tuned one is trained on the first two measures, so judge it by the last.",
+        "The four measures are taken on fresh functions. Each mark is a repeat, and values under 0.001 are "
+        "drawn at 0.001. Lower is better, except that the variance ratio should be 1. The diagonal prior is "
+        "the paper's. The tuned one is trained on the first two measures, so judge it by the last.",
         ("covariance_error", "measures", *(["generalisation"] if "generalisation" in tables else [])),
         "It fits only the diagonal Gaussian, and suggests a mixture.",
     )
@@ -104,8 +96,8 @@ def samples(tables: Tables) -> CaptionedFigure:
     for line, case in zip(axes, cases, strict=True):
         functions = select(tables["functions"], row=case)
         for panel, source in zip(line, sources, strict=True):
-            curves(panel, functions, source, linewidth=0.8)
-        share_y(line)
+            parts.curves(panel, functions, source, linewidth=0.8)
+        parts.share_y(line)
         line[0].set_ylabel(f"{two_lines(case)}\nf(x)")
         for panel in line[1:]:
             panel.set_yticks([])

@@ -4,18 +4,8 @@ import math
 
 from matplotlib.axes import Axes
 
-from bnnexp.experiments.warping.figures.parts import (
-    TITLES,
-    cases_of,
-    colour,
-    covariances,
-    curves,
-    histogram,
-    normal_curve,
-    share_y,
-    tick,
-    two_lines,
-)
+from bnnexp.experiments.warping.figures import parts
+from bnnexp.experiments.warping.figures.parts import TITLES, cases_of, colour, tick, two_lines
 from bnnexp.experiments.warping.rules import NOT_NORMAL
 from bnnexp.report.axes import legend
 from bnnexp.report.style import CaptionedFigure, page_panels
@@ -25,9 +15,9 @@ from bnnexp.runner.tables import Tables, select
 def _marginal(axes: Axes, tables: Tables, case: str) -> None:
     table, grid = select(tables["marginals"], row=case), select(tables["functions"], row=case)["x"]
     for source in ("target", "diagonal"):
-        histogram(axes, select(table, source=source)["y"], colour(source), TITLES.get(source, source))
+        parts.histogram(axes, select(table, source=source)["y"], colour(source), TITLES.get(source, source))
     learned = select(table, source="diagonal")["y"]
-    normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the learned prior")
+    parts.normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the learned prior")
     digits = 2 - math.floor(math.log10(grid.max() - grid.min()))
     axes.set_xlabel(f"f(x = {tick(round(table['x'].iloc[0], digits))})")
 
@@ -39,10 +29,10 @@ def fits(tables: Tables, settings: str) -> CaptionedFigure:
     for line, case in zip(axes, cases, strict=True):
         name = f"{case} held out" if "generalisation" in tables else case
         functions = select(tables["functions"], row=name).query("sample < 3")
-        curves(line[0], functions, "target", linewidth=2.2, alpha=0.7)
-        curves(line[0], functions, "reconstruction", linestyle="--")
+        parts.curves(line[0], functions, "target", linewidth=2.2, alpha=0.7)
+        parts.curves(line[0], functions, "reconstruction", linestyle="--")
         line[0].set(ylabel=two_lines(case), title=f"relative squared error {errors[case]:.2g}")
-        covariances(line[1:], select(tables["covariances"], row=name), ("target", "reconstruction"))
+        parts.covariances(line[1:], select(tables["covariances"], row=name), ("target", "reconstruction"))
         line[1].set(title="target", ylabel="x′")
         line[2].set_title("hypernetwork")
     for panel in axes[-1]:
@@ -52,8 +42,9 @@ def fits(tables: Tables, settings: str) -> CaptionedFigure:
         "warping_fig02_hypernetwork",
         figure,
         "Warping Figure 2 and section 3.3: the hypernetwork's fits",
-        "Left: functions that training never saw, and the networks that the hypernetwork gives for them. "
-        "Right: the covariances of many such functions and of their fits; x′ runs over the same range as x.",
+        "On the left are functions that training never saw, and the networks that the hypernetwork gives for "
+        "them. On the right are the covariances of many such functions and of their fits, where x′ runs over "
+        "the same range as x.",
         ("functions", "covariances", "hypernetwork"),
         "The hypernetwork's networks follow the functions, and have their covariance.",
         settings,
@@ -65,18 +56,18 @@ def linear(tables: Tables) -> CaptionedFigure:
     figure, axes = page_panels(2, 3, 3.5)
     functions, heat = (select(tables[name], row="linear_check") for name in ("functions", "covariances"))
     line = tables["linear_check"].iloc[0]
-    histogram(axes[0, 0], tables["slopes"]["slope"], colour("diagonal"))
-    normal_curve(axes[0, 0], 0.0, 1.0, linestyle="--")
+    parts.histogram(axes[0, 0], tables["slopes"]["slope"], colour("diagonal"))
+    parts.normal_curve(axes[0, 0], 0.0, 1.0, linestyle="--")
     title = f"slope: sd {line['slope_sd']:.2f}\n(dashed: N(0, 1))"
     axes[0, 0].set(xlabel="slope", ylabel="density", title=title)
     _marginal(axes[1, 0], tables, "linear_check")
     axes[1, 0].set(ylabel="density", title="one marginal")
     for (_, lines, square), source in zip(axes, ("diagonal", "target"), strict=True):
-        curves(lines, functions, source, linewidth=0.6, alpha=0.7)
+        parts.curves(lines, functions, source, linewidth=0.6, alpha=0.7)
         lines.set(xlabel="x", ylabel="f(x)", title=TITLES.get(source, "linear GP"))
         square.set(xlabel="x", ylabel="x′", title=lines.get_title())
-    share_y(axes[:, 1])
-    covariances(axes[:, 2], heat, ("diagonal", "target"))
+    parts.share_y(axes[:, 1])
+    parts.covariances(axes[:, 2], heat, ("diagonal", "target"))
     legend(axes[1, 0])
     return CaptionedFigure(
         "warping_fig03_linear",

@@ -9,9 +9,9 @@ from bnnexp.runner.tables import Tables, select
 
 def _settings(tables: Tables) -> str:
     return (
-        f"The paper gives no settings. Here the kernels have ℓ = 2 (periodic: ℓ = 1, p = 8) and α = 1. One "
-        f"hidden layer of {tables['activation_kernel']['units'].iloc[0]:,} units takes the best of twelve "
-        "mean-field priors, and its output weights and bias the best variances."
+        "The paper gives no settings. Here the kernels have ℓ = 2 and α = 1, but the periodic one has ℓ = 1 "
+        f"and p = 8. One hidden layer of {tables['activation_kernel']['units'].iloc[0]:,} units takes the "
+        "best of twelve mean-field priors, and its output weights and bias take the best variances."
     )
 
 

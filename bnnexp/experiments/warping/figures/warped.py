@@ -6,15 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bnnexp.experiments.warping.figures.parts import (
-    TITLES,
-    Panels,
-    covariances,
-    curves,
-    share_y,
-    tick,
-    two_lines,
-)
+from bnnexp.experiments.warping.figures import parts
+from bnnexp.experiments.warping.figures.parts import TITLES, Panels, tick, two_lines
 from bnnexp.experiments.warping.settings import AUTHORS, paper_name
 from bnnexp.report.priors import case_label
 from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure
@@ -62,30 +55,25 @@ def _lines(figure: Figure, blocks: list[Block], columns: int) -> Iterator[tuple[
 
 
 def _page(blocks: list[Block], line_height: float) -> Figure:
-    return Figure(
-        figsize=(TEXT_WIDTH, sum(0.9 + line_height * len(block.cases) for block in blocks)),
-        layout="constrained",
-    )
+    height = sum(0.9 + line_height * len(block.cases) for block in blocks)
+    return Figure(figsize=(TEXT_WIDTH, height), layout="constrained")
 
 
 def _tables(tables: Tables, name: str) -> tuple[str, ...]:
-    return (
-        name,
-        "covariance_error",
-        *([f"settings_{name}", "settings_measures"] if "settings_functions" in tables else []),
-    )
+    theirs = (f"settings_{name}", "settings_measures") if "settings_functions" in tables else ()
+    return name, "covariance_error", *theirs
 
 
 def functions(tables: Tables, settings: str) -> CaptionedFigure:
     figure = _page(blocks := _blocks(tables), 0.8)
     for block, case, line in _lines(figure, blocks, 3):
         for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
-            curves(panel, select(block.functions, row=case), source, linewidth=0.8)
+            parts.curves(panel, select(block.functions, row=case), source, linewidth=0.8)
             panel.set_title(TITLES.get(source, source) if case == block.cases[0] else "")
-        share_y(line[1:])
+        parts.share_y(line[1:])
         line[2].tick_params(labelleft=False)
     sizes = ", and ".join(
-        f"{span(select(block.errors, prior='diagonal').variance_ratio)} times at {block.setting}"
+        f"{span(select(block.errors, prior='diagonal').variance_ratio)} at {block.setting}"
         for block in blocks
     )
     return CaptionedFigure(
@@ -93,7 +81,7 @@ def functions(tables: Tables, settings: str) -> CaptionedFigure:
         figure,
         "Warping Figure 6: functions from N(0, I), the learned prior and the target",
         "The learned prior is the paper's diagonal Gaussian. Its functions share their axis with the "
-        f"target's, so that their size shows. Their variance is the target's multiplied {sizes}. "
+        f"target's, so that their size shows. The ratio of their variance to the target's is {sizes}. "
         f"{THEIRS * (len(blocks) > 1)}".strip(),
         _tables(tables, "functions"),
         "In each row the learned prior's functions and covariance resemble the target's much more than "
@@ -105,14 +93,11 @@ def functions(tables: Tables, settings: str) -> CaptionedFigure:
 
 def _not_as_in_the_paper(block: Block) -> str:
     shapes = block.errors.pivot(index="row", columns="prior", values="shape_error")
-    behind = "; ".join(
-        case_label(paper_name(case)) for case in shapes.index[shapes["diagonal"] >= shapes["standard"]]
-    )
-    return (
-        f" Unlike in the paper, N(0, I) has the nearer pattern at {block.setting} for: {behind}."
-        if behind
-        else ""
-    )
+    cases = shapes.index[shapes["diagonal"] >= shapes["standard"]]
+    if cases.empty:
+        return ""
+    behind = " and the ".join(case_label(paper_name(case)) for case in cases)
+    return f" Unlike in the paper, at {block.setting} N(0, I) has the nearer pattern in the {behind}."
 
 
 def heatmaps(tables: Tables, settings: str) -> CaptionedFigure:
@@ -120,7 +105,7 @@ def heatmaps(tables: Tables, settings: str) -> CaptionedFigure:
     figure = _page(blocks := _blocks(tables), 0.9)
     for block, case, line in _lines(figure, blocks, len(sources)):
         for group in (slice(2), slice(2, 3), slice(3, 4)):
-            covariances(line[group], select(block.covariances, row=case), sources[group], label="")
+            parts.covariances(line[group], select(block.covariances, row=case), sources[group], label="")
         for panel, source in zip(line, sources, strict=True):
             errors = select(block.errors, row=case, prior=source)[["error", "shape_error"]].iloc[0]
             error, shape = (tick(float(f"{value:.2g}")) for value in errors)

@@ -29,27 +29,21 @@ def _against_the_paper(tables: Tables) -> str:
     sentences = []
     if len(of_gps := shapes[~shapes["row"].str.endswith(NO_GP)]):
         skewness, kurtosis = of_gps["skewness"].abs().median(), of_gps["excess_kurtosis"].median()
-        slight = skewness < SLIGHT_SKEWNESS and abs(kurtosis) < SLIGHT_KURTOSIS
-        lead = (
-            "Unlike in the paper, the weights for GP targets are nearly Gaussian"
-            if slight
-            else "The weights for GP targets are not Gaussian"
-        )
+        lead = "The weights for GP targets are not Gaussian"
+        if skewness < SLIGHT_SKEWNESS and abs(kurtosis) < SLIGHT_KURTOSIS:
+            lead = "Unlike in the paper, the weights for GP targets are nearly Gaussian"
         sentences.append(
             f"{lead}: their median skewness is {skewness:.2f} in size, and their median excess kurtosis "
             f"{kurtosis:z.2f}."
         )
     modes = select(tables["weight_summary"], source="hypernetwork", repeat=0).set_index("row")["multimodal"]
-    several = "; ".join(map(case_label, modes.index[modes > MULTIMODAL.above]))
-    sentences.append(f"Several modes are found {f'for: {several}' if several else 'in no column'}.")
-    sentences.append(
-        f"With so many draws even slight departures count, and {_shares(tables['weight_summary'])}."
-    )
-    if len(
-        theirs := tables.get("settings_weight_summary", pd.DataFrame(columns=["setting"])).query(
-            "setting == @AUTHORS"
-        )
-    ):
+    several = " and the ".join(map(case_label, modes.index[modes > MULTIMODAL.above]))
+    sentences += [
+        f"Several modes are found in {f'the {several}' if several else 'no column'}.",
+        f"With so many draws even slight departures count, and {_shares(tables['weight_summary'])}.",
+    ]
+    others = tables.get("settings_weight_summary")
+    if others is not None and len(theirs := select(others, setting=AUTHORS)):
         sentences.append(f"At {AUTHORS}, {_shares(theirs)}.")
     return " ".join(sentences)
 
@@ -64,16 +58,12 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
         shape = shapes.loc[case, weight]
         histogram(panel, values, BLUE)
         normal_curve(panel, values.mean(), values.std())
-        test = "skewness {skewness:z.1f}\nexcess kurtosis {excess_kurtosis:z.1f}".format(**shape).replace(
-            "-", "−"
-        )
-        panel.set_title(
-            test if np.isfinite(shape["normality"]) else "too few distinct\nvalues to test", size="small"
-        )
-        panel.set_xlabel(
-            f"weight {weight}, " + (f"layer {shape['layer']:.0f}" if role == "random" else "picked"),
-            size="small",
-        )
+        title = "too few distinct\nvalues to test"
+        if np.isfinite(shape["normality"]):
+            title = f"skewness {shape['skewness']:z.1f}\nexcess kurtosis {shape['excess_kurtosis']:z.1f}"
+        which = f"layer {shape['layer']:.0f}" if role == "random" else "picked"
+        panel.set_title(title.replace("-", "−"), size="small")
+        panel.set_xlabel(f"weight {weight}, {which}", size="small")
         panel.set_yticks([])
         panel.locator_params(axis="x", nbins=2)
     for panel, case in zip(axes[0], cases, strict=True):
@@ -101,12 +91,9 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
         first, second = (select(tables["weight_draws"], row=case, role=role) for role in ("first", "second"))
         weight = first["weight"].iloc[0]
         r = select(tables["weights"], row=case, weight=weight)["next_correlation"].iloc[0]
-        points.plot(
-            first["value"], second["value"], ".", color=BLUE, markersize=2, alpha=0.5, rasterized=True
-        )
-        image = cells.hexbin(
-            first["value"], second["value"], gridsize=22, mincnt=1, cmap="viridis", linewidths=0
-        )
+        x, y = first["value"], second["value"]
+        points.plot(x, y, ".", color=BLUE, markersize=2, alpha=0.5, rasterized=True)
+        image = cells.hexbin(x, y, gridsize=22, mincnt=1, cmap="viridis", linewidths=0)
         figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
         points.set(title=case_label(case, ", "), xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
         cells.set(title=f"correlation {r:z.2f}" if np.isfinite(r) else "", xlabel=f"weight {weight}")
