@@ -147,13 +147,11 @@ def findings(config: Config, tables: Tables) -> list[str]:
             telling.append(("low_rank", "whitened"))
             means = means.loc[telling] if set(telling) <= set(means.index) else means
         pairs = (
-            f"{m.rmse:.2g} and {m.sd_ratio:.2f} for the {prior_label(prior)} by {inference_label(inference)}"
+            f"{inference_label(inference)} under the {prior_label(prior)} misses the mean by {m.rmse:.2g} "
+            f"and has {m.sd_ratio:.2f} times the spread"
             for (prior, inference), m in means.iterrows()
         )
-        lines.append(
-            f"In the {case_label(str(case))}, the error of the mean and the spread over the exact GP's are "
-            f"{'; '.join(pairs)}."
-        )
+        lines.append(f"Against the exact GP, in the {case_label(str(case))}, {'; '.join(pairs)}.")
     behind, sampled = ~fits.converged & ~fits.failed, fits.inference == "nuts"
     counts = [f"{fits.failed.sum()} failed with a NaN"]
     for kind, what, key in (
@@ -164,7 +162,5 @@ def findings(config: Config, tables: Tables) -> list[str]:
             count = (behind & kind).sum()
             counts.append(f"{count} {what}" + (f" (raise {key})" if count else ""))
     divergences = f"; NUTS had {fits.divergences.sum():,.0f} divergences" if sampled.any() else ""
-    return [
-        *lines,
-        warning_if(not fits.converged.all(), f"Of {len(fits):,} fits, {', '.join(counts)}{divergences}."),
-    ]
+    health = f"Of {len(fits):,} fits, {', '.join(counts)}{divergences}."
+    return [*lines, warning_if(not fits.converged.all(), health)]

@@ -57,6 +57,5 @@ def plan(config: Config) -> Plan:
         points, checksums["data"], read = users_points(config)
         warnings = (text for subject in subjects for text in check_points(points, subject, config.noise))
         notes += [*read, *dict.fromkeys(warnings)]
-    return Plan(
-        [_unit(job) for subject in subjects for job in _jobs(config, subject, points)], checksums, notes
-    )
+    units = [_unit(job) for subject in subjects for job in _jobs(config, subject, points)]
+    return Plan(units, checksums, notes)

@@ -40,14 +40,13 @@ def bands(config: Config, case: str, tables: Tables) -> CaptionedFigure:
     priors, inferences = curves.prior.unique(), curves.inference.unique()
     size = (2.7 if len(inferences) > 1 else 4.8, 2.2 if len(priors) > 1 else 2.9)
     figure, axes = panels(len(priors), len(inferences), size, sharex=True, sharey=True)
-    for panel, (pair, band) in zip(
-        axes.flat, curves.groupby(["prior", "inference"], sort=False), strict=True
-    ):
-        fit = select(fits, prior=pair[0], inference=pair[1], repeat=0).iloc[0]
-        _band(panel, band, points, COLOURS.get(pair[0], BLUE))
+    pairs = curves.groupby(["prior", "inference"], sort=False)
+    for panel, ((prior, inference), band) in zip(axes.flat, pairs, strict=True):
+        fit = select(fits, prior=prior, inference=inference, repeat=0).iloc[0]
+        _band(panel, band, points, COLOURS.get(prior, BLUE))
         state = " (failed)" if fit.failed else "" if fit.converged else " (not converged)"
         panel.set_title(
-            f"{prior_label(pair[0])}, {inference_label(pair[1])}\n"
+            f"{prior_label(prior)}, {inference_label(inference)}\n"
             f"error {fit.rmse:.2g}, spread × {fit.sd_ratio:.2f}{state}"
         )
         panel.set(xlabel="x", ylabel="f(x)")
@@ -66,7 +65,8 @@ def bands(config: Config, case: str, tables: Tables) -> CaptionedFigure:
         "Each title gives the root mean square error of the mean, and the spread over the exact GP's.",
         ("bands", "points", "transfer"),
         PAPER,
-        f"The paper has no such experiment. Points: {len(points)}; noise: {points.noise.iloc[0]:g}.",
+        f"The paper has no such experiment. The number of points is {len(points)}, and their noise has a "
+        f"standard deviation of {points.noise.iloc[0]:g}.",
     )
 
 
@@ -76,20 +76,14 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
     axes.axhline(exact, color="black", linewidth=0.7, linestyle="--", label="exact GP")
     for index, prior in enumerate(priors):
         colour, shift = COLOURS.get(prior, BLUE), 0.7 * ((index + 0.5) / len(priors) - 0.5)
-        own = fits[fits.prior == prior]
+        own = select(fits, prior=prior)
         places = own.inference.map(inferences.index).to_numpy(float) + shift + 0.08
         axes.plot(places, own[measure].to_numpy(float), ".", color=colour, alpha=0.4, markersize=3)
-        rows = summary[(summary.prior == prior) & (summary.measure == measure)]
+        rows = select(summary, prior=prior, measure=measure)
         mean, high = rows[["value", "high"]].to_numpy(float).T
         style: dict[str, Any] = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2}
-        axes.errorbar(
-            np.arange(len(inferences)) + shift,
-            mean,
-            high - mean,
-            color=colour,
-            label=prior_label(prior),
-            **style,
-        )
+        x = np.arange(len(inferences)) + shift
+        axes.errorbar(x, mean, high - mean, color=colour, label=prior_label(prior), **style)
     axes.set_xticks(range(len(inferences)), [inference_label(name).replace(" ", "\n") for name in inferences])
     axes.set_xlim(-0.5, len(inferences) - 0.5)
 
@@ -101,7 +95,7 @@ def comparison(tables: Tables) -> CaptionedFigure:
     figure, axes = panels(len(MEASURES), len(cases), size, sharex=True, sharey="row")
     for case, column in zip(cases, axes.T, strict=True):
         for panel, (measure, label) in zip(column, MEASURES.items(), strict=True):
-            _measure(panel, fits[fits.row == case], summary[summary.row == case], measure)
+            _measure(panel, select(fits, row=case), select(summary, row=case), measure)
             panel.set(xlabel="inference", ylabel=label)
             panel.label_outer()
         column[0].set_title(case_label(case))

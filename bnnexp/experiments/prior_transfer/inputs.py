@@ -1,7 +1,7 @@
 """The priors and points that a config names, checked against each other before any work."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 from scipy import stats
@@ -10,15 +10,12 @@ from bnnexp.data.prior_files import check_inside, load_prior
 from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
-from bnnexp.experiments.prior_transfer.config import MAX_POINTS, PriorName
+from bnnexp.experiments.prior_transfer.config import MAX_POINTS, Config, PriorName
 from bnnexp.experiments.prior_transfer.fitting import Subject
 from bnnexp.experiments.prior_transfer.measures import target_sd
 from bnnexp.experiments.prior_transfer.points import Points
 from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.shared_units.cases import paper_case
-
-if TYPE_CHECKING:
-    from bnnexp.experiments.prior_transfer.config import Config
 
 DEFAULT_NOISE, LEAST_NOISE, MOST_NOISE = 0.1, 1e-3, 1e3  # in the target's standard deviations
 FULL_RANK = 64  # at most, of a case's full prior
@@ -41,14 +38,13 @@ def _saved(path: str) -> Subject:
     return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
 
 
-def subjects_of(config: "Config") -> tuple[list[Subject], list[str]]:
+def subjects_of(config: Config) -> tuple[list[Subject], list[str]]:
     """The priors in a fixed order, and notes on them."""
     if config.prior.path is not None:
         saved = _saved(config.prior.path)
         low, high = saved.source.interval
-        return [saved], [
-            f"The prior is the saved one: {saved.prior}, of {saved.case} on [{low:g}, {high:g}]."
-        ]
+        note = f"The prior is the saved one: {saved.prior}, of {saved.case} on [{low:g}, {high:g}]."
+        return [saved], [note]
     subjects = []
     for name in sorted(config.row):
         case = paper_case(name, config.budget, config.seed, config.device)
@@ -114,7 +110,7 @@ def _points_of(table: Table, x: str | None, y: str | None) -> tuple[Points, list
     return points.take(np.lexsort((points.y, points.x))), [f"{table.file}: {note}" for note in notes]
 
 
-def users_points(config: "Config") -> tuple[Points, str, list[str]]:
+def users_points(config: Config) -> tuple[Points, str, list[str]]:
     """The points of data.path, the file's checksum, and notes on what was read."""
     keys = config.data
     table = read_table(str(keys.path), keys.options("data"))

@@ -39,12 +39,8 @@ def _pieces(results: Results) -> Iterator[Piece]:
             yield "bands", pd.DataFrame(labels | band | {name: arrays[name][index] for name in BAND})
         if subject.case not in cases:
             cases.add(subject.case)
-            yield (
-                "points",
-                pd.DataFrame(
-                    {"row": subject.case, "x": arrays["x"][0], "y": arrays["y"][0], "noise": job.noise}
-                ),
-            )
+            points = {"x": arrays["x"][0], "y": arrays["y"][0], "noise": job.noise}
+            yield "points", pd.DataFrame({"row": subject.case, **points})
 
 
 def make_tables(config: Config, results: Results) -> Tables:

@@ -8,11 +8,7 @@ from bnnexp.runner.tables import Tables, select
 
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
-    if (
-        "networks" not in tables
-        or "linear" not in set(tables["networks"].activation)
-        or max(config.depth) < FULL_DEPTH
-    ):
+    if "networks" not in tables or "linear" not in config.activation or max(config.depth) < FULL_DEPTH:
         return []
     shares = select(tables["networks"], activation="linear").groupby("depth").off_diagonal_share.mean()
     lead = by_verdict(

@@ -25,10 +25,7 @@ def _failed(networks: pd.DataFrame) -> pd.Series:
 
 
 def _over_networks(
-    tables: Tables,
-    activations: tuple[str, ...],
-    statistic: NetworkStatistic,
-    depths: int = 1,
+    tables: Tables, activations: tuple[str, ...], statistic: NetworkStatistic, depths: int = 1
 ) -> Estimate:
     """A statistic of each repeat's networks from three matrices on, which it gets in order of depth."""
     if "networks" not in tables:
@@ -135,20 +132,23 @@ def findings(config: Config, tables: Tables) -> list[str]:
     lines = []
     if "networks" in tables:
         networks = tables["networks"]
-        accuracy = networks["test_accuracy"]
-        lines.append(
-            warning_if(_failed(networks).any(), f"Test accuracy on {networks['dataset'].iloc[0]} is ")
-            + f"{accuracy.min():.3f} to {accuracy.max():.3f}, and "
-            f"{_failed(networks).sum()} of {len(networks)} networks collapsed or are not finite."
+        accuracy, failed = networks["test_accuracy"], _failed(networks).sum()
+        trained = (
+            f"Test accuracy on {networks['dataset'].iloc[0]} is {accuracy.min():.3f} to "
+            f"{accuracy.max():.3f}, and {failed} of {len(networks)} networks collapsed or are not finite."
         )
+        lines.append(warning_if(failed, trained))
         depth = next((depth for depth in config.depth if depth >= FULL_DEPTH), config.depth[-1])
         lines += [
-            f"In {rules.NETWORKS[str(activation)]} at L = {depth}, "
-            f"{rows['off_diagonal_share'].mean():.0%} of the "
-            f"squared covariance is off the diagonal (noise floor {rows['noise_floor'].mean():.1%}), "
-            f"and {rows['multimodal_share'].mean():.0%} of the entries are multimodal."
+            f"In {rules.NETWORKS[str(activation)]} at L = {depth}, {rows['off_diagonal_share'].mean():.0%} "
+            "of the squared covariance is off the diagonal, where noise alone gives "
+            f"{rows['noise_floor'].mean():.1%}, and {rows['multimodal_share'].mean():.0%} of the entries are "
+            "multimodal."
             for activation, rows in networks[networks["depth"] == depth].groupby("activation", sort=False)
         ]
     ratios = _prior_ratios(config, tables["prior_moments"])
     spreads = " and ".join(f"{r.value:.2f} at {width}" for width, r in ratios.items())
-    return [*lines, f"The spread of {PRIOR_DEPTH} multiplied prior matrices over that of one: {spreads}."]
+    return [
+        *lines,
+        f"Going from one prior matrix to {PRIOR_DEPTH} multiplies an entry's spread by {spreads}.",
+    ]

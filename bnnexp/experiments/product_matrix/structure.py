@@ -36,9 +36,8 @@ def sampled_covariance(entries: Array) -> tuple[Array, float]:
     centred /= unit
     covariance = (centred.T @ centred).astype(np.float64) / (count - 1)
     squares = np.square(centred, out=centred)
-    fourth_moments = (
-        np.square(squares.sum(axis=1), dtype=np.float64).sum() - np.vdot(squares, squares)
-    ) / count
+    sums = squares.sum(axis=1)
+    fourth_moments = (np.square(sums, dtype=np.float64).sum() - np.vdot(squares, squares)) / count
     total = np.square(covariance).sum()
     noise = (fourth_moments - total + np.square(covariance.diagonal()).sum()) / count
     return covariance * unit**2, float(noise / total) if total > 0 else math.nan

@@ -63,16 +63,14 @@ def _prior(results: Results) -> Iterator[Piece]:
 
 
 def _trained(results: Results) -> Iterator[Piece]:
-    for (network, fit), (_, arrays) in zip(
-        results.of(train_network), results.of(measure_products), strict=True
-    ):
+    fits, products = results.of(train_network), results.of(measure_products)
+    for (network, fit), (_, arrays) in zip(fits, products, strict=True):
         labels = {"activation": network.activation, "depth": network.depth}
         origin = {"repeat": network.repeat, "dataset": network.dataset.name}
         image = arrays.get("image", np.array([NO_IMAGE]))
         by_image = {name: arrays.get(f"by_image_{name}", np.nan) for name in MEASURES}
-        images = pd.DataFrame(
-            {**labels, **origin, "image": np.where(image == NO_IMAGE, np.nan, image), **by_image}
-        )
+        numbers = np.where(image == NO_IMAGE, np.nan, image)
+        images = pd.DataFrame({**labels, **origin, "image": numbers, **by_image})
         yield "images", images
         quality = {name: float(fit[name]) for name in FIT}
         quality["weight_sd"] = float(np.median(fit["central"][1, ..., :-1]))

@@ -43,13 +43,12 @@ def lemma_patterns(draw: Draw) -> dict[str, Any]:
 def random_product(draw: Draw) -> dict[str, Any]:
     """The sampled and exact covariance of Figure 9's product."""
     rng = draw.generator("random")
-    layers = (
-        protocol.RANDOM_MEAN + protocol.RANDOM_SD * draw.noise(rng) for _ in range(protocol.RANDOM_DEPTH)
-    )
+    mean, sd, depth = protocol.RANDOM_MEAN, protocol.RANDOM_SD, protocol.RANDOM_DEPTH
+    layers = (mean + sd * draw.noise(rng) for _ in range(depth))
     product = reduce(lambda so_far, matrix: matrix @ so_far, layers)
     sampled, floor = sampled_covariance(product.reshape(draw.samples, -1))
-    ones = np.ones((protocol.RANDOM_DEPTH, draw.width, draw.width))
-    exact = product_covariance(protocol.RANDOM_MEAN * ones, protocol.RANDOM_SD**2 * ones)
+    ones = np.ones((depth, draw.width, draw.width))
+    exact = product_covariance(mean * ones, sd**2 * ones)
     return {"sampled": sampled, "exact": exact, "noise_floor": floor}
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import SymLogNorm
+from matplotlib.figure import Figure
 
 from bnnexp.experiments.product_matrix.structure import Array
 from bnnexp.report.style import heatmap
@@ -29,9 +30,7 @@ def label_entries(axes: Axes, width: int) -> None:
     axes.spines[:].set_visible(True)
 
 
-def label_figure(axes: Axes) -> None:
-    figure = axes.get_figure()
-    assert figure is not None
+def label_figure(figure: Figure) -> None:
     figure.supxlabel("entry of the product, in row-major order", size="medium")
     figure.supylabel("entry of the product", size="medium")
 

@@ -11,13 +11,12 @@ from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps,
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
 from bnnexp.experiments.product_matrix.rules import NETWORKS
 from bnnexp.report.axes import legend
+from bnnexp.report.priors import activation_label
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels, panels
 from bnnexp.runner.tables import Tables, select
 
 COLOURS = {"linear": BLUE, "leaky": VERMILION}
 MARKERS = {"linear": "s", "leaky": "o"}
-NAMES = {"linear": "linear", "leaky": "leaky ReLU"}
-DEPTH_LABEL = "multiplied matrices L"
 
 
 def _name_data(figure: Figure, tables: Tables) -> None:
@@ -28,13 +27,17 @@ def _name_data(figure: Figure, tables: Tables) -> None:
 
 def _settings(config: Config) -> str:
     given = {
-        "width": (config.width, 16),
+        "units in a layer": (config.width, 16),
         "epochs": (config.epochs, 10),
-        "weight samples a batch": (config.weight_samples, 16),
+        "weight samples for each batch": (config.weight_samples, 16),
         "sampled products": (config.samples, 10_000),
     }
-    changed = [f"{name} {ours:,} (the paper: {its:,})" for name, (ours, its) in given.items() if ours != its]
-    return f"Differs in {'; '.join(changed)}." if changed else "Training and sampling follow appendix B.1."
+    changed = [
+        f"The number of {name} is {ours:,}, where the paper has {its:,}."
+        for name, (ours, its) in given.items()
+        if ours != its
+    ]
+    return " ".join(changed) or "Training and sampling follow appendix B.1."
 
 
 def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFigure:
@@ -50,13 +53,14 @@ def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFig
         scaled.append(matrix / (variance or np.nan))
         axes.set_title(f"{depth} matri{'x' if depth == 1 else 'ces'}\nvariance {variance:.2g}")
     clipped_heatmaps(list(grid[0]), scaled, "covariance ÷ variance", width)
-    label_figure(grid[0, 0])
+    label_figure(figure)
     _name_data(figure, tables)
     name = "depth_fig03_linear" if linear else "depth_fig04_leaky"
     title = f"Depth Figure {3 if linear else 4}: the product's covariance in trained {NETWORKS[activation]}"
     if linear:
         see = (
-            "The sampled covariance, as in the paper; covariances.csv also has the exact one, at every depth."
+            "As in the paper, this is the sampled covariance. The exact one, at every depth, is in "
+            "covariances.csv."
         )
         paper = (
             "One matrix has a diagonal covariance; deeper products have full ones, with a block structure."
@@ -84,11 +88,11 @@ def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFig
 def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "", style: str = "-") -> None:
     """A point for each row, and a line through the means."""
     for activation, own in rows.groupby("activation", sort=False):
-        colour, marker = COLOURS[str(activation)], MARKERS[str(activation)]
+        colour, marker = COLOURS[activation], MARKERS[activation]
         means = own.groupby("depth")[column].mean()
         axes.plot(own["depth"], own[column], marker, color=colour, ms=3, alpha=0.45, mew=0)
-        axes.plot(means.index, means, style, color=colour, lw=1.3, label=NAMES[str(activation)] + label)
-    axes.set(xlabel=DEPTH_LABEL, xticks=rows["depth"].unique())
+        axes.plot(means.index, means, style, color=colour, lw=1.3, label=activation_label(activation) + label)
+    axes.set(xlabel="multiplied matrices L", xticks=rows["depth"].unique())
 
 
 def modes(config: Config, tables: Tables) -> CaptionedFigure:
@@ -98,10 +102,10 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
     examples = list(bars[bars["depth"] == depth].groupby("activation"))
     figure, grid = page_panels(1, len(examples) + 1, 2.7)
     for axes, (activation, own) in zip(grid[0], examples, strict=False):
-        axes.fill_between(own["value"], own["density"], step="mid", color=COLOURS[str(activation)], lw=0)
+        axes.fill_between(own["value"], own["density"], step="mid", color=COLOURS[activation], lw=0)
         entry = own.iloc[0]
         verdict = "multimodal" if entry["p_value"] <= MODE_LEVEL else "one mode"
-        title = f"{NAMES[str(activation)]}, L = {depth}\n{verdict}: p = {entry['p_value']:.2g}"
+        title = f"{activation_label(activation)}, L = {depth}\n{verdict}: p = {entry['p_value']:.2g}"
         axes.set(title=title, xlabel=f"entry ({entry['row']}, {entry['column']})")
         axes.locator_params(axis="x", nbins=3)
         # A wide mode is too low to see beside a narrow one on a linear axis.

@@ -8,12 +8,7 @@ from scipy import stats
 
 from bnnexp.experiments.product_matrix import protocol
 from bnnexp.experiments.product_matrix.config import Config
-from bnnexp.experiments.product_matrix.figures.matrices import (
-    label_entries,
-    label_figure,
-    logarithmic_heatmaps,
-    square,
-)
+from bnnexp.experiments.product_matrix.figures import matrices
 from bnnexp.experiments.product_matrix.structure import relations
 from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
@@ -32,17 +27,17 @@ def lemma(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = page_panels(1, protocol.FULL_DEPTH, 2.6, sharey=True)
     colours = ListedColormap(list(PATTERN_COLOURS.values()))
     for axes, (depth, triangle) in zip(grid[0], pairs.groupby("depth"), strict=True):
-        filled = square(triangle, "exact", width) != 0
+        filled = matrices.square(triangle, "exact", width) != 0
         axes.imshow(filled * (1 + relations(width)), cmap=colours, vmin=-0.5, vmax=4.5, interpolation="none")
         axes.set_title(f"L = {depth}\n{filled.sum() // width**2}/{width**2} non-zero")
-        label_entries(axes, width)
+        matrices.label_entries(axes, width)
     handles = [
         Patch(facecolor=colour, edgecolor=GREY, label=name) for name, colour in PATTERN_COLOURS.items()
     ]
     figure.legend(
         handles=handles, loc="outside upper center", ncols=len(handles), columnspacing=1, handlelength=1
     )
-    label_figure(grid[0, 0])
+    matrices.label_figure(figure)
     return CaptionedFigure(
         "depth_fig01_pattern",
         figure,
@@ -59,11 +54,12 @@ def lemma(config: Config, tables: Tables) -> CaptionedFigure:
 
 def random_product(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = page_panels(1, 2, 2.75, sharey=True)
-    matrices = [square(tables["random_covariances"], column, config.width) for column in ("sampled", "exact")]
-    logarithmic_heatmaps(list(grid[0]), matrices, "covariance (logarithmic)", config.width)
+    width, triangle = config.width, tables["random_covariances"]
+    both = [matrices.square(triangle, column, width) for column in ("sampled", "exact")]
+    matrices.logarithmic_heatmaps(list(grid[0]), both, "covariance (logarithmic)", width)
     for axes, title in zip(grid[0], (f"from {config.samples:,} samples", "exact"), strict=True):
         axes.set_title(title)
-    label_figure(grid[0, 0])
+    matrices.label_figure(figure)
     exact, error = tables["random_exact"].iloc[0], tables["random_products"]["error_share"].iloc[0]
     return CaptionedFigure(
         "depth_fig09_random",
@@ -75,16 +71,15 @@ def random_product(config: Config, tables: Tables) -> CaptionedFigure:
         "Both share one logarithmic scale, so that the diagonal, the noise and the faint blocks all show.",
         tables=("random_covariances", "random_exact", "random_products"),
         paper="A random product shows no obvious blocks, though the noise makes it hard to be sure.",
-        settings=f"Matrices are {config.width}×{config.width} (the paper: 16×16). The exact panel is added.",
+        settings=f"The matrices are {width}×{width}. The paper uses 16×16, and has no exact panel.",
         claims=("random_no_blocks",),
     )
 
 
 def prior(tables: Tables) -> CaptionedFigure:
     densities, moments = tables["prior_densities"], tables["prior_moments"]
-    figure, grid = page_panels(
-        densities["width"].nunique(), 1, 0.5 + 1.5 * densities["width"].nunique(), sharex=True, sharey=True
-    )
+    widths = densities["width"].nunique()
+    figure, grid = page_panels(widths, 1, 0.5 + 1.5 * widths, sharex=True, sharey=True)
     colours = colormaps["viridis"](np.linspace(0, 0.9, protocol.PRIOR_DEPTH))
     for axes, (width, rows) in zip(grid[:, 0], densities.groupby("width"), strict=True):
         sds = moments.loc[moments["width"] == width, "exact_sd"]
