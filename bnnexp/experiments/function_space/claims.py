@@ -109,9 +109,8 @@ def gain_change(tables: Tables, series: Series) -> Estimate:
 
 
 def width_change(tables: Tables, series: Series) -> Estimate:
-    moved = at_ends(tables, series, "meanfield", "data", "distance_from_prior") / at_ends(
-        tables, series, CONTROL, "data"
-    )
+    own = at_ends(tables, series, "meanfield", "data", "distance_from_prior")
+    moved = own / at_ends(tables, series, CONTROL, "data")
     return over_repeats(moved["last"] - moved["first"]).with_reason(_doubts(tables, series, "meanfield"))
 
 
@@ -142,9 +141,8 @@ def _judged(
 
 
 def _linear(tables: Tables, method: str) -> Claim:
-    rows = select(tables["distances"], depth=0, method=method).merge(
-        tables["linear"], on=["repeat", "region"]
-    )
+    rows = select(tables["distances"], depth=0, method=method)
+    rows = rows.merge(tables["linear"], on=["repeat", "region"])
     errors = [
         (rows[f"{name}_distance"] - (rows[f"known_{name}_distance"] if method == "meanfield" else 0)).abs()
         / rows[f"{name}_floor"]
@@ -156,20 +154,14 @@ def _linear(tables: Tables, method: str) -> Claim:
 
 def check(config: Config, tables: Tables) -> list[Claim]:
     deep, wide = config.along("depth"), config.along("width")
-    odd, others = (
-        [series for series in wide if (series.activation == "tanh") == wanted] for wanted in (True, False)
-    )
+    odd = [series for series in wide if series.activation == "tanh"]
+    others = [series for series in wide if series not in odd]
+    with_full = [series for series in deep if _has_full(tables, series)]
     priors = select(tables["distances"], method=CONTROL, region="data", reference="mixed")
     return [
         *_judged(ON_DATA, partial(nearer, "data"), tables, deep, "a series of depths"),
         *_judged(AWAY, partial(nearer, "away"), tables, deep, "a series of depths"),
-        *_judged(
-            GAIN,
-            gain_change,
-            tables,
-            [series for series in deep if _has_full(tables, series)],
-            "method=full at both ends of a series of depths",
-        ),
+        *_judged(GAIN, gain_change, tables, with_full, "method=full at both ends of a series of depths"),
         *_judged(WIDTH, width_change, tables, odd, "a series of widths with tanh"),
         *(_in_one(replace(WIDTH, source="ours"), series, width_change(tables, series)) for series in others),
         *(_linear(tables, method) for method in LINEAR),

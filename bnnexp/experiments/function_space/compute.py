@@ -50,29 +50,26 @@ class Trial:
     units: dict[str, Unit]  # the assessments, by method
 
 
+def _ends(name: str) -> tuple[int, int]:
+    """A problem's numbers of inputs and of outputs."""
+    problem = problem_of(name, 0, 0)
+    return problem.x.shape[1], problem.likelihood.outputs
+
+
 def cells_of(config: "Config", series: "Series") -> list[Cell]:
     name, activation, networks = series
     if networks == "widths":
         return [Cell(name, activation, 1, width) for width in config.widths]
-    problem = problem_of(name, 0, 0)
-    ends = problem.x.shape[1], problem.likelihood.outputs
-    return [
-        Cell(
-            name,
-            activation,
-            depth,
-            config.width if networks == "one_width" else width_for(config.weights, depth, *ends),
-        )
-        for depth in config.depth
-        if name != "paper_moons" or depth <= max(config.deepest_paper, config.depth[0])
-    ]
+    deepest = max(config.deepest_paper, config.depth[0])
+    depths = [depth for depth in config.depth if name != "paper_moons" or depth <= deepest]
+    if networks == "one_width":
+        return [Cell(name, activation, depth, config.width) for depth in depths]
+    return [Cell(name, activation, depth, width_for(config.weights, depth, *_ends(name))) for depth in depths]
 
 
 def _network(cell: Cell) -> Perceptron:
-    problem = problem_of(cell.problem, 0, 0)
-    return Perceptron(
-        (problem.x.shape[1], *[cell.width] * cell.depth, problem.likelihood.outputs), cell.activation
-    )
+    inputs, outputs = _ends(cell.problem)
+    return Perceptron((inputs, *[cell.width] * cell.depth, outputs), cell.activation)
 
 
 def _sampling(config: "Config", cell: Cell, regions: Regions) -> Sampling:

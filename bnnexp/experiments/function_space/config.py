@@ -68,8 +68,7 @@ class Config(Settings):
         description=f"to compare with NUTS: {', '.join(approximations())}, or all; meanfield always runs"
     )
     largest: int = Field(
-        ge=1,
-        description="a network with more parameters is fitted by NUTS and mean-field alone",
+        ge=1, description="a network with more parameters is fitted by NUTS and mean-field alone"
     )
     repeats: int = Field(
         ge=1,

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, NullLocator, PercentFormatter
 
 from bnnexp.experiments.function_space.answer import tally
@@ -15,20 +14,10 @@ from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH,
 from bnnexp.experiments.function_space.config import PROBLEMS, Config, Series
 from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL, REFERENCE
-from bnnexp.report.axes import depth_axis, legend, predictive_band
+from bnnexp.report.axes import depth_axis, legend, open_point, predictive_band
 from bnnexp.report.methods import look_of
-from bnnexp.report.priors import ACTIVATIONS
-from bnnexp.report.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    VERMILION,
-    CaptionedFigure,
-    page_panels,
-    panels,
-)
+from bnnexp.report.priors import activation_label
+from bnnexp.report.style import BLUE, GREEN, ORANGE, PURPLE, VERMILION, CaptionedFigure, page_panels, panels
 from bnnexp.report.words import by_verdict
 from bnnexp.runner.claims import Claim, Rule
 from bnnexp.runner.tables import Tables, select
@@ -53,14 +42,7 @@ def _curve(axes: Axes, rows: pd.DataFrame, axis: str, values: pd.Series, **style
     """The means over repeats. A cell with no mixed reference breaks the line."""
     means, converged = values.groupby(rows[axis]).mean(), rows.groupby(axis).converged.all()
     axes.plot(means, linewidth=1.2, markersize=4, **style)
-    axes.plot(
-        means[~converged],
-        linestyle="none",
-        marker=style["marker"],
-        markersize=4,
-        mfc="white",
-        color=style["color"],
-    )
+    axes.plot(means[~converged], style["marker"], markersize=4, mfc="white", color=style["color"])
 
 
 def _style(series: Series) -> dict[str, Any]:
@@ -87,13 +69,9 @@ def _floor(axes: Axes, rows: pd.DataFrame, axis: str) -> None:
 
 
 def _caveats(tables: Tables) -> str:
-    missing = (tables["references"].reference != "mixed").sum()
-    left_out = (
-        f" {missing} of {len(tables['references'])} references did not mix, and are left out."
-        if missing
-        else ""
-    )
-    return f"A hollow marker has a fit that did not converge.{left_out}"
+    mixed = tables["references"].reference == "mixed"
+    left_out = f" {(~mixed).sum()} of {len(mixed)} references did not mix, and are left out."
+    return "A hollow marker has a fit that did not converge." + ("" if mixed.all() else left_out)
 
 
 def _verdicts(claims: dict[str, Claim], rule: Rule, holds: str, fails: str) -> str:
@@ -161,10 +139,7 @@ def _band_panel(axes: Axes, tables: Tables, cell: dict[Any, Any]) -> None:
     fit = select(tables["distances"], method="meanfield", repeat=0, **cell).set_index("region")
     data, away = fit.prediction_distance[list(REGION_NAMES)]
     status = f"{data:.0%} on the data, {away:.0%} in the gap" if len(exact) else "the chains did not mix"
-    network = (
-        f"{ACTIVATIONS.get(cell['activation'], cell['activation'])}, depth {cell['depth']}, width "
-        f"{cell['width']:,}"
-    )
+    network = f"{activation_label(cell['activation'])}, depth {cell['depth']}, width {cell['width']:,}"
     axes.set(title=f"{network}\n{status}{'' if fit.converged.all() else ' (not converged)'}", xmargin=0)
 
 
@@ -198,34 +173,22 @@ def methods(config: Config, tables: Tables) -> CaptionedFigure:
         math.ceil(len(chosen) / across), 2 * across, (2.4, 2.1 + 0.6 / len(chosen)), sharey=True
     )
     for pair, series in zip(grid.reshape(-1, 2), chosen, strict=False):
+        title = label(series).replace(" (", "\n(") if series.networks == "equal_weights" else label(series)
         for axes, (region, words) in zip(pair, REGION_NAMES.items(), strict=True):
             rows = rows_of(tables, series, region=region)
             _floor(axes, rows, series.axis)
             for method, own in rows.groupby("method", sort=False):
                 name, colour, marker = look_of(str(method))
                 dashes = "-" if own[series.axis].nunique() == rows[series.axis].nunique() else ":"
-                _curve(
-                    axes,
-                    own,
-                    series.axis,
-                    own.prediction_distance,
-                    color=colour,
-                    marker=marker,
-                    label=name,
-                    linestyle=dashes,
-                )
+                line = {"color": colour, "marker": marker, "linestyle": dashes}
+                _curve(axes, own, series.axis, own.prediction_distance, label=name, **line)
             _axes_of_distance(axes, series.axis, rows[series.axis])
-            axes.set_title(
-                f"{label(series)}\n{words}".replace(" (", "\n(", series.networks == "equal_weights"),
-                size="small",
-            )
+            axes.set_title(f"{title}\n{words}", size="small")
     for axes in grid.flat[2 * len(chosen) :]:
         axes.set_visible(False)
     for axes in grid[:, 0]:
         axes.set_ylabel(DISTANCE)
-    grid[0, 0].add_line(
-        Line2D([], [], color=GREY, linestyle="none", marker="o", mfc="white", label="not converged")
-    )
+    grid[0, 0].add_line(open_point("not converged"))
     legend(*grid.flat, ncols=2 + across + across // 2)
     return CaptionedFigure(
         "function_space_methods",

@@ -38,27 +38,18 @@ def _distances(config: Config, trial: Trial, found: dict[str, Posterior], fault:
             if method == REFERENCE:
                 continue
             numbers = against_reference(fit.arrays, reference, rows, prefix)
-            numbers["distance_from_prior"] = total_variation(
-                behind(prefix, fit.arrays), behind(prefix, prior)
-            ).mean()
+            from_prior = total_variation(behind(prefix, fit.arrays), behind(prefix, prior))
+            numbers["distance_from_prior"] = from_prior.mean()
             numbers = dict.fromkeys(numbers, math.nan) if fault else numbers
             verdict = agreement(PREDICTION, pd.Series(numbers), fault, fit.reason).verdict
-            row = _keys(trial) | {
-                "method": method,
-                "region": region,
-                "reference": "none" if fault else "mixed",
+            labels = {"method": method, "region": region, "reference": "none" if fault else "mixed"}
+            judged = {
+                "verdict": WORDS["inconclusive" if config.budget == "smoke" else verdict],
+                "converged": not fit.reason,
+                "doubt": fit.reason,
+                "elbo": fit.diagnostics.get("elbo", math.nan),
             }
-            yield (
-                "distances",
-                row
-                | numbers
-                | {
-                    "verdict": WORDS["inconclusive" if config.budget == "smoke" else verdict],
-                    "converged": not fit.reason,
-                    "doubt": fit.reason,
-                    "elbo": fit.diagnostics.get("elbo", math.nan),
-                },
-            )
+            yield "distances", _keys(trial) | labels | numbers | judged
 
 
 def _pieces(config: Config, trial: Trial, results: Results) -> Iterator[Piece]:
@@ -75,24 +66,14 @@ def _pieces(config: Config, trial: Trial, results: Results) -> Iterator[Piece]:
     if trial.cell == LINEAR:
         for region, x in ("data", regions.test_x), ("away", regions.shifted_x):
             known = known_distances(trial.target, DIABETES_NOISE, x)
-            yield (
-                "linear",
-                {"repeat": trial.repeat, "region": region}
-                | {f"known_{name}_distance": value for name, value in known.items()},
-            )
+            columns = {f"known_{name}_distance": value for name, value in known.items()}
+            yield "linear", {"repeat": trial.repeat, "region": region} | columns
     if trial.repeat == 0 and len(regions.grid_x):
-        for method in (
-            name
-            for name in (REFERENCE, "meanfield", "full")
-            if name in found and not (fault and name == REFERENCE)
-        ):
-            band = {
-                name: found[method].arrays[f"grid_{name}"][:, 0].astype(np.float32) for name in ("mean", "sd")
-            }
-            yield (
-                "bands",
-                pd.DataFrame(trial.cell._asdict() | {"method": method, "x": regions.grid_x[:, 0]} | band),
-            )
+        for method in (REFERENCE, "meanfield", "full"):
+            if method in found and not (fault and method == REFERENCE):
+                arrays, labels = found[method].arrays, trial.cell._asdict() | {"method": method}
+                band = {name: arrays[f"grid_{name}"][:, 0].astype(np.float32) for name in ("mean", "sd")}
+                yield "bands", pd.DataFrame(labels | {"x": regions.grid_x[:, 0]} | band)
 
 
 def make_tables(config: Config, results: Results) -> Tables:

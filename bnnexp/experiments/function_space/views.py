@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bnnexp.experiments.function_space.config import Series
-from bnnexp.report.priors import ACTIVATIONS
+from bnnexp.report.priors import activation_label
 from bnnexp.runner.tables import Tables, select
 
 CELL = ["problem", "activation", "depth", "width"]
@@ -19,7 +19,7 @@ REGION_NAMES = {"data": "on the data", "away": "away from the data"}
 
 def label(series: Series) -> str:
     sized = ", equal weights" if series.networks == "equal_weights" else ""
-    return f"{PROBLEM_NAMES[series.problem]} ({ACTIVATIONS.get(series.activation, series.activation)}{sized})"
+    return f"{PROBLEM_NAMES[series.problem]} ({activation_label(series.activation)}{sized})"
 
 
 def rows_of(tables: Tables, series: Series, **values: object) -> pd.DataFrame:

@@ -28,9 +28,8 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     )
     deepest = select(tables["gap"], depth=max(config.depth))
     fits, exact = (select(deepest, method=method) for method in ("meanfield", "nuts"))
-    caveat = (
-        "" if fits.converged.all() and exact.converged.all() else " Not all of those fits have converged."
-    )
+    converged = fits.converged.all() and exact.converged.all()
+    caveat = "" if converged else " Not all of those fits have converged."
     text = (
         f"{can}; {does}. In a gap between clusters of data, trained mean-field is {fits.sd_ratio.mean():.1f} "
         f"times as uncertain as on the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"

@@ -55,14 +55,12 @@ OBJECTIVE = Rule(
 
 def _tight(tables: Tables) -> pd.DataFrame:
     """Each repeat's worst input."""
-    rows = tables["construction"]
-    return (
-        rows[rows["weight_sd"] == TIGHT_SD].groupby("repeat")[["ks", "kl"]].agg(lambda s: s.max(skipna=False))
-    )
+    rows = select(tables["construction"], weight_sd=TIGHT_SD)
+    return rows.groupby("repeat")[["ks", "kl"]].agg(lambda values: values.max(skipna=False))
 
 
 def _deepest(fits: pd.DataFrame, method: str) -> pd.DataFrame:
-    return fits[(fits["method"] == method) & (fits["depth"] == fits["depth"].max())]
+    return select(fits, method=method, depth=fits["depth"].max())
 
 
 def _underfit(fits: pd.DataFrame) -> pd.Series:
@@ -130,19 +128,20 @@ def findings(config: Config, tables: Tables) -> list[str]:
     tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
     nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]
     unmixed = ", ".join(str(depth) for depth in nuts.loc[~nuts["converged"], "depth"])
+    mixing = f"has not mixed at depth {unmixed}" if unmixed else "mixed at every depth"
     return [
         f"The construction comes within a KS distance of {tight['ks']:.3f} of its target, for a KL to the "
         f"prior of {tight['kl']:,.0f} nats.",
-        f"Standard deviation in the gap over that on the data, at depth {fits['depth'].max()}: "
-        f"{_by_method(fits, fits['sd_ratio'])}.",
+        f"At depth {fits['depth'].max()}, the ratio of the standard deviation in the gap to that on the data "
+        f"is, by method: {_by_method(fits, fits['sd_ratio'])}.",
         warning_if(
             not vi["converged"].all() or _underfit(vi).any(),
             f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
             "miss the data or are not finite.",
         ),
         warning_if(
-            unmixed, f"NUTS {f'has not mixed at depth {unmixed}' if unmixed else 'mixed at every depth'}; "
-        )
-        + f"{chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions diverged, and "
-        f"{chains['depth_limit_hits'].sum():,} stopped at the limit on their length.",
+            unmixed,
+            f"NUTS {mixing}; {chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions "
+            f"diverged, and {chains['depth_limit_hits'].sum():,} stopped at the limit on their length.",
+        ),
     ]

@@ -43,12 +43,6 @@ def _gap_units(config: Config, depth: int) -> list[Unit]:
 
 def plan(config: Config) -> Plan:
     steps = min(config.steps, MOST_STEPS)
-    constructions = [
-        Unit(
-            construct,
-            Construction(steps, repeat, config.seed, config.device),
-            f"construction repeat={repeat}",
-        )
-        for repeat in range(config.repeats)
-    ]
+    jobs = [Construction(steps, repeat, config.seed, config.device) for repeat in range(config.repeats)]
+    constructions = [Unit(construct, job, f"construction repeat={job.repeat}") for job in jobs]
     return Plan(constructions + [unit for depth in config.depth for unit in _gap_units(config, depth)])

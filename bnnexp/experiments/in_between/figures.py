@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.lines import Line2D
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import CHAINS, NOISE, STAGES, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.report.axes import legend, predictive_band
+from bnnexp.report.axes import legend, open_point, predictive_band
 from bnnexp.report.methods import look_of
-from bnnexp.report.priors import ACTIVATIONS
+from bnnexp.report.priors import activation_label
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
+from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
 
 METHODS = ("meanfield", "full", "nuts")
@@ -20,23 +20,16 @@ NO_FIGURE = "The paper has no experiment for this section."
 
 
 def _model(config: Config) -> str:
-    units = ACTIVATIONS.get(config.activation, config.activation)
+    units = activation_label(config.activation)
     return f"{NO_FIGURE} Layers have {config.width} {units} units, and a prior variance of 4/fan-in."
 
 
-def _layers(depth: int) -> str:
-    return "1 hidden layer" if depth == 1 else f"{depth} hidden layers"
-
-
 def _construction(tables: Tables) -> CaptionedFigure:
-    rows = tables["construction"]
-    tight = rows[(rows["weight_sd"] == TIGHT_SD) & (rows["repeat"] == 0)].set_index("x")
+    tight = select(tables["construction"], weight_sd=TIGHT_SD, repeat=0).set_index("x")
     figure, grid = panels(1, len(tight), (2.0, 2.6), sharex=True, sharey=True)
     for axes, (x, bars) in zip(grid[0], tables["densities"].groupby("x"), strict=True):
-        axes.fill_between(
-            bars["y"], bars["network"], step="mid", color=BLUE, alpha=0.6, lw=0, label="network"
-        )
-        axes.plot(bars["y"], bars["target"], "k", lw=1, label="target")
+        axes.fill_between(bars.y, bars.network, step="mid", color=BLUE, alpha=0.6, lw=0, label="network")
+        axes.plot(bars.y, bars.target, "k", lw=1, label="target")
         axes.set(title=f"x = {x:g}, KS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
     grid[0, 0].set(ylabel="predictive density", ylim=(0, None))
     legend(grid[0, 0])
@@ -62,7 +55,6 @@ def _price(tables: Tables) -> CaptionedFigure:
         axes.plot(worst["weight_sd"], worst[column], "o", color=BLUE, ms=3, alpha=0.45, mew=0)
         axes.plot(means.index, means[column], color=BLUE, label="the construction")
         axes.set(xscale="log", xlabel="standard deviation of the other weights")
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     distance.axhline(worst["ks_gaussian"].mean(), color=VERMILION, ls="--", label="a single Gaussian")
     distance.axhline(worst["ks_floor"].mean(), color=GREY, ls=":", label="draws of the target itself")
     distance.set(ylabel="largest KS distance over x", ylim=(0, None))
@@ -80,8 +72,8 @@ def _price(tables: Tables) -> CaptionedFigure:
     )
 
 
-def _status(fit: pd.Series) -> str:
-    if fit["method"] == "nuts":
+def _status(method: str, fit: pd.Series) -> str:
+    if method == "nuts":
         return f"R-hat {fit['rhat']:.2f}, ESS {fit['ess']:.0f}" + ("" if fit["converged"] else ": not mixed")
     parts = [f"ELBO {fit['elbo']:.0f}".replace("-", "−")]
     if not fit["converged"]:
@@ -92,15 +84,15 @@ def _status(fit: pd.Series) -> str:
 
 
 def _bands(config: Config, tables: Tables) -> CaptionedFigure:
-    data, fits = tables["data"], tables["gap"].set_index(["method", "depth", "repeat"], drop=False)
-    depths = sorted(fits["depth"].unique())
+    data, fits = tables["data"], tables["gap"].set_index(["method", "depth", "repeat"])
+    depths = sorted(fits.index.unique("depth"))
     figure, grid = panels(len(depths), len(METHODS), (3.2, 2.4), sharex=True, sharey=True)
     for (method, depth, repeat), band in tables["bands"].groupby(["method", "depth", "repeat"]):
         axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], look_of(method)
         predictive_band(axes, band["x"], band["mean"], np.hypot(band["sd"], NOISE), colour)
         axes.plot(data["x"], data["y"], "k.", ms=2.5)
-        status = _status(fits.loc[method, depth, repeat])
-        axes.set(title=f"{label}, {_layers(depth)}\n{status}", xmargin=0)
+        status = _status(method, fits.loc[method, depth, repeat])
+        axes.set(title=f"{label}, {layers(depth)}\n{status}", xmargin=0)
     for axes in grid[-1]:
         axes.set_xlabel("x")
     figure.supylabel("y: predictive mean ± 2 standard deviations", size="medium")
@@ -125,25 +117,16 @@ def _objective(config: Config, tables: Tables) -> CaptionedFigure:
             fit = select(rows, stage=stage).iloc[0]
             predictive_band(axes, band.x, band["mean"], np.hypot(band.sd, NOISE), colour)
             axes.plot(data.x, data.y, "k.", ms=2.5)
-            title = f"{stage}, {_layers(depth)}\n{_status(pd.Series({**fit, 'method': 'meanfield'}))}"
+            title = f"{stage}, {layers(depth)}\n{_status('meanfield', fit)}"
             axes.set(title=title, xlabel="x", ylabel="y", xmargin=0)
         bands[1].sharey(bands[0])
         for _, own in rows.groupby("repeat"):
             moves.plot(own.sd_gap, own.elbo, color=colour, lw=0.7)
         for stage, face in zip(STAGES, ("white", colour), strict=True):
-            moves.plot(
-                "sd_gap",
-                "elbo",
-                "o",
-                data=select(rows, stage=stage),
-                color=colour,
-                mfc=face,
-                ms=4.5,
-                label=stage,
-            )
-        moves.axvline(
-            select(tables["gap"], method="nuts", depth=depth).sd_gap.item(), color="black", lw=1, label="NUTS"
-        )
+            own = select(rows, stage=stage)
+            moves.plot(own.sd_gap, own.elbo, "o", color=colour, mfc=face, ms=4.5, label=stage)
+        exact = select(tables["gap"], method="nuts", depth=depth).sd_gap.item()
+        moves.axvline(exact, color="black", lw=1, label="NUTS")
         moves.set(xlabel="standard deviation in the gap", ylabel="ELBO (nats)", xlim=(0, None))
     legend(grid[0, 2])
     return CaptionedFigure(
@@ -174,8 +157,7 @@ def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
     axes.set(xlabel="hidden layers", xticks=fits["depth"].unique(), yscale="log")
     axes.set_ylabel("standard deviation of the function:\nin the gap ÷ on the data")
     axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    faults = "not converged,\nnot mixed, or\nmisses the data"
-    hollow = Line2D([], [], marker="o", ls="", color=GREY, mfc="white", label=faults)
+    hollow = open_point("not converged,\nnot mixed, or\nmisses the data")
     figure.legend(handles=[*axes.get_legend_handles_labels()[0], hollow], loc="outside right center")
     return CaptionedFigure(
         "in_between_ratio",
@@ -201,7 +183,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         low, high = rows["elbo"].quantile([0.1, 1])
         if low < high:
             axes.set_ylim(low, high + (high - low) / 10)
-        axes.set(title=_layers(depth), xlabel="step")
+        axes.set(title=layers(depth), xlabel="step")
     grid[0, 0].set_ylabel("training ELBO (nats)")
     legend(grid[0, 0])
     return CaptionedFigure(

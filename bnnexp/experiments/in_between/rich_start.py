@@ -39,16 +39,14 @@ def _construct(job: VariationalJob, band_mean: Tensor, band_sd: Tensor) -> Start
     x, y = as_tensor(np.vstack([target.x, GRID[HELD_POINTS, None]])), as_tensor(target.y)
     prior, adam = Normal(0.0, as_tensor(model.prior.sd)), Adam([means, log_sds], beta2=0.99)
     generators = [torch.Generator().manual_seed(seed) for seed in job.seeds]
+    tolerance = TOLERANCE * band_sd.mean()
     for step in range(steps):
         free = [tensor.detach().requires_grad_() for tensor in (means, log_sds)]
         q = Normal(free[0], free[1].exp(), validate_args=False)
         noise = torch.stack([torch.randn(SAMPLES, model.size, generator=own) for own in generators], dim=1)
-        on_data, in_gap = model.network.forward(q.loc + q.scale * noise, x).split(
-            [len(y), len(band_sd)], dim=-2
-        )
-        errors = (in_gap[..., 0] - band_mean - band_sd * noise[..., noisy, None]) / (
-            TOLERANCE * band_sd.mean()
-        )
+        outputs = model.network.forward(q.loc + q.scale * noise, x)
+        on_data, in_gap = outputs.split([len(y), len(band_sd)], dim=-2)
+        errors = (in_gap[..., 0] - band_mean - band_sd * noise[..., noisy, None]) / tolerance
         misfit = errors.square().sum() / 2 - model.likelihood.log_density(on_data, noise[..., :0], y).sum()
         loss = misfit / SAMPLES + kl_divergence(q, prior).sum()
         adam.step(torch.autograd.grad(loss, free), cosine_decay(RATE, 0, step / steps))

@@ -37,10 +37,8 @@ def _construction(results: Results) -> Iterator[Piece]:
             yield "construction", pd.DataFrame({**labels, "ks": ks, **controls, "kl": kl})
         if job.repeat == 0:
             for x, sampled in zip(targets.PROBES, arrays["density"], strict=True):
-                yield (
-                    "densities",
-                    pd.DataFrame({"x": x, "y": y, "network": sampled, "target": targets.density(y, x)}),
-                )
+                densities = {"network": sampled, "target": targets.density(y, x)}
+                yield "densities", pd.DataFrame({"x": x, "y": y, **densities})
 
 
 def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[Piece]:
@@ -59,10 +57,8 @@ def _gap(results: Results) -> Iterator[Piece]:
             depth, (repeat, step, elbo) = perceptron_of(job.target.model).depth, arrays["traces"].T
             yield from _posterior(method, depth, arrays)
             labels = {"method": method, "depth": depth, "repeat": repeat.astype(int)}
-            yield (
-                "traces",
-                pd.DataFrame({**labels, "step": step.astype(int), "elbo": elbo.astype(np.float32)}),
-            )
+            trace = {"step": step.astype(int), "elbo": elbo.astype(np.float32)}
+            yield "traces", pd.DataFrame(labels | trace)
     for target, arrays in results.of(gap.assess_chains):
         depth = perceptron_of(target.model).depth
         columns = {name: arrays[f"chain_{name}"] for name in OF_A_CHAIN}

@@ -20,11 +20,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         "On Iris, mean-field does not catch up with full covariance in deeper networks.",
         "On Iris, it is not settled whether mean-field catches up with full covariance in deeper networks.",
     )
-    gaps = {
-        preset: differences(tables["summary"], preset, "test").mean()
-        for preset in PRESETS
-        if preset in config.preset
-    }
+    gaps = {preset: differences(tables["summary"], preset, "test").mean() for preset in config.presets}
     sentences = [
         f"With {PRESETS[preset]}{' (which departs from the paper)' * (preset not in JUDGED)}, mean-field's "
         f"test loss is {_against(gap.iloc[0])} full covariance's at depth {config.depth[0]}, and "

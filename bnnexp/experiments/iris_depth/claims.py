@@ -71,7 +71,7 @@ ELBO_RULES = {
 
 def differences(summary: pd.DataFrame, preset: str, ranking: str) -> pd.DataFrame:
     """Mean-field's test cross-entropy less full covariance's: splits by depths."""
-    rows = summary[(summary.preset == preset) & (summary.ranking == ranking)]
+    rows = select(summary, preset=preset, ranking=ranking)
     losses = rows.pivot(index="split", columns=["posterior", "depth"], values="test_cross_entropy")
     return losses["meanfield"] - losses["full"]
 
@@ -110,28 +110,21 @@ def _part_of_gain(gains: pd.DataFrame, preset: str, part: str) -> Estimate:
 def check(config: Config, tables: Tables) -> list[Claim]:
     summary, gains = tables["summary"], tables["elbo_gain"]
     presets, untried = (JUDGED, "") if "raw" in config.preset else (JUDGED[:1], "raw inputs (preset=raw)")
-    depths = {SHALLOW: 1, DEEP: max(2, *config.depth)}
-    claims = [
-        replace(rule, untried=untried).judge_over_settings(
-            {
-                f"{PRESETS[preset]} with seeds ranked by {words}": _difference(
-                    summary, preset, ranking, depth
-                )
-                for preset in presets
-                for ranking, words in RANKINGS.items()
-            }
-        )
-        for rule, depth in depths.items()
-    ]
-    claims += [
-        _by_elbo(rule).judge(_difference(summary, "standard", "elbo", d)) for rule, d in depths.items()
-    ]
-    return claims + [
-        replace(rule, untried=untried).judge_over_settings(
-            {PRESETS[preset]: _part_of_gain(gains, preset, part) for preset in presets}
-        )
-        for part, rule in ELBO_RULES.items()
-    ]
+    readings = {
+        f"{PRESETS[preset]} with seeds ranked by {words}": (preset, ranking)
+        for preset in presets
+        for ranking, words in RANKINGS.items()
+    }
+    claims, by_elbo = [], []
+    for rule, depth in ((SHALLOW, 1), (DEEP, max(2, *config.depth))):
+        estimates = {name: _difference(summary, *reading, depth) for name, reading in readings.items()}
+        claims.append(replace(rule, untried=untried).judge_over_settings(estimates))
+        by_elbo.append(_by_elbo(rule).judge(_difference(summary, "standard", "elbo", depth)))
+    claims += by_elbo
+    for part, rule in ELBO_RULES.items():
+        estimates = {PRESETS[preset]: _part_of_gain(gains, preset, part) for preset in presets}
+        claims.append(replace(rule, untried=untried).judge_over_settings(estimates))
+    return claims
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
@@ -144,9 +137,8 @@ def findings(config: Config, tables: Tables) -> list[str]:
             for d in config.depth
         )
         lines.append(
-            f"With {PRESETS[preset]}, the test cross-entropy of mean-field against that of full "
-            "covariance is "
-            f"{', '.join(pairs)}. These are the best tenth of the seeds, as a median over the splits."
+            f"With {PRESETS[preset]}, the test cross-entropy of mean-field against that of full covariance "
+            f"is {', '.join(pairs)}. These are the best tenth of the seeds, as a median over the splits."
         )
     counts = f"{seeds.failed.sum()} failed with a NaN and {seeds.collapsed.sum()} collapsed (lost a class)"
     return [*lines, warning_if(kept.collapsed.any(), f"Of {len(seeds):,} fits, {counts}.")]

@@ -113,7 +113,6 @@ def _unit(batch: Batch) -> Unit:
 def plan(config: "Config") -> Plan:
     inits = range(config.inits)
     groups = [tuple(inits[first : first + SEEDS_A_UNIT]) for first in inits[::SEEDS_A_UNIT]]
-    presets = [preset for preset in PRESETS if preset in config.preset]
-    grid = product(presets, range(config.splits), config.depth, ("meanfield", "full"), groups)
+    grid = product(config.presets, range(config.splits), config.depth, ("meanfield", "full"), groups)
     units = [_unit(Batch(*cell, config.epochs, config.seed, config.device)) for cell in grid]
     return Plan(units, checksums={"iris": digest(*load_iris(return_X_y=True))})

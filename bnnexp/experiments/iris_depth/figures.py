@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from bnnexp.experiments.iris_depth.claims import MARGIN, PRESETS, RANKINGS, differences
+from bnnexp.experiments.iris_depth.claims import MARGIN, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import look_of
 from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, page_panels, panels
 from bnnexp.runner.claims import over_repeats
-from bnnexp.runner.tables import Tables
+from bnnexp.runner.tables import Tables, select
 
 POSTERIORS = {name: look_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
@@ -33,18 +33,13 @@ TITLES = {
 }
 
 
-def _presets(config: Config) -> list[str]:
-    return [preset for preset in PRESETS if preset in config.preset]
-
-
 def _caveat(config: Config) -> str:
-    return "".join(CAVEATS.get(preset, "") for preset in _presets(config))
+    return "".join(CAVEATS.get(preset, "") for preset in config.presets)
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
-    chosen = summary[(summary.preset == preset) & (summary.split == split) & (summary.ranking == "test")]
     for posterior, (label, colour, marker) in POSTERIORS.items():
-        rows = chosen[chosen.posterior == posterior]
+        rows = select(summary, preset=preset, split=split, ranking="test", posterior=posterior)
         mean, error = rows.test_cross_entropy.to_numpy(float), rows.standard_error.to_numpy(float)
         axes.plot(rows.depth, mean, color=colour, marker=marker, markersize=4, label=f"{label} ± s.e.")
         axes.fill_between(rows.depth, mean - error, mean + error, color=colour, alpha=0.25, linewidth=0)
@@ -71,7 +66,7 @@ def _unlike_the_paper(config: Config, summary: pd.DataFrame) -> str:
 
 
 def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
-    presets = _presets(config)
+    presets = config.presets
     figure, axes = page_panels(2, len(presets), 4.6, sharey="row")
     for preset, (top, bottom) in zip(presets, axes.T, strict=True):
         _best_tenth(top, summary, preset, 0)
@@ -90,21 +85,21 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
         "depth_fig08_iris",
         figure,
         "Depth Figure 8: mean-field against full covariance on Iris",
-        "Top: the best tenth of the seeds by test cross-entropy on one split, as the paper draws it. Bottom: "
-        "the difference within every split, a dot each, which the paper does not show; above zero, full "
-        f"covariance is better.{_unlike_the_paper(config, summary)}",
+        "The top row has the best tenth of the seeds by test cross-entropy on one split, as the paper draws "
+        "it. The bottom row, which the paper does not show, has a dot for the difference within each split. "
+        f"Above zero, full covariance is better.{_unlike_the_paper(config, summary)}",
         ("summary",),
         "Full covariance is better with one hidden layer (two weight layers, on the paper's axis). In deeper "
         "networks mean-field matches it, and then exceeds it, which the paper puts down to optimisation.",
-        f"Seeds: {config.inits} (the paper: 100); epochs: at most {config.epochs:,} (1,000); splits: "
-        f"{config.splits} (one). ReLU, batches of 16 and standardised inputs are our choices."
-        + _caveat(config),
+        "The paper trains 100 seeds for at most 1,000 epochs, on one split. Here those numbers are "
+        f"{config.inits}, {config.epochs:,} and {config.splits}. ReLU, batches of 16 and standardised inputs "
+        f"are our choices.{_caveat(config)}",
         ("full_wins_shallow", "meanfield_matches_deep"),
     )
 
 
 def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
-    presets, columns = _presets(config), min(config.splits, 5)
+    presets, columns = config.presets, min(config.splits, 5)
     rows = math.ceil(config.splits / columns)
     figure, axes = panels(rows * len(presets), columns, (max(2.1, 4 / columns), 2.5), sharey=True)
     for preset, block in zip(presets, axes.reshape(len(presets), -1), strict=True):
@@ -143,7 +138,7 @@ def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
 
 
 def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> CaptionedFigure:
-    presets = _presets(config)
+    presets = config.presets
     labels = {**{key: f"best tenth by {name}" for key, name in RANKINGS.items()}, "all": "all seeds"}
     figure, axes = panels(len(presets), 2, (3.9, 3.3))
     for preset, (left, right) in zip(presets, axes, strict=True):
@@ -165,9 +160,9 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Capt
         "iris_depth_rankings",
         figure,
         "All seeds, and both ways to rank them",
-        "Left: every seed of every split; those far above the rest lost a class. Right: the difference "
-        "between the posteriors under each selection. Ranking by test cross-entropy looks at the test rows; "
-        "ranking by the ELBO does not, but can prefer a collapsed fit for its small KL.",
+        "On the left is every seed of every split; those far above the rest lost a class. On the right is "
+        "the difference between the posteriors under each selection. Ranking by test cross-entropy looks at "
+        "the test rows; ranking by the ELBO does not, but can prefer a collapsed fit for its small KL.",
         ("cross_entropy", "summary"),
         "The paper keeps the best 10 of 100 seeds because some fail to train, and names no ranking.",
         _caveat(config).strip(),
@@ -175,7 +170,7 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Capt
 
 
 def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
-    presets = _presets(config)
+    presets = config.presets
     parts = {
         "gain": ("ELBO", "black", -0.22),
         "from_log_likelihood": ("from the log-likelihood", GREEN, 0),
