@@ -6,6 +6,7 @@ from bnnexp.experiments.prior_transfer import measures
 from bnnexp.experiments.prior_transfer.compute import plan
 from bnnexp.experiments.prior_transfer.measures import Band
 from bnnexp.experiments.prior_transfer.points import draw_points
+from bnnexp.experiments.warping.compute import plan as warping_plan
 from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.runner.experiment import run
@@ -62,11 +63,11 @@ def test_all_inferences_see_the_same_data_and_every_repeat_new_data(configure, s
     assert fits.exact_log_density.nunique() == 2
 
 
-def test_rows_are_fitted_by_the_very_units_of_warping(configure):
-    from bnnexp.experiments.warping.compute import plan as warping_plan
-
-    needed = {need.key for unit in plan(configure("prior_transfer")).units for need in unit.needs}
-    made = {step.key for unit in warping_plan(configure("warping")).units for step in (unit, *unit.needs)}
+@pytest.mark.parametrize("budget", ["smoke", "quick", "paper"])
+def test_rows_are_fitted_by_the_very_units_of_warping(configure, budget):
+    keys = f"budget={budget}", "seed=3", "row=[relu_rbf,sigmoid_periodic,sigmoid_rbf]"
+    needed = {need.key for unit in plan(configure("prior_transfer", *keys)).units for need in unit.needs}
+    made = {unit.key for unit in warping_plan(configure("warping", *keys[:2])).units}
     assert len(needed) == 3
     assert needed <= made
 

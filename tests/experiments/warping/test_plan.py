@@ -9,17 +9,11 @@ from bnnexp.experiments.warping.study import study_case
 from bnnexp.numerics.seeds import digest
 from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.processes import AbsoluteValues, GaussianProcess
-from bnnexp.shared_units.cases import PAPER_CASES, case_unit, fit_case, paper_case
+from bnnexp.shared_units.cases import fit_case
 
 
 def fits(config):
     return [unit for unit in plan(config).units if unit.function is fit_case]
-
-
-@pytest.mark.parametrize("budget", ["smoke", "quick", "paper"])
-def test_the_default_rows_are_the_units_that_other_experiments_share(configure, budget):
-    shared = [case_unit(paper_case(name, budget, 3, "cpu")).key for name in PAPER_CASES]
-    assert [unit.key for unit in fits(configure("warping", f"budget={budget}", "seed=3"))] == shared
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
-"""What single panels must show, drawn from the published tables."""
+"""What the answers must say and single panels must show, from the published tables."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +11,36 @@ from bnnexp.cli.requests import stored_request
 from bnnexp.experiments.hmc_kl.figures import modes, posterior
 from bnnexp.experiments.product_matrix.figures import trained
 from bnnexp.experiments.warping.figures import warped, weights
+from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.manifest import table_file
 from bnnexp.runner.migration import migrated
 from bnnexp.runner.tables import read_table
 
 pytestmark = pytest.mark.slow
+REFERENCE = Path(__file__).parents[2] / "outputs/reference"
 
 
 def published(name):
-    folder = Path(__file__).parents[2] / "outputs/reference" / name
+    folder = REFERENCE / name
     manifest = json.loads((folder / "manifest.json").read_text())
     tables = {
         name: read_table(table_file(folder, name), schema)[0] for name, schema in manifest["tables"].items()
     }
     return stored_request(manifest).variants[0].config, migrated(manifest, tables).tables
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in REFERENCE.glob("*/manifest.json")))
+def test_each_verdict_has_its_own_words(name):
+    experiment, (config, tables) = Experiment(name), published(name)
+    claims = experiment.claims.check(config, tables)
+    supported, *others = (
+        experiment.answer(config, tables, {claim.id: replace(claim, verdict=verdict) for claim in claims})[0]
+        for verdict in ("supported", "contradicted", "inconclusive")
+    )
+    assert len({supported, *others}) == 3
+    # These two open on a question of ours, which confirms nothing in the paper.
+    assert (" says" in supported) == (name not in ("hmc_kl", "prior_transfer"))
+    assert not any(" says" in text for text in others)
 
 
 def test_the_papers_estimate_is_open_wherever_its_gate_has_not_passed():
