@@ -19,11 +19,13 @@ def convolutional(inputs: int, outputs: int) -> nn.Module:
     )
 
 
-def main(rows: int = 600, gradients: int = 200_000) -> None:
+def main(rows: int = 600, **keys: object) -> None:
     images, digits = load_digits(return_X_y=True)
     x, test_x, y, test_y = train_test_split(images / 16, digits, train_size=rows, random_state=0)
     # Pixels share one scale, so they are not standardised one by one.
-    model = bnnexp.BayesianClassifier(network=convolutional, scaling="none", chains=2, gradients=gradients)
+    model = bnnexp.BayesianClassifier(
+        network=convolutional, scaling="none", chains=2, gradients=200_000, **keys
+    )
     # A pixel at the edge is often blank in every training image.
     warnings.filterwarnings("ignore", ".*outside its training range")
     table = model.fit(x, y).predict_table(test_x)

@@ -27,7 +27,9 @@ def test_dropout_and_swag_learn_the_moons_on_a_residual_network(shell, command, 
 
 
 def test_the_convolutional_network_reads_digits_and_is_less_sure_where_it_errs(capsys):
-    accuracy, right, wrong = printed("digits.py", capsys, rows=200, gradients=80_000)
+    accuracy, right, wrong = printed(
+        "digits.py", capsys, rows=300, method="laplace", prior_scale=3, restarts=1, steps=450
+    )
     assert accuracy > 0.85 and wrong > right
 
 

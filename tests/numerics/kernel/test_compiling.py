@@ -79,9 +79,10 @@ def test_a_change_in_another_source_file_compiles_again(compile_toy, monkeypatch
 def test_the_digest_covers_all_that_is_compiled():
     entries = "kernel.density", "kernel.minibatches", "kernel.normals", "kernel.outputs", "mcmc.transitions"
     reached = {file for entry in entries for file in source_files(f"bnnexp.numerics.{entry}")}
-    # Of the model, compiled code takes only the likelihoods' constants; the rest is data in its memory.
+    # Of the model, compiled code takes only these modules' constants; the rest is data in its memory.
+    constants = "likelihood", "prior", "student"
     described = {
-        file for file in reached if file.parent.name in ("model", "numerics") and file.stem != "likelihood"
+        file for file in reached if file.parent.name in ("model", "numerics") and file.stem not in constants
     }
     assert reached - described <= set(compiling.SOURCES)
 
