@@ -66,11 +66,11 @@ class _Words:
             )
         if len(undecided := rows[rows.verdict == "undecided"]):
             why = (
-                TOO_NEAR
+                "is too near the tolerance to tell"
                 if (undecided.reason == TOO_NEAR).all()
-                else f"{'it' if parts else name} has no verdict"
+                else "has no verdict"
             )
-            parts.append(f"{why}{self.at(undecided.depth)}")
+            parts.append(f"{'it' if parts else name} {why}{self.at(undecided.depth)}")
         return f"{aspect.title.capitalize()}: {'; '.join(parts)}."
 
     def _instead(self, depths: set[int], *aspects: Aspect) -> str:

@@ -10,21 +10,27 @@ from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 
-def _over_cases(claims: dict[str, Claim], name: str) -> Claim | None:
-    return unanimous([claim for claim in claims.values() if claim.id.startswith(name)])
+def _over_cases(claims: dict[str, Claim], name: str, holds: str, fails: str, unsettled: str) -> str:
+    """The sentence that fits the verdicts of all targets, or of those that have one."""
+    own = [claim for claim in claims.values() if claim.id.startswith(name)]
+    decided = [claim for claim in own if claim.verdict != "inconclusive"]
+    sentence = by_verdict(agreed := unanimous(decided), holds, fails, unsettled)
+    if agreed and len(decided) < len(own):
+        return f"{sentence}, for {len(decided)} of {len(own)} targets; the rest have no verdict."
+    return f"{sentence}."
 
 
 def _of_the_prior(distances: pd.Series, claims: dict[str, Claim]) -> list[str]:
     if "diagonal" not in distances.index:
         return []
-    lead = by_verdict(
-        _over_cases(claims, "prior_at_fault"),
+    lead = _over_cases(
+        claims,
+        "prior_at_fault",
         "Under the paper's prior, the posterior misses the Gaussian process because of the prior, not the "
-        "inference.",
+        "inference",
         "Under the paper's prior, exact sampling comes clearly nearer to the Gaussian process than "
-        "mean-field does.",
-        "Under the paper's prior, it is not settled for every target how much of the posterior's error is "
-        "the prior's own.",
+        "mean-field does",
+        "Under the paper's prior, it is not settled how much of the posterior's error is the prior's own",
     )
     exact, meanfield = (span(distances["diagonal", name]) for name in ("nuts", "meanfield"))
     return [
@@ -38,12 +44,12 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         return []
     means = tables["transfer"].groupby(["prior", "inference", "row"])[["sd_ratio", "distance"]].mean()
     prior = next((name for name in CORRELATED if name in means.index), tables["transfer"].prior.iloc[0])
-    lead = by_verdict(
-        _over_cases(claims, "poorly_transmitted"),
-        "Mean-field's own error is in the spread, which differs from that of exact sampling under the same "
-        "prior.",
-        "Mean-field has about the spread of exact sampling under the same prior.",
-        "Whether mean-field's spread differs from that of exact sampling is not settled for every target.",
+    lead = _over_cases(
+        claims,
+        "poorly_transmitted",
+        "Mean-field's own error is in the spread, which differs from exact sampling's under the same prior",
+        "Mean-field has about the spread of exact sampling under the same prior",
+        "Whether mean-field's spread differs from that of exact sampling is not settled",
     )
     meanfield, full, exact = (
         span(100 * means.sd_ratio[prior, name]) for name in ("meanfield", "whitened", "nuts")

@@ -21,16 +21,20 @@ width: null
 data:
   header: null
   skip: null
+  footer: null
+  row_names: null
   separator: null
   decimal: null
   encoding: null
   sheet: null
   case: null
+  new_labels: false
   path: null
   target: null
   ignore: null
   categorical: null
   task: null
+  na: null
   standardize: true
 repeats: null
 default_repeats:

@@ -2,7 +2,7 @@
 experiment: prior_transfer
 budget: paper
 seed: 0
-workers: 1
+workers: null
 device: cpu
 cache: true
 row: [relu_rbf, sigmoid_periodic, sigmoid_rbf]
@@ -18,6 +18,8 @@ draws: 1000
 data:
   header: null
   skip: null
+  footer: null
+  row_names: null
   separator: null
   decimal: null
   encoding: null

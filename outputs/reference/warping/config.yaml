@@ -10,6 +10,8 @@ activation: null
 target:
   header: null
   skip: null
+  footer: null
+  row_names: null
   separator: null
   decimal: null
   encoding: null

@@ -99,7 +99,7 @@ def marginals(tables: Tables, settings: str) -> CaptionedFigure:
         "Warping Figure 7: one marginal of each learned prior",
         "The values at one random input under the paper's diagonal prior, over the target's. Compare the "
         f"shape with the normal curve, and the width with the target's.{unlike}",
-        ("marginals", "measures"),
+        ("marginals", "covariance_error", "functions"),
         "The marginals are roughly normal for the GP targets, and not for the absolute values.",
         settings,
         ("marginals_",),
