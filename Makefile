@@ -46,7 +46,7 @@ bench-regressors: $(VENV)/.base
 
 # Copies the latest runs, which must be at the paper budget, to outputs/reference.
 reference: $(VENV)/.base
-	$(BIN)/python -m bnnexp.commands.reference outputs README.md
+	$(BIN)/python -m bnnexp.commands.reference outputs
 
 setup: $(VENV)/.base
 

@@ -16,14 +16,21 @@ ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "outputs/reference"
 
 
-def readme_findings(text):
-    return text.split("<!-- findings -->")[1].split("<!-- /findings -->")[0].strip().splitlines()
+@pytest.mark.parametrize(
+    ("heading", "verdict"),
+    [("Holds", "supported"), ("Does not hold", "contradicted"), ("Unsettled", "inconclusive")],
+)
+def test_each_finding_in_the_readme_stands_under_the_verdict_of_its_published_claims(heading, verdict):
+    lists = re.findall(rf"\*\*{heading}\.\*\*\n\n(.*?)\n\n", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert len(lists) == 2
+    for finding in (item for own in lists for item in own.split("\n- ")):
+        [(experiment, names)] = re.findall(r"<!-- (\w+): (.*) -->", finding)
+        verdicts = pd.read_csv(REFERENCE / experiment / "claims.csv").set_index("id").verdict
+        assert set(verdicts[names.split()]) == {verdict}, finding
 
 
 @pytest.mark.slow
-def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(
-    tmp_path, unrendered, monkeypatch
-):
+def test_every_published_run_redraws_to_its_claims(tmp_path, unrendered, monkeypatch):
     monkeypatch.setattr("bnnexp.commands.reference._in_palette", bytes)  # unrendered figures are empty files
     copy_as_latest(tmp_path)
     for run in tmp_path.glob("*/latest"):
@@ -33,10 +40,8 @@ def test_every_published_run_redraws_to_its_claims_and_to_the_readmes_findings(
         )
         pd.testing.assert_frame_equal(redrawn, published)
         assert set(published.budget) == {"paper"}
-    (readme := tmp_path / "README.md").write_text("<!-- findings -->\n<!-- /findings -->")
-    make_reference(tmp_path, readme)
-    assert readme_findings(readme.read_text()) == readme_findings((ROOT / "README.md").read_text())
-    assert 7 <= len(readme_findings(readme.read_text())) <= 12
+    make_reference(tmp_path)
+    assert Page(tmp_path / "reference/index.html").text == Page(REFERENCE / "index.html").text
 
 
 def test_the_index_opens_on_a_figure_and_has_the_findings_and_then_the_17_figures_in_order():
@@ -74,7 +79,7 @@ def test_make_reference_refuses_and_changes_nothing(tmp_path, old, new, cause):
     manifest = copy_as_latest(tmp_path)
     manifest.write_text(manifest.read_text().replace(old, new))
     with pytest.raises(UserError, match=cause):
-        make_reference(tmp_path, tmp_path / "README.md")
+        make_reference(tmp_path)
     assert not (tmp_path / "reference").exists()
 
 

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import re
 import shutil
 import sys
@@ -14,7 +13,6 @@ from PIL import Image
 from bnnexp.errors import UserError
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.papers import PAPERS
-from bnnexp.report.words import first_sentence
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 
@@ -22,7 +20,6 @@ MAX_PLAIN_BYTES = 150_000  # of a table; a larger one is kept in gzip
 MAX_BYTES = 15_000_000
 _TEXT = (".csv", ".json", ".yaml")
 _LOCAL_PATH = re.compile(r"""(?:^|[\s"'=(,])(~?/[\w.-]+/[\w./-]+)""")
-_FINDINGS = re.compile(r"(<!-- findings -->\n).*(<!-- /findings -->)", re.DOTALL)
 
 
 def _in_palette(png: bytes) -> bytes:
@@ -56,36 +53,20 @@ def _check_size(folder: Path) -> None:
         raise UserError(f"the reference would take {size / 1e6:.1f} MB, over its {MAX_BYTES / 1e6:.0f} MB")
 
 
-def _findings(copies: dict[str, RunFolder]) -> str:
-    """The first sentence of each answer, as Markdown."""
-    lines = []
-    for paper in PAPERS:
-        for name in paper.experiments:
-            [section] = json.loads((copies[name].path / "report.json").read_bytes())
-            sentences = (first_sentence(text)[:-1] for text in section["answers"])
-            lines += [f"- *{paper.key.title()}.* {sentence} (`{name}`).\n" for sentence in sentences]
-    return "".join(lines)
-
-
-def make_reference(out: Path, readme: Path) -> None:
-    """Replaces out/reference and the README's findings, or else changes nothing."""
+def make_reference(out: Path) -> None:
+    """Replaces out/reference, or else changes nothing."""
     names = [name for paper in PAPERS for name in paper.experiments]
     with tempfile.TemporaryDirectory() as scratch:
         copies = {name: _copy(RunFolder(out / name / "latest"), Path(scratch, name)) for name in names}
         write_index(Path(scratch), {name: [copy] for name, copy in copies.items()})
         _check_size(Path(scratch))
-        findings = _findings(copies)
         shutil.rmtree(out / "reference", ignore_errors=True)
         shutil.copytree(scratch, out / "reference")
     (out / "reference").chmod(0o755)
-    write(
-        readme,
-        _FINDINGS.sub(lambda match: match[1] + findings + match[2], readme.read_text(encoding="utf-8")),
-    )
 
 
 if __name__ == "__main__":
     try:
-        make_reference(*map(Path, sys.argv[1:]))
+        make_reference(Path(sys.argv[1]))
     except UserError as error:
         sys.exit(f"bnnexp: {error}")

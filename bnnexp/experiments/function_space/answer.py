@@ -43,8 +43,9 @@ def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
         lead = "Depth brings mean-field's predictions nearer to the posterior's, as the paper says."
     elif _only_where_narrower(config, claims) and not away["supported"]:
         lead = (
-            "Depth brings mean-field nearer to the posterior only on the data, and only where it also makes "
-            "the network narrower, as it does in the paper's Figure 6."
+            "At a fixed width, depth takes mean-field's predictions further from the posterior's. "
+            "It helps only "
+            "at a fixed parameter count, which is the paper's design, and where deeper also means narrower."
         )
     elif not both["contradicted"]:
         lead = (
@@ -57,7 +58,8 @@ def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
         lead = "Depth brings mean-field's predictions no nearer to the posterior's in any series tried."
     return (
         f"{lead} On the data, the deepest network is {in_words(on_data, 'nearer', 'further')}. Away from the "
-        f"data it is {in_words(away, 'nearer', 'further')}. The gain from full covariance is "
+        f"data it is {in_words(away, 'nearer', 'further')}. The paper's own claim is about the "
+        "gain from a full covariance, which in the deepest network is "
         f"{in_words(gain, 'smaller', 'greater')}."
     )
 
@@ -65,7 +67,7 @@ def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
     of_width = by_verdict(
         claims[WIDTH.id],
-        "With tanh, width moves mean-field's predictions towards the prior's, as Coker and others say.",
+        "Width moves mean-field's predictions towards the prior's, as Coker et al. (2022) proved for tanh.",
         "With tanh, width does not move mean-field's predictions towards the prior's.",
         "This run does not settle whether width moves mean-field's predictions towards the prior's.",
     )

@@ -33,7 +33,7 @@ MEANING = (
 def _settings(config: Config) -> str:
     return (
         f"The paper has no such experiment. Networks have a width of {config.width}, or about "
-        f"{config.weights:,} weights where it says equal weights. The prior's variance is "
+        f"{config.weights:,} weights where their count is fixed. The prior's variance is "
         f"{config.prior_scale**2:.2g}/fan-in, and 1 where it is the paper's."
     )
 
@@ -74,9 +74,12 @@ def _caveats(tables: Tables) -> str:
     return "A hollow marker has a fit that did not converge." + ("" if mixed.all() else left_out)
 
 
-def _verdicts(claims: dict[str, Claim], rule: Rule, holds: str, fails: str) -> str:
-    counts = tally(claims, rule)
-    return f"{holds} in {counts['supported']} of {counts.total()}, {fails} in {counts['contradicted']}"
+def _verdicts(claims: dict[str, Claim], rule: Rule) -> str:
+    counts, words = (
+        tally(claims, rule),
+        {"supported": "better", "contradicted": "worse", "inconclusive": "unclear"},
+    )
+    return ", ".join(f"{counts[verdict]} {word}" for verdict, word in words.items() if counts[verdict])
 
 
 def _floors(rows: pd.DataFrame) -> str:
@@ -100,7 +103,7 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
             _curve(axes, rows, "depth", rows.prediction_distance, **_style(series))
         _axes_of_distance(axes, "depth", pd.concat(each).depth)
         axes.set_ylim(bottom=np.nan_to_num(least, nan=1e-3) / 1.5)
-        axes.set_title(f"Does depth help\n{words}?\n{_verdicts(claims, rule, 'yes', 'no')}")
+        axes.set_title(f"Does depth help\n{words}?\n{_verdicts(claims, rule)}")
         row[0].set_ylabel(f"{DISTANCE} by mean-field")
     for series in wide:
         own, prior = (
@@ -111,18 +114,21 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
         _axes_of_distance(row[-1], "width", own.width)
     if wide:
         found = by_verdict(claims[WIDTH.id], "yes", "no", "undecided")
-        row[-1].set(yscale="linear", ylim=(0, 1.1), title=f"Does width pull it\nto the prior?\n{found}")
-        row[-1].set_ylabel("distance from prior, over NUTS's")
+        row[-1].set(
+            yscale="linear", ylim=(0, 1.1), title=f"Do wider networks\nignore the data more?\n{found}"
+        )
+        row[-1].set_ylabel("distance from prior (NUTS = 100%)")
         row[-1].yaxis.set_major_formatter(PercentFormatter(1))
     legend(*row, side="lower", ncols=2)
     return CaptionedFigure(
         "function_space_headline",
         figure,
         "How near mean-field's predictions are to the posterior's, against depth and width",
-        f"If depth made mean-field cheap, the lines against depth would fall. {MEANING}{_floors(fits)} A "
-        "title counts the series in which the deepest network is significantly nearer than the shallowest, "
-        "and those in which it is further. Against width, 100% is as far from the prior as the posterior is, "
-        f"and 0% ignores the data. A point is a mean over draws of the data. {_caveats(tables)}",
+        f"If depth made mean-field accurate, the lines against depth would fall. {MEANING}{_floors(fits)} "
+        "“On the data” means held-out rows. Each line is one series of networks, at a fixed width unless it "
+        "says otherwise, and a title counts those in which the deepest network is significantly better or "
+        "worse than the shallowest. Against width, 0% ignores the data. A point is a mean over draws of the "
+        f"data. {_caveats(tables)}",
         ("distances", "series", "references"),
         "In deeper networks the mean-field approximation becomes less restrictive.",
         _settings(config),

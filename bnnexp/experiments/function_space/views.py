@@ -10,7 +10,7 @@ CELL = ["problem", "activation", "depth", "width"]
 PROBLEM_NAMES = {
     "moons": "moons",
     "paper_moons": "moons, the paper's prior",
-    "gap": "gap",
+    "gap": "two clusters",
     "diabetes": "diabetes",
     "cancer": "breast cancer",
 }
@@ -18,7 +18,7 @@ REGION_NAMES = {"data": "on the data", "away": "away from the data"}
 
 
 def label(series: Series) -> str:
-    sized = ", equal weights" if series.networks == "equal_weights" else ""
+    sized = ", fixed parameter count" if series.networks == "equal_weights" else ""
     return f"{PROBLEM_NAMES[series.problem]} ({activation_label(series.activation)}{sized})"
 
 

@@ -16,14 +16,15 @@ def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
     change = by_verdict(
         claims.get(f"full_size_halves_slope_{first.slope:g}"),
         "It more than halves with depth",
-        "Depth does not halve it",
-        "This run does not settle whether depth halves it",
+        "It does not halve with depth, going",
+        "It is not shown to halve with depth, going",
     )
     return [
-        "Our KL over the whole posterior does not show whether depth makes mean-field cheaper. "
-        f"{change}: it is {first.kl_symmetric:.2f} nats with {layers(first.depth)} and "
-        f"{last.kl_symmetric:.2f} with {last.depth}. {control(gate)} Near a single draw, where variational "
-        f"inference works, the KL is {first.kl_local:,.0f} and {last.kl_local:,.0f} nats."
+        "With chains that have converged, the same KL does not show whether depth helps mean-field. "
+        f"{change}, from {first.kl_symmetric:.2f} nats with {layers(first.depth)} to {last.kl_symmetric:.2f} "
+        f"with {last.depth}. But it compares Gaussians that average over the network's symmetric modes. "
+        f"{control(gate)} Within one mode, the KL is {first.kl_local:,.0f} nats with {layers(first.depth)} "
+        f"and {last.kl_local:,.0f} with {last.depth}."
     ]
 
 
@@ -34,18 +35,22 @@ def _estimate(tables: Tables, claims: dict[str, Claim]) -> list[str]:
     slope = single.slope.min()
     means = select(single, slope=slope).groupby("depth")[["kl", "kl_null"]].mean()
     first, last = means.iloc[0], means.iloc[-1]
+    dominant = select(tables["kl"], protocol="paper", fit="dominant", slope=slope).groupby("depth").kl.mean()
     lead = by_verdict(
         claims.get(f"fall_exceeds_null_slope_{slope:g}"),
-        "Figure 6's estimate of the price falls further than its sampler explains.",
-        "Figure 6's estimate of the price measures its short chains, not the posterior.",
-        "Figure 6's estimate of the price is not shown to measure the posterior.",
+        "In our rerun, the KL of the paper's Figure 6 falls further than its sampler explains.",
+        "In our rerun, the falling KL of the paper's Figure 6 comes from its sampler, not the posterior.",
+        "In our rerun, the KL of the paper's Figure 6 is not shown to measure the posterior.",
     )
     return [
-        f"{lead} One Gaussian fitted to its draws gives {first.kl:,.0f} nats with {layers(means.index[0])} "
-        f"and {last.kl:,.0f} with {means.index[-1]}; with every correlation removed from the draws, "
-        f"{first.kl_null:,.0f} and {last.kl_null:,.0f}."
+        f"{lead} The paper's estimate goes from {dominant.iloc[0]:,.0f} nats with "
+        f"{layers(means.index[0])} to "
+        f"{dominant.iloc[-1]:,.0f} with {means.index[-1]}. One Gaussian on all draws gives "
+        f"{first.kl:,.0f} and "
+        f"{last.kl:,.0f}, and with every correlation removed from them, {first.kl_null:,.0f} and "
+        f"{last.kl_null:,.0f}."
     ]
 
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
-    return _posterior(tables, claims) + _estimate(tables, claims)
+    return _estimate(tables, claims) + _posterior(tables, claims)

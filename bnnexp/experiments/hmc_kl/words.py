@@ -7,7 +7,7 @@ import pandas as pd
 from bnnexp.report.words import span
 
 PRIOR_NAMES = {"fan_in": "variance 1/fan-in", "unit": "variance 1"}
-PROTOCOL_NAMES = {"full_size": "equal weights at every depth", "one_width": "equal width at every depth"}
+PROTOCOL_NAMES = {"full_size": "a fixed parameter count", "one_width": "a fixed width"}
 NEAR_PRIOR = (
     "Averaging over the network's symmetries leaves both fitted Gaussians almost equal to the prior, so this "
     "KL compares two distributions that predict nothing."

@@ -31,14 +31,17 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     converged = fits.converged.all() and exact.converged.all()
     caveat = "" if converged else " Not all of those fits have converged."
     text = (
-        f"{can}; {does}. In a gap between clusters of data, trained mean-field is {fits.sd_ratio.mean():.1f} "
+        f"{can}; {does}. The paper does not promise that it does. Between two clusters of data, in "
+        "the test of "
+        f"Foong et al. (2020), trained mean-field is {fits.sd_ratio.mean():.1f} "
         f"times as uncertain as on the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"
     )
     if "from_construction" in tables:
         before, after = (rows[["sd_gap", "elbo"]].mean() for rows in stages(tables))
         text += (
-            f" Started from the construction, its standard deviation in the gap goes from "
-            f"{before.sd_gap:.2f} to {after.sd_gap:.2f} (exact sampling has {exact.sd_gap.mean():.2f}), "
-            f"while its ELBO goes from {number(before.elbo)} to {number(after.elbo)} nats."
+            " When mean-field starts from weights that we built to be uncertain there, training takes its "
+            f"standard deviation from {before.sd_gap:.2f} to {after.sd_gap:.2f} (exact sampling has "
+            f"{exact.sd_gap.mean():.2f}), and its ELBO from {number(before.elbo)} to "
+            f"{number(after.elbo)} nats."
         )
     return [text]

@@ -27,4 +27,6 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         f"{_against(gap.iloc[-1])} at depth {config.depth[-1]}."
         for preset, gap in gaps.items()
     ]
-    return [" ".join([lead, *sentences])]
+    differ = len({gap.iloc[-1] > 0 for preset, gap in gaps.items() if preset in JUDGED}) > 1
+    why = "The winner depends on the inputs' scale and the covariance's form, which the paper leaves open."
+    return [" ".join([lead, *[why] * differ, *sentences])]

@@ -16,7 +16,7 @@ def _over_cases(claims: dict[str, Claim], name: str, holds: str, fails: str, uns
     decided = [claim for claim in own if claim.verdict != "inconclusive"]
     sentence = by_verdict(agreed := unanimous(decided), holds, fails, unsettled)
     if agreed and len(decided) < len(own):
-        return f"{sentence}, for {len(decided)} of {len(own)} targets; the rest have no verdict."
+        return f"{sentence} ({len(decided)} of the {len(own)} GPs; otherwise there is no verdict)."
     return f"{sentence}."
 
 
@@ -26,8 +26,9 @@ def _of_the_prior(distances: pd.Series, claims: dict[str, Claim]) -> list[str]:
     lead = _over_cases(
         claims,
         "prior_at_fault",
-        "Under the paper's prior, the posterior misses the Gaussian process because of the prior, not the "
-        "inference",
+        "Better inference does not rescue the paper's prior: exact sampling misses the GP's "
+        "posterior about as "
+        "far as mean-field does",
         "Under the paper's prior, exact sampling comes clearly nearer to the Gaussian process than "
         "mean-field does",
         "Under the paper's prior, it is not settled how much of the posterior's error is the prior's own",
@@ -47,7 +48,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     lead = _over_cases(
         claims,
         "poorly_transmitted",
-        "Mean-field's own error is in the spread, which differs from exact sampling's under the same prior",
+        "Mean-field passes a prior's uncertainty on poorly, as the paper admits",
         "Mean-field has about the spread of exact sampling under the same prior",
         "Whether mean-field's spread differs from that of exact sampling is not settled",
     )

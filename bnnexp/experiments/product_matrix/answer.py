@@ -17,13 +17,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         "Layers of independent weights do not multiply into a correlated matrix here.",
         "Whether layers of independent weights multiply into a correlated matrix is not settled by this run.",
     )
-    blocks = by_verdict(
-        claims["blocks_learned"],
-        "Training strengthens its blocks.",
-        "Its blocks are no stronger than before training.",
-        "Training is not shown to strengthen its blocks.",
-    )
     return [
         f"{lead} In trained linear networks, {shares.iloc[-1]:.0%} of the squared covariance of a product of "
-        f"{shares.index[-1]} matrices lies off the diagonal. {blocks}"
+        f"{shares.index[-1]} matrices lies off the diagonal."
     ]

@@ -12,10 +12,18 @@ from bnnexp.runner.tables import Tables
 
 
 def _wins(measures: pd.DataFrame) -> list[int]:
-    """The rows in which the learned prior beats N(0, I): as it stands, rescaled, and with both rescaled."""
+    """The rows in which the learned prior beats N(0, I): with that rescaled, and with both rescaled."""
     means = measures.groupby(["prior", "row"])[["error", "shape_error"]].mean()
-    contests = ("error", "standard"), ("error", "rescaled"), ("shape_error", "standard")
+    contests = ("error", "rescaled"), ("shape_error", "standard")
     return [int((means[name]["diagonal"] < means[name][control]).sum()) for name, control in contests]
+
+
+def _contests(tables: Tables, rows: int) -> str:
+    scaled, both = _wins(tables["measures"])
+    return (
+        f"its covariance beats the rescaled N(0, I) for {scaled} of {rows} target{'s' * (rows > 1)}, and for "
+        f"{both} if it is rescaled too"
+    )
 
 
 def _against_standard(config: Config, tables: Tables, claims: dict[str, Claim]) -> str:
@@ -27,22 +35,17 @@ def _against_standard(config: Config, tables: Tables, claims: dict[str, Claim]) 
             claims[f"nearer_than_scaled_{kind}"],
             f"The paper's learned prior is nearer to {target} than N(0, I), as it says, even with that "
             "rescaled.",
-            f"The paper's learned prior is nearer to {target} than N(0, I) mostly because N(0, I) has the "
-            "wrong size.",
+            f"The paper's learned prior is nearer to {target} than N(0, I), but not once the functions of "
+            "N(0, I) are given the right amplitude.",
             f"The paper's learned prior is not shown to be nearer to {target} than a rescaled N(0, I).",
         ),
         f"The paper's learned prior is no nearer to {target} than N(0, I).",
         f"The paper's learned prior is not shown to be nearer to {target} than N(0, I).",
     )
-    rows, (plain, scaled, both) = tables["measures"]["row"].nunique(), _wins(tables["measures"])
-    text = (
-        f"{lead} With one factor of scale fitted to N(0, I), the learned prior has the nearer covariance for "
-        f"{scaled} of {rows} target{'s' * (rows > 1)}. It is nearer for {both} when both are "
-        f"rescaled, and for {plain} when neither is."
-    )
+    rows = tables["measures"]["row"].nunique()
+    text = f"{lead} At this run's settings {_contests(tables, rows)}."
     if (theirs := by_setting(config, tables).get(AUTHORS, tables)) is not tables and len(theirs["measures"]):
-        plain, scaled, both = _wins(theirs["measures"])
-        text += f" At {AUTHORS}, those counts are {scaled}, {both} and {plain}."
+        text += f" At {AUTHORS} {_contests(theirs, rows)}."
     return text
 
 
@@ -52,7 +55,9 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     nearer = (errors[best] < errors["diagonal"] / 2).all()
     return [
         _against_standard(config, tables, claims),
-        f"Our own priors {'come' if nearer else 'do not always come'} much nearer to the target's functions. "
-        f"Their covariance is off by {span(100 * errors['diagonal'])}% under the paper's prior, and by "
-        f"{span(100 * errors[best])}% under our best, the {prior_label(str(best))}.",
+        f"Other priors from the same hypernetwork {'come' if nearer else 'do not always come'} "
+        "much nearer to "
+        f"the functions that they imitate. At this run's settings the {prior_label(str(best))} misses their "
+        f"covariance by {span(100 * errors[best])}%, and the paper's diagonal prior by "
+        f"{span(100 * errors['diagonal'])}%.",
     ]
