@@ -31,7 +31,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     converged = fits.converged.all() and exact.converged.all()
     caveat = "" if converged else " Not all of those fits have converged."
     text = (
-        f"{can}; {does}. The paper does not promise that it does. Between two clusters of data, in "
+        f"{can}; {does}. The paper does not promise that it will. Between two clusters of data, in "
         "the test of "
         f"Foong et al. (2020), trained mean-field is {fits.sd_ratio.mean():.1f} "
         f"times as uncertain as on the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"

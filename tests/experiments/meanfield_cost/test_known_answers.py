@@ -90,7 +90,7 @@ def test_chains_that_did_not_mix_are_stated_and_labels_stay_text(configure, tmp_
     labels = ["$\\frac{a$", "${x}", "_b"]
     frame = pd.DataFrame({"$x^$": np.linspace(0, 1, 60), "y": np.resize(labels, 60)})
     config, tables = tiny_run(configure, tmp_path, frame, "ess=1000")
-    assert "did not mix at depth 1" in claims.findings(config, tables)[-1]
+    assert "The reference did not mix" in claims.findings(config, tables)[-1]
     np.testing.assert_allclose(tables["predictions"][[f"p_{label}" for label in labels]].sum(axis=1), 1)
     names, figure = drawn(config, tables)
     assert names == ["distance", "tradeoff", "calibration", "bands"]
