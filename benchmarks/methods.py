@@ -11,7 +11,7 @@ from benchmarks.tables import REGRESSIONS
 from benchmarks.workload import table
 from bnnexp import BayesianRegressor
 
-METHODS = ("meanfield", "low_rank", "full", "laplace", "ensemble", "langevin")
+METHODS = ("meanfield", "low_rank", "full", "laplace", "ensemble", "langevin", "nuts")
 TABLES = ("yacht", "concrete, 150 rows", "diabetes", "skewed, 150 rows")
 SPLIT = 1
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bnnexp.cli.compose import resolve
-from bnnexp.cli.keys import flatten, keys_of
+from bnnexp.cli.keys import keys_of, values_in
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.folder import RunFolder
@@ -15,9 +15,7 @@ Swept = dict[str, Any]
 
 def _keys(experiment: Experiment, configs: list[dict[str, Any]]) -> list[Swept]:
     """Those in which they differ. One that only follows the budget says no more than the budget does."""
-    usual = [
-        flatten(resolve(experiment, {"budget": own["budget"]}).model_dump(mode="json")) for own in configs
-    ]
+    usual = [values_in(resolve(experiment, {"budget": own["budget"]})) for own in configs]
     keys = [
         key
         for key in keys_of(experiment.schema)
@@ -58,7 +56,7 @@ def compared(runs: Sequence[tuple[Request, RunFolder]]) -> Request:
         return runs[0][0]
     configs = [variant.config for request, _ in runs for variant in request.variants]
     stored = [(folder, own) for _, folder in runs for own in folder.read_manifest()["variants"]]
-    keys = _keys(experiment, [flatten(config.model_dump(mode="json")) for config in configs])
+    keys = _keys(experiment, list(map(values_in, configs)))
     edits = _edits([own.get("data_checksums", {}) for _, own in stored])
     shown = experiment.schema.in_rows
     labels = [

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from bnnexp.cli.compose import BUDGETS, resolve
-from bnnexp.cli.keys import Key, flatten, keys_of
+from bnnexp.cli.keys import Key, keys_of, values_in
 from bnnexp.runner.experiment import Experiment, experiments
 from bnnexp.runner.settings import Group, Settings
 from bnnexp.runner.table_keys import TableKeys
@@ -72,7 +72,7 @@ def by_need(schema: type[Group], lines: dict[str, list[str]]) -> str:
 
 
 def _experiment_lines(experiment: Experiment, common: bool) -> dict[str, list[str]]:
-    defaults = {b: flatten(resolve(experiment, {"budget": b}).model_dump(mode="json")) for b in BUDGETS}
+    defaults = {b: values_in(resolve(experiment, {"budget": b})) for b in BUDGETS}
     lines = {}
     for name, key in keys_of(experiment.schema).items():
         if (name in Settings.model_fields) == common:

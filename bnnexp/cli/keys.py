@@ -78,6 +78,11 @@ def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def values_in(config: Group) -> dict[str, Any]:
+    """By dotted key, as JSON has them."""
+    return flatten(config.model_dump(mode="json"))
+
+
 def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
     """The inverse of `flatten`, with lists as the tuples that a frozen config holds."""
     nested: dict[str, Any] = {}

@@ -10,7 +10,7 @@ from typing import Any
 
 from bnnexp.cli import user_config
 from bnnexp.cli.compose import budget_keys, resolve
-from bnnexp.cli.keys import Key, flatten, keys_of
+from bnnexp.cli.keys import Key, flatten, keys_of, values_in
 from bnnexp.cli.overrides import MAX_JOBS, check_code_is_typed, split, suggestion, values_of
 from bnnexp.cli.user_config import UserConfig
 from bnnexp.errors import UserError
@@ -68,7 +68,10 @@ def _full_name(name: str, keys: dict[str, Key], owner: str) -> str:
             return candidate
     inner = [key for key in keys if key.startswith(f"{name}.")]
     hint = f"; give one of {', '.join(inner)}." if inner else suggestion(name, list(keys))
-    raise UserError(f"experiment={owner} has no key {name!r}{hint}\nSee bnnexp experiment={owner} --help.")
+    advice = (
+        f"It takes only {', '.join(keys)}." if owner == "all" else f"See bnnexp experiment={owner} --help."
+    )
+    raise UserError(f"experiment={owner} has no key {name!r}{hint}\n{advice}")
 
 
 def _given(arguments: Arguments, file: UserConfig, keys: dict[str, Key], owner: str) -> dict[str, list[Any]]:
@@ -109,7 +112,7 @@ def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Vari
         for name, values in given.items()
     }
     configs = list(dict.fromkeys(resolve(experiment, values) for values in _combinations(merged)))
-    flat = [flatten(config.model_dump(mode="json")) for config in configs]
+    flat = list(map(values_in, configs))
     swept = [n for n in keys if len(merged.get(n, ())) > 1 and any(f[n] != flat[0][n] for f in flat)]
     return tuple(Variant(c, {name: f[name] for name in swept}) for c, f in zip(configs, flat, strict=True))
 
@@ -147,7 +150,7 @@ def requests(arguments: Arguments) -> list[Request]:
         words = [f"{key}={text}" for key, text in arguments.texts.items() if key != "experiment"]
         command = shlex.join(["bnnexp", f"experiment={name}", *words, *arguments.flags])
         variants = _variants(experiment, given)
-        flat = [flatten(variant.config.model_dump(mode="json")) for variant in variants]
+        flat = [values_in(variant.config) for variant in variants]
         for key, meaning in keys_of(experiment.schema).items():
             check_code_is_typed(key, meaning, [values.get(key) for values in flat], arguments.texts)
         made.append(Request(experiment, variants, command, jobs))

@@ -293,7 +293,7 @@ def read_curves(
         found = _from_columns(table, form.first, across, bool(grid or x), notes)
     curves = _checked(table.file, *found)
     read = (
-        f"Read {len(curves.values)} curves, {WHERE[form.layout]}, "
-        f"at {len(curves.x)} values of x from {curves.x[0]:g} to {curves.x[-1]:g}."
+        f"Read {len(curves.values)} curves, {WHERE[form.layout]}, at {len(curves.x)} values of x from "
+        f"{curves.x[0]:g} to {curves.x[-1]:g}."
     )
     return CurveFile(curves, table.file, table.sha256, (*notes, read))

@@ -18,6 +18,7 @@ from bnnexp.numerics.warping.processes import ProcessRecord
 
 PRIORS = Archive("prior", 1, "experiment=warping", "priors/ of a run of experiment=warping")
 OVERHANG = 0.1  # of a prior's interval: how far outside it the data may lie
+FARTHEST = 20  # of a value from a prior's functions, in their standard deviations
 ARRAYS = tuple(field.name for field in fields(WeightMixture))
 
 
@@ -97,3 +98,12 @@ def check_inside(interval: tuple[float, float], x: Floats, name: str, remedy: st
     outside = int((beyond > 0).sum())
     warning = f"Warning: points outside {place}, where it does not follow its target: {outside}."
     return [warning] if outside else []
+
+
+def check_scale(y: Floats, distances: Floats, name: str, remedy: str) -> None:
+    """Refuses values that a prior could never give. `distances` are in its standard deviations."""
+    if distances.max() > FARTHEST:
+        raise UserError(
+            f"{name} = {y[distances.argmax()]:g} is {distances.max():.3g} standard deviations from the "
+            f"prior's functions. Rescale it or, for a prior on your scale, {remedy}."
+        )

@@ -22,6 +22,7 @@ from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import in_weights, new_chain
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
+from bnnexp.numerics.model.prior import LearnedScales
 from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Arrays
 
@@ -110,6 +111,7 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
     """
     posterior = diagnosed(model, arrays, watched)
     advice = ADVICE[isinstance(model.likelihood, FixedNoise | LearnedNoise)]
+    advice = "prior=fan_in mixes far sooner" if isinstance(model.prior, LearnedScales) else advice
     fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
     fault, near = fault or _change_along(posterior, watched), False
     if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):

@@ -10,7 +10,7 @@ from bnnexp.data.dataset.encoding import input_count
 from bnnexp.data.dataset.loading import Dataset, check_magnitudes
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.errors import UserError
-from bnnexp.inference.methods import CONTROL, REFERENCE
+from bnnexp.inference.methods import CONTROL
 from bnnexp.inference.settings import Effort, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
 from bnnexp.models.keys import DataKeys, ModelKeys
@@ -54,9 +54,10 @@ def builder_of(network: str | None) -> UserCode | None:
 def settled(keys: Keys, method: str, classify: bool) -> Keys:
     """With the method's own choices in place of `auto`.
 
-    A mode would shrink a noise for each row, or a learned scale, to nothing; a chain averages over them.
+    A mode would shrink a noise for each row, or a learned scale, to nothing; a chain averages over them. But
+    exact chains seldom mix under learned scales.
     """
-    prior = "learned" if method in ("langevin", REFERENCE, CONTROL) else "fan_in"
+    prior = "learned" if method in ("langevin", CONTROL) else "fan_in"
     plain = classify or keys.prior_file or method in ("laplace", "ensemble")
     own = {"prior": prior, "noise": None if plain else "robust"}
     return keys.model_copy(
@@ -118,13 +119,10 @@ def network_notes(keys: ModelKeys, model: Model) -> list[str]:
     """What became of a network that the keys do not describe."""
     if not (keys.network or keys.prior_file):
         return []
-    whose = keys.network.rpartition(":")[2] if keys.network else "that of the saved prior"
-    speed = (
-        "It is compiled" if supports(model) else "It runs through autograd, which is slower than the kernel"
-    )
+    speed = "is compiled" if supports(model) else "runs through autograd, which is slower than the kernel"
     return [
-        f"The network is {whose}, with {model.network.size:,} weights, so depth, width and activation "
-        f"do not apply. {speed}."
+        f"The network is {keys.network_name or 'that of the saved prior'}, with {model.network.size:,} "
+        f"weights, so depth, width and activation do not apply. It {speed}."
     ]
 
 

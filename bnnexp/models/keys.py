@@ -80,7 +80,7 @@ class ModelKeys(Group):
     prior: Annotated[str, OrFile] = Field(
         default="auto",
         description="each weight's variance: unit, fan_in for 1/fan-in, or learned, which multiplies that by "
-        "a learned scale for each input and layer; auto is learned for chains, and otherwise fan_in. "
+        "a learned scale for each input and layer; auto is learned for langevin, and otherwise fan_in. "
         "Or an .npz file from experiment=warping, which brings its own network",
     )
     prior_scale: float = Field(
@@ -144,6 +144,11 @@ class ModelKeys(Group):
     @property
     def prior_file(self) -> str | None:
         return None if self.prior in PRIORS else self.prior
+
+    @property
+    def network_name(self) -> str:
+        """Of the user's own, or nothing."""
+        return (self.network or "").rpartition(":")[2]
 
     @model_validator(mode="after")
     def _suits_a_saved_prior(self) -> Self:

@@ -19,18 +19,12 @@ from bnnexp.numerics.model.module_checks import (
     probe_rows,
 )
 from bnnexp.numerics.model.network import Network
-from bnnexp.numerics.model.perceptron import ActivationLayer, Perceptron
+from bnnexp.numerics.model.perceptron import LAYERS, Perceptron
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.user_code import UserCode, blamed
 
 MAX_PARAMETERS = 5000
-ACTIVATIONS = {
-    nn.ReLU: "relu",
-    nn.LeakyReLU: "leaky",
-    nn.GELU: "gelu",
-    nn.Tanh: "tanh",
-    nn.Sigmoid: "sigmoid",
-}
+ACTIVATIONS = {kind: name for name, kind in LAYERS.items()} | {nn.LeakyReLU: "leaky"}
 
 
 def name_of(build: Builder | None) -> str:
@@ -162,17 +156,3 @@ def network_of(build: Builder, inputs: int, outputs: int) -> Network:
         return _as_perceptron(network, module) or replace(
             network, identity=identity, batches=_batches(network), activations=activations
         )
-
-
-def module_of(network: Network) -> nn.Module:
-    """A perceptron as a new module at a random start."""
-    assert isinstance(network, Perceptron)
-    layers = [(nn.Linear(inputs, units), _activation(network)) for units, inputs in network.shapes]
-    return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
-
-
-def _activation(network: Perceptron) -> nn.Module:
-    if network.activation == "leaky":
-        return nn.LeakyReLU(network.slope)
-    kinds = {name: kind for kind, name in ACTIVATIONS.items()}
-    return kinds[network.activation]() if network.activation in kinds else ActivationLayer(network)

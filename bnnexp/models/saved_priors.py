@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bnnexp.data.dataset.loading import Dataset
-from bnnexp.data.prior_files import check_inside, load_prior
+from bnnexp.data.prior_files import check_inside, check_scale, load_prior
 from bnnexp.data.table.cells import quoted
 from bnnexp.errors import UserError
 from bnnexp.numerics.model import Model
@@ -14,7 +14,6 @@ from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.scaling import Scaling
 
 REMEDY = "fit another with experiment=warping"
-FARTHEST = 20  # of a target from the prior's functions, in their standard deviations
 
 
 def in_priors_units(path: str, data: Dataset) -> Dataset:
@@ -32,11 +31,7 @@ def in_priors_units(path: str, data: Dataset) -> Dataset:
     notes = check_inside(prior.interval, data.encoding.fill(rows[:, :1])[:, 0], quoted(feature.name), REMEDY)
     if not target.labels:
         target = replace(target, scaling=Scaling(primary.y_centre, primary.y_scale))
-        if (distances := np.abs(target.scaling(rows[:, 1]))).max() > FARTHEST:
-            raise UserError(
-                f"{quoted(target.name)} = {rows[distances.argmax(), 1]:g} is {distances.max():.3g} standard "
-                f"deviations from the prior's functions. Rescale it or, for a prior on your scale, {REMEDY}."
-            )
+        check_scale(rows[:, 1], np.abs(target.scaling(rows[:, 1])), quoted(target.name), REMEDY)
     feature = replace(feature, scaling=Scaling(primary.x_centre, primary.x_scale))
     encoding = replace(data.encoding, features=(feature,), target=target)
     return replace(data, encoding=encoding, notes=[*data.notes, *notes])

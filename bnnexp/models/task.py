@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from bnnexp.errors import UserError
-from bnnexp.models.networks import module_of
+from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import Classification, Likelihood
 from bnnexp.numerics.model.module import Builder, started_anew, trainable
+from bnnexp.numerics.model.perceptron import module_of
 from bnnexp.numerics.model.prior import normal_log_density
 from bnnexp.numerics.target import Target
 
@@ -71,10 +72,9 @@ class Task:
 
     def network(self) -> nn.Module:
         """A new module at a random start, which maps (rows, inputs) to (rows, outputs)."""
-        network = self._model.network
-        return (
-            started_anew(self._build, network.inputs, network.outputs) if self._build else module_of(network)
-        )
+        if self._build:
+            return started_anew(self._build, self._model.network.inputs, self._model.network.outputs)
+        return module_of(perceptron_of(self._model))
 
     def log_likelihood(self, outputs: Tensor, y: Tensor | None = None) -> Tensor:
         """Summed over the rows: outputs (..., rows, outputs) -> (...). y defaults to `task.y`.

@@ -58,6 +58,6 @@ class Adam:
         self._look_at_memory()
 
 
-def cosine_decay(start: float, end: float, progress: float) -> float:
-    """The rate at `progress` from 0 to 1."""
-    return end + (start - end) * (1 + math.cos(math.pi * progress)) / 2
+def cosine_decay(rate: float, progress: float) -> float:
+    """What is left of a rate at `progress` from 0 to 1."""
+    return rate * (1 + math.cos(math.pi * progress)) / 2

@@ -1,27 +1,48 @@
 """report.html and index.html: plain pages with relative links, which need no network and no script."""
 
 import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bnnexp.errors import UserError
-from bnnexp.report.notes import share
 from bnnexp.report.papers import PAPERS, Paper
+from bnnexp.report.words import number
 from bnnexp.runner.experiment import experiments
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, complete_runs
 from bnnexp.runner.manifest import table_file
 from bnnexp.runner.migration import migrated_section
 
+_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z])")
 
-def number(value: float | None) -> str:
-    """Three significant digits, and whole numbers in full up to a million."""
-    if value is None:
-        return "–"
-    return (f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}").replace("-", "−")
+
+class Notes(NamedTuple):
+    own: list[str]  # for each claim, what no other says
+    marks: list[list[int]]  # for each claim, its shared notes, numbered from 1
+    shared: list[str]
+
+
+def share(notes: Sequence[str]) -> Notes:
+    """Sentences that the same claims hold become one shared note."""
+    holders: dict[str, list[int]] = defaultdict(list)
+    for index, note in enumerate(notes):
+        for sentence in dict.fromkeys(_SENTENCE_END.split(note)) if note else ():
+            holders[sentence].append(index)
+    groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
+    for sentence, indices in holders.items():
+        groups[tuple(indices)].append(sentence)
+    common = [indices for indices in groups if len(indices) > 1]
+    return Notes(
+        [" ".join(groups.get((index,), [])) for index in range(len(notes))],
+        [[number for number, held in enumerate(common, 1) if index in held] for index in range(len(notes))],
+        [" ".join(groups[indices]) for indices in common],
+    )
 
 
 def _render(template: str, **values: Any) -> str:

@@ -1,10 +1,34 @@
-"""Numbers and verdicts as a sentence gives them."""
+"""Numbers, verdicts, activations and priors, as sentences and labels give them."""
 
 import pandas as pd
 
 from bnnexp.runner.claims import Claim
 
 WARNING = "Warning: "
+ACTIVATIONS = {"relu": "ReLU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
+TARGETS = {
+    "rbf": "RBF GP",
+    "periodic": "periodic GP",
+    "rational_quadratic": "rational quadratic GP",
+    "matern": "Matérn GP",
+    "linear": "linear GP",
+    "abs": "absolute values",
+    "curves": "example curves",
+}
+PRIORS = {
+    "diagonal": "diagonal prior",
+    "direct": "tuned diagonal prior",
+    "low_rank": "low-rank prior",
+    "full": "full-covariance prior",
+    "mixture": "mixture prior",
+}
+
+
+def number(value: float | None) -> str:
+    """Three significant digits, and whole numbers in full up to a million."""
+    if value is None:
+        return "–"
+    return (f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}").replace("-", "−")
 
 
 def span(values: pd.Series, digits: int = 2) -> str:
@@ -37,3 +61,18 @@ def warning_if(wrong: object, sentence: str) -> str:
 
 def first_sentence(text: str) -> str:
     return text.partition(". ")[0].removesuffix(".") + "."
+
+
+def activation_label(activation: str) -> str:
+    return ACTIVATIONS.get(activation, activation)
+
+
+def case_label(case: str, between: str = " for the ") -> str:
+    """`relu_rbf` is "ReLU network for the RBF GP"."""
+    activation, target = case.split("_", 1)
+    return f"{activation_label(activation)} network{between}{TARGETS[target]}"
+
+
+def prior_label(prior: str) -> str:
+    """A saved prior may have any name."""
+    return PRIORS.get(prior, f"{prior} prior")

@@ -94,11 +94,3 @@ class Experiment:
 def experiments() -> dict[str, Experiment]:
     found = pkgutil.iter_modules(import_module(PACKAGE).__path__)
     return {module.name: Experiment(module.name) for module in found if module.ispkg}
-
-
-def run(config: Settings) -> dict[str, DataFrame]:
-    """A config's tables, made in this process with no cache and no run folder."""
-    from bnnexp.runner.unit import Results, computed_here
-
-    experiment = Experiment(type(config).__module__.split(".")[-2])
-    return experiment.tables.make_tables(config, Results(experiment.compute.plan(config), computed_here()))

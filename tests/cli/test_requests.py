@@ -159,7 +159,7 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("experiment=toy -m hydra/launcher=joblib hydra.launcher.n_jobs=many", "n_jobs"),
         ("experiment=toy hydra.run.dir=x", "--out"),
         ("experiment=toy --otu x", "unrecognized"),
-        ("experiment=all depth=1", "experiment=all has no key 'depth'"),
+        ("experiment=all depth=1", "experiment=all has no key 'depth'.\nIt takes only budget, seed"),
         ("seed=1", "add experiment=NAME"),
         ("--config nowhere.yaml", "nowhere.yaml"),
         ("--config-name nowhere", "nowhere.yaml"),

@@ -1,8 +1,9 @@
 """The plain answers hold for the runs that a user may ask for."""
 
 import pytest
+from runs import run
 
-from bnnexp.runner.experiment import Experiment, run
+from bnnexp.runner.experiment import Experiment
 
 
 @pytest.mark.slow

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from runs import run
 
 from bnnexp.experiments.meanfield_cost import claims, compute, figures
 from bnnexp.inference import methods
 from bnnexp.runner import source
-from bnnexp.runner.experiment import run
 
 TOY = Path(__file__).parents[1] / "toy/methods/linear.py"
 

@@ -53,7 +53,7 @@ def test_a_new_category_and_a_far_row_are_noted(homes, regressor):
         assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town="Lima"))
     with pytest.warns(UserWarning, match="'area' is far outside its training range"):
         regressor.predict(row.assign(area=500))
-    with pytest.warns(UserWarning, match="filled 1 missing cells of 'area'"):
+    with pytest.warns(UserWarning, match="filled 1 missing cell of 'area'"):
         regressor.predict(row.assign(area=np.nan))
     with pytest.raises(ValueError, match="'town': 'OSL' is unknown, like most"):
         regressor.predict(homes[0].assign(town="OSL"))

@@ -23,7 +23,7 @@ def test_steps_follow_the_published_update_for_a_strided_gradient(amsgrad, compi
 
 
 def test_cosine_decay_runs_from_the_start_to_the_end():
-    assert [cosine_decay(3, 1, progress) for progress in (0, 0.5, 1)] == pytest.approx([3, 2, 1])
+    assert [cosine_decay(4, progress) for progress in (0, 1 / 3, 1)] == pytest.approx([4, 3, 0])
 
 
 def test_a_dead_units_moment_ends_at_zero_and_is_never_denormal():

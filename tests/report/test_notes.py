@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnnexp.report.notes import share
+from bnnexp.report.html import share
 
 SENTENCES = ["Section 5.2 and Figure 6.", "It is 0.5 or so.", "Is it?", "We chose it."]
 

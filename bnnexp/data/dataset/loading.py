@@ -13,7 +13,7 @@ from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_gaps, 
 from bnnexp.data.dataset.origin import Origin, typed
 from bnnexp.data.dataset.roles import MAX_INPUTS, Choices, Role, assign_roles
 from bnnexp.data.dataset.row_numbers import HeldRows
-from bnnexp.data.table.cells import quoted
+from bnnexp.data.table.cells import quoted, so_many
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.options import Marks, Options
 from bnnexp.data.table.reader import Table
@@ -76,8 +76,8 @@ def _labelled(table: Table, target: NDArray[np.float64], least: int, notes: list
 
 def as_read(table: Table) -> str:
     header = "with a header" if table.header else "with no header"
-    read = f"Read {len(table.lines):,} rows of {len(table.columns):,} columns from {table.file}, {header}."
-    return " ".join([read, *table.notes])
+    size = f"{so_many(len(table.lines), 'row')} of {so_many(len(table.columns), 'column')}"
+    return " ".join([f"Read {size} from {table.file}, {header}.", *table.notes])
 
 
 def _held_out(rows: NDArray[np.float64], classify: bool, seed: int, notes: list[str]) -> NDArray[np.bool_]:
@@ -166,10 +166,9 @@ def _tested(data: Dataset, keys: Choices) -> Dataset:
     check_magnitudes(data.columns, data.train, keys.standardize)
     encoding = Encoding.fit(data.columns, data.train, keys.standardize)
     check_reach((*encoding.features, encoding.target), data.test)
-    sizes = (
-        f"{len(data.train):,} rows of {len(encoding.features):,} features, and testing on {len(data.test):,}"
-    )
-    return replace(data, encoding=encoding, notes=[*data.notes, f"Training on {sizes}."])
+    sizes = f"{len(data.train):,} rows of {so_many(len(encoding.features), 'feature')}"
+    note = f"Training on {sizes}, and testing on {len(data.test):,}."
+    return replace(data, encoding=encoding, notes=[*data.notes, note])
 
 
 def _divided(whole: Dataset, held: NDArray[np.bool_]) -> Dataset:

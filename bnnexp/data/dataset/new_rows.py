@@ -21,6 +21,7 @@ from bnnexp.data.table.cells import (
     fold,
     listed,
     quoted,
+    so_many,
     tidy,
 )
 from bnnexp.data.table.expected import Expected
@@ -36,7 +37,7 @@ MAX_MAGNITUDE = 1e9
 FEW_UNKNOWN = 3
 LEAST_FAMILY = 5
 # A run's rows/ files add this to the user's names that are also their own.
-YOURS = " (yours)"
+USERS_OWN = " (yours)"
 
 
 class MissingColumns(UserError):
@@ -78,7 +79,7 @@ def _places(origin: Origin, table: Table, names: Sequence[str]) -> list[int | No
     given, trained = finder(table.names, tidy, fold), finder(origin.columns, tidy, fold)
     places, missing = [], []
     for name in names:
-        place = given(name + YOURS)
+        place = given(name + USERS_OWN)
         # Of the training table's t and T, neither stands in for the other.
         if place is None and ((place := given(name)) is None or trained(table.names[place]) != trained(name)):
             missing.append(name)
@@ -138,8 +139,8 @@ def _coded(
     if new:
         first = table.place(cells.index(next(iter(new))))
         notes.append(
-            f"{table.file}: {new.total():,} cells of {name}, first on {first}, "
-            "hold a category that the training table lacks, and count as missing."
+            f"{table.file}: {name} has a category that the training table lacks in "
+            f"{so_many(new.total(), 'cell')}, first on {first}. It counts as missing."
         )
     respelled = (cell for cell, code in codes.items() if tidy(cell) != labels[code] and _value(cell) is None)
     if merged := [
@@ -171,7 +172,8 @@ def check_reach(codes: Sequence[ColumnCode], rows: NDArray[np.float64]) -> None:
 def note_gaps(source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64], how: str) -> list[str]:
     gaps = np.isnan(rows[:, : len(codes)])
     names = [code.name for code, own in zip(codes, gaps.T, strict=True) if own.any()]
-    return [f"{source}: filled {gaps.sum():,} missing cells of {listed(names)} {how}."] if names else []
+    filled = so_many(int(gaps.sum()), "missing cell")
+    return [f"{source}: filled {filled} of {listed(names)} {how}."] if names else []
 
 
 def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
@@ -192,7 +194,7 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
         far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
         if len(far) and not code.labels:
             notes.append(
-                f"In {len(far):,} of {len(rows):,} rows, {quoted(code.name)} is far outside its "
+                f"In {len(far):,} of {so_many(len(rows), 'row')}, {quoted(code.name)} is far outside its "
                 f"training range, {low:g} to {high:g}, first on {table.place(far[0])}."
             )
     return rows

@@ -124,6 +124,11 @@ def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:39] + "…")
 
 
+def so_many(count: int, noun: str) -> str:
+    """For a message: "1 cell", "1,200 cells"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def listed(texts: Sequence[str]) -> str:
     return ", ".join(map(quoted, texts[:15])) + ", …" * (len(texts) > 15)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bnnexp.data.table.cells import NO_NUMBER, is_word, quoted
+from bnnexp.data.table.cells import NO_NUMBER, is_word, quoted, so_many
 from bnnexp.data.table.dialect import COMMENT, FileRow
 from bnnexp.data.table.footer import footer_start, possible_summaries
 from bnnexp.data.table.header import names_columns
@@ -116,8 +116,7 @@ def _rectangle(
         elif row.is_comment:
             comments.append(row.line)
         else:
-            count = len(row.cells) if len(row.cells) < width else row.extent
-            cells = f"{count} cells" if count > 1 else "1 cell"
+            cells = so_many(len(row.cells) if len(row.cells) < width else row.extent, "cell")
             fix = "Mend or remove that line."
             if not kept:
                 fix = (

@@ -43,9 +43,9 @@ def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
         lead = "Depth brings mean-field's predictions nearer to the posterior's, as the paper says."
     elif _only_where_narrower(config, claims) and not away["supported"]:
         lead = (
-            "At a fixed width, depth takes mean-field's predictions further from the posterior's. "
-            "It helps only "
-            "at a fixed parameter count, which is the paper's design, and where deeper also means narrower."
+            "At a fixed width, depth takes mean-field's predictions further from the posterior's. It helps "
+            "only at a fixed parameter count, which is the paper's design, and where deeper also means "
+            "narrower."
         )
     elif not both["contradicted"]:
         lead = (
@@ -58,9 +58,8 @@ def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
         lead = "Depth brings mean-field's predictions no nearer to the posterior's in any series tried."
     return (
         f"{lead} On the data, the deepest network is {in_words(on_data, 'nearer', 'further')}. Away from the "
-        f"data it is {in_words(away, 'nearer', 'further')}. The paper's own claim is about the "
-        "gain from a full covariance, which in the deepest network is "
-        f"{in_words(gain, 'smaller', 'greater')}."
+        f"data it is {in_words(away, 'nearer', 'further')}. The paper's own claim is about the gain from a "
+        f"full covariance, which in the deepest network is {in_words(gain, 'smaller', 'greater')}."
     )
 
 

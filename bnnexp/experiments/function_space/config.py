@@ -1,7 +1,7 @@
 """The keys of `function_space`."""
 
 import re
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, field_validator
 
@@ -47,7 +47,7 @@ class Config(Settings):
     """Does depth bring mean-field's predictions nearer to the posterior's? On the data and away from it."""
 
     leading = ("series", "depth", "widths", "method", "repeats")
-    main_figure: ClassVar[str] = "function_space_headline"
+    main_figure = "function_space_headline"
 
     series: Many[str] = Field(description=f"each is {_PARTS}")
     depth: Many[HiddenLayers] = Field(

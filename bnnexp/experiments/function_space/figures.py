@@ -16,9 +16,8 @@ from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, ends_of,
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.report.axes import depth_axis, legend, open_point, predictive_band
 from bnnexp.report.methods import look_of
-from bnnexp.report.priors import activation_label
 from bnnexp.report.style import BLUE, GREEN, ORANGE, PURPLE, VERMILION, CaptionedFigure, page_panels, panels
-from bnnexp.report.words import by_verdict
+from bnnexp.report.words import activation_label, by_verdict
 from bnnexp.runner.claims import Claim, Rule
 from bnnexp.runner.tables import Tables, select
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bnnexp.experiments.function_space.config import Series
-from bnnexp.report.priors import activation_label
+from bnnexp.report.words import activation_label
 from bnnexp.runner.tables import Tables, select
 
 CELL = ["problem", "activation", "depth", "width"]

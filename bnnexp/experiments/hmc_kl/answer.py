@@ -43,12 +43,10 @@ def _estimate(tables: Tables, claims: dict[str, Claim]) -> list[str]:
         "In our rerun, the KL of the paper's Figure 6 is not shown to measure the posterior.",
     )
     return [
-        f"{lead} The paper's estimate goes from {dominant.iloc[0]:,.0f} nats with "
-        f"{layers(means.index[0])} to "
-        f"{dominant.iloc[-1]:,.0f} with {means.index[-1]}. One Gaussian on all draws gives "
-        f"{first.kl:,.0f} and "
-        f"{last.kl:,.0f}, and with every correlation removed from them, {first.kl_null:,.0f} and "
-        f"{last.kl_null:,.0f}."
+        f"{lead} The paper's estimate goes from {dominant.iloc[0]:,.0f} nats with {layers(means.index[0])} "
+        f"to {dominant.iloc[-1]:,.0f} with {means.index[-1]}. One Gaussian on all draws gives "
+        f"{first.kl:,.0f} and {last.kl:,.0f}, and with every correlation removed from them, "
+        f"{first.kl_null:,.0f} and {last.kl_null:,.0f}."
     ]
 
 

@@ -1,6 +1,6 @@
 """The keys of hmc_kl."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -39,7 +39,7 @@ class Config(Settings):
     """The price of mean-field against depth, measured by HMC (depth Figures 2, 6, 7)."""
 
     leading = ("protocol", "depth", "slope", "repeats", "data.path", "data.target")
-    main_figure: ClassVar[str] = "hmc_kl_full_size"
+    main_figure = "hmc_kl_full_size"
 
     protocol: Many[Protocol] = Field(
         description="paper: as published; full_size: its networks, with chains that mix; one_width: those "

@@ -2,8 +2,7 @@
 
 from bnnexp.experiments.in_between.claims import stages
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.report.html import number
-from bnnexp.report.words import by_verdict
+from bnnexp.report.words import by_verdict, number
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
 
@@ -31,10 +30,9 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     converged = fits.converged.all() and exact.converged.all()
     caveat = "" if converged else " Not all of those fits have converged."
     text = (
-        f"{can}; {does}. The paper does not promise that it will. Between two clusters of data, in "
-        "the test of "
-        f"Foong et al. (2020), trained mean-field is {fits.sd_ratio.mean():.1f} "
-        f"times as uncertain as on the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"
+        f"{can}; {does}. The paper does not promise that it will. Between two clusters of data, in the test "
+        f"of Foong et al. (2020), trained mean-field is {fits.sd_ratio.mean():.1f} times as uncertain as on "
+        f"the data, and exact sampling {exact.sd_ratio.mean():.0f} times.{caveat}"
     )
     if "from_construction" in tables:
         before, after = (rows[["sd_gap", "elbo"]].mean() for rows in stages(tables))

@@ -6,9 +6,8 @@ import pandas as pd
 
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import STAGES, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.report.html import number
 from bnnexp.report.methods import look_of
-from bnnexp.report.words import warning_if
+from bnnexp.report.words import number, warning_if
 from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 

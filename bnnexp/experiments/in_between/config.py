@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,7 @@ class Config(Settings):
     """Any predictive by construction, and uncertainty between two clusters (depth section 2.2)."""
 
     leading = ("depth", "width", "activation")
-    main_figure: ClassVar[str] = "in_between_bands"
+    main_figure = "in_between_bands"
 
     depth: Many[Annotated[int, Field(ge=1, le=12)]] = Field(description="hidden layers of the regression")
     width: int = Field(ge=2, le=100, description="units in each of those layers")

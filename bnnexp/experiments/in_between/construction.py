@@ -58,7 +58,7 @@ def _fit_quantiles(job: Construction, rng: np.random.Generator) -> Tensor:
     for step in range(job.steps):
         outputs, pull_back = perceptron.linearize(REST, weights, inputs[step % BATCHES])
         gradient = pull_back((outputs - wanted[step % BATCHES]).sign() / BATCH)
-        adam.step([gradient], cosine_decay(RATE, 0, step / job.steps))
+        adam.step([gradient], cosine_decay(RATE, step / job.steps))
     return weights[0].cpu()
 
 

@@ -10,9 +10,8 @@ from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import CHAINS, NOISE, STAGES, TIGHT_SD, UNDERFIT_RMSE
 from bnnexp.report.axes import legend, open_point, predictive_band
 from bnnexp.report.methods import look_of
-from bnnexp.report.priors import activation_label
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
-from bnnexp.report.words import layers
+from bnnexp.report.words import activation_label, layers
 from bnnexp.runner.tables import Tables, select
 
 METHODS = ("meanfield", "full", "nuts")
@@ -191,9 +190,8 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         figure,
         "How far the variational fits got",
         see="A line is a restart; its lowest values are cut off. Training goes in rounds that double in "
-        "length, each dipping as its rate starts anew, until one leaves the ELBO as it was. "
-        "Restarts that end apart found different local optima. "
-        "Each depth is another model, and has its own scale.",
+        "length, each dipping as its rate starts anew, until one leaves the ELBO as it was. Restarts that "
+        "end apart found different local optima. Each depth is another model, and has its own scale.",
         tables=("traces", "gap"),
         settings=_model(config),
     )

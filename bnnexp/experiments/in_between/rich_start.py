@@ -49,7 +49,7 @@ def _construct(job: VariationalJob, band_mean: Tensor, band_sd: Tensor) -> Start
         errors = (in_gap[..., 0] - band_mean - band_sd * noise[..., noisy, None]) / tolerance
         misfit = errors.square().sum() / 2 - model.likelihood.log_density(on_data, noise[..., :0], y).sum()
         loss = misfit / SAMPLES + kl_divergence(q, prior).sum()
-        adam.step(torch.autograd.grad(loss, free), cosine_decay(RATE, 0, step / steps))
+        adam.step(torch.autograd.grad(loss, free), cosine_decay(RATE, step / steps))
     return Start(means.numpy(), log_sds.exp().numpy())
 
 

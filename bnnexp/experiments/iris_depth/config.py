@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ class Config(Settings):
     """Mean-field against full-covariance VI on Iris, as depth grows (depth Figure 8)."""
 
     leading = ("depth", "preset", "inits", "splits")
-    main_figure: ClassVar[str] = "depth_fig08_iris"
+    main_figure = "depth_fig08_iris"
 
     depth: Many[Annotated[int, Field(ge=1, le=10)]] = Field(
         description="hidden layers; the paper's axis counts weight layers, one more"

@@ -92,6 +92,6 @@ def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:
                 raise UserError(
                     "This sweep tests each data.path on every data.test_path, and in one pair "
                     f"{data.leaked:.0%} of the test rows are training rows.\n"
-                    "Give the whole table as data.path, "
-                    "and the files of held-out row numbers as 'data.test_rows=index_test_*.txt'."
+                    "Give the whole table as data.path, and the files of held-out row numbers as "
+                    "'data.test_rows=index_test_*.txt'."
                 )

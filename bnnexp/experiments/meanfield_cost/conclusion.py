@@ -85,19 +85,19 @@ class _Words:
         )
 
     def headline(self, method: str) -> str:
-        name, verdicts = _opening(method), self.verdicts
-        if depths := having(verdicts, method, "agrees", *open_aspects(verdicts)):
+        name, verdicts, aspects = _opening(method), self.verdicts, open_aspects(self.summary)
+        if depths := having(verdicts, method, "agrees", *aspects):
             costs = {depth: costs_at(self.summary, depth) for depth in depths}
             dear = [depth for depth, own in costs.items() if own.get(method, 0) >= own[REFERENCE]]
             but = f" But it costs more than NUTS{self.at(dear)}, so use NUTS there." if dear else ""
-            what = "uncertainty" if open_aspects(verdicts) == ASPECTS else "uncertainty on held-out rows"
+            what = "uncertainty" if aspects == ASPECTS else "uncertainty on held-out rows"
             return f"{name} agrees with NUTS in predictions and in {what}{self.where(depths)}.{but}"
         if depths := having(verdicts, method, "agrees", PREDICTION):
             start = f"{name} predicts as NUTS does{self.where(depths)}"
             kinds = {"held-out": SPREAD, "shifted": SHIFTED}
             wrong = {rows: depths & having(verdicts, method, "differs", own) for rows, own in kinds.items()}
             if places := [f"on {rows} rows{self.at(own)}" for rows, own in wrong.items() if own]:
-                instead = self._instead(set.union(*wrong.values()), *open_aspects(verdicts)[1:])
+                instead = self._instead(set.union(*wrong.values()), *aspects[1:])
                 return (
                     f"{start}, but do not trust its uncertainty {', or '.join(places)}. For that, "
                     f"use {instead}."
@@ -129,7 +129,7 @@ class _Words:
     def cheapest(self) -> str:
         parts = []
         for depth, rows in self.verdicts.groupby("depth"):
-            if len(costs := agreeing(self.verdicts, self.summary, depth, *open_aspects(self.verdicts))):
+            if len(costs := agreeing(self.verdicts, self.summary, depth, *open_aspects(self.summary))):
                 found = self._against_nuts(costs, depth)
             elif len(costs := agreeing(self.verdicts, self.summary, depth, PREDICTION)):
                 found = f"none, but in predictions alone {self._against_nuts(costs, depth)}"
@@ -151,9 +151,8 @@ class _Words:
             own = f"{reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})"
             parts.append(f"{self.at([depth])}{',' * self.has_depths} {own}")
         return (
-            f"NUTS's test NLL over {self.summary.splits.max()} splits, and each method's paired "
-            "difference from "
-            f"it, with standard errors:{';'.join(parts)}."
+            f"NUTS's test NLL over {self.summary.splits.max()} splits, and each method's paired difference "
+            f"from it, with standard errors:{';'.join(parts)}."
         )
 
     def better_elsewhere(self, method: str) -> str:
@@ -167,9 +166,8 @@ class _Words:
         if not best.test_nll_high < own.test_nll:
             return ""
         return (
-            f" The model itself predicts better at depth {best.name} than at depth {own.name}: "
-            "NUTS's test NLL "
-            f"is {best.test_nll:.3g} against {own.test_nll:.3g}."
+            f" The model itself predicts better at depth {best.name} than at depth {own.name}: NUTS's test "
+            f"NLL is {best.test_nll:.3g} against {own.test_nll:.3g}."
         )
 
     def unsettled(self) -> str:
@@ -214,7 +212,7 @@ class _Words:
             stops.append(f"did not mix{self.at(reference.depth[short])}, so many short chains replaced it")
         total = reference.reindex(columns=COUNTED).sum().astype(int)
         failed = fits["failed_restarts"].sum() if "failed_restarts" in fits else 0
-        unconverged = fits[(fits.method != subject_of(summary)) & ~fits.converged.astype(bool)]
+        unconverged = pd.concat([reference[~short], fits]).query("converged == False")
         others = [
             f" {_opening(str(method))} did not converge{self.at(rows.depth)}."
             for method, rows in unconverged.groupby("method", sort=False)

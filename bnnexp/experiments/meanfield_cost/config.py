@@ -1,7 +1,7 @@
 """The keys of `meanfield_cost`."""
 
 from pathlib import PurePath
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -58,8 +58,8 @@ class Config(ModelKeys, _Compared):
         "splits",
     )
     in_rows = ("depth", "method")
-    main_figure: ClassVar[str] = "meanfield_cost_distance"
-    in_all: ClassVar[bool] = False
+    main_figure = "meanfield_cost_distance"
+    in_all = False
 
     score: Score
 

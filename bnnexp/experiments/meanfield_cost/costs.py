@@ -34,9 +34,9 @@ def costs_at(summary: pd.DataFrame, depth: int) -> pd.Series:
     return summary[summary.depth == depth].set_index("method")[currency(summary)].dropna()
 
 
-def open_aspects(verdicts: pd.DataFrame) -> tuple[Aspect, ...]:
+def open_aspects(summary: pd.DataFrame) -> tuple[Aspect, ...]:
     """Those that the table allows a verdict on."""
-    return ASPECTS[:2] if verdicts.reason.str.contains(ONE_FEATURE, regex=False).any() else ASPECTS
+    return ASPECTS[:2] if summary.shifted_doubt.astype(str).str.endswith(ONE_FEATURE).any() else ASPECTS
 
 
 def agreeing(verdicts: pd.DataFrame, summary: pd.DataFrame, depth: int, *aspects: Aspect) -> pd.Series:

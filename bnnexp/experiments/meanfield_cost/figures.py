@@ -13,6 +13,7 @@ from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.costs import UNITS, currency
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
 from bnnexp.experiments.meanfield_cost.verdicts import POOLED, pooled_depths
+from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import looks_of
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels
@@ -30,12 +31,12 @@ COST_NOTES = {
 
 
 def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect, has_depths: bool) -> None:
-    reference = summary[summary.method == "nuts"].set_index("depth")
+    reference = summary[summary.method == REFERENCE].set_index("depth")
     unmixed = reference["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("") != ""
     floor = reference[f"{aspect.name}_floor"]
     axes.bar(reference.index, floor, width=0.6, color="0.82", label="noise floor")
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
-    methods = looks_of(summary.method[summary.method != "nuts"])
+    methods = looks_of(summary.method[summary.method != REFERENCE])
     for index, (method, (label, colour, marker)) in enumerate(methods.items()):
         fits = summary[summary.method == method].set_index("depth")
         x = fits.index + min(0.12, 0.6 / len(methods)) * (index - (len(methods) - 1) / 2)
@@ -175,7 +176,7 @@ def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
         _calibration(tables["calibration"], "accuracy" in summary, has_depths),
     ]
     # A method need not count its gradients.
-    if summary[currency(summary)][summary.method != "nuts"].notna().any():
+    if summary[currency(summary)][summary.method != REFERENCE].notna().any():
         drawn.insert(1, _costs(summary, has_depths))
     if "surface" in tables:
         drawn += (surfaces if "x2" in tables["surface"] else bands)(tables, has_depths)

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import Encoding
-from bnnexp.data.dataset.new_rows import YOURS
+from bnnexp.data.dataset.new_rows import USERS_OWN
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
 from bnnexp.inference.methods import REFERENCE
@@ -25,7 +25,7 @@ def _as_given(encoding: Encoding, split: int, numbers: NDArray[np.int64], rows: 
     """In the user's columns, units and labels, with the gaps left open. Shifted rows have no target."""
     frame = pd.DataFrame({"split": split, "row": numbers})
     for code, values in zip((*encoding.features, encoding.target), rows.T, strict=False):
-        name = code.name + YOURS if code.name.casefold() in OURS else code.name
+        name = code.name + USERS_OWN if code.name.casefold() in OURS else code.name
         frame[name] = pd.Series(values).map(dict(enumerate(code.labels))) if code.labels else values
     return frame
 
@@ -45,13 +45,11 @@ def make_files(config: Config, results: Results) -> dict[str, bytes]:
     origin, files = inputs.splits[0].data.origin, _rows(inputs)
     keys = settled(config, REFERENCE, bool(origin.classes))
     shared = {name: getattr(keys, name) for name in ModelKeys.model_fields}
-    network = (config.network or "").rpartition(":")[2]
     for attempt in inputs.attempts:
         if attempt.split == 0 and attempt.method not in config.own_methods:
             depth = attempt.model.network.depth
             recipe = Recipe(**shared, method=attempt.method, depth=min(depth, MAX_DEPTH), seed=config.seed)
             posterior = Method(attempt.method).load(attempt.model, results.load(attempt.unit.needs[0]))
-            files[f"models/{attempt.method}_depth{depth}.npz"] = model_bytes(
-                Fitted(recipe, origin, posterior, network)
-            )
+            fitted = Fitted(recipe, origin, posterior, config.network_name)
+            files[f"models/{attempt.method}_depth{depth}.npz"] = model_bytes(fitted)
     return files

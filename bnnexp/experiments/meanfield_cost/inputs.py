@@ -11,7 +11,6 @@ from bnnexp.data.dataset.loading import Dataset, load_whole, split_at_random, sp
 from bnnexp.data.dataset.row_numbers import files_of, read_held_rows
 from bnnexp.data.table.reader import Table, parse_table, read_table
 from bnnexp.errors import UserError
-from bnnexp.experiments.meanfield_cost.builtin import two_moons
 from bnnexp.models.building import choices_of
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
@@ -22,10 +21,25 @@ from bnnexp.runner.unit import Unit
 if TYPE_CHECKING:
     from bnnexp.experiments.meanfield_cost.config import SplitKeys
 
+MOON_ROWS, MOON_NOISE = 250, 0.25
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 SHOWN_ROWS = 400
 
 Scored = dict[tuple[int, int], Prediction]  # the user's own predictions, by split and depth
+
+
+def two_moons() -> bytes:
+    """The table of a run without `data.path`, as a CSV file that is the same for every `seed`."""
+    rng = np.random.default_rng(0)
+    lower = np.arange(MOON_ROWS) % 2 == 1
+    angle = rng.uniform(0, np.pi, MOON_ROWS)
+    points = np.column_stack([np.cos(angle), np.sin(angle)])
+    points[lower] = [1.0, 0.5] - points[lower]
+    points += rng.normal(0, MOON_NOISE, points.shape)
+    rows = (
+        f"{a:.4f},{b:.4f},{'lower' if low else 'upper'}\n" for (a, b), low in zip(points, lower, strict=True)
+    )
+    return ("x1,x2,moon\n" + "".join(rows)).encode()
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,20 +26,14 @@ HEADINGS = ("predictions", "uncertainty", "when shifted")
 
 
 def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
-    summary = setting.tables["summary"].reindex(
-        columns=setting.tables["summary"].columns.union(["gradients"])
-    )
-    verdicts = verdict_table(summary, setting.config.budget)
-    aspects = open_aspects(verdict_table(summary, "quick"))  # smoke's reason hides all others
-    judged, seconds = (
-        verdicts.set_index(["depth", "method", "aspect"]),
-        seconds_of(summary, setting.tables["timing"]),
-    )
+    summary = setting.tables["summary"]
+    judged = verdict_table(summary, setting.config.budget).set_index(["depth", "method", "aspect"])
+    aspects, seconds = open_aspects(summary), seconds_of(summary, setting.tables["timing"])
     kinds = summary[summary.method == REFERENCE].set_index("depth").reference
     for index, fit in summary.iterrows():
         row = {"setting": setting.label, "depth": fit.depth if setting.config.has_depths else None}
         row |= {"method": fit.method, "reference": kinds[fit.depth]}
-        row |= {"gradients": fit.gradients, "cpu_seconds": seconds[index]}
+        row |= {"gradients": fit.get("gradients", np.nan), "cpu_seconds": seconds[index]}
         for name in () if fit.method == REFERENCE else (aspect.name for aspect in aspects):
             row |= {f"{name}_distance{end}": fit[f"{name}_distance{end}"] for end in ("", "_low", "_high")}
             row |= {
@@ -119,11 +113,9 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
         figure.legend(handles, labels, loc="outside lower left")
     missing = (table.method != REFERENCE).sum() - len(fits)
     see = [
-        "Each method's distance from NUTS, with its 95% interval, against its cost as a share of "
-        "NUTS's in the "
-        "same setting. A method is worth using where it lies below the dashed tolerance and left "
-        "of the solid "
-        "line. A hollow marker could not be judged.",
+        "Each method's distance from NUTS, with its 95% interval, against its cost as a share of NUTS's in "
+        "the same setting. A method is worth using where it lies below the dashed tolerance and left of the "
+        "solid line. A hollow marker could not be judged.",
         "A small number is the depth." * (fits.depth.nunique() > 1),
         f"A distance over {FARTHEST:g} is drawn at that."
         * bool((fits.filter(regex="_distance$") > FARTHEST).any(axis=None)),

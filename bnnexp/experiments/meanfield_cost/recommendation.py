@@ -48,7 +48,7 @@ def recommendation(config: Config, verdicts: pd.DataFrame, summary: pd.DataFrame
     if references.empty or config.data.path is None or config.budget == "smoke":
         return ""
     depth = int(references.depth[references.test_nll.idxmin()])
-    costs = agreeing(verdicts, summary, depth, *open_aspects(verdicts))
+    costs = agreeing(verdicts, summary, depth, *open_aspects(summary))
     cheaper = [*costs.index[costs < costs_at(summary, depth)[REFERENCE]], REFERENCE]
     built_in = next(method for method in cheaper if method not in config.own_methods)
     if cheaper[1:]:

@@ -12,7 +12,7 @@ from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
 from bnnexp.report.methods import look_of
 from bnnexp.runner.claims import Claim
 
-MIN_TEST_ROWS = 10
+LEAST_JUDGED_ROWS = 10
 POOLED = "chains that did not mix, weighed by where they start and not by mass, so not the exact posterior"
 ROUGH = "The reference has not settled, but the distance exceeds the tolerance by over three times its floor."
 ONE_FEATURE = "one feature gives no shifted rows (the figure of bands shows the uncertainty beyond the data)"
@@ -24,8 +24,8 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
         doubts.append(
             f"score.path lacks {'epistemic_sd' if np.isnan(fit['spread_distance']) else 'the shifted rows'}"
         )
-    if fit["distinct_test_rows"] < MIN_TEST_ROWS:
-        doubts.append(f"there are under {MIN_TEST_ROWS} distinct test rows")
+    if fit["distinct_test_rows"] < LEAST_JUDGED_ROWS:
+        doubts.append(f"there are under {LEAST_JUDGED_ROWS} distinct test rows")
     kind, label = reference["reference"], look_of(fit["method"]).label
     claim, pooled = agreement(aspect, fit, against_reference, *doubts, reference=kind), kind == "pooled"
     against = "a pooled NUTS reference (not the exact posterior)" if pooled else "NUTS"
@@ -49,12 +49,12 @@ def pooled_depths(summary: pd.DataFrame) -> set[int]:
 def trusted_references(summary: pd.DataFrame) -> pd.DataFrame:
     """The rows of NUTS where it has mixed or is pooled."""
     trusted = summary.converged.astype(bool) | summary.depth.isin(pooled_depths(summary))
-    return summary[(summary.method == "nuts") & trusted]
+    return summary[(summary.method == REFERENCE) & trusted]
 
 
 def subject_of(table: pd.DataFrame) -> str:
     """The method that the claims and the conclusion are about: the first, which is mean-field if that ran."""
-    return table.method[table.method != "nuts"].iloc[0]
+    return table.method[table.method != REFERENCE].iloc[0]
 
 
 def own_methods_of(table: pd.DataFrame) -> list[str]:
@@ -72,9 +72,9 @@ def having(verdicts: pd.DataFrame, method: str, verdict: str, *aspects: Aspect) 
 
 def judged(summary: pd.DataFrame) -> Iterator[tuple[Aspect, pd.Series, Claim]]:
     """Each aspect of each method."""
-    references = summary[summary.method == "nuts"].set_index("depth")
+    references = summary[summary.method == REFERENCE].set_index("depth")
     for aspect in ASPECTS:
-        for _, fit in summary[summary.method != "nuts"].iterrows():
+        for _, fit in summary[summary.method != REFERENCE].iterrows():
             yield aspect, fit, judge(aspect, fit, references.loc[fit["depth"]])
 
 

@@ -4,8 +4,7 @@ import pandas as pd
 
 from bnnexp.experiments.prior_transfer.claims import CORRELATED
 from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.report.priors import prior_label
-from bnnexp.report.words import by_verdict, span, unanimous
+from bnnexp.report.words import by_verdict, prior_label, span, unanimous
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
@@ -26,9 +25,8 @@ def _of_the_prior(distances: pd.Series, claims: dict[str, Claim]) -> list[str]:
     lead = _over_cases(
         claims,
         "prior_at_fault",
-        "Better inference does not rescue the paper's prior: exact sampling misses the GP's "
-        "posterior about as "
-        "far as mean-field does",
+        "Better inference does not rescue the paper's prior: exact sampling misses the GP's posterior about "
+        "as far as mean-field does",
         "Under the paper's prior, exact sampling comes clearly nearer to the Gaussian process than "
         "mean-field does",
         "Under the paper's prior, it is not settled how much of the posterior's error is the prior's own",

@@ -7,8 +7,7 @@ import pandas as pd
 
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.methods import look_of
-from bnnexp.report.priors import case_label, prior_label
-from bnnexp.report.words import warning_if
+from bnnexp.report.words import case_label, prior_label, warning_if
 from bnnexp.runner.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 

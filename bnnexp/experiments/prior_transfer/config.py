@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -35,7 +35,7 @@ class Config(Settings):
     """Does a function-space prior reach the posterior? VI and NUTS against the exact GP."""
 
     leading = ("row", "prior.name", "inference", "data.path", "prior.path", "noise")
-    main_figure: ClassVar[str] = "prior_transfer_bands"
+    main_figure = "prior_transfer_bands"
 
     row: Many[CaseName] = Field(description="relu_rbf, sigmoid_periodic or sigmoid_rbf, as warping fits them")
     prior: PriorKeys

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from bnnexp.experiments.prior_transfer.claims import inference_label
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import case_label, prior_label
 from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
+from bnnexp.report.words import case_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
 COLOURS = {"diagonal": VERMILION, "direct": PURPLE, "low_rank": BLUE, "full": GREEN}

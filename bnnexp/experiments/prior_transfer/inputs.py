@@ -6,7 +6,7 @@ from typing import get_args
 import numpy as np
 from scipy import stats
 
-from bnnexp.data.prior_files import check_inside, load_prior
+from bnnexp.data.prior_files import check_inside, check_scale, load_prior
 from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
@@ -129,12 +129,7 @@ def check_points(points: Points, subject: Subject, noise: float | None) -> list[
     prior, sd = subject.target.moments(points.x), noise_for(subject, noise)
     errors = points.y - prior.mean
     with np.errstate(over="ignore"):
-        scores = np.abs(errors) / np.hypot(prior.sd, sd)
-    if scores.max() > 20:
-        raise UserError(
-            f"data.path: y = {points.y[scores.argmax()]:g} is {scores.max():.3g} standard deviations from "
-            f"the target's mean. Rescale y or, for a prior on your scale, {OWN_PRIOR}."
-        )
+        check_scale(points.y, np.abs(errors) / np.hypot(prior.sd, sd), "data.path: y", OWN_PRIOR)
     surprise = errors @ np.linalg.solve(prior.covariance + sd**2 * np.eye(len(points)), errors)
     if stats.chi2.sf(surprise, len(points)) < 1e-6:
         warnings.append(

@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ class Config(Settings):
     """The covariance of a product of mean-field matrices (depth Figures 1, 3, 4, 5, 9, 10)."""
 
     leading = ("depth", "activation", "width")
-    main_figure: ClassVar[str] = "depth_fig03_linear"
+    main_figure = "depth_fig03_linear"
 
     depth: Many[Annotated[int, Field(ge=1, le=30)]] = Field(
         description="multiplied matrices L; a network has L + 1 hidden layers"

@@ -5,8 +5,7 @@ import pandas as pd
 from bnnexp.experiments.warping.claims import BETTER_PRIORS, NO_GP, by_setting
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.settings import AUTHORS
-from bnnexp.report.priors import prior_label
-from bnnexp.report.words import by_verdict, span
+from bnnexp.report.words import by_verdict, prior_label, span
 from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
@@ -55,9 +54,8 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     nearer = (errors[best] < errors["diagonal"] / 2).all()
     return [
         _against_standard(config, tables, claims),
-        f"Other priors from the same hypernetwork {'come' if nearer else 'do not always come'} "
-        "much nearer to "
-        f"the functions that they imitate. At this run's settings the {prior_label(str(best))} misses their "
-        f"covariance by {span(100 * errors[best])}%, and the paper's diagonal prior by "
+        f"Other priors from the same hypernetwork {'come' if nearer else 'do not always come'} much nearer "
+        f"to the functions that they imitate. At this run's settings the {prior_label(str(best))} misses "
+        f"their covariance by {span(100 * errors[best])}%, and the paper's diagonal prior by "
         f"{span(100 * errors['diagonal'])}%.",
     ]

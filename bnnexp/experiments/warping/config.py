@@ -1,6 +1,6 @@
 """The keys of `warping`."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -62,7 +62,7 @@ class Config(Settings):
         "depth",
         "width",
     )
-    main_figure: ClassVar[str] = "warping_priors_functions"
+    main_figure = "warping_priors_functions"
 
     preset: Literal["ours", "authors"] = Field(
         description="ours, or authors: the settings of their public code, which also sets the defaults of "

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from bnnexp.report.priors import case_label
+from bnnexp.report.words import case_label
 from bnnexp.runner.claims import Rule
 
 POOR_MSE = 0.05

@@ -17,14 +17,14 @@ from types import ModuleType
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from bnnexp.errors import UserError
 from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
 from bnnexp.numerics.mcmc.transitions import MAX_ENERGY_ERROR
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, Likelihood
-from bnnexp.numerics.model.perceptron import ActivationLayer
+from bnnexp.numerics.model.perceptron import module_of
 from bnnexp.numerics.target import Target
 
 HOME_PAGE = "https://github.com/AdamCobb/hamiltorch"
@@ -67,15 +67,12 @@ def contained_hamiltorch(seed: int) -> Iterator[ModuleType]:
 
 def log_prob_of(hamiltorch: ModuleType, target: Target) -> Callable[..., Tensor]:
     """hamiltorch's own log density of the target, as its `sample_model` builds it."""
-    model, architecture, likelihood = target.model, perceptron_of(target.model), target.model.likelihood
+    model, likelihood = target.model, target.model.likelihood
     if type(likelihood) not in _LOSSES:
         raise ValueError("hamiltorch's regression takes a fixed noise")
     if model.prior.factor is not None:
         raise ValueError("hamiltorch takes no factored prior")
-    layers = [
-        (nn.Linear(inputs, outputs), ActivationLayer(architecture)) for outputs, inputs in architecture.shapes
-    ]
-    network = nn.Sequential(*[module for layer in layers for module in layer][:-1])
+    network = module_of(perceptron_of(model))
     counts = [parameter.numel() for parameter in network.parameters()]
     precision = likelihood.sd**-2 if isinstance(likelihood, FixedNoise) else 1.0
     return hamiltorch.samplers.define_model_log_prob(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +23,12 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "sin": torch.sin,
     "rbf": lambda z: torch.exp(-z.square()),
     "bump": lambda z: (z.tanh().square() - 1) / 2,  # what the warping authors' code calls a sigmoid
+}
+LAYERS: dict[str, type[nn.Module]] = {
+    "relu": nn.ReLU,
+    "gelu": nn.GELU,
+    "tanh": nn.Tanh,
+    "sigmoid": nn.Sigmoid,
 }
 
 
@@ -109,15 +115,23 @@ class Perceptron(Network):
         return np.append(first, np.ones(self.size - len(first)))
 
 
-class ActivationLayer(nn.Module):
-    """A perceptron's activation as a layer of torch's."""
+class _Activation(nn.Module):
+    """One that torch has no layer for."""
 
-    def __init__(self, architecture: Perceptron) -> None:
+    def __init__(self, network: Perceptron) -> None:
         super().__init__()
-        self.architecture = architecture
+        self.network = network
 
     def forward(self, z: Tensor) -> Tensor:
-        return self.architecture.activate(z)
+        return self.network.activate(z)
+
+
+def module_of(network: Perceptron) -> nn.Module:
+    """As torch's layers, at a random start."""
+    kinds = LAYERS | {"leaky": partial(nn.LeakyReLU, network.slope)}
+    activation = kinds.get(network.activation, partial(_Activation, network))
+    layers = [layer for units, inputs in network.shapes for layer in (nn.Linear(inputs, units), activation())]
+    return nn.Sequential(*layers[:-1])
 
 
 def width_for(weights: int, depth: int, inputs: int, outputs: int) -> int:

@@ -22,7 +22,7 @@ class Schedule:
 
     epochs: int  # on the ELBO, at most
     rate: float = 1e-3  # Adam's; for `full`, the share of the natural gradient that the means take
-    final_rate: float | None = None  # reached by cosine decay; None keeps the rate
+    decays: bool = False  # whether the rate falls to nothing along a cosine
     batch: int | None = None  # rows a step; None takes them all
     passes: int = 1  # over the data in an epoch
     samples: int = 1  # of the weights, a step; `full` takes an even number, and `point` one
@@ -32,6 +32,4 @@ class Schedule:
     beta2: float = 0.999
 
     def rate_at(self, epoch: int) -> float:
-        if self.final_rate is None:
-            return self.rate
-        return cosine_decay(self.rate, self.final_rate, epoch / self.epochs)
+        return cosine_decay(self.rate, epoch / self.epochs) if self.decays else self.rate

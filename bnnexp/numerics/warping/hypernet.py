@@ -137,7 +137,7 @@ def minimise(
     """Adam with cosine decay, in place."""
     optimiser = Adam(parameters, beta2=beta2)
     for step in range(steps):
-        optimiser.step(gradients(), cosine_decay(rate, 0.0, step / steps))
+        optimiser.step(gradients(), cosine_decay(rate, step / steps))
 
 
 class TrainingFunctions:

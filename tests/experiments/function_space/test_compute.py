@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from runs import run
 from scipy import optimize
 
 from bnnexp.errors import UserError
@@ -15,7 +16,6 @@ from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
-from bnnexp.runner.experiment import run
 
 KEYS = ["problem", "activation", "depth", "width", "method", "region", "repeat"]
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from runs import run
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.hmc_kl import compute, estimators, measurements
@@ -14,7 +15,6 @@ from bnnexp.experiments.hmc_kl.tables import make_tables
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
-from bnnexp.runner.experiment import run
 from bnnexp.runner.source import source_files
 from bnnexp.runner.unit import Results, computed_here
 

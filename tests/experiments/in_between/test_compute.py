@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from models import model_of
+from runs import run
 from scipy import integrate
 
 from bnnexp.data.gap import GRID, IN_GAP
@@ -20,7 +21,6 @@ from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.modes import unimodality_p_value
 from bnnexp.numerics.target import Target
-from bnnexp.runner.experiment import run
 
 
 @given(st.floats(0.001, 0.999), st.floats(-1, 1))

@@ -6,11 +6,11 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from runs import run
 
 from bnnexp.experiments.meanfield_cost import claims, figures
 from bnnexp.inference import posterior
 from bnnexp.report.style import STYLE
-from bnnexp.runner.experiment import run
 
 NOISE = 0.5
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from runs import run
 from scipy import stats
 
 from bnnexp.experiments.prior_transfer import measures
@@ -9,7 +10,6 @@ from bnnexp.experiments.prior_transfer.points import draw_points
 from bnnexp.experiments.warping.compute import plan as warping_plan
 from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.processes import GaussianProcess
-from bnnexp.runner.experiment import run
 
 
 def test_every_inference_finds_the_closed_form_posterior_of_a_line(configure, saved, linear_prior):

@@ -16,7 +16,7 @@ from bnnexp.numerics.variational.schedule import Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 
 NOISE = 0.3
-THOROUGH = Schedule(100, rate=2e-2, final_rate=0.0, passes=30, samples=16, beta2=0.99)
+THOROUGH = Schedule(100, rate=2e-2, decays=True, passes=30, samples=16, beta2=0.99)
 
 
 def exact_posterior(design, y):

@@ -59,6 +59,7 @@ def curve_claims(config: Config, tables: Tables, slope: float) -> list[Claim]:
         "the dominant mode's mean KL at the greatest depth over that at the least",
         below=0.5,
         note=NOTE,
+        untried="another ridge or other starting points",
     )
     exceeds = Rule(
         f"fall_exceeds_null_slope_{slope:g}",

@@ -12,7 +12,6 @@ from bnnexp.experiments.hmc_kl.figures.parts import departures
 from bnnexp.experiments.hmc_kl.words import activation
 from bnnexp.numerics.mixture import fit_mixtures
 from bnnexp.report.axes import legend
-from bnnexp.report.html import number
 from bnnexp.report.style import (
     BLUE,
     GREEN,
@@ -24,7 +23,7 @@ from bnnexp.report.style import (
     page_panels,
     panels,
 )
-from bnnexp.report.words import layers
+from bnnexp.report.words import layers, number
 from bnnexp.runner.tables import Tables, select
 
 COMPONENT_COLOURS = {1: "#CCCCCC", 2: SKY, 3: BLUE, 4: ORANGE}

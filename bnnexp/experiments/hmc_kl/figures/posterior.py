@@ -96,9 +96,9 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
         "Three KLs between mean-field and full-covariance Gaussians, against depth",
         see=f"Each panel has its own scale. {first}The whole posterior is fitted by one Gaussian, whose "
         "covariance is averaged over swaps of hidden units; the largest R-hat of a weight is "
-        f"{gate.weights_rhat.max():.2f}. {control(gate)} "
-        "Near one draw, the Gaussian has the posterior's Gauss-Newton curvature, which is nearer to what "
-        f"variational inference meets. {_bars(gate)} Open points say nothing about the posterior.",
+        f"{gate.weights_rhat.max():.2f}. {control(gate)} Near one draw, the Gaussian has the posterior's "
+        f"Gauss-Newton curvature, which is nearer to what variational inference meets. {_bars(gate)} Open "
+        "points say nothing about the posterior.",
         tables=("gate", "kl", "chains"),
         paper=PAPER,
         settings="Our trajectories are as long as the prior is wide. Neither they nor the two new measures "

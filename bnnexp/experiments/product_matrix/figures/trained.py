@@ -11,8 +11,8 @@ from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps,
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
 from bnnexp.experiments.product_matrix.rules import NETWORKS
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import activation_label
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels, panels
+from bnnexp.report.words import activation_label
 from bnnexp.runner.tables import Tables, select
 
 COLOURS = {"linear": BLUE, "leaky": VERMILION}

@@ -9,8 +9,8 @@ from bnnexp.experiments.warping.figures import parts
 from bnnexp.experiments.warping.figures.parts import TITLES, cases_of, colour, tick, two_lines
 from bnnexp.experiments.warping.settings import AUTHORS, paper_name
 from bnnexp.report.axes import legend
-from bnnexp.report.priors import PRIORS, case_label
 from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
+from bnnexp.report.words import PRIORS, case_label
 from bnnexp.runner.tables import Tables, select
 
 MEASURES = {

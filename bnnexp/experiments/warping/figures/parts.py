@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from bnnexp.report.priors import case_label
 from bnnexp.report.style import BLUE, GREEN, VERMILION, heatmap
+from bnnexp.report.words import case_label
 from bnnexp.runner.tables import Tables, select
 
 Panels = NDArray[Any]  # of Axes

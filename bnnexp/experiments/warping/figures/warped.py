@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from bnnexp.experiments.warping.figures import parts
 from bnnexp.experiments.warping.figures.parts import TITLES, Panels, tick, two_lines
 from bnnexp.experiments.warping.settings import AUTHORS, paper_name
-from bnnexp.report.priors import case_label
 from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure
-from bnnexp.report.words import span
+from bnnexp.report.words import case_label, span
 from bnnexp.runner.tables import Tables, select
 
 THEIRS = (

@@ -7,8 +7,8 @@ from bnnexp.experiments.warping.claims import NO_GP
 from bnnexp.experiments.warping.figures.parts import cases_of, few_ticks, histogram, normal_curve, two_lines
 from bnnexp.experiments.warping.rules import MULTIMODAL
 from bnnexp.experiments.warping.settings import AUTHORS
-from bnnexp.report.priors import case_label
 from bnnexp.report.style import BLUE, CaptionedFigure, page_panels
+from bnnexp.report.words import case_label
 from bnnexp.runner.tables import Tables, select
 
 SLIGHT_SKEWNESS, SLIGHT_KURTOSIS = 0.5, 1.0  # the usual rules of thumb
