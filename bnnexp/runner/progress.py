@@ -13,7 +13,7 @@ from bnnexp.runner.pool import Step
 
 PLAIN_INTERVAL = 15.0
 BAR_INTERVAL = 0.2
-# A step that ends within this share of its estimate had nothing to do, and says nothing of the pace.
+# A step that ends within this share of its estimate may have had nothing to do.
 IDLE_SHARE = 0.1
 # However long a step has run, it is taken to need at least this share of that again.
 STILL_AHEAD = 1 / 3
@@ -24,7 +24,7 @@ class _Bar(tqdm):
 
 
 class Progress:
-    """Counts steps, and weighs them by their rough CPU seconds. The time left errs on the long side.
+    """Counts steps, and weighs them by their rough CPU seconds. Those assume that nothing converges early.
 
     With `workers=None` it gives no time left: nobody knows when a launcher's jobs will start.
     """
@@ -38,31 +38,36 @@ class Progress:
         self.started: dict[Step, float] = {}
         self.steps, self.seconds = len(self.unfinished), max(sum(step.seconds for step in steps), 1e-9)
         self.workers, self.memory, self.clock = workers, machine.memory(), clock
-        # The pace is `taken / estimated`. It starts from one average step that kept to its estimate.
-        self.taken = self.estimated = self.seconds / max(self.steps, 1)
+        self.taken: dict[Step, float] = {}
         self.start = self.shown = clock()
         self.bar = None
         if sys.stderr.isatty():
             self.bar = _Bar(total=100, bar_format="{percentage:3.0f}%|{bar}| {desc}", leave=False)
             self._show()
 
-    def seconds_left(self, workers: int, conditional: bool = True) -> float:
+    def _pace(self, taken: dict[Step, float], at_most: bool) -> float:
+        """The seconds taken for each one estimated. It starts from one average step that kept to its own."""
+        idle = {step for step in taken if taken[step] <= IDLE_SHARE * step.seconds}
+        counted = [step for step in taken if step not in idle or not (at_most or step.conditional)]
+        average = self.seconds / max(self.steps, 1)
+        pace = (average + sum(taken[step] for step in counted)) / (average + sum(s.seconds for s in counted))
+        # Steps that ended early, as by converging, do not promise that the others will.
+        return max(1.0, pace) if at_most else pace
+
+    def seconds_left(self, workers: int, at_most: bool = True) -> float:
         """The work left over the workers, or over the memory, or its longest chain: whichever is most.
 
-        Without `conditional`, the steps that may have nothing to do count only once they run.
+        Without `at_most`, the pace so far holds, and steps that may have nothing to do count once they run.
         """
         now = self.clock()
         spent = {step: now - start for step, start in self.started.items()}
-        late = [step for step in spent if spent[step] > step.seconds]
-        taken = self.taken + sum(spent[step] for step in late)
-        # Steps that ended early, as by converging, do not show that the others will.
-        pace = max(1.0, taken / (self.estimated + sum(step.seconds for step in late)))
+        pace = self._pace(self.taken | {s: spent[s] for s in spent if spent[s] > s.seconds}, at_most)
         work = held = 0.0
         ends: dict[str, float] = {}
         for key, step in self.unfinished.items():
             so_far = spent.get(step, 0.0)
             left = max(pace * step.seconds - so_far, STILL_AHEAD * so_far)
-            if step.conditional and not conditional and step not in spent:
+            if step.conditional and not at_most and step not in spent:
                 left = 0.0
             work += left
             held += left * step.memory
@@ -75,19 +80,16 @@ class Progress:
         text = f"{done}/{self.steps} steps, {tqdm.format_interval(now - self.start)} so far"
         if self.workers is None:
             return text
-        bounds = sorted({math.ceil(self.seconds_left(self.workers, counted)) for counted in (False, True)})
+        bounds = sorted({math.ceil(self.seconds_left(self.workers, at_most)) for at_most in (False, True)})
         text += f", about {' to '.join(map(tqdm.format_interval, bounds))} left"
-        pace = max(1.0, self.taken / self.estimated)
+        pace = self._pace(self.taken, at_most=True)
         overdue = any(now - start > pace * step.seconds for step, start in self.started.items())
         return f"{text}, or more" if overdue else text
 
     def advance(self, step: Step) -> None:
         self.unfinished.pop(step.key, None)
         if step in self.started:
-            taken = self.clock() - self.started.pop(step)
-            if taken > IDLE_SHARE * step.seconds:
-                self.taken += taken
-                self.estimated += step.seconds
+            self.taken[step] = self.clock() - self.started.pop(step)
 
     def tick(self, running: Iterable[Step]) -> None:
         now = self.clock()

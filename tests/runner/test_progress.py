@@ -62,6 +62,12 @@ def test_steps_that_end_early_promise_nothing_of_the_rest(durations, least):
     assert after([task(n, 10) for n in range(10)], durations)[0].seconds_left(1) >= least
 
 
+def test_steps_that_converge_early_shorten_the_lower_end():
+    progress, _ = after([task(n, 100) for n in range(19)], [5] * 9)
+    # With the average step that it starts from, 145 seconds were taken for 1,000 estimated.
+    assert progress.status().endswith("about 02:25 to 16:40 left")
+
+
 def test_steps_that_may_have_nothing_to_do_give_a_range_until_they_run():
     tasks = [task(0, 10), replace(task(1, 600, [0]), conditional=True), task(2, 20, [1])]
     progress, _ = after(tasks, [10])
