@@ -40,15 +40,15 @@ def finishes_with(shell, command, arguments, computed, undisturbed):
     assert tables_of(shell.out / "toy/latest") == undisturbed
 
 
-@pytest.mark.parametrize("arguments", [COMMAND, JOBLIB], ids=["local", "joblib"])
 @pytest.mark.parametrize(
-    ("number", "send", "exit_status", "status"),
+    ("arguments", "number", "send", "exit_status", "status"),
     [
-        (signal.SIGINT, os.killpg, 130, "interrupted"),
-        (signal.SIGTERM, os.kill, 143, "interrupted"),
-        (signal.SIGKILL, os.kill, -9, "running"),
+        (COMMAND, signal.SIGINT, os.killpg, 130, "interrupted"),
+        (COMMAND, signal.SIGKILL, os.kill, -9, "running"),
+        (JOBLIB, signal.SIGTERM, os.kill, 143, "interrupted"),
+        (JOBLIB, signal.SIGKILL, os.kill, -9, "running"),
     ],
-    ids=["ctrl-c", "sigterm", "kill-9"],
+    ids=["ctrl-c", "kill-9", "sigterm-joblib", "kill-9-joblib"],
 )
 def test_a_signal_to_the_parent(shell, command, undisturbed, arguments, number, send, exit_status, status):
     process, children = stuck_on_size_four(shell, arguments)

@@ -40,8 +40,7 @@ def test_it_runs_after_a_clean_install(tmp_path, source):
     command = environment / "bin/bnnexp"
     subprocess.run([environment / "bin/python", "-c", IMPORT_ALL], cwd=elsewhere, check=True)
     shipped = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
-    for name in shipped:
-        subprocess.run([command, f"experiment={name}", "--help"], cwd=elsewhere, check=True)
+    subprocess.run([command, f"experiment=[{','.join(shipped)}]", "--help"], cwd=elsewhere, check=True)
     # CI installs the wheel, and has no time to run every experiment once more. pip makes one from git too.
     if source == "git":
         subprocess.run([command, "experiment=all", "budget=smoke"], cwd=elsewhere, check=True)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.datasets import make_moons
+from sklearn.datasets import load_diabetes, make_moons
 
 import bnnexp
 from bnnexp import BayesianClassifier, BayesianRegressor
@@ -108,3 +108,9 @@ def test_a_target_that_mostly_has_one_value_keeps_the_others_in_its_mean_and_int
 def test_a_constant_target_is_predicted_in_its_own_units():
     mean, sd = fitted(np.full(600, 5e-6), depth=0).predict(X, return_std=True)
     assert mean == pytest.approx(5e-6, rel=1e-3) and sd.max() < 5e-9
+
+
+def test_nuts_mixes_under_its_default_prior_on_a_noisy_table():
+    x, y = load_diabetes(return_X_y=True)
+    model = BayesianRegressor(method="nuts", depth=1, ess=200, **SMALL).fit(x[:200], y[:200])
+    assert model.diagnostics_["reference"] == "mixed"

@@ -14,7 +14,7 @@ from torch import nn
 
 import bnnexp
 from bnnexp.errors import UserError
-from bnnexp.inference.methods import REFERENCE, approximations
+from bnnexp.inference.methods import REFERENCE
 from bnnexp.models.networks import network_of
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import LearnedNoise
@@ -236,8 +236,9 @@ SMALL = {"noise": 0.5, "prior": "unit", "chains": 2, "warmup": 30, "ess": 150, "
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", [REFERENCE, *approximations()])
-def test_every_method_gives_a_linear_module_its_exact_posterior(method):
+# One that samples, one that trains and one that linearises. `test_other_models.py` has all, through autograd.
+@pytest.mark.parametrize("method", [REFERENCE, "full", "laplace"])
+def test_each_kind_of_method_gives_a_linear_module_its_exact_posterior(method):
     keys = SMALL | {"scaling": "none", "restarts": 1, "steps": 450, "method": method}
     y = (Y - Y.mean()) / Y.std()
     model = bnnexp.BayesianRegressor(network=Line, **keys).fit(X, y)
@@ -245,8 +246,7 @@ def test_every_method_gives_a_linear_module_its_exact_posterior(method):
     covariance = np.linalg.inv(design.T @ design / 0.5**2 + np.eye(3))
     sd, found = np.sqrt(np.sum(design @ covariance * design, axis=1)), model.predict_table(X)
     assert np.abs((found["mean"] - design @ covariance @ design.T @ y / 0.5**2) / sd).max() < 0.4
-    if method != "ensemble":
-        assert (found.epistemic_sd / sd).mean() == pytest.approx(1, abs=0.15)
+    assert (found.epistemic_sd / sd).mean() == pytest.approx(1, abs=0.15)
 
 
 @pytest.fixture(scope="module")

@@ -77,10 +77,12 @@ def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, com
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("run", RUNS)
-def test_a_released_config_runs_again_and_offers_all_that_it_did(released, shell, command, unrendered, run):
-    command("--config", released / run / "config.yaml")
-    assert_offers_all_of(released / run, shell.out / manifest_of(released / run)["experiment"] / "v001")
+@pytest.mark.parametrize("name", sorted({Path(run).name for run in RUNS}))
+def test_a_released_config_runs_again_and_offers_all_that_it_did(released, shell, command, unrendered, name):
+    """The releases' runs of one experiment share a cache."""
+    for run in sorted(released.glob(f"*/{name}")):
+        command("--config", run / "config.yaml")
+        assert_offers_all_of(run, shell.out / manifest_of(run)["experiment"] / "latest")
 
 
 @pytest.mark.parametrize("release", [archive.name.removesuffix(".tar.xz") for archive in ARCHIVES])

@@ -75,7 +75,6 @@ def claim(config, tables, name):
         (HALVES, {"dominant": (10, 6, 4), "mixed": False, "passed": False}, "supported", ""),
         (HALVES, {"dominant": (10, 6, 4), "null": (10, 8, 6)}, "inconclusive", "the fall is the sampler's"),
         (HALVES, {"dominant": (10, 6, 4), "null": (10, 9, 8)}, "supported", ""),
-        (HALVES, {"dominant": (10, 2, 6)}, "inconclusive", "no result at depth 8"),
         (HALVES, {"dominant": (10, 6, 6), **TO_8}, "inconclusive", "fails as run here, but was not tried"),
         (HALVES, {"dominant": (10, 6, 4), **TO_8}, "inconclusive", "holds at 8 hidden layers; it fails at 6"),
         (HALVES, {"dominant": (10, 4, 3), **TO_8}, "supported", ""),

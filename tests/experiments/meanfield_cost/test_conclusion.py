@@ -206,3 +206,15 @@ def test_the_cheapest_that_agrees_is_named_even_where_nuts_is_cheaper_and_is_rec
     assert (
         f"method={used} " in sentences["recommendation"] and "full covariance" in sentences["recommendation"]
     )
+
+
+@pytest.mark.parametrize(
+    ("method", "name"), [("nuts", "NUTS"), ("meanfield", "Mean-field"), ("full", "Full")]
+)
+def test_the_line_on_convergence_names_the_method_that_failed(method, name):
+    table = summary(rows(1, (NEAR,) * 3))
+    failing = table.method == method
+    table = table.assign(converged=~failing, doubt=failing.map({True: "slow", False: ""}), stopped="ess")
+    sentences = conclusion_table(verdict_table(table, "quick"), table).set_index("aspect").sentence
+    [failed] = [part for part in sentences["convergence"].split(". ") if "did not converge" in part]
+    assert failed.startswith(name)

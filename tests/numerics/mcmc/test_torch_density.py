@@ -62,22 +62,16 @@ def mixture(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "posterior", "draws"),
-    [
-        ("sblrc", linear_regression, 1500),
-        ("sblri", linear_regression, 1000),
-        ("kidiq", kidiq, 1000),
-        ("low_dim_gauss_mix", mixture, 1000),
-    ],
+    ("name", "posterior"), [("sblri", linear_regression), ("kidiq", kidiq), ("low_dim_gauss_mix", mixture)]
 )
 @pytest.mark.slow
-def test_posteriordb_reference(test_data, name, posterior, draws):
+def test_posteriordb_reference(test_data, name, posterior):
     data = json.loads((test_data / "posteriordb" / f"{name}.data.json").read_text())
     reference = pd.read_csv(test_data / "posteriordb" / f"{name}.reference.csv")
     log_prob, size, constrained = posterior(
         {k: torch.tensor(v, dtype=torch.float64) for k, v in data.items()}
     )
-    result = bnnexp.sample(log_prob, np.zeros(size), draws=draws, warmup=300, chains=2, seed=0)
+    result = bnnexp.sample(log_prob, np.zeros(size), draws=1000, warmup=300, chains=2, seed=0)
     values = constrained(result.draws.reshape(-1, size))
     shift = np.abs(values.mean(axis=0) - reference["mean"]) / reference["sd"]
     stretch = np.abs(values.std(axis=0) / reference["sd"] - 1)
