@@ -109,7 +109,7 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
 
 def _objective(config: Config, tables: Tables) -> CaptionedFigure:
     data, fits, colour = tables["data"], tables["from_construction"], look_of("meanfield").colour
-    figure, grid = panels(fits.depth.nunique(), 3, (2.9, 2.4))
+    figure, grid = panels(fits.depth.nunique(), 3, (2.9, 2.4), gridspec_kw={"wspace": 0.05})
     for (*bands, moves), (depth, rows) in zip(grid, fits.groupby("depth"), strict=True):
         for axes, stage in zip(bands, STAGES, strict=True):
             band = select(tables["construction_bands"], depth=depth, stage=stage)
@@ -183,6 +183,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         if low < high:
             axes.set_ylim(low, high + (high - low) / 10)
         axes.set(title=layers(depth), xlabel="step")
+        axes.locator_params(axis="x", nbins=4)
     grid[0, 0].set_ylabel("training ELBO (nats)")
     legend(grid[0, 0])
     return CaptionedFigure(

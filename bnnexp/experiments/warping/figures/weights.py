@@ -96,7 +96,8 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
         image = cells.hexbin(x, y, gridsize=22, mincnt=1, cmap="viridis", linewidths=0)
         figure.colorbar(image, cax=cells.inset_axes((1.03, 0, 0.04, 1)), label="networks")
         points.set(title=case_label(case, ", "), xlabel=f"weight {weight}", ylabel=f"weight {weight + 1}")
-        cells.set(title=f"correlation {r:z.2f}" if np.isfinite(r) else "", xlabel=f"weight {weight}")
+        title = f"correlation {r:z.2f}".replace("-", "−") if np.isfinite(r) else ""
+        cells.set(title=title, xlabel=f"weight {weight}")
         few_ticks(points)
     return CaptionedFigure(
         "warping_fig05_adjacent",
