@@ -39,10 +39,6 @@ class Gaussian:
         """Over the coordinates."""
         return np.square(self.sd).mean()
 
-    def sample(self, count: int, rng: np.random.Generator) -> Floats:
-        """Independent draws, (count, dims)."""
-        return self.mean + rng.standard_normal((count, len(self.mean))) @ square_root(self.covariance).T
-
     def condition(self, observed: ArrayLike, values: ArrayLike, noise: float) -> "Gaussian":
         """All coordinates, given `values` at the indices `observed` seen through noise of that deviation.
 

@@ -6,6 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl, meanfield_variances, principal_axes, square_root
+from bnnexp.numerics.warping.processes import gaussian_sampler
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -108,7 +109,7 @@ def test_the_floor_raises_only_the_variances_below_it():
 
 def test_a_fit_to_samples_recovers_the_gaussian():
     gaussian = Gaussian(np.array([1.0, -2.0]), np.array([[1.0, 0.6], [0.6, 0.5]]))
-    fit = Gaussian.fit(gaussian.sample(100_000, np.random.default_rng(0)), ridge=1.0)
+    fit = Gaussian.fit(gaussian_sampler(gaussian)(100_000, np.random.default_rng(0)), ridge=1.0)
     np.testing.assert_allclose(fit.mean, gaussian.mean, atol=0.015)
     np.testing.assert_allclose(fit.covariance, gaussian.covariance + np.eye(2), atol=0.02)
 

@@ -121,7 +121,7 @@ def study_case(study: Study, fit: Arrays) -> dict[str, Any]:
     distances = [
         astuple(Distances.of(f, target, examples, case.seed_for("slices"))) for f in functions.values()
     ]
-    relative_mse = mse / np.square(target.sd).mean()
+    relative_mse = mse / target.mean_variance
     return result | {"distances": distances, "periodic": periodic, "mse": mse, "relative_mse": relative_mse}
 
 

@@ -15,6 +15,7 @@ from bnnexp.experiments.hmc_kl.tables import make_tables
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
+from bnnexp.numerics.warping.processes import gaussian_sampler
 from bnnexp.runner.source import source_files
 from bnnexp.runner.unit import Results, computed_here
 
@@ -174,7 +175,7 @@ def test_short_chains_of_a_small_network_give_the_kl_of_long_ones(configure):
 def test_long_chains_of_a_known_gaussian_give_its_kl_without_the_symmetry(configure, tables_of):
     config = configure("hmc_kl", "protocol=controlled", "depth=1", "width=4", "repeats=2", "draws=5500")
     known = Gaussian(np.zeros(17), 0.7 ** np.abs(np.subtract.outer(*[np.arange(17)] * 2)))
-    tables = tables_of(config, lambda chain, size, rng: known.sample(5500, rng))
+    tables = tables_of(config, lambda chain, size, rng: gaussian_sampler(known)(5500, rng))
     (gate,) = tables["gate"].itertuples()
     assert gate.passed and gate.halves_passed
     assert gate.kl_halves == pytest.approx(meanfield_kl(known.covariance), rel=0.02)

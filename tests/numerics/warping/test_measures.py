@@ -4,13 +4,16 @@ from scipy import stats
 
 from bnnexp.numerics.gaussian import Gaussian
 from bnnexp.numerics.warping.measures import Distances, Shapes, normal_distance
+from bnnexp.numerics.warping.processes import gaussian_sampler
 
 TARGET = Gaussian(np.full(6, 100.0), 4 * np.eye(6))
 
 
 def distances(change):
     rng = np.random.default_rng(0)
-    return Distances.of(change(TARGET.sample(20_000, rng)), TARGET, TARGET.sample(20_000, rng), seed=0)
+    return Distances.of(
+        change(gaussian_sampler(TARGET)(20_000, rng)), TARGET, gaussian_sampler(TARGET)(20_000, rng), seed=0
+    )
 
 
 def test_halved_functions_have_a_quarter_of_the_variance_and_the_same_shape():
