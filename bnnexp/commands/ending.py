@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from bnnexp.report.words import WARNING, first_sentence
+from bnnexp.report.words import WARNING, sentences
 from bnnexp.runner.folder import RunFolder
 
 MOST_ANSWERS, MOST_WARNINGS = 8, 4
@@ -35,7 +35,7 @@ def of_one(folder: RunFolder) -> list[str]:
     answers = sections[0]["answers"]
     if len(sections) > 1:
         answers = [
-            f"[{own['label']}] {first_sentence(text)}" for own in sections for text in own["answers"][:1]
+            f"[{own['label']}] {sentences(text)[0]}" for own in sections for text in own["answers"][:1]
         ]
     counts = Counter(claim["verdict"] for section in sections for claim in section["claims"])
     tally = ", ".join(f"{counts[v]} {v}" for v in ("supported", "contradicted", "inconclusive") if counts[v])
@@ -53,6 +53,6 @@ def of_several(folders: Sequence[RunFolder]) -> list[str]:
     answers, warnings = [], []
     for manifest, sections in map(_read, folders):
         name = manifest["experiment"]
-        answers += [f"{name}: {first_sentence(text)}" for text in sections[0]["answers"][:1]]
+        answers += [f"{name}: {sentences(text)[0]}" for text in sections[0]["answers"][:1]]
         warnings += [line.replace(WARNING, f"{WARNING}{name}: ", 1) for line in _warnings(manifest, sections)]
     return [*answers, *_at_most(MOST_WARNINGS, warnings)]

@@ -1,7 +1,6 @@
 """report.html and index.html: plain pages with relative links, which need no network and no script."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,14 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bnnexp.errors import UserError
 from bnnexp.report.papers import PAPERS, Paper
-from bnnexp.report.words import number
+from bnnexp.report.words import number, sentences
 from bnnexp.runner.experiment import experiments
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, complete_runs
 from bnnexp.runner.manifest import table_file
 from bnnexp.runner.migration import migrated_section
-
-_SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z])")
 
 
 class Notes(NamedTuple):
@@ -32,7 +29,7 @@ def share(notes: Sequence[str]) -> Notes:
     """Sentences that the same claims hold become one shared note."""
     holders: dict[str, list[int]] = defaultdict(list)
     for index, note in enumerate(notes):
-        for sentence in dict.fromkeys(_SENTENCE_END.split(note)) if note else ():
+        for sentence in dict.fromkeys(sentences(note)) if note else ():
             holders[sentence].append(index)
     groups: dict[tuple[int, ...], list[str]] = defaultdict(list)
     for sentence, indices in holders.items():
@@ -53,7 +50,7 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "share": share}
+    environment.filters |= {"number": number, "sentences": sentences, "share": share}
     return environment.get_template(template).render(**values)
 
 

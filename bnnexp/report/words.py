@@ -1,5 +1,7 @@
 """Numbers, verdicts, activations and priors, as sentences and labels give them."""
 
+import re
+
 import pandas as pd
 
 from bnnexp.runner.claims import Claim
@@ -59,8 +61,9 @@ def warning_if(wrong: object, sentence: str) -> str:
     return WARNING * bool(wrong) + sentence
 
 
-def first_sentence(text: str) -> str:
-    return text.partition(". ")[0].removesuffix(".") + "."
+def sentences(text: str) -> list[str]:
+    """Each starts with a capital, so "et al. (2022)" ends none."""
+    return re.split(r"(?<=[.?!]) (?=[A-Z])", text)
 
 
 def activation_label(activation: str) -> str:

@@ -183,7 +183,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         if low < high:
             axes.set_ylim(low, high + (high - low) / 10)
         axes.set(title=layers(depth), xlabel="step")
-        axes.locator_params(axis="x", nbins=4)
+        axes.locator_params(axis="x", nbins=5)
     grid[0, 0].set_ylabel("training ELBO (nats)")
     legend(grid[0, 0])
     return CaptionedFigure(
