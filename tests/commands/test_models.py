@@ -92,7 +92,9 @@ def test_one_row_in_any_form_gives_one_answer(predicted, model, texts):
 
 def test_unseen_categories_gaps_and_far_rows_are_noted(predicted):
     found, notes = predicted("a,kind,b\n0,x,0\n0,new,0\n90,x,")
-    assert list(found.row) == [2, 3, 4] and "'kind', first on line 3" in notes and "filled 2" in notes
+    assert (
+        list(found.row) == [2, 3, 4] and "lacks in 1 cell, first on line 3" in notes and "filled 2" in notes
+    )
     assert "1 of 3 rows, 'a' is far outside its training range" in notes and "line 4" in notes
 
 

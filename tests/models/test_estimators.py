@@ -49,7 +49,7 @@ def test_text_and_gaps_are_taken_and_columns_are_found_by_name(homes, regressor)
 
 def test_a_new_category_and_a_far_row_are_noted(homes, regressor):
     row = homes[0][:1]
-    with pytest.warns(UserWarning, match="'town'.*count as missing"):
+    with pytest.warns(UserWarning, match="'town'.*counts as missing"):
         assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town="Lima"))
     with pytest.warns(UserWarning, match="'area' is far outside its training range"):
         regressor.predict(row.assign(area=500))

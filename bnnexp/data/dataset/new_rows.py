@@ -188,7 +188,7 @@ def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False
     check_reach(codes, rows)
     how = "with the training median or commonest label"
     if origin.encoding.spreads_gaps and not target:
-        how = "afresh for each draw, which widens their intervals"
+        how = "afresh for each draw, which widens the intervals"
     notes += note_gaps(table.file, origin.encoding.features, rows, how)
     for code, (low, high), values in zip(codes, origin.ranges, rows.T, strict=False):
         far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
