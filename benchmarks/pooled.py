@@ -31,11 +31,11 @@ def main() -> None:
     with patch("bnnexp.inference.stages._needs_pooling", return_value=True):
         pooled = Method("nuts").fit(target, effort, 1)
     halves = [Posterior(model, {"draws": half}) for half in np.split(pooled.arrays["draws"], 2)]
-    pairs = {" against ".join(own.diagnostics["reference"] for own in (pooled, mixed)): (pooled, mixed)}
-    rows = [
-        [name, *(f"{value:.3f}" for value in plain_distances(*(predict(own, x) for own in pair)).values())]
-        for name, pair in (pairs | {"halves of the short chains": halves}).items()
-    ]
+    kinds = " against ".join(own.diagnostics["reference"] for own in (pooled, mixed))
+    rows = []
+    for name, (one, other) in {kinds: [pooled, mixed], "halves of the short chains": halves}.items():
+        distances = plain_distances(predict(one, x), predict(other, x))
+        rows.append([name, *(f"{value:.3f}" for value in distances.values())])
     print(table(["distance", "prediction", "spread"], rows))
 
 

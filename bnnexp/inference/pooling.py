@@ -33,7 +33,6 @@ DRAWS = 64  # of each
 WARMUP = 40
 HALVINGS = 6
 PARTS = "halves of the chains", "early and late draws"
-ADVICE = "a wider layer may help", "a wider layer or a fixed, larger noise may help"
 
 
 def short_sampler(long: Sampler, gradients: int) -> Sampler:
@@ -104,14 +103,21 @@ def instability(posterior: Posterior, x: NDArray[np.floating], aspects: Iterable
     return ""
 
 
+def _advice(model: Model) -> str:
+    if isinstance(model.prior, LearnedScales):
+        return "prior=fan_in mixes far sooner"
+    if isinstance(model.likelihood, FixedNoise | LearnedNoise):
+        return "a wider layer or a fixed, larger noise may help"
+    return "a wider layer may help"
+
+
 def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple[Posterior, bool]:
     """The posterior, and whether only more chains are lacking, and twice as many should be enough.
 
     Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not.
     """
     posterior = diagnosed(model, arrays, watched)
-    advice = ADVICE[isinstance(model.likelihood, FixedNoise | LearnedNoise)]
-    advice = "prior=fan_in mixes far sooner" if isinstance(model.prior, LearnedScales) else advice
+    advice = _advice(model)
     fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
     fault, near = fault or _change_along(posterior, watched), False
     if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):

@@ -75,7 +75,9 @@ class Rounds:
         # On few rows more samples cost almost nothing.
         samples = {"point": 1, "full": 16}.get(self.covariance, int(np.clip(4096 // batch, 4, 16)))
         rate = RATES.get(self.covariance, self.training.meanfield_rate) * RATE_DECAY**number
-        return Schedule(epochs, rate, True, batch, passes // epochs, samples, beta2=0.99)
+        return Schedule(
+            epochs, rate, decays=True, batch=batch, passes=passes // epochs, samples=samples, beta2=0.99
+        )
 
     def gradients(self, steps: float) -> int:
         """What so many steps of one fit cost, in gradients on all rows."""

@@ -48,7 +48,8 @@ class Progress:
     def _pace(self, taken: dict[Step, float], at_most: bool) -> float:
         """The seconds taken for each one estimated. It starts from one average step that kept to its own."""
         idle = {step for step in taken if taken[step] <= IDLE_SHARE * step.seconds}
-        counted = [step for step in taken if step not in idle or not (at_most or step.conditional)]
+        left_out = idle if at_most else {step for step in idle if step.conditional}
+        counted = [step for step in taken if step not in left_out]
         average = self.seconds / max(self.steps, 1)
         pace = (average + sum(taken[step] for step in counted)) / (average + sum(s.seconds for s in counted))
         # Steps that ended early, as by converging, do not promise that the others will.

@@ -74,10 +74,8 @@ def _caveats(tables: Tables) -> str:
 
 
 def _verdicts(claims: dict[str, Claim], rule: Rule) -> str:
-    counts, words = (
-        tally(claims, rule),
-        {"supported": "better", "contradicted": "worse", "inconclusive": "unclear"},
-    )
+    counts = tally(claims, rule)
+    words = {"supported": "better", "contradicted": "worse", "inconclusive": "unclear"}
     return ", ".join(f"{counts[verdict]} {word}" for verdict, word in words.items() if counts[verdict])
 
 

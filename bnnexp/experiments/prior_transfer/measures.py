@@ -25,7 +25,7 @@ def _rms(values: Floats) -> float:
 
 
 def target_sd(target: GaussianProcess, grid: Floats) -> float:
-    return _rms(target.moments(grid).sd)
+    return float(np.sqrt(target.moments(grid).mean_variance))
 
 
 def exact_band(target: GaussianProcess, data: Points, noise: float, x: Floats) -> Band:
