@@ -16,7 +16,7 @@ import torch
 from sklearn.datasets import make_friedman1, make_moons
 
 from benchmarks.workload import STEP_SIZE, STEPS, Job, fastest, table
-from bnnexp.models.networks import network_of
+from bnnexp.fitting.networks import network_of
 from bnnexp.numerics.mcmc.hamiltorch_chain import contained_hamiltorch
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import new_chain

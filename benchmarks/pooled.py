@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.tables import REGRESSIONS
 from benchmarks.workload import table
+from bnnexp.fitting.building import budget_for
+from bnnexp.fitting.keys import ModelKeys
 from bnnexp.inference.distances import plain_distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import effort_for
-from bnnexp.models.keys import ModelKeys
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
@@ -25,11 +25,11 @@ def main() -> None:
     train, test = ((rows - train.mean(axis=0)) / train.std(axis=0) for rows in (train, test))
     network, x = Perceptron((train.shape[1] - 1, 50, 1)), test[:, :-1]
     model = Model(network, LearnedNoise(), GaussianPrior.by_layer(network, "fan_in"))
-    target, effort = Target(model, train[:, :-1], train[:, -1]), effort_for(ModelKeys(), x)
-    mixed = Method("nuts").fit(target, effort, 0, os.cpu_count() or 1)
+    target, budget = Target(model, train[:, :-1], train[:, -1]), budget_for(ModelKeys(), x)
+    mixed = Method("nuts").fit(target, budget, 0, os.cpu_count() or 1)
     # Short chains replace long ones only where those fail.
     with patch("bnnexp.inference.stages._needs_pooling", return_value=True):
-        pooled = Method("nuts").fit(target, effort, 1)
+        pooled = Method("nuts").fit(target, budget, 1)
     halves = [Posterior(model, {"draws": half}) for half in np.split(pooled.arrays["draws"], 2)]
     kinds = " against ".join(own.diagnostics["reference"] for own in (pooled, mixed))
     rows = []

@@ -17,10 +17,10 @@ __all__ = [
 
 # Resolved on first use, so that importing the package does not import torch.
 _HOMES = {
-    "BayesianClassifier": "bnnexp.models.estimators",
-    "BayesianRegressor": "bnnexp.models.estimators",
-    "Task": "bnnexp.models.task",
-    "load_model": "bnnexp.models.estimators",
+    "BayesianClassifier": "bnnexp.fitting.estimators",
+    "BayesianRegressor": "bnnexp.fitting.estimators",
+    "Task": "bnnexp.fitting.task",
+    "load_model": "bnnexp.fitting.estimators",
     "load_prior": "bnnexp.data.prior_files",
     "meanfield_kl": "bnnexp.numerics.gaussian",
     "product_covariance": "bnnexp.numerics.product",

@@ -14,11 +14,11 @@ from bnnexp.cli.config_limits import MAX_REFERENCES
 from bnnexp.cli.keys import Key, defaults_of, flatten, keys_of, nest
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import Experiment
-from bnnexp.runner.settings import Budget, Group, Settings
+from bnnexp.runner.settings import BudgetName, Group, Settings
 
 G = TypeVar("G", bound=Group)
 
-BUDGETS: tuple[str, ...] = get_args(Budget)
+BUDGETS: tuple[str, ...] = get_args(BudgetName)
 _PACKAGE = Path(__file__).resolve().parents[1]
 # An installed wheel carries conf/ inside the package; a checkout has it at the top level.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from bnnexp import __version__
+from bnnexp.cli import fitting, user_config
 from bnnexp.cli import help as help_text
-from bnnexp.cli import models, user_config
 from bnnexp.cli.compared import compared
 from bnnexp.cli.launcher import hydra_launcher
 from bnnexp.cli.overrides import split, typed_path
@@ -82,7 +82,7 @@ def _report(options: argparse.Namespace) -> int:
 def _model_command(options: argparse.Namespace) -> int:
     command, *words = options.words
     if options.help:
-        print(models.help_of(command))
+        print(fitting.help_of(command))
         return 0
     if vars(options) != vars(_parse([])) | {
         name: getattr(options, name) for name in ("words", "to", "config")
@@ -92,14 +92,14 @@ def _model_command(options: argparse.Namespace) -> int:
         )
     path = _config_file(options)
     file = user_config.read(path) if path else user_config.UserConfig()
-    return (models.fit if command == "fit" else models.predict)(words, file, options.to)
+    return (fitting.fit if command == "fit" else fitting.predict)(words, file, options.to)
 
 
 def _command(options: argparse.Namespace, bare: bool) -> int:
     if options.version:
         print(f"bnnexp {__version__}")
         return 0
-    if options.words and options.words[0] in models.COMMANDS:
+    if options.words and options.words[0] in fitting.COMMANDS:
         return _model_command(options)
     if options.words[:1] == ["report"]:
         if not options.help:
@@ -131,7 +131,7 @@ def dispatch(argv: list[str]) -> int:
     try:
         return _command(options, bare=not argv)
     except OSError as error:
-        is_run = not options.words or options.words[0] not in ("report", *models.COMMANDS)
+        is_run = not options.words or options.words[0] not in ("report", *fitting.COMMANDS)
         flag, place = ("--out", options.out) if is_run else ("--to", options.to)
         # Standard output has no name, and a temporary folder lies elsewhere.
         named = out_of_space(error) and error.filename and place

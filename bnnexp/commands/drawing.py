@@ -8,17 +8,17 @@ from typing import Any
 
 import matplotlib
 
+from bnnexp.claims import Claim
+from bnnexp.migrations.runs import Migrated, migrated
 from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.overview import Setting, latex, of_claims
 from bnnexp.report.printing import Printing
 from bnnexp.report.style import CaptionedFigure
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 from bnnexp.runner.manifest import table_file
-from bnnexp.runner.migration import Migrated, migrated
 from bnnexp.runner.request import Request, Variant
-from bnnexp.runner.tables import csv_text, read_table
+from bnnexp.runner.tables import csv_text, load_run_table
 
 SMOKE = "budget=smoke only exercises the code"
 
@@ -34,7 +34,7 @@ def stored_tables(request: Request, folder: RunFolder) -> list[Migrated]:
     """Of each variant. A run reads them from disk, as `bnnexp report` does, so the two cannot differ."""
     manifest = folder.read_manifest()
     parts = {
-        name: read_table(table_file(folder.path, name), schema, labels(request))
+        name: load_run_table(table_file(folder.path, name), schema, labels(request))
         for name, schema in manifest["tables"].items()
     }
     return [

@@ -41,7 +41,7 @@ def of_one(folder: RunFolder) -> list[str]:
     tally = ", ".join(f"{counts[v]} {v}" for v in ("supported", "contradicted", "inconclusive") if counts[v])
     saved = " and ".join(dict.fromkeys(f"{Path(name).parent}/" for name in manifest.get("files", [])))
     return [
-        *_at_most(MOST_ANSWERS, answers),
+        *(line for text in _at_most(MOST_ANSWERS, answers) for line in text.split("\n")),
         *_at_most(MOST_WARNINGS, list(dict.fromkeys(_warnings(manifest, sections)))),
         *[f"Claims: {tally}."] * bool(tally),
         f"Open {folder.path / 'report.html'}" + f" (beside it are {saved})" * bool(saved),

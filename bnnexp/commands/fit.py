@@ -9,13 +9,13 @@ from bnnexp.commands.signals import unwinding
 from bnnexp.data.dataset.loading import load_whole
 from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
+from bnnexp.fitting.building import builder_of, choices_of, network_notes
+from bnnexp.fitting.files import check_is_model, save_model
+from bnnexp.fitting.fitted import Fitted, finished, target_for
+from bnnexp.fitting.keys import FitKeys
+from bnnexp.fitting.networks import name_of
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import builder_of, choices_of, network_notes
-from bnnexp.models.files import check_is_model, save_model
-from bnnexp.models.fitted import Fitted, finished, target_for
-from bnnexp.models.keys import FitKeys
-from bnnexp.models.networks import name_of
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.destination import check_destination
@@ -48,10 +48,10 @@ def fit(keys: FitKeys, to: Path) -> int:
     check_is_model(to)
     build, table = builder_of(keys.network), read_table(keys.data.path, keys.data.options("data"))
     whole = load_whole(table, choices_of(keys.data, keys.network))
-    data, target, effort = target_for(keys, whole, keys.data.standardize, build)
+    data, target, budget = target_for(keys, whole, keys.data.standardize, build)
     method = Method(keys.method)
     print(*data.notes, *network_notes(keys, target.model), sep="\n", file=sys.stderr)
-    saved = _computed(method.unit(target, effort, keys.seed), keys.workers or machine.cores())
+    saved = _computed(method.unit(target, budget, keys.seed), keys.workers or machine.cores())
     try:
         fitted = finished(Fitted(keys, data.origin, method.load(target.model, saved), name_of(build)), target)
     except FloatingPointError as error:
@@ -59,7 +59,7 @@ def fit(keys: FitKeys, to: Path) -> int:
         return 1
     save_model(fitted, to)
     sizes = f"{len(data.train):,} rows, with {target.size:,} parameters"
-    print(f"Fitted by {look_of(keys.method).label} to {sizes}. Saved {to}")
+    print(f"Fitted by {style_of(keys.method).label} to {sizes}. Saved {to}")
     if fitted.warning:
         print(f"Warning: {fitted.warning}", file=sys.stderr)
     return 0

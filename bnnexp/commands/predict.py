@@ -11,10 +11,10 @@ import pandas as pd
 
 from bnnexp.data.dataset.loading import as_read
 from bnnexp.data.dataset.new_rows import read_for, rows_of
-from bnnexp.models.building import builder_of
-from bnnexp.models.files import read_model
-from bnnexp.models.fitted import Fitted
-from bnnexp.models.keys import PredictKeys
+from bnnexp.fitting.building import builder_of
+from bnnexp.fitting.files import read_model
+from bnnexp.fitting.fitted import Fitted
+from bnnexp.fitting.keys import PredictKeys
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.destination import check_destination, check_replaceable
 from bnnexp.runner.files import write_over

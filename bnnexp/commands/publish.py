@@ -13,7 +13,7 @@ from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 from bnnexp.runner.manifest import checksums
 from bnnexp.runner.request import Request
-from bnnexp.runner.tables import write_table
+from bnnexp.runner.tables import save_run_table
 from bnnexp.runner.unit import Plan, Results, with_needs
 
 
@@ -40,7 +40,7 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
             files.append(str(path.with_stem(path.stem + suffix)))
             write(folder.path / files[-1], content)
     schemas: dict[str, Any] = {
-        name: write_table(
+        name: save_run_table(
             folder.path / "tables" / f"{name}.csv", [t.get(name) for t in made], labels(request)
         )
         for name in dict.fromkeys(name for tables in made for name in tables)

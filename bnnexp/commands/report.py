@@ -10,21 +10,21 @@ from typing import Any
 
 import pandas as pd
 
+from bnnexp.claims import Claim
 from bnnexp.commands import ending
 from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
+from bnnexp.migrations.runs import OLDER_RUN
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.overview import LATEX_MARK
 from bnnexp.report.printing import Printing
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.destination import check_replaceable, check_writable
 from bnnexp.runner.files import write, write_over
 from bnnexp.runner.folder import RunFolder, locked
 from bnnexp.runner.manifest import verify
-from bnnexp.runner.migration import OLDER_RUN
 from bnnexp.runner.request import Request
-from bnnexp.runner.tables import write_table
+from bnnexp.runner.tables import save_run_table
 
 # How each kind of file that --to may replace begins.
 BEGINNINGS = {".png": b"\x89PNG", ".pdf": b"%PDF", ".csv": b"setting,", ".tex": LATEX_MARK[:20].encode()}
@@ -35,7 +35,7 @@ StoredRun = tuple[Request, RunFolder]
 def _write(request: Request, folder: RunFolder, sections: list[dict[str, Any]]) -> None:
     columns = [field.name for field in dataclasses.fields(Claim)]
     claims = [pd.DataFrame(section["claims"], columns=columns) for section in sections]
-    write_table(folder.path / "claims.csv", claims, labels(request))
+    save_run_table(folder.path / "claims.csv", claims, labels(request))
     # JSON has no NaN.
     plain = json.loads(json.dumps(sections), parse_constant=lambda _: None)
     write(folder.path / "report.json", json.dumps(plain, indent=1) + "\n")

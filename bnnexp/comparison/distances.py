@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bnnexp.claims import Estimate
 from bnnexp.comparison.scores import Bootstrap, interval
 from bnnexp.inference.distances import epistemic_sd, total_variation
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
-from bnnexp.runner.claims import Estimate
 
 
 def behind(prefix: str, arrays: Mapping[str, Floats]) -> Prediction:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.claims import CONFIDENCE, Estimate
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.runner.claims import CONFIDENCE, Estimate
 
 RESAMPLES = 500
 CALIBRATION_BINS = 10

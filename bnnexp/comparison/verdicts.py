@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bnnexp.claims import Claim, Estimate, Rule
 from bnnexp.inference.distances import TOLERANCES
-from bnnexp.runner.claims import Claim, Estimate, Rule
 
 WORDS = {"supported": "agrees", "contradicted": "differs", "inconclusive": "undecided"}
 # How many floors a reference may be from the truth, by its kind. Independent draws err by half the distance

@@ -47,13 +47,13 @@ class Posterior:
 
 
 @dataclass(frozen=True, eq=False)
-class Shared(Posterior):
+class ImputedPosterior(Posterior):
     """Draws that are shared out among several versions of each row, so x is (rows, versions, inputs)."""
 
     parts: Sequence[Posterior] = ()
 
     @classmethod
-    def among(cls, posterior: Posterior, versions: int) -> "Shared":
+    def among(cls, posterior: Posterior, versions: int) -> "ImputedPosterior":
         draws = posterior.arrays["draws"].reshape(-1, posterior.arrays["draws"].shape[-1])
         places = np.arange(-(-len(draws) // versions) * versions).reshape(-1, versions).T % len(draws)
         parts = [replace(posterior, arrays={**posterior.arrays, "draws": draws[own]}) for own in places]

@@ -7,7 +7,7 @@ from typing import Any
 
 from bnnexp.inference import methods
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.settings import Effort
+from bnnexp.inference.settings import Budget
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
@@ -23,35 +23,35 @@ class Method:
     def module(self) -> str:
         return f"{methods.__name__}.{self.name}"
 
-    def unit(self, target: Target, effort: Effort, seed: int) -> Unit:
+    def unit(self, target: Target, budget: Budget, seed: int) -> Unit:
         if own := getattr(import_module(self.module), "unit", None):
-            return own(target, effort, seed)
+            return own(target, budget, seed)
         return Unit(
-            _fit_whole, (self, target, effort, seed), f"{self.name} {target.label}", modules=(self.module,)
+            _fit_whole, (self, target, budget, seed), f"{self.name} {target.label}", modules=(self.module,)
         )
 
     @standard_torch()
-    def fit(self, target: Target, effort: Effort, seed: int, jobs: int = 1) -> Posterior:
+    def fit(self, target: Target, budget: Budget, seed: int, jobs: int = 1) -> Posterior:
         """In this process, or with the help of so many."""
-        unit = self.unit(target, effort, seed)
+        unit = self.unit(target, budget, seed)
         return self.load(target.model, computed_here()(unit) if jobs == 1 else computed_by(jobs, unit))
 
     @standard_torch()
     def fit_each(
-        self, target: Target, effort: Effort, seeds: Sequence[int], starts: Sequence[Posterior] = ()
+        self, target: Target, budget: Budget, seeds: Sequence[int], starts: Sequence[Posterior] = ()
     ) -> list[Posterior]:
         """`fit` for each seed, and for its own data if the target has several sets.
 
         A method that starts from mean-field's fits takes them from `starts`, if the caller has them already.
         """
         if own := getattr(import_module(self.module), "fit_each", None):
-            return own(target, effort, seeds, starts)
-        return [self.fit(target.of_fits(index), effort, seed) for index, seed in enumerate(seeds)]
+            return own(target, budget, seeds, starts)
+        return [self.fit(target.of_fits(index), budget, seed) for index, seed in enumerate(seeds)]
 
     def load(self, model: Model, saved: Arrays) -> Posterior:
         return getattr(import_module(self.module), "POSTERIOR", Posterior).load(model, saved)
 
 
-def _fit_whole(params: tuple[Method, Target, Effort, int]) -> dict[str, Any]:
+def _fit_whole(params: tuple[Method, Target, Budget, int]) -> dict[str, Any]:
     method, *arguments = params
     return import_module(method.module).fit(*arguments).saved()

@@ -35,7 +35,7 @@ NO_SAMPLING, NO_TRAINING = Sampling(0, 0, 0, np.empty(0)), Training(0)
 
 
 @dataclass(frozen=True, eq=False)
-class Effort:
+class Budget:
     """A method reads the part that concerns it, so that a change to the other leaves it in the cache."""
 
     sampling: Sampling = NO_SAMPLING

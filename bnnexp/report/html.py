@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bnnexp.errors import UserError
+from bnnexp.migrations.runs import migrated_section
 from bnnexp.report.papers import PAPERS, Paper
-from bnnexp.report.words import number, sentences
+from bnnexp.report.words import cells_of, number, sentences
 from bnnexp.runner.experiment import experiments
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder, complete_runs
 from bnnexp.runner.manifest import table_file
-from bnnexp.runner.migration import migrated_section
 
 
 class Notes(NamedTuple):
@@ -50,7 +50,7 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "sentences": sentences, "share": share}
+    environment.filters |= {"number": number, "sentences": sentences, "share": share, "cells": cells_of}
     return environment.get_template(template).render(**values)
 
 

@@ -7,22 +7,22 @@ from typing import NamedTuple
 from bnnexp.report.style import BLUE, GREEN, GREY, ORANGE, PURPLE, SKY, VERMILION
 
 
-class Look(NamedTuple):
+class MethodStyle(NamedTuple):
     label: str
     colour: str
     marker: str
 
 
-LOOKS = {
-    "nuts": Look("NUTS", "black", "^"),
-    "meanfield": Look("mean-field", VERMILION, "o"),
-    "full": Look("full covariance", BLUE, "s"),
-    "low_rank": Look("low-rank covariance", SKY, "p"),
-    "laplace": Look("Laplace", PURPLE, "v"),
-    "ensemble": Look("deep ensemble", ORANGE, "P"),
-    "langevin": Look("Langevin", GREEN, "D"),
-    "prior": Look("the prior", GREY, "x"),
-    "yours": Look("your method", GREY, "*"),
+METHOD_STYLES = {
+    "nuts": MethodStyle("NUTS", "black", "^"),
+    "meanfield": MethodStyle("mean-field", VERMILION, "o"),
+    "full": MethodStyle("full covariance", BLUE, "s"),
+    "low_rank": MethodStyle("low-rank covariance", SKY, "p"),
+    "laplace": MethodStyle("Laplace", PURPLE, "v"),
+    "ensemble": MethodStyle("deep ensemble", ORANGE, "P"),
+    "langevin": MethodStyle("Langevin", GREEN, "D"),
+    "prior": MethodStyle("the prior", GREY, "x"),
+    "yours": MethodStyle("your method", GREY, "*"),
 }
 
 
@@ -30,12 +30,14 @@ LOOKS = {
 OWN_COLOURS, OWN_MARKERS = ("#332288", "#882255", "#999933", "#44AA99", "#661100"), "X<>hdH8"
 
 
-def looks_of(methods: Iterable[str]) -> dict[str, Look]:
+def styles_of(methods: Iterable[str]) -> dict[str, MethodStyle]:
     """Of each distinct method, so that the user's own differ from each other too."""
     spare = zip(cycle(OWN_COLOURS), cycle(OWN_MARKERS), strict=False)
-    return {name: LOOKS.get(name) or Look(name, *next(spare)) for name in dict.fromkeys(methods)}
+    return {
+        name: METHOD_STYLES.get(name) or MethodStyle(name, *next(spare)) for name in dict.fromkeys(methods)
+    }
 
 
-def look_of(method: str) -> Look:
+def style_of(method: str) -> MethodStyle:
     """A method that has no row yet goes by its name."""
-    return looks_of([method])[method]
+    return styles_of([method])[method]

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from bnnexp.claims import Claim
 from bnnexp.report.style import CaptionedFigure
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 LATEX_MARK = "% Written by bnnexp. It needs \\usepackage{booktabs}.\n"

@@ -1,10 +1,11 @@
 """Numbers, verdicts, activations and priors, as sentences and labels give them."""
 
 import re
+from collections.abc import Iterable
 
 import pandas as pd
 
-from bnnexp.runner.claims import Claim
+from bnnexp.claims import Claim
 
 WARNING = "Warning: "
 ACTIVATIONS = {"relu": "ReLU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
@@ -43,6 +44,25 @@ def span(values: pd.Series, digits: int = 2) -> str:
 
 def layers(depth: int) -> str:
     return "1 hidden layer" if depth == 1 else f"{depth} hidden layers"
+
+
+def listed(items: Iterable[object], last: str = "and") -> str:
+    """As in "1, 2 and 4"."""
+    *most, final = map(str, items)
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def capital(text: str) -> str:
+    """For the start of a sentence."""
+    return text[:1].upper() + text[1:]
+
+
+def cells_of(text: str) -> list[list[str]]:
+    """The rows of a table that `prose` wrote, its header first; or none, of a paragraph."""
+    if not re.match(r"\| .* \|\n\| ---", text):
+        return []
+    header, _, *rows = (line[2:-2].split(" | ") for line in text.split("\n"))
+    return [[cell.strip().replace(r"\|", "|") for cell in row] for row in (header, *rows)]
 
 
 def by_verdict(claim: Claim | None, supported: str, contradicted: str, inconclusive: str) -> str:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from pandas import DataFrame
 
-    from bnnexp.runner.claims import Claim
+    from bnnexp.claims import Claim
     from bnnexp.runner.unit import Plan, Results
 
 PACKAGE = "bnnexp.experiments"

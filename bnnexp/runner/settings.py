@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, TypeVar
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 T = TypeVar("T")
-Budget = Literal["smoke", "quick", "paper"]
+BudgetName = Literal["smoke", "quick", "paper"]
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:
@@ -60,7 +60,7 @@ class Settings(Group):
     in_rows: ClassVar[tuple[str, ...]] = ()  # keys that its overview shows, so a run's label need not
     main_figure: ClassVar[str] = ""  # which its report opens on, if the run has it; else the first
 
-    budget: Budget = Field(description="how much to compute: smoke (no science), quick or paper")
+    budget: BudgetName = Field(description="how much to compute: smoke (no science), quick or paper")
     seed: int = Field(ge=0, description="every random draw derives from it")
     workers: int | None = Field(ge=1, description="processes; null means the cores this process may use")
     device: Literal["cpu", "cuda"] = Field(description="where torch trains; chains always run on the CPU")

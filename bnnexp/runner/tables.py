@@ -21,13 +21,13 @@ from bnnexp.runner.files import replacing
 Tables = dict[str, pd.DataFrame]
 Schema = list[dict[str, Any]]
 # Rows for the table of that name: a frame, or one row.
-Piece = tuple[str, pd.DataFrame | dict[str, Any]]
+TableRows = tuple[str, pd.DataFrame | dict[str, Any]]
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _NUMBER = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?")
 
 
-def collect(*sources: Iterable[Piece]) -> Tables:
+def collect(*sources: Iterable[TableRows]) -> Tables:
     """Each table from its pieces, in the order in which they come."""
     pieces = defaultdict(list)
     for name, piece in chain(*sources):
@@ -70,7 +70,9 @@ def _typed(column: pd.Series) -> tuple[pd.Series, str]:
     return _each_distinct(column, guard), "text or missing" if column.isna().any() else "text"
 
 
-def write_table(path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequence[dict[str, Any]]) -> Schema:
+def save_run_table(
+    path: Path, parts: Sequence[pd.DataFrame | None], labels: Sequence[dict[str, Any]]
+) -> Schema:
     """Writes the parts one below another, each with its labels (budget, swept keys) as further columns."""
     frames = []
     schema: Schema = []
@@ -127,10 +129,10 @@ def _check_labels(cells: pd.DataFrame, own_columns: Iterable[str], labels: dict[
             raise ValueError(f"its {column} is {min(wrong)!r} where the manifest has {expected!r}")
 
 
-def read_table(
+def load_run_table(
     path: Path, schema: Schema, labels: Sequence[dict[str, Any]] = ()
 ) -> list[pd.DataFrame | None]:
-    """The parts as they were given to `write_table`. Given their labels, it checks those columns too."""
+    """The parts as they were given to `save_run_table`. Given their labels, it checks those columns too."""
     try:
         cells = pd.read_csv(path, dtype=str, na_filter=False, skip_blank_lines=False).rename(columns=unguard)
         if len(cells) != (rows := sum(part["rows"] for part in schema)):

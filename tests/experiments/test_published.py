@@ -11,10 +11,10 @@ from bnnexp.cli.requests import stored_request
 from bnnexp.experiments.hmc_kl.figures import modes, posterior
 from bnnexp.experiments.product_matrix.figures import trained
 from bnnexp.experiments.warping.figures import warped, weights
+from bnnexp.migrations.runs import migrated
 from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.manifest import table_file
-from bnnexp.runner.migration import migrated
-from bnnexp.runner.tables import read_table
+from bnnexp.runner.tables import load_run_table
 
 pytestmark = pytest.mark.slow
 REFERENCE = Path(__file__).parents[2] / "outputs/reference"
@@ -24,7 +24,8 @@ def published(name):
     folder = REFERENCE / name
     manifest = json.loads((folder / "manifest.json").read_text())
     tables = {
-        name: read_table(table_file(folder, name), schema)[0] for name, schema in manifest["tables"].items()
+        name: load_run_table(table_file(folder, name), schema)[0]
+        for name, schema in manifest["tables"].items()
     }
     return stored_request(manifest).variants[0].config, migrated(manifest, tables).tables
 

@@ -12,7 +12,7 @@ from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
 from bnnexp.inference.methods import nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.numerics.model import Model
@@ -28,8 +28,8 @@ PROBLEM = Target(LINE, X, X @ [1.0, -1.0] + np.random.default_rng(1).normal(0, 0
 HEALTHY = Statistics(1000, 0.8, 800, 0, 0, 0.1, 10_000)
 
 
-def effort(steps=3000, watched=X[:4], draws=40, **sampling):
-    return Effort(Sampling(2, 100, draws, watched, **sampling), Training(steps))
+def budget(steps=3000, watched=X[:4], draws=40, **sampling):
+    return Budget(Sampling(2, 100, draws, watched, **sampling), Training(steps))
 
 
 def before_pooling(unit):
@@ -88,7 +88,7 @@ def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):
 
 @pytest.mark.parametrize("steps", [300, 5000, 7999])
 def test_two_rounds_fit_any_budget(steps):
-    fit = Method("meanfield").fit(PROBLEM, effort(steps), 0)
+    fit = Method("meanfield").fit(PROBLEM, budget(steps), 0)
     assert math.isfinite(fit.diagnostics["elbo_change"]) and fit.diagnostics["steps"] <= steps
     assert "raise steps" in fit.reason if steps == 300 else not fit.reason
 
@@ -102,7 +102,7 @@ def test_two_rounds_fit_any_budget(steps):
     ],
 )
 def test_advice_names_the_key_that_stopped_the_chains(keys, stopped, advice):
-    unit = nuts.unit(PROBLEM, effort(**keys), 0)
+    unit = nuts.unit(PROBLEM, budget(**keys), 0)
     found = Posterior.load(LINE, computed_here()(before_pooling(unit)))
     assert found.diagnostics["stopped"] == stopped and advice in found.reason
 
@@ -116,7 +116,7 @@ def test_chains_that_fall_short_together_go_on_and_every_gradient_counts(monkeyp
         return path, records
 
     monkeypatch.setattr(Chain, "step", counted)
-    unit, result = nuts.unit(PROBLEM, effort(ess=10**4, gradients=12_000), 0), computed_here()
+    unit, result = nuts.unit(PROBLEM, budget(ess=10**4, gradients=12_000), 0), computed_here()
     last = before_pooling(unit)
     assert [need.function for need in last.needs[1:]] == [stages.next_stage] * 2
     assert Posterior.load(LINE, result(last)).diagnostics["gradients"] == sum(spent) + 2 >= 24_000
@@ -131,7 +131,7 @@ def test_a_constant_prediction_is_left_out_and_does_not_spend_the_budget():
     model = Model(LINE.network, FixedNoise(0.5), GaussianPrior.factored(np.zeros(3), np.eye(3, 2)))
     watched = np.array([[0.0, 0.0], [1.0, 0.5]])
     found = Method("nuts").fit(
-        Target(model, X, PROBLEM.y), effort(watched=watched, draws=400, ess=200, gradients=10**6), 0
+        Target(model, X, PROBLEM.y), budget(watched=watched, draws=400, ess=200, gradients=10**6), 0
     )
     assert not found.reason and found.diagnostics["gradients"] < 50_000
 
@@ -140,7 +140,7 @@ def test_both_engines_agree_under_a_factored_prior_with_a_learned_noise():
     prior = GaussianPrior.factored(np.array([0.5, 0.0, 3.0]), np.array([[1.0, 0.0], [0.3, 1.0], [0.0, 0.0]]))
     target = Target(Model(LINE.network, LearnedNoise(), prior), X, PROBLEM.y + 3)
     sampled, fitted = (
-        Method(name).fit(target, effort(draws=1000), 0).arrays["draws"].reshape(-1, 4)
+        Method(name).fit(target, budget(draws=1000), 0).arrays["draws"].reshape(-1, 4)
         for name in ("nuts", "full")
     )
     np.testing.assert_allclose(fitted.mean(axis=0), sampled.mean(axis=0), atol=0.02)

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.inference.stages import advice_for
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, FixedNoise, LearnedNoise
@@ -25,8 +25,8 @@ PRIOR_SD = 0.7
 
 def fitted(method, noise=0.5, steps=6000, rows=40):
     model = model_of(Perceptron((3, 1)), FixedNoise(noise) if noise else LearnedNoise(), (PRIOR_SD,))
-    effort = Effort(Sampling(2, 20, 40, X), Training(steps))
-    return Method(method).fit(Target(model, X[:rows], Y[:rows]), effort, 0)
+    budget = Budget(Sampling(2, 20, 40, X), Training(steps))
+    return Method(method).fit(Target(model, X[:rows], Y[:rows]), budget, 0)
 
 
 def exact(noise):
@@ -86,9 +86,9 @@ def test_advice_on_divergences_names_warmup_only_where_the_user_has_that_key(sto
 @pytest.mark.parametrize("method", ["meanfield", "full", "laplace"])
 def test_a_batch_of_fits_is_each_data_sets_own_fit(method):
     model = model_of(Perceptron((3, 1)), FixedNoise(0.5), (PRIOR_SD,))
-    target, effort = Target(model, X.reshape(2, 20, 3), Y.reshape(2, 20)), Effort(training=Training(300, 2))
-    for index, together in enumerate(Method(method).fit_each(target, effort, [5, 6])):
-        alone = Method(method).fit(target.of_fits(index), effort, 5 + index)
+    target, budget = Target(model, X.reshape(2, 20, 3), Y.reshape(2, 20)), Budget(training=Training(300, 2))
+    for index, together in enumerate(Method(method).fit_each(target, budget, [5, 6])):
+        alone = Method(method).fit(target.of_fits(index), budget, 5 + index)
         np.testing.assert_allclose(together.arrays["draws"], alone.arrays["draws"], atol=1e-3)
         assert together.diagnostics["gradients"] == alone.diagnostics["gradients"]
 
@@ -96,7 +96,7 @@ def test_a_batch_of_fits_is_each_data_sets_own_fit(method):
 def test_laplace_is_exact_under_a_factored_prior():
     shift, factor = np.array([0.5, 0, 0, 1]), np.random.default_rng(1).normal(size=(4, 2))
     model = Model(Perceptron((3, 1)), FixedNoise(0.5), GaussianPrior.factored(shift, factor))
-    draws = Method("laplace").fit(Target(model, X, Y), Effort(training=Training(300)), 0).arrays["draws"]
+    draws = Method("laplace").fit(Target(model, X, Y), Budget(training=Training(300)), 0).arrays["draws"]
     design = DESIGN @ factor
     covariance = factor @ np.linalg.inv(design.T @ design / 0.25 + np.eye(2)) @ factor.T
     mean, sd = shift + covariance @ DESIGN.T @ (Y - DESIGN @ shift) / 0.25, np.sqrt(covariance.diagonal())

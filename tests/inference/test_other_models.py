@@ -12,7 +12,7 @@ from scipy.special import softmax
 from bnnexp.inference.methods import REFERENCE, approximations
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise, Likelihood
 from bnnexp.numerics.model.network import Network
@@ -88,11 +88,11 @@ def test_every_method_finds_the_posterior_that_quadrature_gives(case, method):
     mass = softmax(log_joint)
     mean, sd = mass @ GRID, np.sqrt(mass @ GRID**2 - (mass @ GRID) ** 2)
 
-    effort = Effort(
+    budget = Budget(
         Sampling(2, 60, 250, X, gradients=120_000 if method == "nuts" else 30_000),
         Training(3000 if method == "ensemble" else 900),
     )
-    posterior = Method(method).fit(target, effort, 0)
+    posterior = Method(method).fit(target, budget, 0)
     draws = posterior.arrays["draws"].reshape(-1, 2)
     assert not posterior.reason
     assert (draws.mean(axis=0) - mean) / sd == pytest.approx(0, abs=0.25)

@@ -13,7 +13,7 @@ from bnnexp.inference.distances import plain_distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, FixedNoise
@@ -29,8 +29,8 @@ X = RNG.normal(size=(60, 2))
 EASY = Target(model_of(Perceptron((2, 4, 1), "tanh"), Bernoulli(), (1.0, 1.0)), X, X[:, 0] * X[:, 1] > 0)
 
 
-def effort(watched, gradients):
-    return Effort(Sampling(4, 100, 400, watched, ess=400, gradients=gradients), Training(300))
+def budget(watched, gradients):
+    return Budget(Sampling(4, 100, 400, watched, ess=400, gradients=gradients), Training(300))
 
 
 def halves(posterior, x):
@@ -41,9 +41,9 @@ def halves(posterior, x):
 @pytest.mark.slow
 def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(monkeypatch):
     # Long enough that its own error is small beside that floor.
-    mixed = Method("nuts").fit(EASY, Effort(Sampling(8, 200, 4000, X), Training(300)), 0)
+    mixed = Method("nuts").fit(EASY, Budget(Sampling(8, 200, 4000, X), Training(300)), 0)
     monkeypatch.setattr(stages, "_needs_pooling", lambda long: True)
-    pooled = Method("nuts").fit(EASY, effort(X, 40_000), 1)
+    pooled = Method("nuts").fit(EASY, budget(X, 40_000), 1)
     assert (mixed.diagnostics["reference"], pooled.diagnostics["reference"]) == ("mixed", "pooled")
     assert not pooled.reason and pooled.diagnostics["chains"] == 48
     found, floor = plain_distances(predict(pooled, X), predict(mixed, X)), halves(pooled, X)
@@ -61,7 +61,7 @@ def test_basins_whose_masses_differ_from_their_shares_of_starts_are_never_called
     w = np.linspace(-1, 1, 4001)
     mass = softmax(-(w**2) / 2 - np.square((np.cos(x * w + 0.01) - y[:, None]) / 0.02).sum(axis=0) / 2)
     model = Model(Perceptron((1, 1, 1), "sin"), FixedNoise(0.02), prior)
-    found = Method("nuts").fit(Target(model, x, y), effort(x, 24_000), 0)
+    found = Method("nuts").fit(Target(model, x, y), budget(x, 24_000), 0)
     assert mass[w < 0].sum() < 0.001 and (found.arrays["draws"][..., 0] < 0).mean() > 0.2
     assert found.diagnostics["reference"] != "mixed"
 
@@ -77,7 +77,7 @@ def test_only_short_chains_are_checked_against_half_as_many_of_half_the_length(m
     monkeypatch.setattr(pooling, "run_short_chains", counted)
     monkeypatch.setattr(stages, "_needs_pooling", lambda long: pooled)
     method, regions = Method("nuts"), Regions(X[:4], EASY.y[:4], X[:4], X[:0], Scaling())
-    reference = method.unit(EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=3200)), 0)
+    reference = method.unit(EASY, Budget(Sampling(2, 20, 40, X[:4], ess=400, gradients=3200)), 0)
     found = computed_here()(assessment_unit(Assessment(method, EASY.model, regions, 0), reference))
     assert ("shorter_shifted_spread" in found) == bool(lengths) == pooled
     assert lengths.count(100) == 2 * lengths.count(50) == 2 * len(lengths) / 3
@@ -117,7 +117,7 @@ def test_chains_that_nearly_agree_are_joined_by_more_and_all_are_counted(monkeyp
     pooled, asked = pooling.pooled, iter(requests)
     monkeypatch.setattr(pooling, "pooled", lambda *arguments: (pooled(*arguments)[0], next(asked)))
     found = Method("nuts").fit(
-        EASY, Effort(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0
+        EASY, Budget(Sampling(2, 20, 40, X[:4], ess=400, gradients=1000), Training(300)), 0
     )
     assert len(np.unique(found.arrays["draws"][:, -1], axis=0)) == found.diagnostics["chains"] == chains
     assert found.diagnostics["transitions"] - found.arrays["transitions"].sum() == 2 * stages.LEAST_DRAWS
@@ -140,13 +140,13 @@ def test_the_advice_asks_for_as_many_chains_as_would_bring_the_halves_within_the
 @pytest.mark.slow
 def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_settled():
     found, reference = (
-        Method("langevin").fit(EASY, effort(X, 240_000), 0),
-        Method("nuts").fit(EASY, effort(X, 240_000), 0),
+        Method("langevin").fit(EASY, budget(X, 240_000), 0),
+        Method("nuts").fit(EASY, budget(X, 240_000), 0),
     )
     assert not found.reason and found.diagnostics["chains"] == 8
     assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
     sharp = Target(model_of(Perceptron((2, 8, 1)), FixedNoise(1e-3), (1.0, 1.0)), X, X[:, 0] ** 2)
-    assert "has not settled" in Method("langevin").fit(sharp, effort(X, 1000), 0).reason
+    assert "has not settled" in Method("langevin").fit(sharp, budget(X, 1000), 0).reason
 
 
 def test_more_chains_repeat_no_gradient_of_those_in_the_cache_and_give_what_an_empty_cache_does(
@@ -160,7 +160,7 @@ def test_more_chains_repeat_no_gradient_of_those_in_the_cache_and_give_what_an_e
 
     def reference(chains, folder):
         method, regions = Method("nuts"), Regions(X[:4], EASY.y[:4], X[:4], X[:0], Scaling())
-        unit = method.unit(EASY, Effort(Sampling(chains, 20, 40, X[:4], ess=10**6, gradients=6400)), 0)
+        unit = method.unit(EASY, Budget(Sampling(chains, 20, 40, X[:4], ess=10**6, gradients=6400)), 0)
         cache, units = Cache(tmp_path / folder), with_needs(stages.length_check(unit))
         ran.clear()
         for own in with_needs([assessment_unit(Assessment(method, EASY.model, regions, 0), unit)]).values():

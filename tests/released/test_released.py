@@ -15,12 +15,12 @@ import pytest
 from shell import Page, manifest_of
 
 import bnnexp
+from bnnexp.claims import Rule, exact
+from bnnexp.migrations.runs import OLDER_RUN, WITHDRAWN, migrated
 from bnnexp.report.html import write_index
-from bnnexp.runner.claims import Rule, exact
 from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.manifest import table_file
-from bnnexp.runner.migration import OLDER_RUN, WITHDRAWN, migrated
-from bnnexp.runner.tables import read_table
+from bnnexp.runner.tables import load_run_table
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -109,7 +109,9 @@ def test_released_models_predict_the_same_values(released, command):
 
 def read(folder):
     manifest = manifest_of(folder)
-    tables = {name: read_table(table_file(folder, name), own)[0] for name, own in manifest["tables"].items()}
+    tables = {
+        name: load_run_table(table_file(folder, name), own)[0] for name, own in manifest["tables"].items()
+    }
     return manifest, tables
 
 

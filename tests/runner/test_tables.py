@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from bnnexp.runner.tables import guard, read_table, unguard, write_table
+from bnnexp.runner.tables import guard, load_run_table, save_run_table, unguard
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6) | st.text(
     "'=+-@ \t\r\n1,\""
@@ -16,7 +16,7 @@ TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=6
 def round_trip(folder, parts, labels=None):
     path = folder / "table.csv"
     labels = labels or [{"budget": "quick"}] * len(parts)
-    return read_table(path, write_table(path, parts, labels), labels)
+    return load_run_table(path, save_run_table(path, parts, labels), labels)
 
 
 @settings(max_examples=300)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from bnnexp.data.dataset import holdout
 from bnnexp.data.dataset.encoding import Encoding, input_count
 from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_gaps, read_for, rows_of
-from bnnexp.data.dataset.origin import Origin, typed
 from bnnexp.data.dataset.roles import MAX_INPUTS, Choices, Role, assign_roles
 from bnnexp.data.dataset.row_numbers import HeldRows
+from bnnexp.data.dataset.schema import TableSchema, typed
 from bnnexp.data.table.cells import quoted, so_many
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.options import Marks, Options
@@ -49,11 +49,11 @@ class Dataset:
     leaked: float = 0.0  # the share of the test rows, as they were given, that equal a training row
 
     @property
-    def origin(self) -> Origin:
+    def origin(self) -> TableSchema:
         filled = self.encoding.fill(self.train[:, :-1])
         ranges = tuple(zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True))
         names = tuple(role.column.name for role in self.roles)
-        return Origin(
+        return TableSchema(
             names, self.named, self.encoding, ranges, typed(self.encoding.target.labels), self.marks
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import ColumnCode
-from bnnexp.data.dataset.origin import Origin
+from bnnexp.data.dataset.schema import TableSchema
 from bnnexp.data.table.cells import (
     MISSING,
     NO_NUMBER,
@@ -44,11 +44,11 @@ class MissingColumns(UserError):
     pass
 
 
-def _needed(origin: Origin, target: bool) -> Sequence[ColumnCode]:
+def _needed(origin: TableSchema, target: bool) -> Sequence[ColumnCode]:
     return origin.encoding.features + (origin.encoding.target,) * target
 
 
-def read_for(origin: Origin, path: str | Path, options: Options, target: bool = False) -> Table:
+def read_for(origin: TableSchema, path: str | Path, options: Options, target: bool = False) -> Table:
     codes, predicted = _needed(origin, target), origin.encoding.target
     # A DataFrame's columns 0, 1 and 2 have no names that a file's first row could show.
     names = frozenset("#" * (code.name.isdecimal() and not origin.named) + fold(code.name) for code in codes)
@@ -58,7 +58,7 @@ def read_for(origin: Origin, path: str | Path, options: Options, target: bool = 
     return read_table(path, options, Expected(names, labels, origin.marks, fractional))
 
 
-def _by_position(origin: Origin, table: Table, names: Sequence[str]) -> list[int | None]:
+def _by_position(origin: TableSchema, table: Table, names: Sequence[str]) -> list[int | None]:
     """Unnamed columns are those needed, or the training table's with or without its target."""
     untargeted = [name for name in origin.columns if name != origin.encoding.target.name]
     layouts = {len(own): own for own in (names, untargeted, origin.columns) if set(names) <= set(own)}
@@ -74,7 +74,7 @@ def _by_position(origin: Origin, table: Table, names: Sequence[str]) -> list[int
     return [table.positions.index(place) if place in table.positions else None for place in places.pop()]
 
 
-def _places(origin: Origin, table: Table, names: Sequence[str]) -> list[int | None]:
+def _places(origin: TableSchema, table: Table, names: Sequence[str]) -> list[int | None]:
     """Each name's column. The reader leaves out an empty one that has no name."""
     given, trained = finder(table.names, tidy, fold), finder(origin.columns, tidy, fold)
     places, missing = [], []
@@ -176,7 +176,7 @@ def note_gaps(source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64
     return [f"{source}: filled {filled} of {listed(names)} {how}."] if names else []
 
 
-def rows_of(origin: Origin, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
+def rows_of(origin: TableSchema, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
     """(rows, features), or with the target last; NaN where a cell is missing. No other column is read."""
     codes = _needed(origin, target)
     rows = np.full((len(table.lines), len(codes)), np.nan)

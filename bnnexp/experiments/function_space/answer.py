@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from bnnexp.claims import Claim, Rule
 from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH
 from bnnexp.experiments.function_space.config import Config
 from bnnexp.report.words import by_verdict
-from bnnexp.runner.claims import Claim, Rule
 from bnnexp.runner.tables import Tables
 
 

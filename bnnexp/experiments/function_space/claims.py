@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.views import REGION_NAMES, at_ends, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL
 from bnnexp.report.words import warning_if
-from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 MEASURE = (

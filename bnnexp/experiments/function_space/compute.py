@@ -8,11 +8,11 @@ import numpy as np
 
 from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
 from bnnexp.experiments.function_space.problems import problem_of
+from bnnexp.fitting.networks import check_size
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
-from bnnexp.models.networks import check_size
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior
@@ -90,11 +90,11 @@ def _trial(config: "Config", cell: Cell, repeat: int, methods: list[str]) -> Tri
     else:
         prior = GaussianPrior.by_layer(network, "fan_in", config.prior_scale)
     target = Target(Model(network, problem.likelihood, prior), problem.x, problem.y)
-    effort = Effort(_sampling(config, cell, regions), Training(config.steps, RESTARTS, config.device))
+    budget = Budget(_sampling(config, cell, regions), Training(config.steps, RESTARTS, config.device))
     seed, units = seed_from(config.seed, *cell, repeat), {}
     for method in map(Method, (REFERENCE, *methods, CONTROL)):
         job = Assessment(method, target.model, regions, repeat)
-        units[method.name] = assessment_unit(job, method.unit(target, effort, seed))
+        units[method.name] = assessment_unit(job, method.unit(target, budget, seed))
     return Trial(cell, repeat, target, units)
 
 

@@ -9,16 +9,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, NullLocator, PercentFormatter
 
+from bnnexp.claims import Claim, Rule
 from bnnexp.experiments.function_space.answer import tally
 from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH, check
 from bnnexp.experiments.function_space.config import PROBLEMS, Config, Series
 from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.report.axes import depth_axis, legend, open_point, predictive_band
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.style import BLUE, GREEN, ORANGE, PURPLE, VERMILION, CaptionedFigure, page_panels, panels
 from bnnexp.report.words import activation_label, by_verdict
-from bnnexp.runner.claims import Claim, Rule
 from bnnexp.runner.tables import Tables, select
 
 COLOURS = dict(zip(PROBLEMS, (BLUE, GREEN, VERMILION, ORANGE, PURPLE), strict=True))
@@ -137,7 +137,7 @@ def _band_panel(axes: Axes, tables: Tables, cell: dict[Any, Any]) -> None:
     exact, own = (select(tables["bands"], method=method, **cell) for method in (REFERENCE, "meanfield"))
     for side in (-2, 2):
         axes.plot(exact.x, exact["mean"] + side * exact.sd, color="black", linewidth=0.7, label="NUTS")
-    predictive_band(axes, own.x, own["mean"], own.sd, look_of("meanfield").colour, "mean-field")
+    predictive_band(axes, own.x, own["mean"], own.sd, style_of("meanfield").colour, "mean-field")
     axes.plot(tables["points"].x, tables["points"].y, "k.", markersize=2.5)
     fit = select(tables["distances"], method="meanfield", repeat=0, **cell).set_index("region")
     data, away = fit.prediction_distance[list(REGION_NAMES)]
@@ -181,7 +181,7 @@ def methods(config: Config, tables: Tables) -> CaptionedFigure:
             rows = rows_of(tables, series, region=region)
             _floor(axes, rows, series.axis)
             for method, own in rows.groupby("method", sort=False):
-                name, colour, marker = look_of(str(method))
+                name, colour, marker = style_of(str(method))
                 dashes = "-" if own[series.axis].nunique() == rows[series.axis].nunique() else ":"
                 line = {"color": colour, "marker": marker, "linestyle": dashes}
                 _curve(axes, own, series.axis, own.prediction_distance, label=name, **line)

@@ -18,7 +18,7 @@ from bnnexp.inference.distances import total_variation
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Results
 
 PREFIXES = {"data": "", "away": "shifted_"}  # of each region's arrays in an assessment
@@ -28,7 +28,7 @@ def _keys(trial: Trial) -> dict[str, Any]:
     return trial.cell._asdict() | {"repeat": trial.repeat}
 
 
-def _distances(config: Config, trial: Trial, found: dict[str, Posterior], fault: str) -> Iterator[Piece]:
+def _distances(config: Config, trial: Trial, found: dict[str, Posterior], fault: str) -> Iterator[TableRows]:
     """`fault` is why the reference does not count. Its cell then keeps its rows, with no distances."""
     rng = np.random.default_rng(seed_from(config.seed, "bootstrap", *trial.cell, trial.repeat))
     reference, prior = found[REFERENCE].arrays, found[CONTROL].arrays
@@ -52,7 +52,7 @@ def _distances(config: Config, trial: Trial, found: dict[str, Posterior], fault:
             yield "distances", _keys(trial) | labels | numbers | judged
 
 
-def _pieces(config: Config, trial: Trial, results: Results) -> Iterator[Piece]:
+def _pieces(config: Config, trial: Trial, results: Results) -> Iterator[TableRows]:
     found = {
         name: Posterior.load(trial.target.model, results.load(unit)) for name, unit in trial.units.items()
     }

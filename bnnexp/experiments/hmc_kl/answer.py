@@ -1,9 +1,9 @@
 """What the KL over the whole posterior, and the paper's estimate, do and do not show."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.words import control
 from bnnexp.report.words import by_verdict, layers
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bnnexp.models.keys import DataKeys
+from bnnexp.fitting.keys import DataKeys
 from bnnexp.runner.settings import Group, Many, Settings
 
 Protocol = Literal["paper", "controlled", "full_size", "one_width"]

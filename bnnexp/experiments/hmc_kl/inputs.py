@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bnnexp.data.dataset.loading import load_whole, split_at_random
 from bnnexp.data.table.reader import read_table
 from bnnexp.experiments.hmc_kl.two_weights import moons
-from bnnexp.models.building import choices_of, likelihood_for
-from bnnexp.models.keys import DataKeys
+from bnnexp.fitting.building import choices_of, likelihood_for
+from bnnexp.fitting.keys import DataKeys
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Bernoulli, Likelihood
 

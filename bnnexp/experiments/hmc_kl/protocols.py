@@ -9,7 +9,7 @@ from typing import Literal, get_args
 from bnnexp.experiments.hmc_kl.config import Config, Protocol, family_of
 from bnnexp.experiments.hmc_kl.inputs import Observations
 from bnnexp.experiments.hmc_kl.sampling import ChainJob
-from bnnexp.models.networks import check_size
+from bnnexp.fitting.networks import check_size
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.model.perceptron import Perceptron, width_for

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bnnexp.claims import over_repeats
 from bnnexp.experiments.hmc_kl import gate
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.measurements import measure_chain, pool_chains
@@ -16,8 +17,7 @@ from bnnexp.experiments.hmc_kl.words import ACCURACIES
 from bnnexp.inference.convergence import chain_fault, mixing
 from bnnexp.numerics.mcmc.diagnostics import chain_warnings, mixing_warnings
 from bnnexp.numerics.mcmc.settings import Statistics
-from bnnexp.runner.claims import over_repeats
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 
 Measured = list[tuple[ChainJob, Arrays]]
@@ -67,7 +67,7 @@ def _with_interval(values: pd.Series, prefix: str) -> dict[str, float]:
     return {str(values.name): estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
 
 
-def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
+def _judged(repeats: Measured, pooled: Arrays) -> Iterator[TableRows]:
     """A setting's rows of `kl` and `gate`. `pooled` is empty under the paper protocol."""
     chain, estimates = repeats[0][0], _estimates(repeats, pooled)
     means = estimates.mean(skipna=False)
@@ -108,7 +108,7 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[Piece]:
     yield "gate", row
 
 
-def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[Piece]:
+def _against_draws_rows(chain: ChainJob, result: Arrays) -> Iterator[TableRows]:
     if "against_draws" in result:
         whole = chain.sampler.draws, result["kl"].item(), result["null"].item()
         for draws, kl, null in [*result["against_draws"], whole]:
@@ -173,7 +173,7 @@ def _two_weights(result: Arrays) -> Tables:
     }
 
 
-def _pieces(measured: Measured, pooled: Measured) -> Iterator[Piece]:
+def _pieces(measured: Measured, pooled: Measured) -> Iterator[TableRows]:
     for setting, repeats in groupby(measured, key=lambda pair: _setting(pair[0])):
         own = next((result for first, result in pooled if _setting(first) == setting), {})
         yield from _judged(list(repeats), own)

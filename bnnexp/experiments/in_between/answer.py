@@ -1,9 +1,9 @@
 """Whether mean-field can be, and is, uncertain in a gap."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.in_between.claims import stages
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.report.words import by_verdict, number
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bnnexp.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import STAGES, TIGHT_SD, UNDERFIT_RMSE
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.words import number, warning_if
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 EXISTENCE = (
@@ -82,7 +82,7 @@ def _by_method(fits: pd.DataFrame, values: pd.Series) -> str:
         own = _deepest(fits, method)
         caveat = " (misses the data)" if _underfit(own).any() else ""
         caveat = caveat if own["converged"].all() else " (not converged)"
-        parts.append(f"{look_of(method).label} {number(values[own.index].mean())}{caveat}")
+        parts.append(f"{style_of(method).label} {number(values[own.index].mean())}{caveat}")
     return ", ".join(parts)
 
 

@@ -10,7 +10,7 @@ from bnnexp.experiments.in_between.rich_start import fit_from_construction
 from bnnexp.experiments.in_between.targets import CHAINS
 from bnnexp.inference.registry import Method
 from bnnexp.inference.rounds import Rounds
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Plan, Unit
 
@@ -33,7 +33,7 @@ def _gap_units(config: Config, depth: int) -> list[Unit]:
     full = Unit(gap.fit_full, dense, f"full depth={depth}", *cost, (meanfield,))
     watched = np.concatenate([GRID[IN_GAP][5::8, None], target.x[5::10]])
     sampling = Sampling(CHAINS, min(MOST_WARMUP, config.draws), config.draws, watched, acceptance=ACCEPTANCE)
-    chains = Method("nuts").unit(target, Effort(sampling), seed)
+    chains = Method("nuts").unit(target, Budget(sampling), seed)
     assessed = Unit(gap.assess_chains, target, f"assess nuts depth={depth}", 0.1, needs=(chains,))
     label, cost = f"meanfield from the construction depth={depth}", (meanfield.seconds, meanfield.memory)
     # The construction needs a second hidden layer, to scale the first one's noise.

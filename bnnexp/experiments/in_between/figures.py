@@ -9,7 +9,7 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.targets import CHAINS, NOISE, STAGES, TIGHT_SD, UNDERFIT_RMSE
 from bnnexp.report.axes import legend, open_point, predictive_band
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
 from bnnexp.report.words import activation_label, layers
 from bnnexp.runner.tables import Tables, select
@@ -87,7 +87,7 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
     depths = sorted(fits.index.unique("depth"))
     figure, grid = panels(len(depths), len(METHODS), (3.2, 2.4), sharex=True, sharey=True)
     for (method, depth, repeat), band in tables["bands"].groupby(["method", "depth", "repeat"]):
-        axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], look_of(method)
+        axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], style_of(method)
         predictive_band(axes, band["x"], band["mean"], np.hypot(band["sd"], NOISE), colour)
         axes.plot(data["x"], data["y"], "k.", ms=2.5)
         status = _status(method, fits.loc[method, depth, repeat])
@@ -108,7 +108,7 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
 
 
 def _objective(config: Config, tables: Tables) -> CaptionedFigure:
-    data, fits, colour = tables["data"], tables["from_construction"], look_of("meanfield").colour
+    data, fits, colour = tables["data"], tables["from_construction"], style_of("meanfield").colour
     figure, grid = panels(fits.depth.nunique(), 3, (2.9, 2.4), gridspec_kw={"wspace": 0.05})
     for (*bands, moves), (depth, rows) in zip(grid, fits.groupby("depth"), strict=True):
         for axes, stage in zip(bands, STAGES, strict=True):
@@ -146,7 +146,7 @@ def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
     figure, grid = panels(size=(5.6, 3.2))
     axes = grid[0, 0]
     for method, rows in fits.groupby("method", sort=False):
-        label, colour, marker = look_of(method)
+        label, colour, marker = style_of(method)
         medians = rows.groupby("depth")["sd_ratio"].median()
         axes.plot(medians.index, medians, color=colour, marker=marker, markevery=[], label=label)
         for sound, own in rows.groupby(rows["converged"] & (rows["rmse"] <= UNDERFIT_RMSE)):
@@ -175,7 +175,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
     for axes, (depth, rows) in zip(grid[0], traces.groupby("depth"), strict=True):
         start = rows.loc[rows["method"] == "meanfield", "step"].max()
         for (method, repeat), trace in rows.groupby(["method", "repeat"], sort=False):
-            label, colour, _ = look_of(method)
+            label, colour, _ = style_of(method)
             step = trace["step"] + start if method == "full" else trace["step"]
             axes.plot(step, trace["elbo"], color=colour, lw=1, label=None if repeat else label)
         # The first steps are thousands of nats lower, and would flatten the rest.

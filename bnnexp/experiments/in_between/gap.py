@@ -10,7 +10,7 @@ from bnnexp.experiments.in_between.targets import NOISE, gap_data
 from bnnexp.inference.methods import full, meanfield
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.settings import Effort, Training
+from bnnexp.inference.settings import Budget, Training
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
@@ -69,7 +69,7 @@ def _stacked(posteriors: list[Posterior], target: Target) -> dict[str, Any]:
 
 def fit_meanfield(job: VariationalJob) -> dict[str, Any]:
     """With the repeat of the best ELBO behind `best_`, as a saved posterior."""
-    fits = meanfield.fit_each(job.target, Effort(training=job.training), job.seeds)
+    fits = meanfield.fit_each(job.target, Budget(training=job.training), job.seeds)
     best = max(fits, key=lambda fit: np.nan_to_num(fit.diagnostics["elbo"], nan=-np.inf))
     start = replace(best, arrays={"restarts": best.arrays["restarts"][:1]}).saved()
     return _stacked(fits, job.target) | {f"best_{name}": array for name, array in start.items()}
@@ -81,7 +81,7 @@ def fit_full(job: VariationalJob, diagonal: Arrays) -> dict[str, Any]:
         name.removeprefix("best_"): array for name, array in diagonal.items() if name.startswith("best_")
     }
     start = Posterior.load(job.target.model, saved)
-    return _stacked(full.fit_each(job.target, Effort(training=job.training), job.seeds, [start]), job.target)
+    return _stacked(full.fit_each(job.target, Budget(training=job.training), job.seeds, [start]), job.target)
 
 
 def assess_chains(target: Target, saved: Arrays) -> dict[str, Any]:

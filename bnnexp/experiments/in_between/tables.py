@@ -12,7 +12,7 @@ from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
 from bnnexp.experiments.in_between.rich_start import fit_from_construction
 from bnnexp.experiments.in_between.targets import STAGES
 from bnnexp.numerics.model import perceptron_of
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 
 SUMMARY = ("sd_gap", "sd_data", "sd_ratio", "predictive_sd_ratio", "rmse", "converged")
@@ -28,7 +28,7 @@ OF_A_CHAIN = (
 )
 
 
-def _construction(results: Results) -> Iterator[Piece]:
+def _construction(results: Results) -> Iterator[TableRows]:
     y = (EDGES[1:] + EDGES[:-1]) / 2
     for job, arrays in results.of(construct):
         controls = {name: arrays[name] for name in ("ks_floor", "ks_gaussian")}
@@ -41,7 +41,7 @@ def _construction(results: Results) -> Iterator[Piece]:
                 yield "densities", pd.DataFrame({"x": x, "y": y, **densities})
 
 
-def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[Piece]:
+def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[TableRows]:
     labels = {"method": method, "depth": depth}
     measures = {name: arrays.get(name, np.nan) for name in SUMMARY + OF_ONE_METHOD}
     fits = pd.DataFrame({**labels, "repeat": range(len(arrays["mean"])), **measures})
@@ -51,7 +51,7 @@ def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[Piece]:
     yield "bands", pd.DataFrame({**labels, "repeat": best, "x": GRID, **band})
 
 
-def _gap(results: Results) -> Iterator[Piece]:
+def _gap(results: Results) -> Iterator[TableRows]:
     for method, function in ("meanfield", gap.fit_meanfield), ("full", gap.fit_full):
         for job, arrays in results.of(function):
             depth, (repeat, step, elbo) = perceptron_of(job.target.model).depth, arrays["traces"].T
@@ -66,7 +66,7 @@ def _gap(results: Results) -> Iterator[Piece]:
         yield "chains", pd.DataFrame({"depth": depth, "chain": range(targets.CHAINS), **columns})
 
 
-def _from_construction(results: Results) -> Iterator[Piece]:
+def _from_construction(results: Results) -> Iterator[TableRows]:
     for job, arrays in results.of(fit_from_construction):
         depth, count = perceptron_of(job.target.model).depth, len(job.seeds)
         labels = {"depth": depth, "stage": np.repeat(STAGES, count), "repeat": np.tile(range(count), 2)}

@@ -1,9 +1,9 @@
 """Whether mean-field catches up with full covariance."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.iris_depth.claims import JUDGED, PRESETS, differences
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.words import by_verdict
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 

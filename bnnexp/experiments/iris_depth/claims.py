@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bnnexp.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.words import warning_if
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 # Nats a test row: 1% in the geometric mean of the probability given to the true class.

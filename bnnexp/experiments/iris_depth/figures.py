@@ -8,15 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
+from bnnexp.claims import over_repeats
 from bnnexp.experiments.iris_depth.claims import MARGIN, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.axes import depth_axis, legend
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, page_panels, panels
-from bnnexp.runner.claims import over_repeats
 from bnnexp.runner.tables import Tables, select
 
-POSTERIORS = {name: look_of(name) for name in ("meanfield", "full")}
+POSTERIORS = {name: style_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
 DIFFERENCE = "mean-field − full (nats)"
 CAVEATS = {

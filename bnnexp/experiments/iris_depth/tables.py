@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnnexp.experiments.iris_depth.compute import fit_batch
 from bnnexp.experiments.iris_depth.config import Config
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Results
 
 CELL = ["preset", "split", "depth"]
@@ -49,7 +49,7 @@ def elbo_gains(seeds: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*CELL, "pairs", "gain", "from_log_likelihood", "from_kl"])
 
 
-def _seeds(results: Results) -> Iterator[Piece]:
+def _seeds(results: Results) -> Iterator[TableRows]:
     for batch, arrays in results.of(fit_batch):
         labels = {name: getattr(batch, name) for name in (*CELL, "posterior")}
         yield "cross_entropy", pd.DataFrame({**labels, "init": batch.inits, **arrays})

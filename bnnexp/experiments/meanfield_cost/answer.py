@@ -1,7 +1,7 @@
 """The parts of the conclusion that a run ends on."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.meanfield_cost.config import YOURS, Config
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 

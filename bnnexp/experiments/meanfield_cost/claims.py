@@ -1,9 +1,9 @@
 """The verdicts on mean-field and on the user's own methods, and the conclusion."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.verdicts import judged, own_methods_of, subject_of
 from bnnexp.report.words import warning_if
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 

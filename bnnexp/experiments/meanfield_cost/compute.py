@@ -11,9 +11,9 @@ from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Attempt, Inputs, read_inputs
 from bnnexp.experiments.meanfield_cost.own_methods import OwnMethod, own_unit
 from bnnexp.experiments.meanfield_cost.yours import read_scored
+from bnnexp.fitting.building import budget_for, builder_of, model_for, network_notes, prepared, settled
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import builder_of, effort_for, model_for, network_notes, prepared, settled
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Plan, with_needs
@@ -38,13 +38,13 @@ def _attempts(
     grid = inputs.grid[:0] if number else inputs.grid
     shifted_x, grid_x = encoding.inputs(split.shifted), encoding.inputs(grid)
     regions = Regions(test_x, data.test[:, -1], shifted_x, grid_x, encoding.target.scaling)
-    effort = effort_for(config, test_x, config.device)
+    budget = budget_for(config, test_x, config.device)
     for depth in config.depth if config.has_depths else [0]:
         target = Target(model := model_for(config, data, depth, build), x, y)
         for method in map(Method, (REFERENCE, *config.methods)):
             job = Assessment(method, model, regions, number)
             yield Attempt(
-                number, method.name, model, assessment_unit(job, method.unit(target, effort, split.seed))
+                number, method.name, model, assessment_unit(job, method.unit(target, budget, split.seed))
             )
         for name, code in own.items():
             method_job = OwnMethod(name, code, build, target, regions, seed_from(split.seed, "own method"))

@@ -17,7 +17,7 @@ from bnnexp.experiments.meanfield_cost.verdicts import (
     trusted_references,
 )
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.report.methods import LOOKS, look_of
+from bnnexp.report.methods import METHOD_STYLES, style_of
 from bnnexp.report.words import span
 
 COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains")
@@ -26,8 +26,8 @@ FEW_DRAWS = 200
 
 def _opening(method: str) -> str:
     """A method's name at the start of a sentence. The user's own keeps its spelling."""
-    label = look_of(method).label
-    return label[0].upper() + label[1:] if method in LOOKS else f"Your method {label}"
+    label = style_of(method).label
+    return label[0].upper() + label[1:] if method in METHOD_STYLES else f"Your method {label}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class _Words:
         return table[(table.method == method) & table.aspect.isin([aspect.name for aspect in aspects])]
 
     def about(self, method: str, aspect: Aspect) -> str:
-        rows, parts, name = self.rows(method, aspect), [], look_of(method).label
+        rows, parts, name = self.rows(method, aspect), [], style_of(method).label
         if depths := having(rows, method, "agrees", aspect):
             parts.append(f"{name} agrees with NUTS{self.where(depths)}")
         if len(wrong := rows[rows.verdict == "differs"]):
@@ -81,7 +81,7 @@ class _Words:
             for method in costs.index[costs < costs_at(self.summary, depth)[REFERENCE]]:
                 offers.setdefault(method, []).append(depth)
         return ", or ".join(
-            ["NUTS", *(look_of(method).label + self.at(own) for method, own in offers.items())]
+            ["NUTS", *(style_of(method).label + self.at(own) for method, own in offers.items())]
         )
 
     def headline(self, method: str) -> str:
@@ -111,7 +111,7 @@ class _Words:
         rows = self.rows(method, PREDICTION)
         near = rows.depth[rows.reason == TOO_NEAR]
         why = f", since{self.at(near)} {TOO_NEAR}" if len(near) else ""
-        sentence = f"There is no verdict on whether {look_of(method).label} predicts as NUTS does{why}."
+        sentence = f"There is no verdict on whether {style_of(method).label} predicts as NUTS does{why}."
         rows = self.rows(method, SPREAD, SHIFTED)
         differs = rows.depth[rows.verdict == "differs"]
         return (
@@ -120,7 +120,7 @@ class _Words:
 
     def _against_nuts(self, costs: pd.Series, depth: int) -> str:
         """Of the first of these methods."""
-        name, reference = look_of(costs.index[0]).label, costs_at(self.summary, depth)[REFERENCE]
+        name, reference = style_of(costs.index[0]).label, costs_at(self.summary, depth)[REFERENCE]
         both = (
             f"{amount(costs.iloc[0])} {UNITS[currency(self.summary)]}, against {amount(reference)} for NUTS"
         )
@@ -145,7 +145,7 @@ class _Words:
         for depth, rows in self.summary.groupby("depth"):
             reference, *others = rows.itertuples()
             gaps = (
-                f"{look_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}"
+                f"{style_of(r.method).label} {r.test_nll_difference:+.3f} ± {r.test_nll_difference_se:.3f}"
                 for r in others
             )
             own = f"{reference.test_nll:.3f} ± {reference.test_nll_se:.3f} ({', '.join(gaps)})"
@@ -188,7 +188,7 @@ class _Words:
         parts = [f"{self.at(group.depth)} {reason}" for reason, group in reasons]
         return f" Not judged:{';'.join(parts)}." if parts else ""
 
-    def effort(self, method: str) -> str:
+    def budget(self, method: str) -> str:
         """Of a method of the user's."""
         own = self.summary[self.summary.method == method]
         reference = self.summary[(self.summary.method == REFERENCE) & self.summary.depth.isin(own.depth)]
@@ -229,7 +229,7 @@ def conclusion_table(
 ) -> pd.DataFrame:
     words, subject, own = _Words(verdicts, summary, has_depths), subject_of(summary), own_methods_of(summary)
     headlines = {
-        name: words.headline(name) + (words.effort(name) if name in own else "") for name in (subject, *own)
+        name: words.headline(name) + (words.budget(name) if name in own else "") for name in (subject, *own)
     }
     doubts = words.better_elsewhere(subject) + words.unsettled() + words.open_questions(subject)
     rows = [

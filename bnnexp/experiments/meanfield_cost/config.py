@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bnnexp.fitting.keys import DataKeys, Depth, ModelKeys
 from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
-from bnnexp.models.keys import DataKeys, Depth, ModelKeys
 from bnnexp.runner.settings import Many, OrFile, Settings, Text, names_code
 from bnnexp.runner.table_keys import TableKeys
 

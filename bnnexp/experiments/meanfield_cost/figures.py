@@ -15,7 +15,7 @@ from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
 from bnnexp.experiments.meanfield_cost.verdicts import POOLED, pooled_depths
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import depth_axis, legend
-from bnnexp.report.methods import looks_of
+from bnnexp.report.methods import styles_of
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
 
@@ -36,7 +36,7 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect, has_depth
     floor = reference[f"{aspect.name}_floor"]
     axes.bar(reference.index, floor, width=0.6, color="0.82", label="noise floor")
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
-    methods = looks_of(summary.method[summary.method != REFERENCE])
+    methods = styles_of(summary.method[summary.method != REFERENCE])
     for index, (method, (label, colour, marker)) in enumerate(methods.items()):
         fits = summary[summary.method == method].set_index("depth")
         x = fits.index + min(0.12, 0.6 / len(methods)) * (index - (len(methods) - 1) / 2)
@@ -90,14 +90,14 @@ def cost_axis(axes: Axes, costs: pd.Series, formatter: Any = "{x:g}") -> None:
 
 
 def _cost_panel(axes: Axes, summary: pd.DataFrame, depth: int, aspect: Aspect) -> None:
-    rows, cost, looks = summary[summary.depth == depth], currency(summary), looks_of(summary.method)
+    rows, cost, styles = summary[summary.depth == depth], currency(summary), styles_of(summary.method)
     reference = rows.iloc[0]
     untrusted = bool(rows["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("").iloc[0])
     axes.axhspan(0, reference[f"{aspect.name}_floor"], color="0.85", linewidth=0, label="noise floor")
     axes.axhline(aspect.tolerance, color=GREY, linestyle="--", linewidth=1, label="tolerance")
     axes.axvline(reference[cost], color="black", linewidth=1, label="cost of NUTS")
     for _, fit in rows.iloc[1:].dropna(subset=cost).iterrows():
-        (label, colour, marker), name = looks[fit.method], f"{aspect.name}_distance"
+        (label, colour, marker), name = styles[fit.method], f"{aspect.name}_distance"
         axes.vlines(fit[cost], fit[f"{name}_low"], fit[f"{name}_high"], color=colour)
         axes.scatter(fit[cost], fit[name], 20, colour, marker=marker, label=label, zorder=3)
         if untrusted or not fit.converged:
@@ -133,12 +133,12 @@ def _costs(summary: pd.DataFrame, has_depths: bool) -> CaptionedFigure:
 def _calibration(table: pd.DataFrame, classify: bool, has_depths: bool) -> CaptionedFigure:
     depths = table.depth.unique()
     across = min(len(depths), MAX_PANELS_ACROSS)
-    down, looks = -(-len(depths) // across), looks_of(table.method)
-    height = down * min(2.8, 0.5 + 5 / across) + _legend_inches(len(looks))
+    down, styles = -(-len(depths) // across), styles_of(table.method)
+    height = down * min(2.8, 0.5 + 5 / across) + _legend_inches(len(styles))
     figure, grid = page_panels(down, across, height, sharey=True)
     for axes, depth in zip(grid.flat, depths, strict=False):
         axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-        for method, (label, colour, marker) in looks.items():
+        for method, (label, colour, marker) in styles.items():
             points = table[(table.depth == depth) & (table.method == method)]
             area = 3 + 24 * points.rows / max(1, table.rows.max()) if classify else 8
             joined = points[points.rows >= MIN_JOINED_ROWS]

@@ -8,12 +8,12 @@ from bnnexp.data.dataset.encoding import Encoding
 from bnnexp.data.dataset.new_rows import USERS_OWN
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.inputs import Inputs
+from bnnexp.fitting.building import settled
+from bnnexp.fitting.files import model_bytes
+from bnnexp.fitting.fitted import Fitted
+from bnnexp.fitting.keys import MAX_DEPTH, FitSettings, ModelKeys
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.registry import Method
-from bnnexp.models.building import settled
-from bnnexp.models.files import model_bytes
-from bnnexp.models.fitted import Fitted
-from bnnexp.models.keys import MAX_DEPTH, ModelKeys, Recipe
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.tables import csv_text
 from bnnexp.runner.unit import Results
@@ -48,7 +48,9 @@ def make_files(config: Config, results: Results) -> dict[str, bytes]:
     for attempt in inputs.attempts:
         if attempt.split == 0 and attempt.method not in config.own_methods:
             depth = attempt.model.network.depth
-            recipe = Recipe(**shared, method=attempt.method, depth=min(depth, MAX_DEPTH), seed=config.seed)
+            recipe = FitSettings(
+                **shared, method=attempt.method, depth=min(depth, MAX_DEPTH), seed=config.seed
+            )
             posterior = Method(attempt.method).load(attempt.model, results.load(attempt.unit.needs[0]))
             fitted = Fitted(recipe, origin, posterior, config.network_name)
             files[f"models/{attempt.method}_depth{depth}.npz"] = model_bytes(fitted)

@@ -11,7 +11,7 @@ from bnnexp.data.dataset.loading import Dataset, load_whole, split_at_random, sp
 from bnnexp.data.dataset.row_numbers import files_of, read_held_rows
 from bnnexp.data.table.reader import Table, parse_table, read_table
 from bnnexp.errors import UserError
-from bnnexp.models.building import choices_of
+from bnnexp.fitting.building import choices_of
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Prediction

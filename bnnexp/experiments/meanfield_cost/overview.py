@@ -16,7 +16,7 @@ from bnnexp.experiments.meanfield_cost.figures import COST_NOTES, MEASURES, TITL
 from bnnexp.experiments.meanfield_cost.verdicts import verdict_table
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import legend
-from bnnexp.report.methods import look_of, looks_of
+from bnnexp.report.methods import style_of, styles_of
 from bnnexp.report.overview import Overview, Setting
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 
@@ -50,7 +50,7 @@ def _printed(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> pd.Da
     printed = pd.DataFrame({"setting": table.setting})
     if table.depth.notna().any():
         printed["depth"] = ["" if pd.isna(depth) else str(depth) for depth in table.depth]
-    printed["method"] = [look_of(method).label for method in table.method]
+    printed["method"] = [style_of(method).label for method in table.method]
     printed[UNITS[cost].replace("seconds", "s")] = [
         "–" if pd.isna(own) else amount(own) for own in table[cost]
     ]
@@ -91,19 +91,19 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
     fits = table.assign(share=shares)[(table.method != REFERENCE) & (shares > 0)]
     if fits.empty:
         return None
-    looks, markers = looks_of(fits.method), dict(zip(fits.setting.unique(), cycle(MARKERS), strict=False))
+    styles, markers = styles_of(fits.method), dict(zip(fits.setting.unique(), cycle(MARKERS), strict=False))
     several, labels = table.setting.nunique() > 1, [textwrap.fill(label, 85) for label in markers]
     fits = fits.assign(
-        colour=[looks[method].colour for method in fits.method],
-        marker=fits.setting.map(markers) if several else [looks[method].marker for method in fits.method],
+        colour=[styles[method].colour for method in fits.method],
+        marker=fits.setting.map(markers) if several else [styles[method].marker for method in fits.method],
     )
-    lines = -(-len(looks) // 4) + several * sum(1 + label.count("\n") for label in labels)
+    lines = -(-len(styles) // 4) + several * sum(1 + label.count("\n") for label in labels)
     figure, [row] = page_panels(1, len(aspects), 2.4 + 0.17 * lines)
     for axes, aspect, title in zip(row, aspects, TITLES, strict=False):
         _panel(axes, fits, aspect)
         axes.set_title(title)
     figure.axes[len(row) // 2].set_xlabel(f"{UNITS[cost]} ÷ NUTS's")
-    for label, colour, marker in looks.values():
+    for label, colour, marker in styles.values():
         row[0].plot(
             [], [], color=colour, label=label, **{"linewidth": 4} if several else {"marker": marker, "ls": ""}
         )

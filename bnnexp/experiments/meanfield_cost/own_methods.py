@@ -12,8 +12,8 @@ from torch import Tensor
 
 from bnnexp.comparison.assessment import Regions, in_regions
 from bnnexp.errors import UserError
+from bnnexp.fitting.task import Task, parameters_given
 from bnnexp.inference.posterior import Posterior
-from bnnexp.models.task import Task, parameters_given
 from bnnexp.numerics import clock
 from bnnexp.numerics.model.likelihood import Classification
 from bnnexp.numerics.target import Target

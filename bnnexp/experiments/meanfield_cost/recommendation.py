@@ -8,10 +8,10 @@ import pandas as pd
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.costs import agreeing, costs_at, open_aspects
 from bnnexp.experiments.meanfield_cost.verdicts import trusted_references
+from bnnexp.fitting.building import settled
+from bnnexp.fitting.keys import DataKeys, ModelKeys
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.models.building import settled
-from bnnexp.models.keys import DataKeys, ModelKeys
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 
 
 def _word(name: str, value: Any) -> str:
@@ -54,11 +54,11 @@ def recommendation(config: Config, verdicts: pd.DataFrame, summary: pd.DataFrame
     if cheaper[1:]:
         why = "it is the cheapest that agrees with NUTS in predictions and uncertainty"
     elif len(costs):
-        why = f"{look_of(costs.index[0]).label}, the cheapest method that agrees with it, costs more"
+        why = f"{style_of(costs.index[0]).label}, the cheapest method that agrees with it, costs more"
     else:
         why = "no other method is shown to agree with it in predictions and uncertainty"
-    use = f"Use {look_of(cheaper[0]).label}"
+    use = f"Use {style_of(cheaper[0]).label}"
     advice = f"NUTS predicts best at depth {depth}. {use} there" if summary.depth.nunique() > 1 else use
-    which = "it" if built_in == cheaper[0] else f"{look_of(built_in).label}, the best built-in choice,"
+    which = "it" if built_in == cheaper[0] else f"{style_of(built_in).label}, the best built-in choice,"
     command = fit_command(config, built_in, depth, "accuracy" in summary)
     return f"{advice}, since {why}. To fit {which} to all rows, run: {command}"

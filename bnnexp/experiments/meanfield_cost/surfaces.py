@@ -11,7 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
 
@@ -54,7 +54,7 @@ def _grid(tables: Tables, has_depths: bool) -> tuple[Figure, NDArray[Any], list[
                 axes.set_axis_off()
             else:
                 axes.set_title(
-                    _short(look_of(method).label, 20) + f"\ndepth {depth}" * has_depths, size="small"
+                    _short(style_of(method).label, 20) + f"\ndepth {depth}" * has_depths, size="small"
                 )
                 parts.append((axes, part))
     for axes in grid[-1]:

@@ -21,14 +21,14 @@ from bnnexp.experiments.meanfield_cost.inputs import Attempt, Inputs
 from bnnexp.experiments.meanfield_cost.recommendation import recommendation
 from bnnexp.experiments.meanfield_cost.splits import over_splits
 from bnnexp.experiments.meanfield_cost.verdicts import ONE_FEATURE, verdict_table
+from bnnexp.fitting.fitted import prediction_columns
 from bnnexp.inference.distances import epistemic_sd
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.posterior import Posterior
-from bnnexp.models.fitted import prediction_columns
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Results, with_needs
 
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -132,7 +132,7 @@ def _compared(results: Results) -> dict[int, dict[str, list[Posterior]]]:
     return found
 
 
-def _methods(results: Results) -> Iterator[Piece]:
+def _methods(results: Results) -> Iterator[TableRows]:
     inputs: Inputs = results.plan.inputs
     labels = inputs.splits[0].data.encoding.target.labels
     y = np.concatenate([split.data.test[:, -1] for split in inputs.splits])
@@ -153,7 +153,7 @@ def _methods(results: Results) -> Iterator[Piece]:
                 yield "surface", pd.DataFrame(keys | _surface(each[0].arrays, inputs))
 
 
-def _data(inputs: Inputs) -> Iterator[Piece]:
+def _data(inputs: Inputs) -> Iterator[TableRows]:
     """Also the training rows under the bands or surfaces, and the name of each category's code."""
     encoding = inputs.splits[0].data.encoding
     yield "data", data_table(inputs.splits[0].data)

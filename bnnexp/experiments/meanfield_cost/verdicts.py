@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bnnexp.claims import Claim
 from bnnexp.comparison.verdicts import ASPECTS, SHIFTED, WORDS, Aspect, agreement
 from bnnexp.experiments.meanfield_cost.config import YOURS
 from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
-from bnnexp.report.methods import look_of
-from bnnexp.runner.claims import Claim
+from bnnexp.report.methods import style_of
 
 LEAST_JUDGED_ROWS = 10
 POOLED = "chains that did not mix, weighed by where they start and not by mass, so not the exact posterior"
@@ -26,7 +26,7 @@ def judge(aspect: Aspect, fit: pd.Series, reference: pd.Series) -> Claim:
         )
     if fit["distinct_test_rows"] < LEAST_JUDGED_ROWS:
         doubts.append(f"there are under {LEAST_JUDGED_ROWS} distinct test rows")
-    kind, label = reference["reference"], look_of(fit["method"]).label
+    kind, label = reference["reference"], style_of(fit["method"]).label
     claim, pooled = agreement(aspect, fit, against_reference, *doubts, reference=kind), kind == "pooled"
     against = "a pooled NUTS reference (not the exact posterior)" if pooled else "NUTS"
     note = f"About this table, network and prior. {claim.note}"

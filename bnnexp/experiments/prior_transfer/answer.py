@@ -2,10 +2,10 @@
 
 import pandas as pd
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.prior_transfer.claims import CORRELATED
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.report.words import by_verdict, prior_label, span, unanimous
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bnnexp.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.words import case_label, prior_label, warning_if
-from bnnexp.runner.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 # In the target's standard deviations. A posterior further than this from the exact one has lost the prior.
@@ -133,7 +133,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 
 def inference_label(inference: str) -> str:
-    return look_of("full" if inference == "whitened" else inference).label
+    return style_of("full" if inference == "whitened" else inference).label
 
 
 def findings(config: Config, tables: Tables) -> list[str]:

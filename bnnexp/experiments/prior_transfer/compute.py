@@ -19,11 +19,11 @@ def _unit(job: Transfer) -> Unit:
     subject, fits, size = job.subject, len(job.repeats), job.subject.architecture.size
     points, passes = (job.data, 1) if isinstance(job.data, int) else (len(job.data), 2)
     factor = subject.coordinates**2 if "whitened" in job.inferences else 0
-    if isinstance(job.effort, Training):
+    if isinstance(job.budget, Training):
         draws = 2 * DRAWS
-        seconds = job.effort.steps * (8e-4 + fits * (2e-8 * size * (points + 16) + 3e-9 * factor))
+        seconds = job.budget.steps * (8e-4 + fits * (2e-8 * size * (points + 16) + 3e-9 * factor))
     else:
-        draws = CHAINS * job.effort
+        draws = CHAINS * job.budget
         seconds = 1.5e-8 * size * (points + 16) * fits * draws * points**0.25
     return Unit(
         transfer,

@@ -14,7 +14,7 @@ from bnnexp.experiments.prior_transfer.points import Points, draw_points
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise
@@ -56,7 +56,7 @@ class Subject:
 class Transfer:
     subject: Subject
     inferences: tuple[str, ...]  # nuts alone, or those of VI, which share their mean-field fit
-    effort: Training | int  # of VI, or the draws of a chain
+    budget: Training | int  # of VI, or the draws of a chain
     data: Points | int  # the user's points, or how many to draw
     noise: float
     repeats: tuple[int, ...]
@@ -70,14 +70,14 @@ def _condition(job: Transfer, prior: FunctionPrior, data: Sequence[Points]) -> d
     x, y = np.stack([points.x for points in data]), np.stack([points.y for points in data])
     target = Target(model, primary.inputs(x), (y - primary.y_centre) / primary.y_scale)
     seeds = [seed_from(job.seed, subject.case, subject.prior, repeat) for repeat in job.repeats]
-    if isinstance(job.effort, Training):
-        effort = Effort(training=job.effort)
+    if isinstance(job.budget, Training):
+        budget = Budget(training=job.budget)
     else:
         watched = primary.inputs(np.linspace(*prior.interval, WATCHED_POINTS))
-        effort = Effort(Sampling(CHAINS, max(20, job.effort // 2), job.effort, watched))
+        budget = Budget(Sampling(CHAINS, max(20, job.budget // 2), job.budget, watched))
     found: dict[str, list[Posterior]] = {}
     for inference in job.inferences:
-        found[inference] = METHODS[inference].fit_each(target, effort, seeds, found.get("meanfield", ()))
+        found[inference] = METHODS[inference].fit_each(target, budget, seeds, found.get("meanfield", ()))
     return found
 
 

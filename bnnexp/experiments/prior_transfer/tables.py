@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bnnexp.claims import over_repeats
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.experiments.prior_transfer.fitting import transfer
-from bnnexp.runner.claims import over_repeats
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Results
 
 PAIR = ["row", "prior", "inference"]
@@ -27,7 +27,7 @@ def summarize(fits: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _pieces(results: Results) -> Iterator[Piece]:
+def _pieces(results: Results) -> Iterator[TableRows]:
     cases = set()
     for job, arrays in results.of(transfer):
         subject = job.subject

@@ -1,9 +1,9 @@
 """Whether independent layers give a correlated product."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH
 from bnnexp.report.words import by_verdict
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables, select
 
 

@@ -6,11 +6,11 @@ from functools import partial
 
 import pandas as pd
 
+from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.experiments.product_matrix import rules
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS
 from bnnexp.report.words import warning_if
-from bnnexp.runner.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 
 COLLAPSED_ACCURACY = 0.5

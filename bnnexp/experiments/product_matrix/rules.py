@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from bnnexp.claims import SIMILAR, Rule
 from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL, PRIOR_DEPTH, PRIOR_SD, STEADY_WIDTH
-from bnnexp.runner.claims import SIMILAR, Rule
 
 BLOCK_SHARE = 0.1
 MULTIMODAL_SHARE = 2 * MODE_LEVEL

@@ -11,7 +11,7 @@ from bnnexp.experiments.product_matrix.sampling import NO_IMAGE, measure_product
 from bnnexp.experiments.product_matrix.structure import RELATIONS, Array, measures, relations
 from bnnexp.experiments.product_matrix.training import train_network
 from bnnexp.experiments.product_matrix.untrained import lemma_patterns, prior_product, random_product
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Results
 
 MEASURES = (
@@ -32,7 +32,7 @@ def _triangle(labels: dict[str, Any], **matrices: Array) -> pd.DataFrame:
     return pd.DataFrame({**labels, "first": first, "second": second, **values})
 
 
-def _lemma(results: Results) -> Iterator[Piece]:
+def _lemma(results: Results) -> Iterator[TableRows]:
     for draw, arrays in results.of(lemma_patterns):
         for depth, exact in enumerate(arrays["exact"], start=1):
             counts = {"zero_entries": np.sum(exact == 0), "non_zero_fraction": np.mean(exact != 0)}
@@ -40,7 +40,7 @@ def _lemma(results: Results) -> Iterator[Piece]:
             yield "lemma_covariances", _triangle({"depth": depth}, exact=exact).query("exact != 0")
 
 
-def _random(results: Results) -> Iterator[Piece]:
+def _random(results: Results) -> Iterator[TableRows]:
     for draw, arrays in results.of(random_product):
         sampled, exact, relation = arrays["sampled"], arrays["exact"], relations(draw.width)
         off = relation > 0
@@ -53,7 +53,7 @@ def _random(results: Results) -> Iterator[Piece]:
             yield "random_covariances", _triangle({}, sampled=sampled, exact=exact)
 
 
-def _prior(results: Results) -> Iterator[Piece]:
+def _prior(results: Results) -> Iterator[TableRows]:
     for draw, arrays in results.of(prior_product):
         moments = {name: array for name, array in arrays.items() if array.ndim == 1}
         yield "prior_moments", pd.DataFrame({"width": draw.width, **moments})
@@ -62,7 +62,7 @@ def _prior(results: Results) -> Iterator[Piece]:
             yield "prior_densities", pd.DataFrame({"width": draw.width, "depth": depth, **bars})
 
 
-def _trained(results: Results) -> Iterator[Piece]:
+def _trained(results: Results) -> Iterator[TableRows]:
     fits, products = results.of(train_network), results.of(measure_products)
     for (network, fit), (_, arrays) in zip(fits, products, strict=True):
         labels = {"activation": network.activation, "depth": network.depth}
@@ -86,7 +86,7 @@ def _trained(results: Results) -> Iterator[Piece]:
             yield "entry_densities", pd.DataFrame({**labels, **entry, **bars})
 
 
-def _untrained(results: Results) -> Iterator[Piece]:
+def _untrained(results: Results) -> Iterator[TableRows]:
     for sampling, arrays in results.of(measure_untrained):
         labels = {name: getattr(sampling.network, name) for name in ("activation", "depth", "repeat")}
         yield "untrained_networks", labels | {name: float(value) for name, value in arrays.items()}

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.warping.claims import BETTER_PRIORS, NO_GP, by_setting
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.report.words import by_verdict, prior_label, span
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from bnnexp.claims import MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.warping import rules
 from bnnexp.experiments.warping.compute import settings_of
 from bnnexp.experiments.warping.config import Config
@@ -13,7 +14,6 @@ from bnnexp.experiments.warping.pairs import LENGTHSCALES
 from bnnexp.experiments.warping.rules import POOR_MSE
 from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.report.words import WARNING, span
-from bnnexp.runner.claims import MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.runner.tables import Tables, select
 from bnnexp.shared_units.cases import PAPER_CASES
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bnnexp.claims import MIN_REPEATS
 from bnnexp.data.curves import LEAST_POINTS, read_curves
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.pairs import PairComparison, compare_pairs
@@ -16,7 +17,6 @@ from bnnexp.numerics.seeds import digest, seed_from
 from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
 from bnnexp.numerics.warping.hypernet import HyperTraining
 from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process
-from bnnexp.runner.claims import MIN_REPEATS
 from bnnexp.runner.unit import Plan, Unit
 from bnnexp.shared_units.cases import INTERVAL, PAPER_CASES, POINTS, Case, case_unit
 

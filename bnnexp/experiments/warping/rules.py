@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
+from bnnexp.claims import Rule
 from bnnexp.report.words import case_label
-from bnnexp.runner.claims import Rule
 
 POOR_MSE = 0.05
 BY_EYE = "The paper argues from pictures, so the measure and its threshold are ours."

@@ -14,7 +14,7 @@ from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.experiments.warping.study import Study, check_linear, study_case
 from bnnexp.numerics.warping.measures import Distances, Shapes
 from bnnexp.numerics.warping.processes import Curves
-from bnnexp.runner.tables import Piece, Tables, collect
+from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 from bnnexp.shared_units.cases import Case, fit_case, priors_of
 
@@ -34,7 +34,7 @@ def _labelled(frame: pd.DataFrame, **labels: Any) -> pd.DataFrame:
     return frame.assign(**labels)[[*labels, *frame.columns]]
 
 
-def _drawn(name: str, case: Case, arrays: Arrays, marginals: bool = True) -> Iterator[Piece]:
+def _drawn(name: str, case: Case, arrays: Arrays, marginals: bool = True) -> Iterator[TableRows]:
     x = _long("x", case.x, point=range(len(case.x)))["x"].to_numpy()
     for n, source in enumerate(arrays["sources"].tolist()):
         functions, values = arrays["functions"][n], arrays["marginals"][n]
@@ -51,7 +51,7 @@ def _measures(arrays: Arrays) -> pd.DataFrame:
     return _labelled(frame, prior=arrays["sources"].tolist()).assign(period_correlation=arrays["periodic"])
 
 
-def _weights(case: Case, arrays: Arrays) -> Iterator[Piece]:
+def _weights(case: Case, arrays: Arrays) -> Iterator[TableRows]:
     shapes = pd.DataFrame(arrays["shapes"].T.astype(np.float32), columns=[f.name for f in fields(Shapes)])
     layers = np.repeat(np.arange(len(case.architecture.shapes)) + 1, case.architecture.layer_sizes)
     yield "weights", _labelled(shapes, row=case.name, weight=shapes.index, layer=layers)
@@ -61,7 +61,7 @@ def _weights(case: Case, arrays: Arrays) -> Iterator[Piece]:
         yield "weight_draws", _labelled(draws, row=case.name, role=role, weight=weight)
 
 
-def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
+def _study(study: Study, arrays: Arrays) -> Iterator[TableRows]:
     case, measures = study.case, _measures(arrays)
     if study.held_out or not isinstance(case.target, Curves):
         errors = pd.DataFrame([{name: float(arrays[name]) for name in ("mse", "relative_mse")}])
@@ -84,7 +84,7 @@ def _study(study: Study, arrays: Arrays) -> Iterator[Piece]:
         yield from _drawn(case.name, case, arrays, marginals=False)
 
 
-def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:
+def _by_setting(study: Study, arrays: Arrays) -> Iterator[TableRows]:
     """Another setting's measures go into tables of their own, with the same columns and `setting`."""
     for name, piece in _study(study, arrays):
         if study.setting:
@@ -92,7 +92,7 @@ def _by_setting(study: Study, arrays: Arrays) -> Iterator[Piece]:
         yield name, piece
 
 
-def _linear(case: Case, arrays: Arrays) -> Iterator[Piece]:
+def _linear(case: Case, arrays: Arrays) -> Iterator[TableRows]:
     names = ["slope_mean", "bias_mean", "slope_sd", "bias_sd"]
     line = pd.DataFrame([np.append(arrays["mean"], arrays["sd"])], columns=names)
     yield "linear_check", _labelled(line, repeat=case.repeat)
@@ -101,7 +101,7 @@ def _linear(case: Case, arrays: Arrays) -> Iterator[Piece]:
         yield from _drawn(LINEAR_CHECK, case, arrays)
 
 
-def _pairs(comparison: PairComparison, arrays: Arrays) -> Iterator[Piece]:
+def _pairs(comparison: PairComparison, arrays: Arrays) -> Iterator[TableRows]:
     activations, kernels = [pair.activation for pair in PAIRS], [pair.kernel.name for pair in PAIRS]
     paired = np.eye(len(PAIRS), dtype=bool).ravel()
     errors, *others = (

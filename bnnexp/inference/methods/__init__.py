@@ -1,9 +1,9 @@
 """One module a method, found by its name. This file imports nothing heavy: `--help` reads it.
 
-fit        `fit(target, effort, seed) -> Posterior`; or in its place
-unit       `unit(target, effort, seed) -> Unit` of the saved posterior: for a method that is split into
+fit        `fit(target, budget, seed) -> Posterior`; or in its place
+unit       `unit(target, budget, seed) -> Unit` of the saved posterior: for a method that is split into
            several units, starts from another's result, or knows its cost
-fit_each   optional, `fit_each(target, effort, seeds, starts) -> list[Posterior]`: for a method that makes
+fit_each   optional, `fit_each(target, budget, seeds, starts) -> list[Posterior]`: for a method that makes
            several fits sooner as one batch
 POSTERIOR  optional, the subclass of `Posterior` that it returns
 """

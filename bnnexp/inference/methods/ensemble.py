@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bnnexp.inference.modes import modes
+from bnnexp.inference.mode_search import modes
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds
-from bnnexp.inference.settings import Effort
+from bnnexp.inference.settings import Budget
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Unit
@@ -29,6 +29,6 @@ def _fit(params: tuple[Rounds, int, int]) -> dict[str, Any]:
     return Posterior(rounds.target.model, {"draws": draws}, diagnostics, reason).saved()
 
 
-def unit(target: Target, effort: Effort, seed: int) -> Unit:
-    rounds, count = Rounds(target, "point", effort.training), MEMBERS_A_RESTART * effort.training.restarts
+def unit(target: Target, budget: Budget, seed: int) -> Unit:
+    rounds, count = Rounds(target, "point", budget.training), MEMBERS_A_RESTART * budget.training.restarts
     return Unit(_fit, (rounds, count, seed), f"ensemble {target.label}", *rounds.cost(count))

@@ -2,6 +2,6 @@
 
 from functools import partial
 
-from bnnexp.inference import richer
+from bnnexp.inference import from_meanfield
 
-fit_each, unit = partial(richer.fit_each, "full"), partial(richer.unit, "full")
+fit_each, unit = partial(from_meanfield.fit_each, "full"), partial(from_meanfield.unit, "full")

@@ -10,7 +10,7 @@ from bnnexp.inference import chains
 from bnnexp.inference.convergence import drift_fault, tuning_fault
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.settings import Effort, Sampling
+from bnnexp.inference.settings import Budget, Sampling
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import run_chain
 from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS
@@ -70,8 +70,8 @@ def _join(params: tuple[Target, Sampling], *each: Arrays) -> dict[str, Any]:
     ).saved()
 
 
-def unit(target: Target, effort: Effort, seed: int) -> Unit:
-    sampling, where = effort.sampling, target.label
+def unit(target: Target, budget: Budget, seed: int) -> Unit:
+    sampling, where = budget.sampling, target.label
     gradients = max(LEAST_GRADIENTS, int(BUDGET_SHARE * sampling.gradients))
     sampler, (seconds, memory) = sampler_for(gradients), chains.cost(target, gradients, DRAWS)
     each = tuple(

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.inference.modes import modes
+from bnnexp.inference.mode_search import modes
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import DRAWS, Rounds
-from bnnexp.inference.settings import Effort
+from bnnexp.inference.settings import Budget
 from bnnexp.numerics.gauss_newton import jacobian, linearised_draws
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
@@ -46,8 +46,8 @@ def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
     return Linearised(model, arrays, {**found.diagnostics, "gradients": gradients}, found.reason).saved()
 
 
-def unit(target: Target, effort: Effort, seed: int) -> Unit:
-    rounds, size = Rounds(target, "point", effort.training), target.size
+def unit(target: Target, budget: Budget, seed: int) -> Unit:
+    rounds, size = Rounds(target, "point", budget.training), target.size
     seconds, memory = rounds.cost_of_best()
     seconds += 1e-10 * size**2 * (target.rows * target.model.network.outputs + DRAWS + 10 * size)
     return Unit(_fit, (rounds, seed), f"laplace {target.label}", seconds, memory + 40 * size * (size + DRAWS))

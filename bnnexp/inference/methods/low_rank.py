@@ -2,6 +2,6 @@
 
 from functools import partial
 
-from bnnexp.inference import richer
+from bnnexp.inference import from_meanfield
 
-fit_each, unit = partial(richer.fit_each, "low_rank"), partial(richer.unit, "low_rank")
+fit_each, unit = partial(from_meanfield.fit_each, "low_rank"), partial(from_meanfield.unit, "low_rank")

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds, Start
-from bnnexp.inference.settings import Effort, Training
+from bnnexp.inference.settings import Budget, Training
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Unit
@@ -16,9 +16,9 @@ START_SD = 1e-2
 
 
 def fit_each(
-    target: Target, effort: Effort, seeds: Sequence[int], starts: Sequence[Posterior] = ()
+    target: Target, budget: Budget, seeds: Sequence[int], starts: Sequence[Posterior] = ()
 ) -> list[Posterior]:
-    rounds, count = Rounds(target, "meanfield", effort.training), effort.training.restarts
+    rounds, count = Rounds(target, "meanfield", budget.training), budget.training.restarts
     restarts = [[seed_from(seed, "meanfield", restart) for restart in range(count)] for seed in seeds]
     every, (owners, numbers) = np.ravel(restarts), np.indices((len(seeds), count)).reshape(2, -1)
     means, steps = rounds.of_fits(owners).fitted_means(every.tolist(), 0), rounds.first_steps // 5
@@ -30,9 +30,9 @@ def fit_each(
 
 def _fit(params: tuple[Target, Training, int]) -> dict[str, Any]:
     target, training, seed = params
-    return fit_each(target, Effort(training=training), [seed])[0].saved()
+    return fit_each(target, Budget(training=training), [seed])[0].saved()
 
 
-def unit(target: Target, effort: Effort, seed: int) -> Unit:
-    cost = Rounds(target, "meanfield", effort.training).cost_of_best()
-    return Unit(_fit, (target, effort.training, seed), f"meanfield {target.label}", *cost)
+def unit(target: Target, budget: Budget, seed: int) -> Unit:
+    cost = Rounds(target, "meanfield", budget.training).cost_of_best()
+    return Unit(_fit, (target, budget.training, seed), f"meanfield {target.label}", *cost)

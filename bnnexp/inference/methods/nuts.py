@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnnexp.inference.settings import Effort, Sampling
+from bnnexp.inference.settings import Budget, Sampling
 from bnnexp.inference.stages import staged
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.target import Target
@@ -39,8 +39,8 @@ def _sampler(sampling: Sampling, hidden: bool) -> Sampler:
     )
 
 
-def unit(target: Target, effort: Effort, seed: int) -> Unit:
-    sampling = effort.sampling
+def unit(target: Target, budget: Budget, seed: int) -> Unit:
+    sampling = budget.sampling
     if not target.compiled:
         sampling = replace(sampling, gradients=AUTOGRAD_SHARE * sampling.gradients)
     return staged(target, sampling, _sampler(sampling, not target.model.network.linear), seed)

@@ -4,12 +4,12 @@ import numpy as np
 
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import DRAWS
-from bnnexp.inference.settings import Effort
+from bnnexp.inference.settings import Budget
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 
 
-def fit(target: Target, effort: Effort, seed: int) -> Posterior:
+def fit(target: Target, budget: Budget, seed: int) -> Posterior:
     model, rng = target.model, np.random.default_rng(seed_from(seed, "prior"))
     positions = rng.normal(*model.prior_moments(), (DRAWS, model.size))
     positions[:, : model.prior.size] = model.prior.draws(positions[:, : model.prior.size], rng)

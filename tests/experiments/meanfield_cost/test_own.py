@@ -11,7 +11,7 @@ import pytest
 import bnnexp
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost import compute, tables
-from bnnexp.models.files import read_model
+from bnnexp.fitting.files import read_model
 from bnnexp.runner.unit import Results, computed_here
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")

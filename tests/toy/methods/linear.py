@@ -17,7 +17,7 @@ class Lines(Posterior):
 POSTERIOR = Lines
 
 
-def fit(target, effort, seed):
+def fit(target, budget, seed):
     design, variance = _design(target.x), target.model.likelihood.sd**2
     covariance = np.linalg.inv(design.T @ design / variance + np.eye(design.shape[1]))
     mean = covariance @ design.T @ target.y / variance

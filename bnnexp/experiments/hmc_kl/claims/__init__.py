@@ -1,10 +1,10 @@
 """The claims of the depth paper's section 5.2, and ours beside them."""
 
+from bnnexp.claims import Claim
 from bnnexp.experiments.hmc_kl.claims.curve import curve_claims
 from bnnexp.experiments.hmc_kl.claims.posterior import controlled_claims, symmetric_claims
 from bnnexp.experiments.hmc_kl.claims.summary import findings
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.runner.claims import Claim
 from bnnexp.runner.tables import Tables
 
 __all__ = ["check", "findings"]

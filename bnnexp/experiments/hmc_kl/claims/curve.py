@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from bnnexp.claims import Claim, Estimate, Rule, over_repeats
 from bnnexp.experiments.hmc_kl.claims import depths
 from bnnexp.experiments.hmc_kl.claims.depths import DEEP, SHALLOW, ends, fall, ratio
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.words import activation
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats
 from bnnexp.runner.tables import Tables, select
 
 # On chains with a known answer the null misses the KL by a few percent, so a smaller excess means nothing.

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from bnnexp.claims import Claim, Estimate, Rule, over_repeats
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.words import listed
 from bnnexp.report.words import layers
-from bnnexp.runner.claims import Claim, Estimate, Rule, over_repeats
 
 SHALLOW, DEEP = 1, 6
 # The paper's text does not say how deep its curve goes. These are the ends that a reader might take.

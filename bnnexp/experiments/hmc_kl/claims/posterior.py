@@ -6,12 +6,12 @@ from functools import partial
 import pandas as pd
 from scipy import stats
 
+from bnnexp.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule, exact, unavailable
 from bnnexp.experiments.hmc_kl.claims import depths
 from bnnexp.experiments.hmc_kl.claims.depths import DEEP, SHALLOW
 from bnnexp.experiments.hmc_kl.words import MOST_ACCURACY_LOST, PRIOR_NAMES, activation, control, listed
 from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
 from bnnexp.report.words import span
-from bnnexp.runner.claims import CONFIDENCE, MIN_REPEATS, Claim, Estimate, Rule, exact, unavailable
 from bnnexp.runner.tables import Tables, select
 
 MODES_LEVEL = 0.05

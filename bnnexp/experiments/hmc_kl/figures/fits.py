@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from scipy import stats
 
 from bnnexp.numerics.gaussian import square_root
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.style import CaptionedFigure, page_panels
 
 CONTOUR_MASSES = np.array([0.95, 0.8, 0.5])
@@ -35,8 +35,8 @@ def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> CaptionedFigure:
         _posterior_contours(axes, posterior)
         axes.set(title=title, xlabel="Weight")
     row[0].set_ylabel("Bias")
-    _gaussian_contours(row[1], full, look_of("full").colour)
-    _gaussian_contours(row[2], meanfield, look_of("meanfield").colour)
+    _gaussian_contours(row[1], full, style_of("full").colour)
+    _gaussian_contours(row[2], meanfield, style_of("meanfield").colour)
     return CaptionedFigure(
         "depth_fig02_fits",
         figure,

@@ -12,7 +12,7 @@ from bnnexp.experiments.hmc_kl.figures import parts
 from bnnexp.experiments.hmc_kl.figures.parts import departures, look
 from bnnexp.experiments.hmc_kl.words import ACCURACIES, PRIOR_NAMES, PROTOCOL_NAMES, activation, control
 from bnnexp.report.axes import depth_axis, open_point
-from bnnexp.report.methods import look_of
+from bnnexp.report.methods import style_of
 from bnnexp.report.style import CaptionedFigure, page_panels, panels
 from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
@@ -48,7 +48,7 @@ def _accuracies(axes: Axes, gate: pd.DataFrame) -> None:
     """A point for each row of `gate`, and a line through the means."""
     methods = "nuts", "full", "meanfield", "prior"
     for (column, whose), method in zip(ACCURACIES.items(), methods, strict=True):
-        _, colour, marker = look_of(method)
+        _, colour, marker = style_of(method)
         axes.plot(gate.groupby("depth")[column].mean(), color=colour, linewidth=0.8)
         axes.plot(gate.depth, gate[column], marker, color=colour, mfc="none", ms=4.5, label=whose)
     depth_axis(axes, gate.depth)

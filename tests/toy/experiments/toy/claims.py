@@ -1,4 +1,4 @@
-from bnnexp.runner.claims import Rule, over_repeats
+from bnnexp.claims import Rule, over_repeats
 
 
 def check(config, tables):

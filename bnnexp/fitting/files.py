@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import ConfigDict, ValidationError
 
 from bnnexp.data.archives import Archive
-from bnnexp.data.dataset.origin import Origin, typed
+from bnnexp.data.dataset.schema import TableSchema, typed
 from bnnexp.errors import UserError
+from bnnexp.fitting.fitted import Fitted
+from bnnexp.fitting.keys import FitSettings
+from bnnexp.fitting.networks import Signature
 from bnnexp.inference.registry import Method
-from bnnexp.models.fitted import Fitted
-from bnnexp.models.keys import Recipe
-from bnnexp.models.networks import Signature
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.model.hurdle import Hurdle
@@ -55,7 +55,7 @@ class ModelDescription:
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     recipe: dict[str, Any]
-    origin: Origin
+    origin: TableSchema
     architecture: Perceptron | Signature
     likelihood: Literal["bernoulli", "categorical", "gaussian", "varying", "student", "hurdle"]
     noise: float | None  # of a gaussian likelihood, unless it is learned
@@ -79,7 +79,7 @@ class ModelDescription:
 
 def model_bytes(fitted: Fitted) -> bytes:
     model, likelihood = fitted.posterior.model, fitted.posterior.model.likelihood
-    recipe = {name: getattr(fitted.recipe, name) for name in Recipe.model_fields}
+    recipe = {name: getattr(fitted.recipe, name) for name in FitSettings.model_fields}
     recipe |= {
         "network": None,
         "prior": Path(fitted.recipe.prior).name,
@@ -104,7 +104,7 @@ def save_model(fitted: Fitted, path: Path) -> None:
     write_over(path, model_bytes(fitted))
 
 
-def _from_format_1(origin: Origin) -> Origin:
+def _from_format_1(origin: TableSchema) -> TableSchema:
     """Of a file, it kept True and 0.5 as text, and named t and T as "t (column 1)" and "T (column 2)"."""
     bare = [re.sub(r" \(column \d+\)$", "", name) for name in origin.columns]
     folded = [name.casefold() for name in bare]
@@ -162,7 +162,9 @@ def read_model(path: Path, build: Builder | None = None) -> Fitted:
     """Raises `UserError` for a file that is missing, foreign, damaged or of a newer format."""
     description, arrays, version = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
     try:
-        recipe = Recipe.model_validate(description.recipe | ({"scaling": "plain"} if version == 1 else {}))
+        recipe = FitSettings.model_validate(
+            description.recipe | ({"scaling": "plain"} if version == 1 else {})
+        )
     except ValidationError:
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
     network, name = _network(path, description.architecture, build)

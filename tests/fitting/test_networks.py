@@ -14,8 +14,8 @@ from torch import nn
 
 import bnnexp
 from bnnexp.errors import UserError
+from bnnexp.fitting.networks import network_of
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.models.networks import network_of
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.numerics.model.module import ModuleNetwork, started_anew, trainable

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 from scipy.special import log_softmax
 
-from bnnexp.models.networks import network_of
-from bnnexp.models.task import Task, parameters_given
+from bnnexp.fitting.networks import network_of
+from bnnexp.fitting.task import Task, parameters_given
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Categorical, FixedNoise, LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron

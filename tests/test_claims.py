@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bnnexp.runner.claims import Estimate, Rule, exact, over_repeats, unavailable
+from bnnexp.claims import Estimate, Rule, exact, over_repeats, unavailable
 
 WITHIN = Rule("within", "It is small.", "the gap", above=-1, below=1)
 

@@ -10,12 +10,12 @@ from bnnexp.data.dataset.encoding import input_count
 from bnnexp.data.dataset.loading import Dataset, check_magnitudes
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.errors import UserError
+from bnnexp.fitting.keys import DataKeys, ModelKeys
+from bnnexp.fitting.networks import check_size, network_of
+from bnnexp.fitting.saved_priors import in_priors_units, model_under
 from bnnexp.inference.methods import CONTROL
-from bnnexp.inference.settings import Effort, Sampling, Training
+from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
-from bnnexp.models.keys import DataKeys, ModelKeys
-from bnnexp.models.networks import check_size, network_of
-from bnnexp.models.saved_priors import in_priors_units, model_under
 from bnnexp.numerics.kernel.density import supports
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.hurdle import robust_noise
@@ -126,7 +126,7 @@ def network_notes(keys: ModelKeys, model: Model) -> list[str]:
     ]
 
 
-def effort_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Effort:
+def budget_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Budget:
     draws = max(LEAST_DRAWS, keys.ess)
     sampling = Sampling(keys.chains, keys.warmup, draws, watched, keys.ess, keys.gradients)
-    return Effort(sampling, Training(keys.steps, keys.restarts, device))
+    return Budget(sampling, Training(keys.steps, keys.restarts, device))

@@ -8,7 +8,7 @@ import numpy as np
 from bnnexp.inference.methods import meanfield
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.rounds import Rounds, Start
-from bnnexp.inference.settings import Effort
+from bnnexp.inference.settings import Budget
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.schedule import Covariance
@@ -32,10 +32,10 @@ def _fit_after(rounds: Rounds, seeds: Sequence[int], diagonals: Sequence[Posteri
 
 
 def fit_each(
-    covariance: Covariance, target: Target, effort: Effort, seeds: Sequence[int], starts: Sequence[Posterior]
+    covariance: Covariance, target: Target, budget: Budget, seeds: Sequence[int], starts: Sequence[Posterior]
 ) -> list[Posterior]:
-    rounds = Rounds(target, covariance, effort.training)
-    starts = starts or meanfield.fit_each(target, effort, seeds)
+    rounds = Rounds(target, covariance, budget.training)
+    starts = starts or meanfield.fit_each(target, budget, seeds)
     if covariance != "full" or target.size <= WIDE:
         return _fit_after(rounds, seeds, starts)
     return [_fit_after(rounds.of_fits(np.array([n])), [seeds[n]], [starts[n]])[0] for n in range(len(seeds))]
@@ -46,6 +46,6 @@ def _fit(params: tuple[Rounds, int], diagonal: Arrays) -> dict[str, Any]:
     return _fit_after(rounds, [seed], [Posterior.load(rounds.target.model, diagonal)])[0].saved()
 
 
-def unit(covariance: Covariance, target: Target, effort: Effort, seed: int) -> Unit:
-    rounds, needs = Rounds(target, covariance, effort.training), (meanfield.unit(target, effort, seed),)
+def unit(covariance: Covariance, target: Target, budget: Budget, seed: int) -> Unit:
+    rounds, needs = Rounds(target, covariance, budget.training), (meanfield.unit(target, budget, seed),)
     return Unit(_fit, (rounds, seed), f"{covariance} {target.label}", *rounds.cost_of_best(), needs)

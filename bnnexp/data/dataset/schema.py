@@ -11,7 +11,7 @@ Label = bool | int | float | str
 
 
 @dataclass(frozen=True)
-class Origin:
+class TableSchema:
     columns: tuple[str, ...]  # all of them, in its order
     named: bool  # whether it had a header
     encoding: Encoding

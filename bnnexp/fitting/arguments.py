@@ -1,4 +1,4 @@
-"""The estimators' arguments, with their defaults and meanings, made from the keys of `Recipe`."""
+"""The estimators' arguments, with their defaults and meanings, made from the keys of `FitSettings`."""
 
 import inspect
 import textwrap
@@ -14,8 +14,8 @@ from pydantic import ValidationError
 from sklearn.utils import check_random_state
 
 from bnnexp.errors import UserError
-from bnnexp.models.building import builder_of
-from bnnexp.models.keys import PRIORS, Recipe
+from bnnexp.fitting.building import builder_of
+from bnnexp.fitting.keys import PRIORS, FitSettings
 from bnnexp.numerics.model.module import Builder
 from bnnexp.runner.settings import names_code
 
@@ -33,7 +33,9 @@ N_JOBS = "processes that share the chains, or -1 for one a core; the model does 
 def takes_the_keys(*but: str) -> Callable[[C], C]:
     """Gives a class its `__init__`, whose signature scikit-learn reads, and its docstring its {keys}."""
     keys = {
-        name: (key.default, key.description) for name, key in Recipe.model_fields.items() if name not in but
+        name: (key.default, key.description)
+        for name, key in FitSettings.model_fields.items()
+        if name not in but
     }
     keys["random_state"] = keys.pop("seed")[0], RANDOM_STATE
     keys["network"] = None, NETWORK
@@ -61,7 +63,7 @@ def takes_the_keys(*but: str) -> Callable[[C], C]:
     return decorate
 
 
-def recipe_of(arguments: dict[str, Any]) -> Recipe:
+def recipe_of(arguments: dict[str, Any]) -> FitSettings:
     """From an estimator's `get_params`. A classifier has no noise."""
     # A grid of a search holds numpy's numbers.
     values = {
@@ -77,7 +79,7 @@ def recipe_of(arguments: dict[str, Any]) -> Recipe:
     seed = values.pop("random_state")
     seed = seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1))
     try:
-        return Recipe.model_validate({"noise": None, **values, "seed": seed}, strict=False)
+        return FitSettings.model_validate({"noise": None, **values, "seed": seed}, strict=False)
     except ValidationError as error:
         problem = error.errors()[0]
         name = f"{problem['loc'][0]}={problem['input']!r}: " if problem["loc"] else ""

@@ -9,7 +9,7 @@ from bnnexp.cli.keys import defaults_of, keys_of
 from bnnexp.cli.overrides import check_code_is_typed, split, suggestion, typed_path, values_of
 from bnnexp.cli.user_config import UserConfig
 from bnnexp.errors import UserError
-from bnnexp.models.keys import FitKeys, PredictKeys
+from bnnexp.fitting.keys import FitKeys, PredictKeys
 from bnnexp.runner.settings import Group
 
 FIT = "bnnexp fit data.path=TABLE [key=value ...] [--config FILE] --to MODEL.npz"

@@ -173,7 +173,7 @@ class _Choice(Group):
     seed: int = Field(default=0, ge=0, description="every random draw derives from it")
 
 
-class Recipe(ModelKeys, _Choice):
+class FitSettings(ModelKeys, _Choice):
     """All that decides one fit, beside its rows."""
 
     @model_validator(mode="after")
@@ -187,7 +187,7 @@ class _Given(Group):
     data: DataKeys
 
 
-class FitKeys(Recipe, _Given):
+class FitKeys(FitSettings, _Given):
     leading = ("data.path", "data.target", "data.ignore", "method", "depth", "width", "network", "prior")
 
     workers: int | None = Field(

@@ -1,7 +1,7 @@
 """A network on the user's table: its keys, its fit, and the model that is taken away.
 
 keys        what `meanfield_cost`, `bnnexp fit` and the estimators share; imports nothing heavy
-building    from those keys to a `Model` and an `Effort`
+building    from those keys to a `Model` and an `Budget`
 networks    the user's own network
 saved_priors  a prior from `warping` as a model
 task        what the user's own method is given

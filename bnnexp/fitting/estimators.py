@@ -18,17 +18,17 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 
 from bnnexp.data.dataset.loading import Dataset, dataset_of
 from bnnexp.data.dataset.new_rows import MissingColumns, rows_of
-from bnnexp.data.dataset.origin import Label
 from bnnexp.data.dataset.roles import MAX_CLASSES, Choices, feature_roles
+from bnnexp.data.dataset.schema import Label
 from bnnexp.data.table.columns import Column, label_order
 from bnnexp.data.table.frames import as_frame, table_of
 from bnnexp.errors import UserError
+from bnnexp.fitting.arguments import builder_from, jobs_of, recipe_of, takes_the_keys
+from bnnexp.fitting.files import read_model, save_model
+from bnnexp.fitting.fitted import Fitted, finished, target_for
+from bnnexp.fitting.named_draws import inference_data
+from bnnexp.fitting.networks import name_of
 from bnnexp.inference.registry import Method
-from bnnexp.models.arguments import builder_from, jobs_of, recipe_of, takes_the_keys
-from bnnexp.models.files import read_model, save_model
-from bnnexp.models.fitted import Fitted, finished, target_for
-from bnnexp.models.named_draws import inference_data
-from bnnexp.models.networks import name_of
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.model.module import Builder
@@ -74,10 +74,10 @@ class _Estimator(BaseEstimator):
         recipe, frame = recipe_of(self.get_params(deep=False)), as_frame(X)
         build = builder_from(self.network)
         whole = _dataset(frame, hasattr(X, "columns"), predicted, Choices(keep_constants=bool(build)))
-        data, target, effort = target_for(recipe, whole, build=build)
+        data, target, budget = target_for(recipe, whole, build=build)
         for note in data.notes:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
-        posterior = Method(recipe.method).fit(target, effort, recipe.seed, jobs_of(self.n_jobs))
+        posterior = Method(recipe.method).fit(target, budget, recipe.seed, jobs_of(self.n_jobs))
         origin = replace(data.origin, classes=tuple(classes))
         self._take(finished(Fitted(recipe, origin, posterior, name_of(build)), target), 4)
         if all(isinstance(name, str) for name in frame.columns):

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 from bnnexp import BayesianClassifier, BayesianRegressor
 from bnnexp.cli.keys import defaults_of
-from bnnexp.models.keys import Recipe
+from bnnexp.fitting.keys import FitSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
 SMALL = {"depth": 1, "width": 8, "chains": 2, "gradients": 12_000, "steps": 300, "restarts": 1}
@@ -27,7 +27,9 @@ def test_scikit_learns_checks_pass(kind):
 
 
 def test_the_arguments_are_the_keys_of_the_command_line():
-    expected = {name.replace("seed", "random_state"): value for name, value in defaults_of(Recipe).items()}
+    expected = {
+        name.replace("seed", "random_state"): value for name, value in defaults_of(FitSettings).items()
+    }
     expected["n_jobs"] = None
     assert (
         BayesianRegressor().get_params() == expected == BayesianClassifier().get_params() | {"noise": "auto"}

@@ -10,14 +10,14 @@ import torch
 
 from bnnexp.data.dataset.encoding import FILLS
 from bnnexp.data.dataset.loading import Dataset
-from bnnexp.data.dataset.origin import Origin
+from bnnexp.data.dataset.schema import TableSchema
+from bnnexp.fitting.building import budget_for, model_for, prepared, settled
+from bnnexp.fitting.keys import FitSettings
+from bnnexp.fitting.residuals import residual_fault
 from bnnexp.inference.distances import epistemic_sd
-from bnnexp.inference.posterior import Posterior, Shared
+from bnnexp.inference.posterior import ImputedPosterior, Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.settings import Effort
-from bnnexp.models.building import effort_for, model_for, prepared, settled
-from bnnexp.models.keys import Recipe
-from bnnexp.models.residuals import residual_fault
+from bnnexp.inference.settings import Budget
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.model.module import Builder
@@ -32,8 +32,8 @@ LANGEVIN_DRAWS = 400
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    recipe: Recipe
-    origin: Origin
+    recipe: FitSettings
+    origin: TableSchema
     posterior: Posterior
     network: str = ""  # the name of the user's own, if it has one
 
@@ -54,7 +54,7 @@ class Fitted:
         open_rows = np.isnan(rows).any(axis=1) & encoding.spreads_gaps
         whole, gapped = np.flatnonzero(~open_rows), np.flatnonzero(open_rows)
         parts = [(self.posterior, encoding.inputs, whole)] if len(whole) else []
-        shared = Shared.among(self.posterior, FILLS) if len(gapped) else self.posterior
+        shared = ImputedPosterior.among(self.posterior, FILLS) if len(gapped) else self.posterior
         parts += [
             (shared, encoding.fills, gapped[n : n + FILLED_ROWS]) for n in range(0, len(gapped), FILLED_ROWS)
         ]
@@ -95,14 +95,14 @@ class Fitted:
 
 
 def target_for(
-    recipe: Recipe, data: Dataset, standardize: bool = True, build: Builder | None = None
-) -> tuple[Dataset, Target, Effort]:
+    recipe: FitSettings, data: Dataset, standardize: bool = True, build: Builder | None = None
+) -> tuple[Dataset, Target, Budget]:
     """Also the data as the model encodes them. With no row held out, mixing is watched on them all."""
     recipe = settled(recipe, recipe.method, bool(data.encoding.target.labels))
     data = prepared(recipe, data, standardize)
     model = model_for(recipe, data, recipe.depth, build)  # refuses too many inputs before they fill memory
     x, y = data.encoded(data.train)
-    return data, Target(model, x, y), effort_for(recipe, x)
+    return data, Target(model, x, y), budget_for(recipe, x)
 
 
 @standard_torch()

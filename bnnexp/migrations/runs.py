@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnnexp.runner.claims import Claim
+from bnnexp.claims import Claim
 from bnnexp.runner.tables import Tables
 
 OLDER_RUN = "this run was made by an older bnnexp and lacks the tables for it; run it again"

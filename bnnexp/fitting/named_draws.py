@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from bnnexp.data.dataset.encoding import ColumnCode
-from bnnexp.models.fitted import Fitted
+from bnnexp.fitting.fitted import Fitted
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.mcmc.settings import TALLIED
 from bnnexp.numerics.model import perceptron_of
