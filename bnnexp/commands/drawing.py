@@ -9,7 +9,8 @@ from typing import Any
 import matplotlib
 
 from bnnexp.claims import Claim
-from bnnexp.migrations.runs import Migrated, migrated
+from bnnexp.migrations.migrated import Migrated
+from bnnexp.migrations.runs import migrated
 from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.overview import Setting, latex, of_claims
 from bnnexp.report.printing import Printing

@@ -15,7 +15,7 @@ from bnnexp.commands import ending
 from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
-from bnnexp.migrations.runs import OLDER_RUN
+from bnnexp.migrations.migrated import OLDER_RUN
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.overview import LATEX_MARK
 from bnnexp.report.printing import Printing

@@ -14,7 +14,7 @@ from bnnexp.errors import UserError
 from bnnexp.runner.files import out_of_space, replacing, write
 from bnnexp.runner.manifest import damage_in
 
-FORMAT_VERSION = 2  # `migration` reads the earlier one
+FORMAT_VERSION = 3  # bnnexp.migrations reads the earlier ones
 
 
 @dataclass(frozen=True)

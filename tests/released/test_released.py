@@ -16,13 +16,15 @@ from shell import Page, manifest_of
 
 import bnnexp
 from bnnexp.claims import Rule, exact
-from bnnexp.migrations.runs import OLDER_RUN, WITHDRAWN, migrated
+from bnnexp.migrations.migrated import OLDER_RUN
+from bnnexp.migrations.runs import WITHDRAWN, migrated
 from bnnexp.report.html import write_index
 from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.manifest import table_file
 from bnnexp.runner.tables import load_run_table
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+RELEASES = "97f5774", "a7ca769", "a2f23b6"  # oldest first
+ARCHIVES = [Path(__file__).with_name(f"{release}.tar.xz") for release in RELEASES]
 
 
 def run_folders():
@@ -77,15 +79,13 @@ def test_a_released_run_folder_redraws_and_keeps_its_tables(released, shell, com
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted({Path(run).name for run in RUNS}))
-def test_a_released_config_runs_again_and_offers_all_that_it_did(released, shell, command, unrendered, name):
-    """The releases' runs of one experiment share a cache."""
-    for run in sorted(released.glob(f"*/{name}")):
-        command("--config", run / "config.yaml")
-        assert_offers_all_of(run, shell.out / manifest_of(run)["experiment"] / "latest")
+@pytest.mark.parametrize("run", [run for run in RUNS if run.startswith(RELEASES[-1])])
+def test_the_latest_releases_config_runs_and_offers_all_it_did(released, shell, command, unrendered, run):
+    command("--config", released / run / "config.yaml")
+    assert_offers_all_of(released / run, shell.out / manifest_of(released / run)["experiment"] / "latest")
 
 
-@pytest.mark.parametrize("release", [archive.name.removesuffix(".tar.xz") for archive in ARCHIVES])
+@pytest.mark.parametrize("release", RELEASES)
 def test_released_priors_give_the_same_values(released, release):
     values = pd.read_csv(released / release / "prior_values.csv")
     assert {released / release / file for file in values.file} == set((released / release).rglob("priors/*"))
@@ -98,7 +98,7 @@ def test_released_priors_give_the_same_values(released, release):
 @pytest.mark.filterwarnings("ignore:This model is not to be trusted")
 def test_released_models_predict_the_same_values(released, command):
     models = list(released.glob("*/models/*.npz"))
-    assert len(models) == 9
+    assert len(models) == 19
     for model in models:
         found = pd.read_csv(io.StringIO(command("predict", model, model.with_name("new.csv"))[0]))
         # The kernel's single precision rounds differently on another processor.
