@@ -21,7 +21,7 @@ _HOMES = {
     "BayesianRegressor": "bnnexp.fitting.estimators",
     "Task": "bnnexp.fitting.task",
     "load_model": "bnnexp.fitting.estimators",
-    "load_prior": "bnnexp.data.prior_files",
+    "load_prior": "bnnexp.warping.prior_files",
     "meanfield_kl": "bnnexp.numerics.gaussian",
     "product_covariance": "bnnexp.numerics.product",
     "sample": "bnnexp.numerics.mcmc.torch_density",

@@ -3,7 +3,6 @@
 keys        what `meanfield_cost`, `bnnexp fit` and the estimators share; imports nothing heavy
 building    from those keys to a `Model` and an `Budget`
 networks    the user's own network
-saved_priors  a prior from `warping` as a model
 task        what the user's own method is given
 fitted      a posterior with its encoding, which predicts in the user's units
 residuals   whether a fit has missed a pattern in its training rows

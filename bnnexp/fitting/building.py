@@ -12,7 +12,6 @@ from bnnexp.data.dataset.roles import Choices
 from bnnexp.errors import UserError
 from bnnexp.fitting.keys import DataKeys, ModelKeys
 from bnnexp.fitting.networks import check_size, network_of
-from bnnexp.fitting.saved_priors import in_priors_units, model_under
 from bnnexp.inference.methods import CONTROL
 from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
@@ -32,6 +31,7 @@ from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.runner.user_code import UserCode
+from bnnexp.warping.table_model import in_priors_units, model_under
 
 Keys = TypeVar("Keys", bound=ModelKeys)
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bnnexp.data.curves import read_curves
 from bnnexp.data.dataset.loading import load_whole, split_at_random
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import parse_table
 from bnnexp.errors import UserError
+from bnnexp.experiments.warping.curves.reader import read_curves
 
 TRIALS = 100
 TITLES = ["", "", "Survey\n", "Results of May\n\n", "# made by us\n# in May\n"]

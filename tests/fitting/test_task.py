@@ -16,8 +16,8 @@ from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Categorical, FixedNoise, LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
-from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.target import Target
+from bnnexp.warping.weight_mixture import WeightMixture
 
 
 def target_of(likelihood, y, prior=None, activation="rbf"):

@@ -6,7 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl, meanfield_variances, principal_axes, square_root
-from bnnexp.numerics.warping.processes import gaussian_sampler
+from bnnexp.warping.processes import gaussian_sampler
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -10,7 +10,7 @@ from bnnexp.inference.rounds import DRAWS
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.seeds import digest
 from bnnexp.runner.unit import Plan, Unit
-from bnnexp.shared_units.cases import Case, case_unit
+from bnnexp.warping.cases import Case, case_unit
 
 REPEATS_A_BATCH = 12
 

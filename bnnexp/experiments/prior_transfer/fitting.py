@@ -22,11 +22,11 @@ from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import GaussianProcess
 from bnnexp.runner.unit import Arrays
-from bnnexp.shared_units.cases import Case, priors_of
+from bnnexp.warping.cases import Case, priors_of
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import GaussianProcess
 
 GRID_POINTS, WATCHED_POINTS = 100, 12
 CHAINS = 2

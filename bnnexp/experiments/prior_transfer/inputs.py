@@ -6,7 +6,6 @@ from typing import get_args
 import numpy as np
 from scipy import stats
 
-from bnnexp.data.prior_files import check_inside, check_scale, load_prior
 from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
@@ -14,8 +13,9 @@ from bnnexp.experiments.prior_transfer.config import MAX_POINTS, Config, PriorNa
 from bnnexp.experiments.prior_transfer.fitting import Subject
 from bnnexp.experiments.prior_transfer.measures import target_sd
 from bnnexp.experiments.prior_transfer.points import Points
-from bnnexp.numerics.warping.processes import GaussianProcess
-from bnnexp.shared_units.cases import paper_case
+from bnnexp.warping.cases import paper_case
+from bnnexp.warping.prior_files import check_inside, check_scale, load_prior
+from bnnexp.warping.processes import GaussianProcess
 
 DEFAULT_NOISE, LEAST_NOISE, MOST_NOISE = 0.1, 1e-3, 1e3  # in the target's standard deviations
 FULL_RANK = 64  # at most, of a case's full prior

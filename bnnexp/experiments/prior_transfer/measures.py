@@ -7,7 +7,7 @@ from scipy import stats
 
 from bnnexp.experiments.prior_transfer.points import Points
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.warping.processes import GaussianProcess
 
 COVERAGE = 0.95
 

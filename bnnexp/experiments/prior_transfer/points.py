@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.warping.processes import GaussianProcess
 
 HELD_OUT_SHARE = 0.2
 

@@ -15,7 +15,7 @@ from bnnexp.experiments.warping.rules import POOR_MSE
 from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.report.words import WARNING, span
 from bnnexp.runner.tables import Tables, select
-from bnnexp.shared_units.cases import PAPER_CASES
+from bnnexp.warping.cases import PAPER_CASES
 
 POOR_ERROR = 0.15  # beyond it a fit is reported as poor
 LEAST_TESTED = 2000  # with fewer draws, a weight that no test flags may only have escaped them

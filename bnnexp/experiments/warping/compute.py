@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bnnexp.claims import MIN_REPEATS
-from bnnexp.data.curves import LEAST_POINTS, read_curves
 from bnnexp.errors import UserError
+from bnnexp.experiments.warping.curves.reader import LEAST_POINTS, read_curves
 from bnnexp.experiments.warping.pairs import PairComparison, compare_pairs
 from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, as_authors, listed_cases
 from bnnexp.experiments.warping.study import Study, check_linear, study_case
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import digest, seed_from
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.hypernet import HyperTraining
-from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process
 from bnnexp.runner.unit import Plan, Unit
-from bnnexp.shared_units.cases import INTERVAL, PAPER_CASES, POINTS, Case, case_unit
+from bnnexp.warping.cases import INTERVAL, PAPER_CASES, POINTS, Case, case_unit
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.hypernetwork import HyperTraining
+from bnnexp.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process
 
 if TYPE_CHECKING:
     from bnnexp.experiments.warping.config import Config

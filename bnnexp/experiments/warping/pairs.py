@@ -15,12 +15,12 @@ from scipy.optimize import nnls
 from scipy.special import ndtri
 from scipy.stats import qmc
 
+from bnnexp.experiments.warping.measures import covariance_error
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import ACTIVATIONS
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.measures import covariance_error
-from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.processes import GaussianProcess
 
 X = np.linspace(-10, 10, 100)
 SHOWN_FUNCTIONS = 4

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.hypernet import HyperTraining
-from bnnexp.numerics.warping.processes import Curves, GaussianProcess
-from bnnexp.shared_units.cases import PAPER_CASES, SMOKE_STEPS, Case, paper_case
+from bnnexp.warping.cases import PAPER_CASES, SMOKE_STEPS, Case, paper_case
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.hypernetwork import HyperTraining
+from bnnexp.warping.processes import Curves, GaussianProcess
 
 # Of two hidden layers: our default, a narrow one, and the widest such network in the authors' history.
 WIDTHS = (20, 8, 30)

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from bnnexp.experiments.warping.measures import FunctionDistances, WeightShapes, rescaled
 from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.target import outputs_of
-from bnnexp.numerics.warping.fitting import rescaled
-from bnnexp.numerics.warping.measures import Distances, Shapes
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import Curves, GaussianProcess
 from bnnexp.runner.unit import Arrays
-from bnnexp.shared_units.cases import Case, hypernetwork_of, priors_of
+from bnnexp.warping.cases import Case, hypernetwork_of, priors_of
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import Curves, GaussianProcess
 
 SHOWN_FUNCTIONS = 5
 SHOWN_LINES = 40  # five of them can all slope one way
@@ -66,8 +65,8 @@ def _period_correlation(case: Case, primary: Primary, weights: np.ndarray) -> fl
 
 
 def _weight_arrays(case: Case, weights: np.ndarray) -> dict[str, Any]:
-    rng, shapes = case.rng("weights"), Shapes.of(weights)
-    control = Shapes.of(rng.standard_normal((len(weights), min(weights.shape[1], 500))))
+    rng, shapes = case.rng("weights"), WeightShapes.of(weights)
+    control = WeightShapes.of(rng.standard_normal((len(weights), min(weights.shape[1], 500))))
     # Some at random and the least unimodal, for histograms; then an adjacent pair at random.
     chosen = rng.choice(weights.shape[1], min(SHOWN_WEIGHTS, weights.shape[1]), replace=False)
     least_unimodal = np.nan_to_num(shapes.multimodal_p, nan=2.0).argmin()
@@ -119,7 +118,8 @@ def study_case(study: Study, fit: Arrays) -> dict[str, Any]:
     else:
         result |= _weight_arrays(case, weights[: min(TESTED_DRAWS, case.distinct)])
     distances = [
-        astuple(Distances.of(f, target, examples, case.seed_for("slices"))) for f in functions.values()
+        astuple(FunctionDistances.of(f, target, examples, case.seed_for("slices")))
+        for f in functions.values()
     ]
     relative_mse = mse / target.mean_variance
     return result | {"distances": distances, "periodic": periodic, "mse": mse, "relative_mse": relative_mse}

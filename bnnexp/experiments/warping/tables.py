@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnnexp.data.prior_files import prior_bytes
 from bnnexp.experiments.warping.config import Config
+from bnnexp.experiments.warping.measures import FunctionDistances, WeightShapes
 from bnnexp.experiments.warping.pairs import LENGTHSCALES, PAIRS, PairComparison, X, compare_pairs
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.experiments.warping.study import Study, check_linear, study_case
-from bnnexp.numerics.warping.measures import Distances, Shapes
-from bnnexp.numerics.warping.processes import Curves
 from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
-from bnnexp.shared_units.cases import Case, fit_case, priors_of
+from bnnexp.warping.cases import Case, fit_case, priors_of
+from bnnexp.warping.prior_files import prior_bytes
+from bnnexp.warping.processes import Curves
 
 LINEAR_CHECK = "linear_check"
 HEATMAPS = ("target", "reconstruction", "diagonal", "standard")
@@ -47,12 +47,14 @@ def _drawn(name: str, case: Case, arrays: Arrays, marginals: bool = True) -> Ite
 
 
 def _measures(arrays: Arrays) -> pd.DataFrame:
-    frame = pd.DataFrame(arrays["distances"], columns=[field.name for field in fields(Distances)])
+    frame = pd.DataFrame(arrays["distances"], columns=[field.name for field in fields(FunctionDistances)])
     return _labelled(frame, prior=arrays["sources"].tolist()).assign(period_correlation=arrays["periodic"])
 
 
 def _weights(case: Case, arrays: Arrays) -> Iterator[TableRows]:
-    shapes = pd.DataFrame(arrays["shapes"].T.astype(np.float32), columns=[f.name for f in fields(Shapes)])
+    shapes = pd.DataFrame(
+        arrays["shapes"].T.astype(np.float32), columns=[f.name for f in fields(WeightShapes)]
+    )
     layers = np.repeat(np.arange(len(case.architecture.shapes)) + 1, case.architecture.layer_sizes)
     yield "weights", _labelled(shapes, row=case.name, weight=shapes.index, layer=layers)
     roles = ["random"] * (len(arrays["shown_weights"]) - 3) + ["least unimodal", "first", "second"]

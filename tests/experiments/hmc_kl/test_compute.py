@@ -15,9 +15,9 @@ from bnnexp.experiments.hmc_kl.tables import make_tables
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
-from bnnexp.numerics.warping.processes import gaussian_sampler
 from bnnexp.runner.source import source_files
 from bnnexp.runner.unit import Results, computed_here
+from bnnexp.warping.processes import gaussian_sampler
 
 
 def chains(config):

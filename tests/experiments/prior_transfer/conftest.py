@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from bnnexp.data.prior_files import prior_bytes
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.prior_files import prior_bytes
+from bnnexp.warping.processes import GaussianProcess
+from bnnexp.warping.weight_mixture import WeightMixture
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from bnnexp.experiments.prior_transfer.compute import plan
 from bnnexp.experiments.prior_transfer.measures import Band
 from bnnexp.experiments.prior_transfer.points import draw_points
 from bnnexp.experiments.warping.compute import plan as warping_plan
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.processes import GaussianProcess
 
 
 def test_every_inference_finds_the_closed_form_posterior_of_a_line(configure, saved, linear_prior):

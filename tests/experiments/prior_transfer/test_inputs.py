@@ -5,8 +5,8 @@ import pytest
 
 from bnnexp.errors import UserError
 from bnnexp.experiments.prior_transfer.compute import plan
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.processes import AbsoluteValues
+from bnnexp.warping.processes import AbsoluteValues
+from bnnexp.warping.weight_mixture import WeightMixture
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.experiments.warping.study import study_case
 from bnnexp.numerics.seeds import digest
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.processes import AbsoluteValues, GaussianProcess
-from bnnexp.shared_units.cases import fit_case
+from bnnexp.warping.cases import fit_case
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.processes import AbsoluteValues, GaussianProcess
 
 
 def fits(config):

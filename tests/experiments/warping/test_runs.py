@@ -10,10 +10,10 @@ import bnnexp
 from bnnexp.experiments.warping.claims import check, findings
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.figures import comparison, draw
+from bnnexp.experiments.warping.measures import covariance_error
 from bnnexp.experiments.warping.pairs import PAIRS, PairComparison, X, compare_pairs
 from bnnexp.experiments.warping.study import check_linear
-from bnnexp.numerics.warping.measures import covariance_error
-from bnnexp.shared_units.cases import FITTED, fit_case
+from bnnexp.warping.cases import FITTED, fit_case
 
 pytestmark = pytest.mark.filterwarnings("error")
 

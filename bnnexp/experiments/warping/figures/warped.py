@@ -18,7 +18,7 @@ THEIRS = (
 )
 
 
-class Block(NamedTuple):
+class SettingTables(NamedTuple):
     """The first repeat at one setting."""
 
     setting: str
@@ -31,15 +31,19 @@ class Block(NamedTuple):
         return list(self.errors["row"].unique())
 
 
-def _blocks(tables: Tables) -> list[Block]:
-    own = Block("this run's settings", tables["functions"], tables["covariances"], tables["covariance_error"])
+def _blocks(tables: Tables) -> list[SettingTables]:
+    own = SettingTables(
+        "this run's settings", tables["functions"], tables["covariances"], tables["covariance_error"]
+    )
     if "settings_functions" not in tables:
         return [own]
     errors = select(tables["settings_measures"], setting=AUTHORS, repeat=0)
-    return [own, Block(AUTHORS, tables["settings_functions"], tables["settings_covariances"], errors)]
+    return [own, SettingTables(AUTHORS, tables["settings_functions"], tables["settings_covariances"], errors)]
 
 
-def _lines(figure: Figure, blocks: list[Block], columns: int) -> Iterator[tuple[Block, str, Panels]]:
+def _lines(
+    figure: Figure, blocks: list[SettingTables], columns: int
+) -> Iterator[tuple[SettingTables, str, Panels]]:
     """A line of panels for each case of each block."""
     for part, block in zip(figure.subfigures(len(blocks), squeeze=False).flat, blocks, strict=True):
         axes = part.subplots(len(block.cases), columns, squeeze=False, sharex=True)
@@ -53,7 +57,7 @@ def _lines(figure: Figure, blocks: list[Block], columns: int) -> Iterator[tuple[
         part.align_ylabels(axes[:, 0])
 
 
-def _page(blocks: list[Block], line_height: float) -> Figure:
+def _page(blocks: list[SettingTables], line_height: float) -> Figure:
     height = sum(0.9 + line_height * len(block.cases) for block in blocks)
     return Figure(figsize=(TEXT_WIDTH, height), layout="constrained")
 
@@ -90,7 +94,7 @@ def functions(tables: Tables, settings: str) -> CaptionedFigure:
     )
 
 
-def _not_as_in_the_paper(block: Block) -> str:
+def _not_as_in_the_paper(block: SettingTables) -> str:
     shapes = block.errors.pivot(index="row", columns="prior", values="shape_error")
     cases = shapes.index[shapes["diagonal"] >= shapes["standard"]]
     if cases.empty:

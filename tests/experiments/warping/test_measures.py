@@ -2,16 +2,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from bnnexp.experiments.warping.measures import FunctionDistances, WeightShapes, normal_distance, rescaled
 from bnnexp.numerics.gaussian import Gaussian
-from bnnexp.numerics.warping.measures import Distances, Shapes, normal_distance
-from bnnexp.numerics.warping.processes import gaussian_sampler
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import gaussian_sampler
 
 TARGET = Gaussian(np.full(6, 100.0), 4 * np.eye(6))
 
 
 def distances(change):
     rng = np.random.default_rng(0)
-    return Distances.of(
+    return FunctionDistances.of(
         change(gaussian_sampler(TARGET)(20_000, rng)), TARGET, gaussian_sampler(TARGET)(20_000, rng), seed=0
     )
 
@@ -45,7 +47,7 @@ def test_each_test_flags_its_own_departure():
     normal, signs = rng.standard_normal(2000), rng.choice([-3, 3], 2000)
     columns = [normal, 0.6 * normal + 0.8 * rng.standard_normal(2000), rng.beta(1.5, 3, 2000)]
     columns += [stats.laplace.ppf(np.linspace(0, 1, 2002)[1:-1]), normal + signs]
-    shapes = Shapes.of(np.column_stack([*columns, np.ones(2000)]))
+    shapes = WeightShapes.of(np.column_stack([*columns, np.ones(2000)]))
     flagged = [
         np.flatnonzero(p < 0.01).tolist()
         for p in (shapes.skewed_p, shapes.heavy_tailed_p, shapes.multimodal_p)
@@ -58,4 +60,11 @@ def test_each_test_flags_its_own_departure():
 
 
 def test_too_few_draws_are_not_tested():
-    assert np.isnan(list(Shapes.of(np.arange(24.0).reshape(8, 3)).summary().values())).all()
+    assert np.isnan(list(WeightShapes.of(np.arange(24.0).reshape(8, 3)).summary().values())).all()
+
+
+def test_rescaling_undoes_a_factor():
+    functions = np.random.default_rng(0).standard_normal((50, 5))
+    target = Gaussian.fit(7 + 3 * (functions - functions.mean(axis=0)))
+    primary = rescaled(Primary(Perceptron((1, 1))), functions, target)
+    assert (primary.y_centre, primary.y_scale) == pytest.approx((7, 3))

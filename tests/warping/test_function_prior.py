@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import Examples
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import Examples
+from bnnexp.warping.weight_mixture import WeightMixture
 
 PRIMARY = Primary(Perceptron((1, 2, 1), "tanh"), 5.0, 2.0, 1000.0, 30.0)
 SIZE = PRIMARY.architecture.size

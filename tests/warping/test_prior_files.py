@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bnnexp
-from bnnexp.data.prior_files import prior_bytes
 from bnnexp.errors import UserError
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import AbsoluteValues, Examples, GaussianProcess
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.prior_files import prior_bytes
+from bnnexp.warping.processes import AbsoluteValues, Examples, GaussianProcess
+from bnnexp.warping.weight_mixture import WeightMixture
 
 
 def made_up(target, rank=2):

@@ -1,14 +1,16 @@
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from bnnexp.data.curves import read_curves
 from bnnexp.data.table.options import Options
 from bnnexp.errors import UserError
+from bnnexp.experiments.warping.curves.reader import read_curves
 
 X = np.arange(8) / 4 - 0.5
+FILES = Path(__file__).parent / "files"  # made up, each of a kind that is easy to misread
 VALUES = np.sort(np.random.default_rng(0).normal(2000, 900, (6, 8)).round(2), axis=0)
 COLUMNS = pd.DataFrame(VALUES.T, pd.Index(X, name="x"), list("abcdef"))
 ROWS = COLUMNS.T.rename_axis("curve")
@@ -134,8 +136,8 @@ def assert_holds(curves, x, values):
     assert sorted(curves.values.tolist()) == sorted(np.asarray(values).tolist())
 
 
-def test_the_curve_t_is_not_taken_for_x_and_the_column_is_named(read, files):
-    frame = pd.read_csv(files / "curves-letters.csv", index_col="hour")
+def test_the_curve_t_is_not_taken_for_x_and_the_column_is_named(read):
+    frame = pd.read_csv(FILES / "curves-letters.csv", index_col="hour")
     curves = read(frame.to_csv())
     assert_holds(curves, frame.index, frame.T)
     assert "Took x from 'hour'" in curves.notes
@@ -148,8 +150,8 @@ def test_two_columns_that_could_be_x_need_the_key(read):
     assert_holds(read(frame.to_csv(), x="hour"), range(8), VALUES)
 
 
-def test_years_by_named_months_need_the_layout(read, files):
-    frame = pd.read_csv(files / "curves-year-by-month.csv", index_col="year")
+def test_years_by_named_months_need_the_layout(read):
+    frame = pd.read_csv(FILES / "curves-year-by-month.csv", index_col="year")
     for table in (
         frame,
         frame.rename(columns="M. {}".format),
@@ -161,8 +163,8 @@ def test_years_by_named_months_need_the_layout(read, files):
     assert_holds(read(frame.to_csv(), "columns"), frame.index, frame.T)
 
 
-def test_months_serve_as_x_in_every_layout(read, files):
-    frame = pd.read_csv(files / "curves-named-rows-month-header.csv", index_col="site")
+def test_months_serve_as_x_in_every_layout(read):
+    frame = pd.read_csv(FILES / "curves-named-rows-month-header.csv", index_col="site")
     long = frame.rename_axis(columns="month").stack().rename("warmth")
     for table in (frame, frame.T, long):
         curves = read(table.to_csv())
@@ -190,8 +192,8 @@ def test_a_long_file_with_other_names_is_told_which_to_use(read):
         read(long.to_csv(**CSV))
 
 
-def test_classed_rows_with_no_grid_are_offered_a_count(read, files):
-    text = (files / "curves-rows-no-grid.txt").read_text()
+def test_classed_rows_with_no_grid_are_offered_a_count(read):
+    text = (FILES / "curves-rows-no-grid.txt").read_text()
     with pytest.raises(UserError, match=r"no grid.*target\.grid=false for x = 1…n"):
         read(text, "rows")
     curves = read(text, "rows", grid=False)

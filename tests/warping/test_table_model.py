@@ -8,13 +8,13 @@ import pytest
 from scipy import stats
 
 import bnnexp
-from bnnexp.data.prior_files import prior_bytes
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import GaussianProcess
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.prior_files import prior_bytes
+from bnnexp.warping.processes import GaussianProcess
+from bnnexp.warping.weight_mixture import WeightMixture
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
 MEAN, FACTOR = np.array([0.5, -0.2]), np.array([[0.2, 0.0], [0.1, 0.1]])

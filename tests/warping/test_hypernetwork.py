@@ -3,15 +3,15 @@ import pytest
 import torch
 
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.hypernet import (
-    Functions,
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.hypernetwork import (
     HyperTraining,
-    TrainingFunctions,
+    TargetFunctions,
+    TrainingSet,
     hyper_architecture,
     train,
 )
-from bnnexp.numerics.warping.processes import AbsoluteValues, GaussianProcess
+from bnnexp.warping.processes import AbsoluteValues, GaussianProcess
 
 X = np.linspace(-10, 10, 12)
 
@@ -20,14 +20,14 @@ X = np.linspace(-10, 10, 12)
 @pytest.mark.parametrize("activation", ["relu", "sigmoid"])
 def test_the_gradient_is_autograds(activation, inputs):
     architecture, rng = Perceptron((1, 5, 4, 1), activation), np.random.default_rng
-    functions = Functions(AbsoluteValues(-10, 10), X, architecture, HyperTraining(1, 0.3, inputs))
+    functions = TargetFunctions(AbsoluteValues(-10, 10), X, architecture, HyperTraining(1, 0.3, inputs))
     hyper, values = hyper_architecture(functions), functions.sample(12, rng(0))
     parameters = torch.tensor(0.1 * rng(1).standard_normal(hyper.size), requires_grad=True)
     features, x, y = (t.double() for t in functions.present(values, rng(2)))
     weights = hyper.forward(parameters, features[4:])
     error = (architecture.forward(weights, x.expand(12, -1, -1)[4:])[..., 0] - y[4:]).square().mean()
     (error + 0.3 * weights.var(dim=0, correction=0).sum()).backward()
-    found = TrainingFunctions(functions, values, rng(2), "cpu").loss_gradient(
+    found = TrainingSet(functions, values, rng(2), "cpu").loss_gradient(
         parameters.detach().float(), slice(4, 12)
     )
     torch.testing.assert_close(found, parameters.grad.float())
@@ -35,7 +35,7 @@ def test_the_gradient_is_autograds(activation, inputs):
 
 def test_the_authors_training_is_plain_adam_on_one_set_of_raw_functions():
     architecture, target = Perceptron((1, 6, 1), "bump"), AbsoluteValues(-10, 10)
-    functions = Functions(target, X, architecture, HyperTraining(5, 0.0, authors=True))
+    functions = TargetFunctions(target, X, architecture, HyperTraining(5, 0.0, authors=True))
     hyper, rng = Perceptron((len(X), 20, 20, architecture.size)), np.random.default_rng(0)
     parameters = torch.tensor(rng.normal(0, 0.1, hyper.size), requires_grad=True)
     y, first, second = torch.tensor(target.sampler(X)(500, rng)), 0, 0
@@ -50,7 +50,7 @@ def test_the_authors_training_is_plain_adam_on_one_set_of_raw_functions():
 
 
 def test_random_inputs_come_with_their_own_values():
-    functions = Functions(
+    functions = TargetFunctions(
         GaussianProcess(CovarianceFunction("linear")),
         X,
         Perceptron((1, 1)),
@@ -64,7 +64,7 @@ def test_random_inputs_come_with_their_own_values():
 
 
 def test_a_hypernetwork_for_lines_reads_off_their_slopes():
-    functions = Functions(
+    functions = TargetFunctions(
         GaussianProcess(CovarianceFunction("linear", 100.0)), X, Perceptron((1, 1)), HyperTraining(200)
     )
     rng, state = np.random.default_rng(0), torch.get_rng_state()

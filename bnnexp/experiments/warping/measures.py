@@ -1,12 +1,13 @@
 """How near sampled functions are to a target, and how far sampled weights are from a diagonal Gaussian."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special, stats
 
 from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.modes import unimodality_p_value
+from bnnexp.warping.primary import Primary
 
 SLICES = 64
 LEVEL = 0.01  # of each test on a weight
@@ -22,6 +23,12 @@ def best_factor(covariance: Floats, target: Floats) -> float:
     """What `covariance` is multiplied by to come nearest to `target`."""
     # Rounding can take the product of two orthogonal covariances below zero.
     return float(abs((covariance * target).sum()) / (np.square(covariance).sum() or 1.0))
+
+
+def rescaled(standard: Primary, functions: Floats, target: Gaussian) -> Primary:
+    """The output at the target's level, times the one factor that best matches the covariances."""
+    variance = best_factor(Gaussian.fit(functions).covariance, target.covariance)
+    return replace(standard, y_centre=float(target.mean.mean()), y_scale=float(np.sqrt(variance)))
 
 
 def sliced_wasserstein(first: Floats, second: Floats, rng: np.random.Generator) -> float:
@@ -49,7 +56,7 @@ def normal_distance(functions: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class Distances:
+class FunctionDistances:
     """`mean_error` and `sliced_wasserstein` are in units of the target's root mean square deviation."""
 
     error: float
@@ -60,13 +67,13 @@ class Distances:
     normal_distance: float
 
     @classmethod
-    def of(cls, functions: Floats, target: Gaussian, examples: Floats, seed: int) -> "Distances":
+    def of(cls, functions: Floats, target: Gaussian, examples: Floats, seed: int) -> "FunctionDistances":
         """`target` has the exact moments; `examples`, drawn from it, are as many as `functions`."""
         fit, spread = Gaussian.fit(functions), float(np.sqrt(target.mean_variance))
-        rescaled = best_factor(fit.covariance, target.covariance) * fit.covariance
+        resized = best_factor(fit.covariance, target.covariance) * fit.covariance
         return cls(
             covariance_error(fit.covariance, target.covariance),
-            covariance_error(rescaled, target.covariance),
+            covariance_error(resized, target.covariance),
             float(np.sqrt(np.square(fit.mean - target.mean).mean())) / spread,
             float(fit.mean_variance) / spread**2,
             sliced_wasserstein(functions, examples, np.random.default_rng(seed)) / spread,
@@ -75,7 +82,7 @@ class Distances:
 
 
 @dataclass(frozen=True, eq=False)
-class Shapes:
+class WeightShapes:
     """A value for each weight; NaN where it does not vary, or the draws are too few."""
 
     skewness: Floats
@@ -87,7 +94,7 @@ class Shapes:
     next_correlation: Floats  # with the next weight of the flat vector
 
     @classmethod
-    def of(cls, weights: np.ndarray) -> "Shapes":
+    def of(cls, weights: np.ndarray) -> "WeightShapes":
         """From (draws, size)."""
         columns = np.full((7, weights.shape[1]), np.nan)
         values, varies = _standardised(weights)

@@ -8,10 +8,16 @@ from typing import Literal
 
 import numpy as np
 
-from bnnexp.data.curve_grid import calendar_places, evenly_spaced, named_places, ordered, rough_numbers
 from bnnexp.data.table.cells import DATE, fold, is_number, quoted
 from bnnexp.data.table.reader import UNNAMED, Table
 from bnnexp.errors import UserError
+from bnnexp.experiments.warping.curves.grid import (
+    calendar_places,
+    evenly_spaced,
+    named_places,
+    ordered,
+    rough_numbers,
+)
 
 Layout = Literal["columns", "rows", "long"]
 
@@ -26,7 +32,7 @@ PERIOD = re.compile(r"(?:t|h|hour|day|week|wk|month|q|quarter|year)[ _.]?\d+")
 
 
 @dataclass(frozen=True)
-class Form:
+class CurveFormat:
     layout: Layout
     header: bool  # whether the first row holds names or, under "rows", x
     first: int = 0  # columns to pass over: row numbers, or the names of curves
@@ -151,7 +157,7 @@ def _holds_names(cells: Sequence[str], beside: Sequence[str]) -> bool:
     )
 
 
-def without_grid(table: Table, layout: Layout | None, header: bool | None) -> Form:
+def without_grid(table: Table, layout: Layout | None, header: bool | None) -> CurveFormat:
     """`detect` for a table that the user says has no x."""
     group = table.options.group
     if layout not in ("rows", "columns"):
@@ -160,21 +166,21 @@ def without_grid(table: Table, layout: Layout | None, header: bool | None) -> Fo
     if header is None:
         header = not mostly_numbers(top) or counts(top[1:])
     if len(top) < 3:
-        return Form(layout, header)
+        return CurveFormat(layout, header)
     side, beside = (column[1:] if header else column for column in table.columns[:2])
     if layout == "columns":
-        return Form(layout, header, int(not mostly_numbers(side) or counts(side)))
+        return CurveFormat(layout, header, int(not mostly_numbers(side) or counts(side)))
     # The first of day0, day1 and so on is a point like the others.
     alike = header and named_places(top) is not None
     labelled = header and not alike and named_places(top[1:]) is not None
-    return Form(layout, header, int(labelled or (not alike and _holds_names(side, beside))))
+    return CurveFormat(layout, header, int(labelled or (not alike and _holds_names(side, beside))))
 
 
-def detect(table: Table, layout: Layout | None, header: bool | None, x_named: bool) -> Form:
+def detect(table: Table, layout: Layout | None, header: bool | None, x_named: bool) -> CurveFormat:
     """`table` was read without a header; the rest is what the user stated."""
     top, group = [column[0] for column in table.columns], table.options.group
     if len(top) < 3:
-        return Form("columns", False)
+        return CurveFormat("columns", False)
     side, following = table.columns[0][1:], table.columns[1][1:]
     # pandas and R write the rows' numbers first, under no name.
     numbered = bool(UNNAMED.fullmatch(top[0])) and counts(side) and not is_number(top[1])
@@ -195,8 +201,8 @@ def detect(table: Table, layout: Layout | None, header: bool | None, x_named: bo
         )
     if layout == "rows":
         # A header of Jan, Feb and so on from its first cell has no column of names below it.
-        return Form(layout, True, first + 1 if named and named_places(top) is None else first)
+        return CurveFormat(layout, True, first + 1 if named and named_places(top) is None else first)
     if header is None:
         # Under "long", the name of a curve is one word in a row of data.
         header = counts(top, [0]) or (sum(map(is_number, top)) < 2 if layout == "long" else named)
-    return Form(layout, header, first)
+    return CurveFormat(layout, header, first)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.processes import AbsoluteValues, Curves, GaussianProcess
 
 X = np.linspace(2, 12, 9)
 

@@ -11,9 +11,9 @@ from torch import Tensor
 from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron, linearize
-from bnnexp.numerics.warping.linearizing import squared_error_target
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import Curves, Process, gaussian_sampler
+from bnnexp.warping.linearizing import squared_error_target
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import Curves, Process, gaussian_sampler
 
 BATCH = 64
 BATCHES_AT_ONCE = 50
@@ -40,7 +40,7 @@ class HyperTraining:
         return Primary.standardised(architecture, x, target.moments(x))
 
 
-class Functions:
+class TargetFunctions:
     """A target's functions on a grid, or on random inputs, in the units of the primary network's MLP."""
 
     def __init__(self, target: Process, x: Floats, architecture: Perceptron, training: HyperTraining) -> None:
@@ -73,7 +73,7 @@ class Functions:
         return torch.tensor(features).float(), torch.tensor(inputs).float(), torch.tensor(y).float()
 
 
-def hyper_architecture(functions: Functions) -> Perceptron:
+def hyper_architecture(functions: TargetFunctions) -> Perceptron:
     primary = functions.primary.architecture
     hidden = AUTHORS_HIDDEN if functions.training.authors else max(LEAST_HIDDEN, 2 * max(primary.sizes))
     return Perceptron((functions.points * (1 + functions.random), hidden, hidden, primary.size), "relu")
@@ -81,7 +81,7 @@ def hyper_architecture(functions: Functions) -> Perceptron:
 
 @dataclass(frozen=True, eq=False)
 class Hypernetwork:
-    functions: Functions
+    functions: TargetFunctions
     parameters: Tensor
 
     def __call__(self, features: Tensor) -> Tensor:
@@ -140,10 +140,12 @@ def minimise(
         optimiser.step(gradients(), cosine_decay(rate, step / steps))
 
 
-class TrainingFunctions:
+class TrainingSet:
     """Functions to train on, from their values (count, len(functions.x))."""
 
-    def __init__(self, functions: Functions, values: Floats, rng: np.random.Generator, device: str) -> None:
+    def __init__(
+        self, functions: TargetFunctions, values: Floats, rng: np.random.Generator, device: str
+    ) -> None:
         features, inputs, y = functions.present(values, rng)
         target = squared_error_target(functions.primary.architecture, inputs.numpy(), y.numpy())
         self._likelihood = target.minibatches(device)
@@ -160,7 +162,7 @@ class TrainingFunctions:
         return to_parameters(gradient.T[None])[0]
 
 
-def _start(functions: Functions, rng: np.random.Generator) -> Tensor:
+def _start(functions: TargetFunctions, rng: np.random.Generator) -> Tensor:
     primary, hyper = functions.primary, hyper_architecture(functions)
     parameters = _fan_in(hyper, rng)
     matrix, bias = hyper.unflatten(parameters)[-1]
@@ -169,13 +171,13 @@ def _start(functions: Functions, rng: np.random.Generator) -> Tensor:
     return parameters
 
 
-def _train_on_fresh(functions: Functions, rng: np.random.Generator, device: str) -> Tensor:
+def _train_on_fresh(functions: TargetFunctions, rng: np.random.Generator, device: str) -> Tensor:
     parameters, steps = _start(functions, rng).to(device), functions.training.steps
 
     def gradients() -> Iterator[list[Tensor]]:
         for done in range(0, steps, BATCHES_AT_ONCE):
             values = [functions.for_training(rng) for _ in range(min(BATCHES_AT_ONCE, steps - done))]
-            examples = TrainingFunctions(functions, np.concatenate(values), rng, device)
+            examples = TrainingSet(functions, np.concatenate(values), rng, device)
             for first in range(0, len(values) * BATCH, BATCH):
                 yield [examples.loss_gradient(parameters, slice(first, first + BATCH))]
 
@@ -183,17 +185,17 @@ def _train_on_fresh(functions: Functions, rng: np.random.Generator, device: str)
     return parameters
 
 
-def _train_as_authors(functions: Functions, rng: np.random.Generator, device: str) -> Tensor:
+def _train_as_authors(functions: TargetFunctions, rng: np.random.Generator, device: str) -> Tensor:
     start = rng.normal(0, AUTHORS_START_SD, hyper_architecture(functions).size)
     parameters = torch.tensor(start, dtype=torch.float32, device=device)
-    examples = TrainingFunctions(functions, functions.sample(AUTHORS_FUNCTIONS, rng), rng, device)
+    examples = TrainingSet(functions, functions.sample(AUTHORS_FUNCTIONS, rng), rng, device)
     optimiser = Adam([parameters])
     for _ in range(functions.training.steps):
         optimiser.step([examples.loss_gradient(parameters, slice(None))], AUTHORS_RATE)
     return parameters
 
 
-def train(functions: Functions, rng: np.random.Generator, device: str) -> Hypernetwork:
+def train(functions: TargetFunctions, rng: np.random.Generator, device: str) -> Hypernetwork:
     """Lines 3 to 9 of Algorithm 1."""
     trainer = _train_as_authors if functions.training.authors else _train_on_fresh
     return Hypernetwork(functions, trainer(functions, rng, device).cpu())

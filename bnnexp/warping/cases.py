@@ -9,15 +9,15 @@ import torch
 
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.warping import fitting
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.hypernet import Functions, Hypernetwork, HyperTraining, train
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process, record
 from bnnexp.runner.unit import Unit
+from bnnexp.warping import densities
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.hypernetwork import Hypernetwork, HyperTraining, TargetFunctions, train
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process, record
+from bnnexp.warping.weight_mixture import WeightMixture
 
 FITTED = ("diagonal", "full", "low_rank", "mixture", "direct")
 INTERVAL, POINTS, SIZES = (-10.0, 10.0), 50, (1, 20, 20, 1)
@@ -78,8 +78,8 @@ class Case:
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(self.seed_for(purpose))
 
-    def functions(self) -> Functions:
-        return Functions(self.target, self.x, self.architecture, self.training)
+    def functions(self) -> TargetFunctions:
+        return TargetFunctions(self.target, self.x, self.architecture, self.training)
 
 
 def paper_case(name: str, budget: str, seed: int, device: str) -> Case:
@@ -90,18 +90,18 @@ def paper_case(name: str, budget: str, seed: int, device: str) -> Case:
 
 
 def _better_densities(
-    case: Case, primary: Primary, weights: np.ndarray, cloud: fitting.Cloud
+    case: Case, primary: Primary, weights: np.ndarray, principal: densities.PrincipalWeights
 ) -> dict[str, WeightMixture]:
-    target, diagonal = case.target.moments(case.x), fitting.diagonal(cloud)
-    floor = fitting.harmless_floor(primary, weights[:256], case.x, target, case.seed_for("floor"))
+    target, diagonal = case.target.moments(case.x), densities.diagonal(principal)
+    floor = densities.harmless_floor(primary, weights[:256], case.x, target, case.seed_for("floor"))
     # A component with a handful of members would only repeat them.
     components = max(1, min(case.components, len(weights) // 20))
     steps = case.training.steps // 2
     return {
-        "full": fitting.correlated(cloud, floor),
-        "low_rank": fitting.correlated(cloud, floor, case.rank),
-        "mixture": fitting.mixture(cloud, floor, case.rank, components, case.seed_for("mixture")),
-        "direct": fitting.direct(
+        "full": densities.correlated(principal, floor),
+        "low_rank": densities.correlated(principal, floor, case.rank),
+        "mixture": densities.mixture(principal, floor, case.rank, components, case.seed_for("mixture")),
+        "direct": densities.direct(
             diagonal, primary, case.x, target, steps, case.seed_for("direct"), case.device
         ),
     }
@@ -114,13 +114,11 @@ def fit_case(case: Case) -> dict[str, Any]:
     weights = hypernetwork.fit(functions.sample(case.distinct, rng), rng)
     if not np.isfinite(weights).all():
         raise FloatingPointError(f"the hypernetwork of {case.name} diverged; try a smaller depth or width")
-    cloud = fitting.Cloud.of(weights, hypernetwork.span())
-    densities = {"diagonal": fitting.diagonal(cloud)}
+    principal = densities.PrincipalWeights.of(weights, hypernetwork.span())
+    fitted = {"diagonal": densities.diagonal(principal)}
     if not case.diagonal_only:
-        densities |= _better_densities(case, functions.primary, weights, cloud)
-    arrays = {
-        f"{name}_{part}": value for name in case.priors for part, value in vars(densities[name]).items()
-    }
+        fitted |= _better_densities(case, functions.primary, weights, principal)
+    arrays = {f"{name}_{part}": value for name in case.priors for part, value in vars(fitted[name]).items()}
     return {"hypernetwork": hypernetwork.parameters.numpy(), **arrays}
 
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from bnnexp.data.dataset.loading import Dataset
-from bnnexp.data.prior_files import check_inside, check_scale, load_prior
 from bnnexp.data.table.cells import quoted
 from bnnexp.errors import UserError
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, Likelihood
-from bnnexp.numerics.model.weight_mixture import WeightMixture
 from bnnexp.numerics.scaling import Scaling
+from bnnexp.warping.prior_files import check_inside, check_scale, load_prior
+from bnnexp.warping.weight_mixture import WeightMixture
 
 REMEDY = "fit another with experiment=warping"
 

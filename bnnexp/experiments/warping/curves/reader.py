@@ -12,13 +12,22 @@ from pathlib import Path
 
 import numpy as np
 
-from bnnexp.data.curve_grid import calendar_places, named_places, ordered_names, resembles_curve
-from bnnexp.data.curve_layout import (
+from bnnexp.data.table.cells import counted, fold, is_number, is_word, quoted, tidy
+from bnnexp.data.table.options import Options
+from bnnexp.data.table.reader import UNNAMED, Table, read_table
+from bnnexp.errors import UserError
+from bnnexp.experiments.warping.curves.grid import (
+    calendar_places,
+    named_places,
+    ordered_names,
+    resembles_curve,
+)
+from bnnexp.experiments.warping.curves.layout import (
     CURVE_NAMES,
     LONG_FORM,
     X_NAMES,
     Y_NAMES,
-    Form,
+    CurveFormat,
     Layout,
     counts,
     detect,
@@ -27,12 +36,8 @@ from bnnexp.data.curve_layout import (
     without_grid,
     x_column,
 )
-from bnnexp.data.table.cells import counted, fold, is_number, is_word, quoted, tidy
-from bnnexp.data.table.options import Options
-from bnnexp.data.table.reader import UNNAMED, Table, read_table
-from bnnexp.errors import UserError
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.warping.processes import Curves
+from bnnexp.warping.processes import Curves
 
 LEAST_CURVES, LEAST_POINTS = 5, 4
 LARGEST = 1e30  # its square is far from overflowing
@@ -140,7 +145,7 @@ def _from_rows(table: Table, first: int, sure: bool, notes: list[str]) -> tuple[
     return x, values
 
 
-def _from_values_alone(table: Table, form: Form, notes: list[str]) -> tuple[Floats, Floats]:
+def _from_values_alone(table: Table, form: CurveFormat, notes: list[str]) -> tuple[Floats, Floats]:
     columns = range(form.first, len(table.columns))
     kept = _without(table, columns, [n for n in columns[1:] if _holds_remarks(table, n)], notes)
     values = table.matrix(kept) if form.layout == "rows" else table.matrix(kept).T

@@ -1,7 +1,7 @@
-"""The priors: the paper's diagonal Gaussian, richer fits to the same weights, and two controls."""
+"""The priors: the paper's diagonal Gaussian, richer fits to the same weights, and one tuned by gradient."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -11,11 +11,10 @@ from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, principal_axes, square_root
 from bnnexp.numerics.kernel.normals import normals
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.hypernet import GAINS, minimise
-from bnnexp.numerics.warping.linearizing import linearizer
-from bnnexp.numerics.warping.measures import best_factor
-from bnnexp.numerics.warping.primary import Primary
+from bnnexp.warping.hypernetwork import GAINS, minimise
+from bnnexp.warping.linearizing import linearizer
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.weight_mixture import WeightMixture
 
 FLOOR_SHARE = 1e-3  # of the target's variance, which the floor under the weights' variances may add
 LEAST_SD = 1e-6
@@ -24,7 +23,7 @@ DIRECT_RATE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class Cloud:
+class PrincipalWeights:
     """Weights that a hypernetwork gave, on their principal axes."""
 
     mean: Floats  # (size,)
@@ -32,7 +31,7 @@ class Cloud:
     scores: Floats  # (count, rank), centred; the first varies most
 
     @classmethod
-    def of(cls, weights: np.ndarray, span: Floats) -> "Cloud":
+    def of(cls, weights: np.ndarray, span: Floats) -> "PrincipalWeights":
         """`span` holds the weights' differences, so no (size, size) matrix is ever needed."""
         mean = weights.mean(axis=0, dtype=np.float64)
         coordinates = (weights - mean) @ span
@@ -52,19 +51,23 @@ def harmless_floor(primary: Primary, weights: np.ndarray, x: Floats, target: Gau
     return float(1e-4 * np.sqrt(FLOOR_SHARE * target.mean_variance / np.square(change).mean()))
 
 
-def diagonal(cloud: Cloud) -> WeightMixture:
+def diagonal(principal: PrincipalWeights) -> WeightMixture:
     """Line 11 of Algorithm 1: each weight's own mean and variance."""
-    return WeightMixture.gaussian(cloud.mean, np.maximum(np.linalg.norm(cloud.factor(), axis=1), LEAST_SD))
+    return WeightMixture.gaussian(
+        principal.mean, np.maximum(np.linalg.norm(principal.factor(), axis=1), LEAST_SD)
+    )
 
 
-def correlated(cloud: Cloud, floor: float, rank: int | None = None) -> WeightMixture:
+def correlated(principal: PrincipalWeights, floor: float, rank: int | None = None) -> WeightMixture:
     """The weights' covariance: in full, or on its leading `rank` axes."""
-    return WeightMixture.gaussian(cloud.mean, floor, cloud.factor(rank))
+    return WeightMixture.gaussian(principal.mean, floor, principal.factor(rank))
 
 
-def mixture(cloud: Cloud, floor: float, rank: int, components: int, seed: int) -> WeightMixture:
+def mixture(
+    principal: PrincipalWeights, floor: float, rank: int, components: int, seed: int
+) -> WeightMixture:
     """Section 4.2's mixture of full-covariance Gaussians, fitted by EM on the leading `rank` axes."""
-    axes, scores = cloud.axes[:, :rank], cloud.scores[:, :rank]
+    axes, scores = principal.axes[:, :rank], principal.scores[:, :rank]
     model = GaussianMixture(
         components, reg_covar=LEAST_SD**2 + 1e-8 * scores[:, 0].var(), tol=0.02, random_state=seed
     )
@@ -74,7 +77,7 @@ def mixture(cloud: Cloud, floor: float, rank: int, components: int, seed: int) -
         model.fit(scores)
     factors = np.stack([axes @ square_root(covariance) for covariance in model.covariances_])
     return WeightMixture(
-        model.weights_, cloud.mean + model.means_ @ axes.T, factors, np.full(len(axes), floor)
+        model.weights_, principal.mean + model.means_ @ axes.T, factors, np.full(len(axes), floor)
     )
 
 
@@ -117,9 +120,3 @@ def direct(
     minimise(gradients, [mean, log_sd], steps, rate, beta2=0.95)
     sd = log_sd.exp().cpu().double().numpy()
     return WeightMixture.gaussian(mean.cpu().double().numpy(), np.maximum(sd, LEAST_SD))
-
-
-def rescaled(standard: Primary, functions: Floats, target: Gaussian) -> Primary:
-    """The output at the target's level, times the one factor that best matches the covariances."""
-    variance = best_factor(Gaussian.fit(functions).covariance, target.covariance)
-    return replace(standard, y_centre=float(target.mean.mean()), y_scale=float(np.sqrt(variance)))

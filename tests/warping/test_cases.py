@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bnnexp.experiments.warping.measures import covariance_error
 from bnnexp.numerics.gaussian import Gaussian
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
-from bnnexp.numerics.warping.hypernet import HyperTraining
-from bnnexp.numerics.warping.measures import covariance_error
-from bnnexp.numerics.warping.processes import GaussianProcess
-from bnnexp.shared_units.cases import Case, fit_case, priors_of
+from bnnexp.warping.cases import Case, fit_case, priors_of
+from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.hypernetwork import HyperTraining
+from bnnexp.warping.processes import GaussianProcess
 
 SMALL = Case(
     Perceptron((1, 10, 1), "tanh"),

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.primary import Primary, PrimaryModule, warn_outside
-from bnnexp.numerics.warping.processes import ProcessRecord
+from bnnexp.warping.primary import Primary, PrimaryModule, warn_outside
+from bnnexp.warping.processes import ProcessRecord
+from bnnexp.warping.weight_mixture import WeightMixture
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.warping.linearizing import by_kernel, by_torch
+from bnnexp.warping.linearizing import by_kernel, by_torch
 
 
 @pytest.mark.parametrize("make", [by_kernel, partial(by_torch, device="cpu")])

@@ -10,7 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from bnnexp.numerics.gaussian import Floats, Gaussian, square_root
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.covariance_functions import CovarianceFunction
 
 FunctionSampler = Callable[[int, np.random.Generator], Floats]
 

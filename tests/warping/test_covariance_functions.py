@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.gaussian_process import kernels
 
-from bnnexp.numerics.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.covariance_functions import CovarianceFunction
 
 X = np.array([-3.0, -0.4, 0.0, 1.7, 6.0])
 REFERENCES = [

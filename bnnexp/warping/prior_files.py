@@ -11,10 +11,10 @@ from bnnexp.data.archives import Archive
 from bnnexp.errors import UserError
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import ACTIVATIONS
-from bnnexp.numerics.model.weight_mixture import WeightMixture
-from bnnexp.numerics.warping.function_prior import FunctionPrior
-from bnnexp.numerics.warping.primary import Primary
-from bnnexp.numerics.warping.processes import ProcessRecord
+from bnnexp.warping.function_prior import FunctionPrior
+from bnnexp.warping.primary import Primary
+from bnnexp.warping.processes import ProcessRecord
+from bnnexp.warping.weight_mixture import WeightMixture
 
 PRIORS = Archive("prior", 1, "experiment=warping", "priors/ of a run of experiment=warping")
 OVERHANG = 0.1  # of a prior's interval: how far outside it the data may lie

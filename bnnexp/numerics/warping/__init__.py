@@ -1,1 +1,0 @@
-"""Priors on the weights of a network of one input, fitted to a distribution over functions."""
