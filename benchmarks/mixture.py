@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 from bnnexp.cli.requests import single_config
 from bnnexp.experiments.hmc_kl.compute import plan
 from bnnexp.experiments.hmc_kl.measurements import measure
+from bnnexp.experiments.hmc_kl.mixture import MAX_COMPONENTS, RIDGE, best_mixture
 from bnnexp.experiments.hmc_kl.sampling import sample
 from bnnexp.numerics.gaussian import meanfield_kl
-from bnnexp.numerics.mixture import MAX_COMPONENTS, RIDGE, best_mixture
 
 
 def ours(draws):

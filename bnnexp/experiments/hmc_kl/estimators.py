@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from bnnexp.experiments.hmc_kl.mixture import RIDGE
+from bnnexp.experiments.hmc_kl.surrogates import unlinked
+from bnnexp.experiments.hmc_kl.symmetry import Symmetry
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.diagnostics import ess
-from bnnexp.numerics.mixture import RIDGE
-from bnnexp.numerics.modes import unimodality_p_value
-from bnnexp.numerics.surrogates import unlinked
-from bnnexp.numerics.symmetry import Symmetry
+from bnnexp.numerics.unimodality import unimodality_p_value
 
 MIN_DRAWS_FOR_MODES = 100
 FEW_DRAWS = 0.6  # for each dimension; below it, the draws' inner products are the quicker way to the KL

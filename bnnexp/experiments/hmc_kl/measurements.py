@@ -9,17 +9,17 @@ import numpy as np
 from bnnexp.experiments.hmc_kl import estimators
 from bnnexp.experiments.hmc_kl.accuracy import accuracies
 from bnnexp.experiments.hmc_kl.estimators import evenly_spaced, single_kl
+from bnnexp.experiments.hmc_kl.mixture import RIDGE, best_mixture
 from bnnexp.experiments.hmc_kl.sampling import ChainJob, sample
+from bnnexp.experiments.hmc_kl.surrogates import distinct_states, matched_gaussian, unlinked
+from bnnexp.experiments.hmc_kl.symmetry import Symmetry
 from bnnexp.inference.convergence import mixing, monitored
 from bnnexp.numerics.gauss_newton import local_kl
 from bnnexp.numerics.gaussian import Floats, Gaussian
 from bnnexp.numerics.mcmc.diagnostics import rhat
 from bnnexp.numerics.mcmc.settings import Trace
-from bnnexp.numerics.mixture import RIDGE, best_mixture
 from bnnexp.numerics.model import Model, perceptron_of
-from bnnexp.numerics.modes import valley_score
-from bnnexp.numerics.surrogates import distinct_states, matched_gaussian, unlinked
-from bnnexp.numerics.symmetry import Symmetry
+from bnnexp.numerics.unimodality import valley_score
 
 # Long chains are thinned to these counts for what does not need every draw.
 WATCHED_DRAWS = 1000

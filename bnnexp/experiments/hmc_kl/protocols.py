@@ -9,12 +9,12 @@ from typing import Literal, get_args
 from bnnexp.experiments.hmc_kl.config import Config, Protocol, family_of
 from bnnexp.experiments.hmc_kl.inputs import Observations
 from bnnexp.experiments.hmc_kl.sampling import ChainJob
+from bnnexp.experiments.hmc_kl.symmetry import class_count
 from bnnexp.fitting.networks import check_size
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Model, perceptron_of
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior
-from bnnexp.numerics.symmetry import class_count
 from bnnexp.numerics.target import Target
 
 WEIGHTS = {"paper": 1000, "controlled": 100, "full_size": 1000}  # biases aside

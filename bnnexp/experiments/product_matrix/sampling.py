@@ -11,9 +11,9 @@ from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL, SLOPES
 from bnnexp.experiments.product_matrix.structure import Array, histogram, measures, sampled_covariance
 from bnnexp.experiments.product_matrix.training import NetworkJob, untrained_layers
 from bnnexp.numerics.kernel.normals import normals
-from bnnexp.numerics.modes import unimodality_p_value, valley_score
 from bnnexp.numerics.product import linearized_products, off_diagonal_share, product_covariance
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.numerics.unimodality import unimodality_p_value, valley_score
 from bnnexp.runner.unit import Arrays
 
 EXAMPLE_BINS = 120

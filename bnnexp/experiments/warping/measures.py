@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special, stats
 
 from bnnexp.numerics.gaussian import Floats, Gaussian
-from bnnexp.numerics.modes import unimodality_p_value
+from bnnexp.numerics.unimodality import unimodality_p_value
 from bnnexp.warping.primary import Primary
 
 SLICES = 64

@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 from bnnexp.experiments.hmc_kl.claims.curve import NULL_TOLERANCE
 from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, mode_evidence, single_kl
 from bnnexp.experiments.hmc_kl.gate import plain_objections
+from bnnexp.experiments.hmc_kl.mixture import RIDGE
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
-from bnnexp.numerics.mixture import RIDGE
 
 DRAWS, DIMS = 5000, 100
 

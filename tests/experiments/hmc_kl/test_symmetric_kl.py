@@ -8,9 +8,9 @@ from scipy.signal import lfilter
 from bnnexp.claims import over_repeats
 from bnnexp.experiments.hmc_kl.estimators import symmetric_kl
 from bnnexp.experiments.hmc_kl.gate import symmetric_objections
+from bnnexp.experiments.hmc_kl.symmetry import Symmetry
 from bnnexp.numerics.gaussian import meanfield_kl
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.symmetry import Symmetry
 
 
 def estimate(architecture, root, draws, rng, autocorrelation=0.0):

@@ -19,8 +19,8 @@ from bnnexp.experiments.in_between.construction import (
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.modes import unimodality_p_value
 from bnnexp.numerics.target import Target
+from bnnexp.numerics.unimodality import unimodality_p_value
 
 
 @given(st.floats(0.001, 0.999), st.floats(-1, 1))

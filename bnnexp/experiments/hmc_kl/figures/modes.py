@@ -9,8 +9,8 @@ from scipy import stats
 
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures.parts import departures
+from bnnexp.experiments.hmc_kl.mixture import fit_mixtures
 from bnnexp.experiments.hmc_kl.words import activation
-from bnnexp.numerics.mixture import fit_mixtures
 from bnnexp.report.axes import legend
 from bnnexp.report.style import (
     BLUE,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from models import symmetric_copy
 
+from bnnexp.experiments.hmc_kl.symmetry import Symmetry, class_count
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.symmetry import Symmetry, class_count
 
 
 @pytest.mark.parametrize(

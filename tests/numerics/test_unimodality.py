@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bnnexp.numerics.modes import unimodality_p_value, valley_score
+from bnnexp.numerics.unimodality import unimodality_p_value, valley_score
 
 UNIMODAL = {
     "normal": lambda rng, size: rng.normal(size=size),

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 from sklearn.mixture import GaussianMixture
 
-from bnnexp.numerics import mixture
+from bnnexp.experiments.hmc_kl import mixture
+from bnnexp.experiments.hmc_kl.mixture import best_mixture, fit_mixtures
 from bnnexp.numerics.gaussian import meanfield_kl
-from bnnexp.numerics.mixture import best_mixture, fit_mixtures
 
 
 def chain(seed, draws, dims, autocorrelation=0.0, acceptance=1.0):

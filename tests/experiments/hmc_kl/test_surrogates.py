@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnexp.numerics.surrogates import distinct_states, matched_gaussian, unlinked
+from bnnexp.experiments.hmc_kl.surrogates import distinct_states, matched_gaussian, unlinked
 
 chains = st.builds(
     lambda seed, draws, dims: np.random.default_rng(seed).exponential(size=(draws, dims)).cumsum(axis=0),
