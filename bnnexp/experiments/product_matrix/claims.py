@@ -1,6 +1,6 @@
 """The verdicts on `rules`, and the findings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -9,8 +9,8 @@ import pandas as pd
 from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.experiments.product_matrix import rules
 from bnnexp.experiments.product_matrix.config import Config
+from bnnexp.experiments.product_matrix.prose import PROSE
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS
-from bnnexp.report.words import warning_if
 from bnnexp.runner.tables import Tables, select
 
 COLLAPSED_ACCURACY = 0.5
@@ -128,27 +128,19 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     ]
 
 
+def shown_depth(depths: Iterable[int]) -> int:
+    """The least at which the covariance can be full, or else the greatest."""
+    ordered = sorted(depths)
+    return next((depth for depth in ordered if depth >= FULL_DEPTH), ordered[-1])
+
+
+def _trained_findings(networks: pd.DataFrame) -> list[str]:
+    depth, failed = shown_depth(networks["depth"]), _failed(networks).sum()
+    means = select(networks, depth=depth).groupby("activation", sort=False).mean(numeric_only=True)
+    return PROSE.paragraphs("findings_trained", networks=networks, failed=failed, depth=depth, means=means)
+
+
 def findings(config: Config, tables: Tables) -> list[str]:
-    lines = []
-    if "networks" in tables:
-        networks = tables["networks"]
-        accuracy, failed = networks["test_accuracy"], _failed(networks).sum()
-        trained = (
-            f"Test accuracy on {networks['dataset'].iloc[0]} is {accuracy.min():.3f} to "
-            f"{accuracy.max():.3f}, and {failed} of {len(networks)} networks collapsed or are not finite."
-        )
-        lines.append(warning_if(failed, trained))
-        depth = next((depth for depth in config.depth if depth >= FULL_DEPTH), config.depth[-1])
-        lines += [
-            f"In {rules.NETWORKS[str(activation)]} at L = {depth}, {rows['off_diagonal_share'].mean():.0%} "
-            "of the squared covariance is off the diagonal, where noise alone gives "
-            f"{rows['noise_floor'].mean():.1%}, and {rows['multimodal_share'].mean():.0%} of the entries are "
-            "multimodal."
-            for activation, rows in networks[networks["depth"] == depth].groupby("activation", sort=False)
-        ]
+    trained = _trained_findings(tables["networks"]) if "networks" in tables else []
     ratios = _prior_ratios(config, tables["prior_moments"])
-    spreads = " and ".join(f"{r.value:.2f} at {width}" for width, r in ratios.items())
-    return [
-        *lines,
-        f"Going from one prior matrix to {PRIOR_DEPTH} multiplies an entry's spread by {spreads}.",
-    ]
+    return trained + PROSE.paragraphs("findings_prior", ratios=ratios, depth=PRIOR_DEPTH)

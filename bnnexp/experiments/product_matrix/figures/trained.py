@@ -6,10 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, PercentFormatter, StrMethodFormatter
 
+from bnnexp.experiments.product_matrix.claims import shown_depth
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps, label_figure, square
-from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, MODE_LEVEL
-from bnnexp.experiments.product_matrix.rules import NETWORKS
+from bnnexp.experiments.product_matrix.prose import PROSE
+from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL
 from bnnexp.report.axes import legend
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels, panels
 from bnnexp.report.words import activation_label
@@ -23,21 +24,6 @@ def _name_data(figure: Figure, tables: Tables) -> None:
     dataset = tables["networks"]["dataset"].iloc[0]
     name = "scikit-learn's digits, not FashionMNIST" if dataset == "digits" else dataset
     figure.suptitle(f"Trained on {name}", size="medium")
-
-
-def _settings(config: Config) -> str:
-    given = {
-        "units in a layer": (config.width, 16),
-        "epochs": (config.epochs, 10),
-        "weight samples for each batch": (config.weight_samples, 16),
-        "sampled products": (config.samples, 10_000),
-    }
-    changed = [
-        f"The number of {name} is {ours:,}, where the paper has {its:,}."
-        for name, (ours, its) in given.items()
-        if ours != its
-    ]
-    return " ".join(changed) or "Training and sampling follow appendix B.1."
 
 
 def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFigure:
@@ -56,33 +42,9 @@ def covariances(config: Config, tables: Tables, activation: str) -> CaptionedFig
     label_figure(figure)
     _name_data(figure, tables)
     name = "depth_fig03_linear" if linear else "depth_fig04_leaky"
-    title = f"Depth Figure {3 if linear else 4}: the product's covariance in trained {NETWORKS[activation]}"
-    if linear:
-        see = (
-            "As in the paper, this is the sampled covariance. The exact one, at every depth, is in "
-            "covariances.csv."
-        )
-        paper = (
-            "One matrix has a diagonal covariance; deeper products have full ones, with a block structure."
-        )
-    else:
-        see = (
-            "Each network is linearized at one test image, the same for every depth. The paper draws only 5 "
-            "and 10 matrices; a single one shows what the activations do without depth."
-        )
-        paper = (
-            "Depth allows stronger correlations, and activations add some between weights that share a row."
-        )
-    see += (
-        " A title gives the entries' mean variance, which scales its panel."
-        " The squares on the diagonal hold the pairs that share a row. The colours stop at the largest 1% of "
-        "the covariances off the diagonal, and the variances lie beyond. The first repeat is drawn."
-    )
     claims: tuple[str, ...] = f"off_diagonal_{activation}", f"grows_with_depth_{activation}"
     claims += ("trained_blocks", "blocks_learned") if linear else ("activations_correlate_rows",)
-    return CaptionedFigure(
-        name, figure, title, see, ("covariances", "networks"), paper, _settings(config), claims
-    )
+    return PROSE.figure(name, figure, ["covariances", "networks"], claims, config=config)
 
 
 def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "", style: str = "-") -> None:
@@ -97,8 +59,7 @@ def _against_depth(axes: Axes, rows: pd.DataFrame, column: str, label: str = "",
 
 def modes(config: Config, tables: Tables) -> CaptionedFigure:
     bars = tables["entry_densities"]
-    depths = sorted(bars["depth"].unique())
-    depth = next((depth for depth in depths if depth >= FULL_DEPTH), depths[-1])
+    depth = shown_depth(bars["depth"])
     examples = list(bars[bars["depth"] == depth].groupby("activation"))
     figure, grid = page_panels(1, len(examples) + 1, 2.7)
     for axes, (activation, own) in zip(grid[0], examples, strict=False):
@@ -119,20 +80,8 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
     shares.yaxis.set_major_formatter(PercentFormatter(1))
     legend(shares, side="lower")
     _name_data(figure, tables)
-    return CaptionedFigure(
-        "depth_fig05_modes",
-        figure,
-        "Depth Figure 5: entries of the product can have several modes",
-        see=f"An entry counts as multimodal when a test rejects one mode at p ≤ {MODE_LEVEL}. A histogram "
-        "shows the median of such entries by the test's statistic, in the first network and image; if there "
-        "is none, it shows the entry that comes nearest. Its axis is logarithmic, so a low mode holds fewer "
-        "draws than its area suggests. The last panel counts over all entries, with a point for each image "
-        "and repeat; its lines join the means.",
-        tables=("entry_densities", "images"),
-        paper="By eye, 12 of 20 entries of a leaky product at L = 3 were multimodal, and no linear one.",
-        claims=("leaky_multimodal", "linear_unimodal"),
-        settings=_settings(config),
-    )
+    drawn, claims = ("entry_densities", "images"), ("leaky_multimodal", "linear_unimodal")
+    return PROSE.figure("depth_fig05_modes", figure, drawn, claims, config=config, level=MODE_LEVEL)
 
 
 def structure(config: Config, tables: Tables) -> CaptionedFigure:
@@ -152,13 +101,5 @@ def structure(config: Config, tables: Tables) -> CaptionedFigure:
     rows.autoscale()
     legend(share, overall, side="lower")
     _name_data(figure, tables)
-    return CaptionedFigure(
-        "product_matrix_structure",
-        figure,
-        "How much covariance trained products have, against depth",
-        see="A point is one network, averaged over its test images; lines join the means. The noise "
-        "floor is the part of the share that sampling error explains.",
-        tables=tuple(name for name in ("untrained_networks", "networks") if name in tables),
-        paper="The paper shows heatmaps, and gives no measure.",
-        settings=_settings(config),
-    )
+    drawn = [name for name in ("untrained_networks", "networks") if name in tables]
+    return PROSE.figure("product_matrix_structure", figure, drawn, config=config)

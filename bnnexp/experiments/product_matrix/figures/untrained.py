@@ -9,6 +9,7 @@ from scipy import stats
 from bnnexp.experiments.product_matrix import protocol
 from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.figures import matrices
+from bnnexp.experiments.product_matrix.prose import PROSE
 from bnnexp.experiments.product_matrix.structure import relations
 from bnnexp.report.style import BLUE, GREY, VERMILION, YELLOW, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
@@ -38,17 +39,8 @@ def lemma(config: Config, tables: Tables) -> CaptionedFigure:
         handles=handles, loc="outside upper center", ncols=len(handles), columnspacing=1, handlelength=1
     )
     matrices.label_figure(figure)
-    return CaptionedFigure(
-        "depth_fig01_pattern",
-        figure,
-        "Depth Figure 1: where the covariance of a product of L mean-field matrices is non-zero",
-        see="One matrix has a diagonal covariance. Two correlate the entries that share a row or a column, "
-        "and three correlate every pair.",
-        tables=("lemma", "lemma_covariances"),
-        paper="Three or more mean-field layers can approximate a full-covariance layer.",
-        settings=f"The exact covariance of equation 15 for {width}×{width} matrices with random means. "
-        "The paper's figure is a sketch of the idea.",
-        claims=("lemma_1",),
+    return PROSE.figure(
+        "depth_fig01_pattern", figure, ["lemma", "lemma_covariances"], ["lemma_1"], width=width
     )
 
 
@@ -61,18 +53,15 @@ def random_product(config: Config, tables: Tables) -> CaptionedFigure:
         axes.set_title(title)
     matrices.label_figure(figure)
     exact, error = tables["random_exact"].iloc[0], tables["random_products"]["error_share"].iloc[0]
-    return CaptionedFigure(
+    return PROSE.figure(
         "depth_fig09_random",
         figure,
-        f"Depth Figure 9: the covariance of a product of {protocol.RANDOM_DEPTH} random matrices",
-        see=f"The exact covariance is {exact['same_entry']:.3g} on the diagonal, "
-        f"{exact['same_row']:.3g} for a shared row or column and {exact['unrelated']:.1g} elsewhere. "
-        f"Sampling error makes {error:.1%} of the squared entries off the diagonal on the left. "
-        "Both share one logarithmic scale, so that the diagonal, the noise and the faint blocks all show.",
-        tables=("random_covariances", "random_exact", "random_products"),
-        paper="A random product shows no obvious blocks, though the noise makes it hard to be sure.",
-        settings=f"The matrices are {width}×{width}. The paper uses 16×16, and has no exact panel.",
-        claims=("random_no_blocks",),
+        ["random_covariances", "random_exact", "random_products"],
+        ["random_no_blocks"],
+        depth=protocol.RANDOM_DEPTH,
+        width=width,
+        exact=exact,
+        error=error,
     )
 
 
@@ -90,15 +79,11 @@ def prior(tables: Tables) -> CaptionedFigure:
         axes.set(title=f"width {width}", ylabel="density", xmargin=0)
         axes.legend(loc="upper right", handlelength=1.4, labelspacing=0.2)
     grid[-1, 0].set(xlabel="entry of the product", ylim=(0, None))
-    return CaptionedFigure(
+    return PROSE.figure(
         "depth_fig10_prior",
         figure,
-        "Depth Figure 10: an entry of a product of L matrices drawn from the prior",
-        see=f"Each matrix multiplies the variance by the width times {protocol.PRIOR_SD}², so it holds "
-        f"steady at a width of {protocol.STEADY_WIDTH}. Even there the peak sharpens and the tails grow with "
-        "depth. The curves are histograms; the standard deviations in the legend are exact.",
-        tables=("prior_densities", "prior_moments"),
-        paper=f"With weights from N(0, {protocol.PRIOR_SD}²) the density at 7 layers is about that at one.",
-        settings="The paper gives no width for this figure; its networks have width 16.",
-        claims=("prior_kept",),
+        ["prior_densities", "prior_moments"],
+        ["prior_kept"],
+        sd=protocol.PRIOR_SD,
+        steady_width=protocol.STEADY_WIDTH,
     )
