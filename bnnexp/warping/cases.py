@@ -12,7 +12,7 @@ from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.runner.unit import Unit
 from bnnexp.warping import densities
-from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.covariance_functions import PERIODIC, CovarianceFunction
 from bnnexp.warping.function_prior import FunctionPrior
 from bnnexp.warping.hypernetwork import Hypernetwork, HyperTraining, TargetFunctions, train
 from bnnexp.warping.primary import Primary
@@ -24,7 +24,7 @@ INTERVAL, POINTS, SIZES = (-10.0, 10.0), 50, (1, 20, 20, 1)
 STEPS, SMOKE_STEPS = 1500, 30
 PAPER_CASES: dict[str, Process] = {
     "relu_rbf": GaussianProcess(CovarianceFunction("rbf")),
-    "sigmoid_periodic": GaussianProcess(CovarianceFunction("periodic", lengthscale=1.0)),
+    "sigmoid_periodic": GaussianProcess(PERIODIC),
     "sigmoid_rbf": GaussianProcess(CovarianceFunction("rbf")),
     "tanh_abs": AbsoluteValues(*INTERVAL),
 }

@@ -44,3 +44,7 @@ class CovarianceFunction:
             case "constant":
                 shape = np.ones_like(distance)
         return self.scale**2 * shape
+
+
+# Its length scale has no unit, and so has a default of its own.
+PERIODIC = CovarianceFunction("periodic", lengthscale=1.0)

@@ -22,7 +22,7 @@ LEAST_HIDDEN = 64
 REFINEMENT = 8  # random inputs are drawn from a grid this many times finer
 # The slope that makes each activation about as steep as tanh.
 GAINS = {"sigmoid": 4.0}
-UNBOUNDED = ("relu", "leaky", "linear")
+UNBOUNDED = ("gelu", "relu", "leaky", "linear")
 # From hypernn_gp.py and nn.py of github.com/danielflamshep/gpbnn, at commit 25ce4e5.
 AUTHORS_HIDDEN, AUTHORS_START_SD, AUTHORS_FUNCTIONS, AUTHORS_RATE = 20, 0.1, 500, 5e-3
 

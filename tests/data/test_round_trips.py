@@ -107,7 +107,8 @@ def damaged(rng, content):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 def test_random_bytes_and_damaged_files_give_finite_numbers_or_a_users_error(files, tmp_path):
-    samples = [path.read_bytes() for path in sorted(files.iterdir())]
+    curves = files.parents[1] / "experiments/warping/files"
+    samples = [path.read_bytes() for path in sorted(curves.iterdir()) + sorted(files.iterdir())]
     for seed in range(TRIALS):
         rng = random.Random(seed)
         content = damaged(rng, rng.choice([*samples, rng.randbytes(rng.randint(0, 200))]))

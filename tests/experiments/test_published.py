@@ -81,10 +81,12 @@ def test_figure_5_shows_every_bar_on_one_scale():
 
 
 def test_warpings_figures_have_the_papers_columns_and_the_authors_settings():
-    _, tables = published("warping")
-    top = weights.histograms(tables, "").figure.axes[:4]
+    config, tables = published("warping")
+    top = weights.histograms(config, tables).figure.axes[:4]
     assert [axes.texts[0].get_text().split()[0] for axes in top] == ["ReLU", "sigmoid", "sigmoid", "tanh"]
-    figure = warped.functions(tables, "").figure
+    figure = warped.functions(config, tables).figure
+    labels = [[axes.get_ylabel().split(",")[0] for axes in part.axes[::3]] for part in figure.subfigs]
+    assert labels == [["ReLU", "sigmoid", "sigmoid", "tanh"], ["ReLU", "bump", "bump", "tanh"]]
     assert "authors' code" in figure.subfigs[1].get_suptitle() and not any(
         axes.images for axes in figure.axes
     )

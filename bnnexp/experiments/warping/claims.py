@@ -1,19 +1,19 @@
 """The warping paper's claims, judged on this run's cases and at the other settings that are listed."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
 
-from bnnexp.claims import MIN_REPEATS, Claim, Estimate, Rule, over_repeats, unavailable
+from bnnexp.claims import MIN_REPEATS, Claim, Estimate, Rule, Verdict, over_repeats, unavailable
 from bnnexp.experiments.warping import rules
 from bnnexp.experiments.warping.compute import settings_of
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.pairs import LENGTHSCALES
-from bnnexp.experiments.warping.rules import POOR_MSE
+from bnnexp.experiments.warping.prose import PROSE
 from bnnexp.experiments.warping.settings import paper_name
-from bnnexp.report.words import WARNING, span
+from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
 from bnnexp.warping.cases import PAPER_CASES
 
@@ -179,50 +179,69 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     return [replace(claim, source="ours") for claim in claims] if config.kind else claims
 
 
-def _poor_fits(config: Config, tables: Tables, best: pd.Series) -> list[str]:
-    """What to raise: the network where it misses the functions, else what summarises its weights."""
-    if config.budget == "smoke":
-        return ["At budget=smoke the fits are barely trained: do not use these priors."]
-    mse = tables["hypernetwork"].query("repeat == 0").set_index("row")["relative_mse"]
+@dataclass(frozen=True)
+class Lead:
+    """The learned prior against the rescaled N(0, I), in one case at one setting. The errors are means."""
+
+    setting: str
+    case: str
+    control: float  # the error of the rescaled N(0, I)
+    error: float
+    shape_error: float
+    as_learned: Verdict  # on whether the learned prior is the nearer
+    rescaled_too: Verdict
+
+
+def _lead(setting: str, case: str, measures: pd.DataFrame) -> Lead:
+    """By the statistics and rules of the claims, which take the worst of several cases."""
+    own = {"measures": measures}
+    errors = _measure("error", "rescaled"), _measure("error"), _measure("shape_error")
+    control, error, shape_error = (of(own).mean(skipna=False) for of in errors)
+    as_learned = rules.nearer_than_scaled("gp").judge(over_repeats(_over_standard("error", "rescaled")(own)))
+    rescaled_too = rules.nearer_in_shape("gp").judge(over_repeats(_over_standard("shape_error")(own)))
+    return Lead(setting, case, control, error, shape_error, as_learned.verdict, rescaled_too.verdict)
+
+
+def leads(config: Config, tables: Tables) -> list[Lead]:
+    """Of every case at every setting, the run's own first."""
+    return [
+        _lead(setting, str(case), measures)
+        for setting, own in by_setting(config, tables).items()
+        for case, measures in own["measures"].groupby("row", sort=False)
+    ]
+
+
+def _unfit(config: Config, tables: Tables, errors: pd.DataFrame) -> pd.Series:
+    """The held-out error of each case whose network misses the functions."""
+    mse = select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"]
     # Few curves span few directions, so their held-out error says nothing against the network.
-    missed = mse[~(mse <= POOR_MSE) & (config.kind != "curves")]
-    rebuilt = tables["covariance_error"].query("prior == 'reconstruction'").set_index("row")["error"]
-    unfit = missed.index.union(rebuilt.index[~(rebuilt <= POOR_ERROR)])
-    if len(unfit):
-        grid = "; inputs=grid also fits better" if config.inputs == "random" else ""
-        keys = "depth, width and steps" if config.depth < 2 else "width and steps"
-        return [
-            f"The network cannot fit {', '.join(unfit)} well (held-out squared error {span(mse[unfit])} of "
-            f"the variance): raise {keys}, or narrow interval{grid}."
-        ]
-    poor = ", ".join(best.index[~(best <= POOR_ERROR)])
-    return [f"No prior is within {POOR_ERROR} for {poor}: raise components, rank or steps."] if poor else []
+    missed = mse[~(mse <= rules.POOR_MSE) & (config.kind != "curves")]
+    return mse[missed.index.union(errors.index[~(errors["reconstruction"] <= POOR_ERROR)])]
+
+
+def _held_out_trial(generalisation: pd.DataFrame, prior: str) -> dict[str, float]:
+    trial = generalisation.set_index("prior")
+    return {
+        "fitted": trial["fitted_curves"]["target"],
+        "held_out": trial["held_out_curves"]["target"],
+        "floor": trial["error"]["target"],
+        "error": trial["error"][prior],
+    }
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
-    by_prior = tables["covariance_error"].pivot(index="row", columns="prior", values=["error", "shape_error"])
-    errors, shapes = by_prior["error"], by_prior["shape_error"]
+    errors = tables["covariance_error"].pivot(index="row", columns="prior", values="error")
     better = errors[BETTER_PRIORS].fillna(float("inf"))
-    best, names = better.min(axis=1), better.idxmin(axis=1)
-    failed = int(tables["measures"]["error"].isna().sum())
-    saved = ", ".join(f"{case}_{names[case]} ({best[case]:.2g})" for case in best.index)
-    lines = [
-        "In the first repeat, whose priors are saved, the relative error of the covariance is "
-        f"{span(errors['diagonal'])} under the paper's diagonal prior and {span(errors['standard'])} under "
-        f"N(0, I). With the size of each set aside, it is {span(shapes['diagonal'])} under the former and "
-        f"{span(shapes['standard'])} under the latter."
-        + (f" {failed} of the errors over all repeats are NaN." if failed else ""),
-        f"For each target, the best saved prior and its error are {saved}.",
-    ]
-    if "generalisation" in tables:
-        trial = tables["generalisation"].set_index("prior")
-        fitted, held_out, floor = (
-            trial.loc["target", c] for c in ("fitted_curves", "held_out_curves", "error")
-        )
-        advice = " More curves would narrow that gap." if floor > POOR_ERROR else ""
-        lines.append(
-            f"Those errors are against the curves that were fitted. Refitted to {fitted} of them, the best "
-            f"prior has an error of {trial.loc[names.iloc[0], 'error']:.2g} on the other {held_out}, where "
-            f"the {fitted} curves themselves reach {floor:.2g}.{advice}"
-        )
-    return lines + [WARNING + line for line in _poor_fits(config, tables, best)]
+    saved = errors.assign(best=better.idxmin(axis=1), least=better.min(axis=1))
+    held_out = tables.get("generalisation")
+    return PROSE.paragraphs(
+        "findings",
+        config=config,
+        saved=saved,
+        failed=tables["measures"]["error"].isna().sum(),
+        trial=None if held_out is None else _held_out_trial(held_out, saved["best"].iloc[0]),
+        leads=leads(config, tables),
+        unfit=_unfit(config, tables, errors),
+        poor=list(saved.index[saved["least"] > POOR_ERROR]),
+        poor_error=POOR_ERROR,
+    )

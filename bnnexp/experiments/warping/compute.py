@@ -16,7 +16,7 @@ from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.seeds import digest, seed_from
 from bnnexp.runner.unit import Plan, Unit
 from bnnexp.warping.cases import INTERVAL, PAPER_CASES, POINTS, Case, case_unit
-from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.covariance_functions import PERIODIC, CovarianceFunction
 from bnnexp.warping.hypernetwork import HyperTraining
 from bnnexp.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process
 
@@ -34,7 +34,7 @@ def _target(config: "Config", kind: str, x: Floats) -> Process:
         return AbsoluteValues(float(x[0]), float(x[-1]), keys.scale or 1.0, keys.mean or 0.0)
     kernel = CovarianceFunction(kind)  # type: ignore[arg-type]
     if kind == "periodic":
-        kernel = AUTHORS_PERIODIC if config.preset == "authors" else replace(kernel, lengthscale=1.0)
+        kernel = AUTHORS_PERIODIC if config.preset == "authors" else PERIODIC
     names = "scale", "lengthscale", "period", "alpha", "nu"
     given: dict[str, Any] = {key: float(value) for key, value in keys if key in names and value is not None}
     return GaussianProcess(replace(kernel, **given), keys.mean or 0.0)
@@ -106,6 +106,17 @@ def _coarse_grid(target: Process, x: Floats) -> list[str]:
     ]
 
 
+def _one_input(config: "Config") -> list[str]:
+    """`interval=[[a,b],[c,d]]` looks like a box, but is a sweep: each plan sees one of its intervals."""
+    if not config.interval:
+        return []
+    low, high = config.interval
+    return [
+        f"The network has one input, here on [{low:g}, {high:g}]. A list of intervals gives a prior for each "
+        "different one, and never a prior over several inputs."
+    ]
+
+
 def _plan_curves(config: "Config") -> Plan:
     keys = config.target
     read = read_curves(str(keys.path), keys.options("target"), keys.layout, keys.x, keys.grid)
@@ -126,7 +137,7 @@ def _plan_curves(config: "Config") -> Plan:
         raise UserError(f"Too few of the curves of {read.file} differ on the interval. Give more that do.")
     case = _case(config, config.activation or "tanh", Curves(x, values), x)
     trial = _study(_repeats(config, replace(case, target=Curves(x, kept)))[0], Curves(x, held_out))
-    return Plan([*_studies(config, case), trial], {read.file: read.sha256}, notes)
+    return Plan([*_studies(config, case), trial], {read.file: read.sha256}, [*notes, *_one_input(config)])
 
 
 def _paper_checks(config: "Config") -> list[Unit]:
@@ -153,4 +164,4 @@ def plan(config: "Config") -> Plan:
     if not config.kind:
         units += _paper_checks(config) + _other_settings(config)
     notes = dict.fromkeys(note for case in cases for note in _coarse_grid(case.target, case.x))
-    return Plan(units, notes=list(notes))
+    return Plan(units, notes=[*notes, *_one_input(config)])

@@ -68,12 +68,13 @@ class Config(Settings):
         description="ours, or authors: the settings of their public code, which also sets the defaults of "
         "depth, width, steps, penalty and the periodic target"
     )
-    activation: Literal["relu", "leaky", "tanh", "sigmoid", "sin", "rbf", "linear"] | None = Field(
+    activation: Literal["gelu", "relu", "leaky", "tanh", "sigmoid", "sin", "rbf", "linear"] | None = Field(
         description="of your own row (null is tanh); with no activation or target, the paper's rows are made"
     )
     target: TargetKeys
     interval: tuple[float, float] | None = Field(
-        description="where the prior is to hold, as [low,high]; null is [-10,10], or all of the curves"
+        description="where the prior is to hold, as [low,high] of the network's one input; null is [-10,10], "
+        "or all of the curves"
     )
     points: int | None = Field(
         ge=4, le=MOST_POINTS, description="of the grid; null is 50, or the curves' own up to 100"

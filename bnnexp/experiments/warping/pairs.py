@@ -19,7 +19,7 @@ from bnnexp.experiments.warping.measures import covariance_error
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import ACTIVATIONS
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.warping.covariance_functions import CovarianceFunction
+from bnnexp.warping.covariance_functions import PERIODIC, CovarianceFunction
 from bnnexp.warping.processes import GaussianProcess
 
 X = np.linspace(-10, 10, 100)
@@ -39,7 +39,6 @@ class Pair:
     gain: float = 1.0
 
 
-PERIODIC = CovarianceFunction("periodic", lengthscale=1.0)
 QUADRATIC = CovarianceFunction("rational_quadratic")
 PAIRS = (
     Pair("smoothness", "rbf", "exp(−z²)", CovarianceFunction("rbf"), "exp(−d²/2ℓ²)", "rbf"),

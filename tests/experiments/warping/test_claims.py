@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bnnexp.experiments.warping.answer import answer
 from bnnexp.experiments.warping.claims import check, findings
 from bnnexp.experiments.warping.settings import AUTHORS
+from bnnexp.report.words import WARNING, cells_of, sentences
 
 ROWS = ["relu_rbf", "sigmoid_periodic", "sigmoid_rbf", "tanh_abs"]
 OTHERS = ["width 8", "width 30", AUTHORS]
@@ -147,16 +149,36 @@ def test_rows_that_fail_at_different_settings_contradict_nothing(judged):
 
 
 @pytest.mark.parametrize(
-    ("change", "last_line"),
+    ("change", "warned_of", "key"),
     [
-        (("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.01), "relu_rbf_mixture (0.05)"),
-        (("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.3), "cannot fit relu_rbf well"),
-        (("measures", "row == 'tanh_abs'", "error", np.nan), "cannot fit tanh_abs well"),
-        (("measures", "row == 'tanh_abs' and prior != 'reconstruction'", "error", 0.3), "0.15 for tanh_abs"),
+        (("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.01), [], ""),
+        (("hypernetwork", "row == 'relu_rbf'", "relative_mse", 0.3), ["relu_rbf"], "width"),
+        (("measures", "row == 'tanh_abs'", "error", np.nan), ["tanh_abs"], "width"),
+        (("measures", "row == 'tanh_abs' and prior != 'reconstruction'", "error", 0.3), ["tanh_abs"], "rank"),
     ],
 )
-def test_findings_name_a_poor_fit(configure, change, last_line):
+def test_findings_name_a_poor_fit_and_the_key_to_raise(configure, change, warned_of, key):
     *place, value = change
     tables = changed(*place, lambda *_: value)
     tables["covariance_error"] = tables["measures"].query("repeat == 0")
-    assert last_line in findings(configure("warping"), tables)[-1]
+    found = findings(configure("warping", "repeats=1"), tables)
+    warnings = " ".join(line for line in found if line.startswith(WARNING))
+    assert [row for row in ROWS if row in warnings] == warned_of and key in warnings
+    assert cells_of(found[1])[1][-2:] == ["relu_rbf_mixture", "0.05"]
+
+
+def test_the_answer_gives_a_lead_that_survives_at_one_setting_alone(configure):
+    config = configure("warping")
+    behind = changed("measures", "prior == 'diagonal'", "error", lambda *_: 2.0)
+    ahead_in_one = changed(
+        "measures", "prior == 'diagonal' and row != 'sigmoid_rbf'", "error", lambda *_: 2.0
+    )
+    measures = ahead_in_one["measures"]
+    measures["row"] = measures["row"].str.replace("sigmoid", "bump")
+    never, once = (
+        answer(config, tables, {claim.id: claim for claim in check(config, tables)})
+        for tables in (at_settings(behind), at_settings(behind, {AUTHORS: ahead_in_one}))
+    )
+    assert sentences(never[0])[0] != sentences(once[0])[0]
+    assert [row[1:4] for row in cells_of(never[1])[1:]] == [["2.00", "1.00", "no"]] * 4
+    assert ["authors" in row[3] for row in cells_of(once[1])[1:]] == [False, False, True, False]

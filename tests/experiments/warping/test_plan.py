@@ -2,10 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from bnnexp.cli.keys import keys_of
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.experiments.warping.study import study_case
+from bnnexp.fitting.keys import FitKeys
 from bnnexp.numerics.seeds import digest
 from bnnexp.warping.cases import fit_case
 from bnnexp.warping.covariance_functions import CovarianceFunction
@@ -81,3 +83,14 @@ def test_the_authors_preset_has_the_settings_of_their_code(configure):
     assert (row.name, row.architecture.sizes, row.training.steps) == ("bump_periodic", (1, 50, 1), 200)
     assert row.target.kernel([0, 12.5]).ravel()[:2] == pytest.approx([0.5, 0.5 * 2.718282 ** (-2 / 25)])
     assert fits(configure("warping", "preset=authors", "width=9"))[1].params.architecture.sizes == (1, 9, 1)
+
+
+@pytest.mark.parametrize("activation", keys_of(FitKeys)["activation"].choices)
+def test_it_takes_every_activation_of_fit(configure, activation):
+    (unit,) = fits(configure("warping", f"activation={activation}"))
+    assert unit.params.architecture.activation == activation
+
+
+def test_intervals_that_look_like_a_box_are_said_to_be_of_one_input(configure):
+    (note,) = plan(configure("warping", "target=rbf", "interval=[[-2,2],[-2,2]]")).notes
+    assert "one input" in note and "[-2, 2]" in note

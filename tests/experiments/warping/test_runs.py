@@ -85,6 +85,7 @@ def test_few_curves_report_how_the_prior_generalises(run, curves):
     "overrides",
     [
         "activation=linear target=linear depth=0 points=4",
+        "activation=gelu depth=1 width=4 points=9",
         "activation=relu depth=1 width=1 rank=1 components=50 inputs=random",
         "activation=rbf interval=[1e6,1000020] target.scale=1e-9 target.mean=1 penalty=0",
         "activation=sigmoid preset=authors width=4 points=9",

@@ -7,6 +7,7 @@ from bnnexp.experiments.warping.claims import by_setting
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import parts
 from bnnexp.experiments.warping.figures.parts import TITLES, cases_of, colour, tick, two_lines
+from bnnexp.experiments.warping.prose import PROSE
 from bnnexp.experiments.warping.settings import AUTHORS, paper_name
 from bnnexp.report.axes import legend
 from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
@@ -40,20 +41,12 @@ def settings(config: Config, tables: Tables) -> CaptionedFigure:
                 style = {"color": colour(prior), "label": TITLES[prior], "ms": 4, "alpha": 0.7, "mew": 0}
                 panel.plot(errors, np.full(len(errors), height + shift), marker, **style)
     for panel, case in zip(axes[0], cases, strict=True):
-        panel.set(title=two_lines(case), xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
+        title = two_lines(case).replace("sigmoid network", "sigmoid or bump")
+        panel.set(title=title, xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
     axes[0, 0].set_yticks(range(len(each)), ["authors' code" if name == AUTHORS else name for name in each])
     figure.supxlabel("relative error of the covariance, with its size set aside", size="medium")
     legend(axes[0, 0])
-    return CaptionedFigure(
-        "warping_settings",
-        figure,
-        "The comparison of Figure 6, at each setting that the paper leaves open",
-        "Each mark is a repeat, and one further left is nearer to the target's pattern. A width is that of "
-        "two hidden layers. In the authors' code the sigmoid is a bump, and the periodic GP is nearly "
-        "constant over the interval, with a period of 25.",
-        ("measures", "settings_measures"),
-        "In each row the learned prior's heatmap resembles the target's much more than that of N(0, I) does.",
-    )
+    return PROSE.figure("warping_settings", figure, ["measures", "settings_measures"])
 
 
 def measures(tables: Tables) -> CaptionedFigure:
@@ -77,16 +70,8 @@ def measures(tables: Tables) -> CaptionedFigure:
     axes[0, 0].set_yticks(range(len(LABELS)), LABELS.values())
     axes[0, 0].set_ylim(len(LABELS) - 0.5, -0.5)
     legend(axes[0, 0])
-    return CaptionedFigure(
-        "warping_priors_measures",
-        figure,
-        "Every prior against its target",
-        "The four measures are taken on fresh functions. Each mark is a repeat, and values under 0.001 are "
-        "drawn at 0.001. Lower is better, except that the variance ratio should be 1. The diagonal prior is "
-        "the paper's. The tuned one is trained on the first two measures, so judge it by the last.",
-        ("covariance_error", "measures", *(["generalisation"] if "generalisation" in tables else [])),
-        "It fits only the diagonal Gaussian, and suggests a mixture.",
-    )
+    drawn = [name for name in ("covariance_error", "measures", "generalisation") if name in tables]
+    return PROSE.figure("warping_priors_measures", figure, drawn, least=LEAST)
 
 
 def samples(tables: Tables) -> CaptionedFigure:
@@ -104,10 +89,4 @@ def samples(tables: Tables) -> CaptionedFigure:
     for top, bottom, source in zip(axes[0], axes[-1], sources, strict=True):
         top.set_title("target" if source == "target" else LABELS[source])
         bottom.set_xlabel("x")
-    return CaptionedFigure(
-        "warping_priors_functions",
-        figure,
-        "Functions from every prior",
-        "Five functions from the target and from each prior, on one scale in each row.",
-        ("functions",),
-    )
+    return PROSE.figure("warping_priors_functions", figure, ["functions"])

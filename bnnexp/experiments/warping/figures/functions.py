@@ -4,8 +4,10 @@ import math
 
 from matplotlib.axes import Axes
 
+from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import parts
 from bnnexp.experiments.warping.figures.parts import TITLES, cases_of, colour, tick, two_lines
+from bnnexp.experiments.warping.prose import PROSE
 from bnnexp.experiments.warping.rules import NOT_NORMAL
 from bnnexp.report.axes import legend
 from bnnexp.report.style import CaptionedFigure, page_panels
@@ -22,7 +24,7 @@ def _marginal(axes: Axes, tables: Tables, case: str) -> None:
     axes.set_xlabel(f"f(x = {tick(round(table['x'].iloc[0], digits))})")
 
 
-def fits(tables: Tables, settings: str) -> CaptionedFigure:
+def fits(config: Config, tables: Tables) -> CaptionedFigure:
     cases = cases_of(tables)
     errors = select(tables["hypernetwork"], repeat=0).set_index("row")["relative_mse"]
     figure, axes = page_panels(len(cases), 3, 0.8 + 1.15 * len(cases), width_ratios=[2.2, 1, 1], sharex=True)
@@ -38,18 +40,8 @@ def fits(tables: Tables, settings: str) -> CaptionedFigure:
     for panel in axes[-1]:
         panel.set_xlabel("x")
     legend(axes[0, 0])
-    return CaptionedFigure(
-        "warping_fig02_hypernetwork",
-        figure,
-        "Warping Figure 2 and section 3.3: the hypernetwork's fits",
-        "On the left are functions that training never saw, and the networks that the hypernetwork gives for "
-        "them. On the right are the covariances of many such functions and of their fits, where x′ runs over "
-        "the same range as x.",
-        ("functions", "covariances", "hypernetwork"),
-        "The hypernetwork's networks follow the functions, and have their covariance.",
-        settings,
-        ("hypernetwork_fits",),
-    )
+    drawn = "functions", "covariances", "hypernetwork"
+    return PROSE.figure("warping_fig02_hypernetwork", figure, drawn, ["hypernetwork_fits"], config=config)
 
 
 def linear(tables: Tables) -> CaptionedFigure:
@@ -69,20 +61,11 @@ def linear(tables: Tables) -> CaptionedFigure:
     parts.share_y(axes[:, 1])
     parts.covariances(axes[:, 2], heat, ("diagonal", "target"))
     legend(axes[1, 0])
-    return CaptionedFigure(
-        "warping_fig03_linear",
-        figure,
-        "Warping Figure 3: the linear check",
-        "The method on a problem whose answer is known. The slope should follow N(0, 1), the lines pass "
-        "through the origin, and the two covariances agree.",
-        ("linear_check", "slopes", "marginals", "functions", "covariances"),
-        "The method recovers the prior of Bayesian linear regression.",
-        "The paper gives no settings. Here the kernel is x x′, and the network has a slope and a bias.",
-        ("linear_",),
-    )
+    drawn = "linear_check", "slopes", "marginals", "functions", "covariances"
+    return PROSE.figure("warping_fig03_linear", figure, drawn, ["linear_"])
 
 
-def marginals(tables: Tables, settings: str) -> CaptionedFigure:
+def marginals(config: Config, tables: Tables) -> CaptionedFigure:
     cases = cases_of(tables)
     figure, axes = page_panels(1, len(cases), 2.1)
     for panel, case in zip(axes[0], cases, strict=True):
@@ -92,15 +75,7 @@ def marginals(tables: Tables, settings: str) -> CaptionedFigure:
     legend(axes[0, 0])
     learned = select(tables["covariance_error"], prior="diagonal")
     normal = learned["row"].str.endswith("_abs") & (learned["normal_distance"] < NOT_NORMAL.above)
-    unlike = " Unlike in the paper, they are normal for the absolute values too." if normal.any() else ""
-    return CaptionedFigure(
-        "warping_fig07_marginals",
-        figure,
-        "Warping Figure 7: one marginal of each learned prior",
-        "The values at one random input under the paper's diagonal prior, over the target's. Compare the "
-        f"shape with the normal curve, and the width with the target's.{unlike}",
-        ("marginals", "covariance_error", "functions"),
-        "The marginals are roughly normal for the GP targets, and not for the absolute values.",
-        settings,
-        ("marginals_",),
+    drawn = "marginals", "covariance_error", "functions"
+    return PROSE.figure(
+        "warping_fig07_marginals", figure, drawn, ["marginals_"], config=config, normal_for_abs=normal.any()
     )

@@ -6,16 +6,13 @@ from typing import NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import parts
 from bnnexp.experiments.warping.figures.parts import TITLES, Panels, tick, two_lines
-from bnnexp.experiments.warping.settings import AUTHORS, paper_name
+from bnnexp.experiments.warping.prose import PROSE
+from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.report.style import TEXT_WIDTH, CaptionedFigure
-from bnnexp.report.words import case_label, span
 from bnnexp.runner.tables import Tables, select
-
-THEIRS = (
-    "In the authors' code the sigmoid is a bump, and the periodic GP is nearly constant over the interval."
-)
 
 
 class SettingTables(NamedTuple):
@@ -51,7 +48,7 @@ def _lines(
             part.suptitle(f"At {block.setting}", size="medium", weight="bold")
         for line, case in zip(axes, block.cases, strict=True):
             yield block, case, line
-            line[0].set_ylabel(two_lines(paper_name(case)).replace(" network", ""), size="small")
+            line[0].set_ylabel(two_lines(case).replace(" network", ""), size="small")
         for panel in axes[-1]:
             panel.set_xlabel("x")
         part.align_ylabels(axes[:, 0])
@@ -67,7 +64,7 @@ def _tables(tables: Tables, name: str) -> tuple[str, ...]:
     return name, "covariance_error", *theirs
 
 
-def functions(tables: Tables, settings: str) -> CaptionedFigure:
+def functions(config: Config, tables: Tables) -> CaptionedFigure:
     figure = _page(blocks := _blocks(tables), 0.8)
     for block, case, line in _lines(figure, blocks, 3):
         for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
@@ -75,35 +72,18 @@ def functions(tables: Tables, settings: str) -> CaptionedFigure:
             panel.set_title(TITLES.get(source, source) if case == block.cases[0] else "")
         parts.share_y(line[1:])
         line[2].tick_params(labelleft=False)
-    sizes = ", and ".join(
-        f"{span(select(block.errors, prior='diagonal').variance_ratio)} at {block.setting}"
-        for block in blocks
-    )
-    return CaptionedFigure(
-        "warping_fig06_warped",
-        figure,
-        "Warping Figure 6: functions from N(0, I), the learned prior and the target",
-        "The learned prior is the paper's diagonal Gaussian. Its functions share their axis with the "
-        f"target's, so that their size shows. The ratio of their variance to the target's is {sizes}. "
-        f"{THEIRS * (len(blocks) > 1)}".strip(),
-        _tables(tables, "functions"),
-        "In each row the learned prior's functions and covariance resemble the target's much more than "
-        "those of N(0, I) do.",
-        settings,
-        ("nearer_than_scaled_", "nearer_than_rescaled_"),
-    )
+    ratios = {block.setting: select(block.errors, prior="diagonal")["variance_ratio"] for block in blocks}
+    drawn, claims = _tables(tables, "functions"), ("nearer_than_scaled_", "nearer_than_rescaled_")
+    return PROSE.figure("warping_fig06_warped", figure, drawn, claims, config=config, variance_ratios=ratios)
 
 
-def _not_as_in_the_paper(block: SettingTables) -> str:
+def _standard_is_nearer(block: SettingTables) -> list[str]:
+    """The cases in which N(0, I) has more of the target's pattern than the learned prior."""
     shapes = block.errors.pivot(index="row", columns="prior", values="shape_error")
-    cases = shapes.index[shapes["diagonal"] >= shapes["standard"]]
-    if cases.empty:
-        return ""
-    behind = " and the ".join(case_label(paper_name(case)) for case in cases)
-    return f" Unlike in the paper, at {block.setting} N(0, I) has the nearer pattern in the {behind}."
+    return list(shapes.index[shapes["diagonal"] >= shapes["standard"]])
 
 
-def heatmaps(tables: Tables, settings: str) -> CaptionedFigure:
+def heatmaps(config: Config, tables: Tables) -> CaptionedFigure:
     sources = ("target", "reconstruction", "diagonal", "standard")
     figure = _page(blocks := _blocks(tables), 0.9)
     for block, case, line in _lines(figure, blocks, len(sources)):
@@ -115,16 +95,8 @@ def heatmaps(tables: Tables, settings: str) -> CaptionedFigure:
             words = [TITLES.get(source, source)] if case == block.cases[0] else []
             words += [f"error {error} ({shape})"] if source in sources[2:] else []
             panel.set_title("\n".join(words), size="small")
-    return CaptionedFigure(
-        "warping_covariances",
-        figure,
-        "The covariances behind warping Figure 6",
-        "Each heatmap is the covariance of the functions between x and x′. Those of the learned prior and of "
-        "N(0, I) have colour scales of their own, so that the patterns can be compared. The error is "
-        "relative to the target's exact covariance; in brackets is what remains of it after the best "
-        "rescaling." + "".join(map(_not_as_in_the_paper, blocks)),
-        _tables(tables, "covariances"),
-        "In each row the learned prior's heatmap resembles the target's much more than that of N(0, I) does.",
-        settings,
-        ("nearer_than_rescaled_",),
+    nearer = {block.setting: _standard_is_nearer(block) for block in blocks}
+    drawn, claims = _tables(tables, "covariances"), ["nearer_than_rescaled_"]
+    return PROSE.figure(
+        "warping_covariances", figure, drawn, claims, config=config, standard_is_nearer=nearer
     )

@@ -1,10 +1,14 @@
 """Figures 4 and 5: the weights that the hypernetwork gives."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from bnnexp.experiments.warping.claims import NO_GP
+from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures.parts import cases_of, few_ticks, histogram, normal_curve, two_lines
+from bnnexp.experiments.warping.prose import PROSE
 from bnnexp.experiments.warping.rules import MULTIMODAL
 from bnnexp.experiments.warping.settings import AUTHORS
 from bnnexp.report.style import BLUE, CaptionedFigure, page_panels
@@ -12,43 +16,31 @@ from bnnexp.report.words import case_label
 from bnnexp.runner.tables import Tables, select
 
 SLIGHT_SKEWNESS, SLIGHT_KURTOSIS = 0.5, 1.0  # the usual rules of thumb
+DRAWN = "weight_draws", "weights", "weight_summary"
 
 
-def _shares(summary: pd.DataFrame) -> str:
-    found = select(summary, source="hypernetwork", repeat=0)
-    return (
-        f"a 1% test finds {found['skewed'].mean():.0%} of all weights skewed and "
-        f"{found['heavy_tailed'].mean():.0%} heavy-tailed"
-    )
+def _medians(shapes: pd.DataFrame) -> dict[str, Any]:
+    skewness, kurtosis = shapes["skewness"].abs().median(), shapes["excess_kurtosis"].median()
+    slight = skewness < SLIGHT_SKEWNESS and abs(kurtosis) < SLIGHT_KURTOSIS
+    return {"skewness": skewness, "kurtosis": kurtosis, "slight": slight}
 
 
-def _against_the_paper(tables: Tables) -> str:
+def _departures(tables: Tables) -> dict[str, Any]:
+    """How far the first repeat's weights are from Gaussian, for the caption."""
     shapes = tables["weights"].dropna(subset="skewness")
-    if shapes.empty:
-        return "There are too few draws to test."
-    sentences = []
-    if len(of_gps := shapes[~shapes["row"].str.endswith(NO_GP)]):
-        skewness, kurtosis = of_gps["skewness"].abs().median(), of_gps["excess_kurtosis"].median()
-        lead = "The weights for GP targets are not Gaussian"
-        if skewness < SLIGHT_SKEWNESS and abs(kurtosis) < SLIGHT_KURTOSIS:
-            lead = "Unlike in the paper, the weights for GP targets are nearly Gaussian"
-        sentences.append(
-            f"{lead}: their median skewness is {skewness:.2f} in size, and their median excess kurtosis "
-            f"{kurtosis:z.2f}."
-        )
-    modes = select(tables["weight_summary"], source="hypernetwork", repeat=0).set_index("row")["multimodal"]
-    several = " and the ".join(map(case_label, modes.index[modes > MULTIMODAL.above]))
-    sentences += [
-        f"Several modes are found in {f'the {several}' if several else 'no column'}.",
-        f"With so many draws even slight departures count, and {_shares(tables['weight_summary'])}.",
-    ]
+    of_gps = shapes[~shapes["row"].str.endswith(NO_GP)]
+    own = select(tables["weight_summary"], source="hypernetwork", repeat=0)
     others = tables.get("settings_weight_summary")
-    if others is not None and len(theirs := select(others, setting=AUTHORS)):
-        sentences.append(f"At {AUTHORS}, {_shares(theirs)}.")
-    return " ".join(sentences)
+    return {
+        "tested": len(shapes),
+        "of_gps": _medians(of_gps) if len(of_gps) else None,
+        "multimodal": list(own.loc[own["multimodal"] > MULTIMODAL.above, "row"]),
+        "own": own,
+        "theirs": () if others is None else select(others, setting=AUTHORS, source="hypernetwork", repeat=0),
+    }
 
 
-def histograms(tables: Tables, settings: str) -> CaptionedFigure:
+def histograms(config: Config, tables: Tables) -> CaptionedFigure:
     cases, shapes = cases_of(tables), tables["weights"].set_index(["row", "weight"])
     shown = tables["weight_draws"].query("role in ['random', 'least unimodal']")
     groups = shown.groupby(["row", "role", "weight"], sort=False)["value"]
@@ -70,21 +62,12 @@ def histograms(tables: Tables, settings: str) -> CaptionedFigure:
         panel.annotate(
             two_lines(case), (0.5, 1), (0, 28), "axes fraction", "offset points", ha="center", weight="bold"
         )
-    return CaptionedFigure(
-        "warping_fig04_weights",
-        figure,
-        "Warping Figure 4: histograms of single weights",
-        "As in the paper, a column is a pair of an activation and a target. It has weights chosen at random "
-        "and, last, one picked as the least likely to have one mode, each with its fitted normal. "
-        + _against_the_paper(tables),
-        ("weight_draws", "weights", "weight_summary"),
-        "All the histograms are heavy-tailed and skewed, and those of the last column appear multimodal.",
-        f"{settings} The paper's columns all have GP targets, and ours are the rows of its Figure 6.",
-        ("weights_",),
+    return PROSE.figure(
+        "warping_fig04_weights", figure, DRAWN, ["weights_"], config=config, **_departures(tables)
     )
 
 
-def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
+def adjacent(config: Config, tables: Tables) -> CaptionedFigure:
     cases = cases_of(tables)
     figure, axes = page_panels(len(cases), 2, 0.6 + 1.5 * len(cases), sharex="row", sharey="row")
     for (points, cells), case in zip(axes, cases, strict=True):
@@ -99,14 +82,4 @@ def adjacent(tables: Tables, settings: str) -> CaptionedFigure:
         title = f"correlation {r:z.2f}".replace("-", "−") if np.isfinite(r) else ""
         cells.set(title=title, xlabel=f"weight {weight}")
         few_ticks(points)
-    return CaptionedFigure(
-        "warping_fig05_adjacent",
-        figure,
-        "Warping Figure 5: adjacent weights",
-        "One random pair of adjacent weights in each row, as points and as counts. A diagonal Gaussian would "
-        "give an upright ellipse. The claim rests on all pairs, not on these.",
-        ("weight_draws", "weights", "weight_summary"),
-        "Adjacent weights covary significantly.",
-        settings,
-        ("adjacent_weights_covary",),
-    )
+    return PROSE.figure("warping_fig05_adjacent", figure, DRAWN, ["adjacent_weights_covary"], config=config)
