@@ -1,7 +1,7 @@
 """The unit that fits a case, a pair of an activation and a target: its hypernetwork and all its priors."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from bnnexp.warping.function_prior import FunctionPrior
 from bnnexp.warping.hypernetwork import Hypernetwork, HyperTraining, TargetFunctions, train
 from bnnexp.warping.primary import Primary
 from bnnexp.warping.processes import AbsoluteValues, Curves, GaussianProcess, Process, record
-from bnnexp.warping.weight_mixture import WeightMixture
+from bnnexp.warping.weight_mixture import ARRAYS, WeightMixture
 
 FITTED = ("diagonal", "full", "low_rank", "mixture", "direct")
 INTERVAL, POINTS, SIZES = (-10.0, 10.0), 50, (1, 20, 20, 1)
@@ -133,7 +133,7 @@ def priors_of(case: Case, fit: Mapping[str, Any]) -> dict[str, FunctionPrior]:
     """The case's priors, by name, from the result of `fit_case`."""
     primary, priors = case.training.primary(case.architecture, case.target, case.x), {}
     for name in case.priors:
-        density = WeightMixture(*(fit[f"{name}_{part.name}"] for part in fields(WeightMixture)))
+        density = WeightMixture(*(fit[f"{name}_{part}"] for part in ARRAYS))
         priors[name] = FunctionPrior(name, record(case.target), case.interval, primary, density)
     return priors
 

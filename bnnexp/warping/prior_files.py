@@ -1,6 +1,6 @@
 """Saved priors."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -14,12 +14,11 @@ from bnnexp.numerics.model.perceptron import ACTIVATIONS
 from bnnexp.warping.function_prior import FunctionPrior
 from bnnexp.warping.primary import Primary
 from bnnexp.warping.processes import ProcessRecord
-from bnnexp.warping.weight_mixture import WeightMixture
+from bnnexp.warping.weight_mixture import ARRAYS, WeightMixture
 
 PRIORS = Archive("prior", 1, "experiment=warping", "priors/ of a run of experiment=warping")
 OVERHANG = 0.1  # of a prior's interval: how far outside it the data may lie
 FARTHEST = 20  # of a value from a prior's functions, in their standard deviations
-ARRAYS = tuple(field.name for field in fields(WeightMixture))
 
 
 @dataclass(frozen=True)

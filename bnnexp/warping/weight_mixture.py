@@ -1,6 +1,6 @@
 """The form of every prior that `warping` fits: a mixture of Gaussians of low rank plus a diagonal."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +68,9 @@ class WeightMixture:
         floor = np.linalg.norm(inverse * self.sd, axis=1)
         within = WeightMixture(self.shares, offsets @ inverse.T, inverse @ self.factors, floor)
         return MixturePrior(np.hypot(1, floor), factor, self.mean, self.log_prob, mixture=within)
+
+
+ARRAYS = tuple(part.name for part in fields(WeightMixture))  # as a unit or a file stores them
 
 
 @dataclass(frozen=True, eq=False)

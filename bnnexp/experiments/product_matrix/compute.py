@@ -10,7 +10,12 @@ from bnnexp.experiments.product_matrix.config import Config
 from bnnexp.experiments.product_matrix.protocol import FULL_DEPTH, PRIOR_DEPTH, PRIOR_WIDTHS, SLOPES
 from bnnexp.experiments.product_matrix.sampling import ProductSampling, measure_products, measure_untrained
 from bnnexp.experiments.product_matrix.training import ImageSet, NetworkJob, train_network
-from bnnexp.experiments.product_matrix.untrained import Draw, lemma_patterns, prior_product, random_product
+from bnnexp.experiments.product_matrix.untrained import (
+    ProductDraws,
+    lemma_patterns,
+    prior_product,
+    random_product,
+)
 from bnnexp.runner.unit import Plan, Unit
 
 FASHION_BYTES = 300_000_000
@@ -18,11 +23,11 @@ SECONDS_A_NORMAL = 1.5e-8
 
 
 def _untrained_units(config: Config) -> list[Unit]:
-    def unit(function: Callable[[Draw], Any], width: int, repeat: int = 0) -> Unit:
+    def unit(function: Callable[[ProductDraws], Any], width: int, repeat: int = 0) -> Unit:
         entries = config.samples * width**2
         return Unit(
             function,
-            Draw(width, config.samples, config.seed, repeat),
+            ProductDraws(width, config.samples, config.seed, repeat),
             f"{function.__name__} width={width} repeat={repeat}",
             seconds=entries * PRIOR_DEPTH * SECONDS_A_NORMAL,
             memory=24 * entries,

@@ -18,7 +18,7 @@ PRIOR_BINS = 91
 
 
 @dataclass(frozen=True)
-class Draw:
+class ProductDraws:
     width: int
     samples: int
     seed: int
@@ -31,7 +31,7 @@ class Draw:
         return normals(rng, self.samples, self.width, self.width)
 
 
-def lemma_patterns(draw: Draw) -> dict[str, Any]:
+def lemma_patterns(draw: ProductDraws) -> dict[str, Any]:
     """Exact covariances of one, two and three matrices with generic means: (3, width², width²)."""
     shape = (protocol.FULL_DEPTH, draw.width, draw.width)
     means = draw.generator("lemma").normal(0, protocol.PRIOR_SD, shape)
@@ -40,7 +40,7 @@ def lemma_patterns(draw: Draw) -> dict[str, Any]:
     return {"exact": np.stack([product_covariance(means[:depth], variances[:depth]) for depth in depths])}
 
 
-def random_product(draw: Draw) -> dict[str, Any]:
+def random_product(draw: ProductDraws) -> dict[str, Any]:
     """The sampled and exact covariance of Figure 9's product."""
     rng = draw.generator("random")
     mean, sd, depth = protocol.RANDOM_MEAN, protocol.RANDOM_SD, protocol.RANDOM_DEPTH
@@ -52,7 +52,7 @@ def random_product(draw: Draw) -> dict[str, Any]:
     return {"sampled": sampled, "exact": exact, "noise_floor": floor}
 
 
-def prior_product(draw: Draw) -> dict[str, Any]:
+def prior_product(draw: ProductDraws) -> dict[str, Any]:
     """The law of an entry of the prior's product at each depth from 1; every array starts with that axis."""
     rng = draw.generator("prior")
     # All entries have one law, so the product's first column serves.

@@ -12,7 +12,7 @@ from bnnexp.experiments.warping.compute import settings_of
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.pairs import LENGTHSCALES
 from bnnexp.experiments.warping.prose import PROSE
-from bnnexp.experiments.warping.settings import paper_name
+from bnnexp.experiments.warping.settings import OWN, paper_name
 from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
 from bnnexp.warping.cases import PAPER_CASES
@@ -30,7 +30,7 @@ CaseStatistic = Callable[[Tables], pd.Series]
 def by_setting(config: Config, tables: Tables) -> dict[str, Tables]:
     """The tables of each setting, the run's own first."""
     if config.kind or config.repeats < MIN_REPEATS:
-        return {"this run's own settings": tables}
+        return {OWN: tables}
     own, others = settings_of(config)
     return {own: tables} | {
         setting: {name: select(tables[f"settings_{name}"], setting=setting) for name in BY_SETTING}

@@ -9,7 +9,7 @@ from bnnexp.claims import MIN_REPEATS
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.curves.reader import LEAST_POINTS, read_curves
 from bnnexp.experiments.warping.pairs import PairComparison, compare_pairs
-from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, as_authors, listed_cases
+from bnnexp.experiments.warping.settings import AUTHORS_PERIODIC, OWN, as_authors, listed_cases
 from bnnexp.experiments.warping.study import Study, check_linear, study_case
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron
@@ -74,7 +74,7 @@ def _cases(config: "Config") -> list[Case]:
 def settings_of(config: "Config") -> tuple[str, dict[str, list[Case]]]:
     """For a run of the paper's cases: the name of its own setting, and the cases of each other listed one."""
     listed, own = listed_cases(config.budget, config.seed, config.device), digest(_cases(config))
-    name = next((name for name, cases in listed.items() if digest(cases) == own), "this run's own settings")
+    name = next((name for name, cases in listed.items() if digest(cases) == own), OWN)
     return name, {other: cases for other, cases in listed.items() if other != name}
 
 

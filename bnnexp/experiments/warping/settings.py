@@ -14,6 +14,7 @@ from bnnexp.warping.processes import Curves, GaussianProcess
 
 # Of two hidden layers: our default, a narrow one, and the widest such network in the authors' history.
 WIDTHS = (20, 8, 30)
+OWN = "this run's own settings"  # where they are none of those listed
 AUTHORS = "the settings of the authors' code"
 AUTHORS_SIZES, AUTHORS_STEPS = (1, 50, 1), 200
 AUTHORS_PERIODIC = CovarianceFunction("periodic", scale=0.5**0.5, lengthscale=5.0, period=25.0)

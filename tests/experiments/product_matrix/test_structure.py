@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bnnexp.experiments.product_matrix.structure import block_share, measures, sampled_covariance
-from bnnexp.experiments.product_matrix.untrained import Draw, prior_product, random_product
+from bnnexp.experiments.product_matrix.untrained import ProductDraws, prior_product, random_product
 from bnnexp.numerics.product import off_diagonal_share
 
 
@@ -45,7 +45,7 @@ def test_shuffling_the_entries_destroys_the_blocks():
 
 
 def test_the_random_product_has_the_closed_form_and_its_samples_are_mostly_noise():
-    arrays = random_product(Draw(width=16, samples=2000, seed=0))
+    arrays = random_product(ProductDraws(width=16, samples=2000, seed=0))
     # With J the matrix of ones, E[W ⊗ W] acts on two directions only: E[W J Wᵀ] and E[W Wᵀ].
     mean, variance, width = 0.01, 0.09, 16
     of_ones, of_identity = mean**2, variance
@@ -59,7 +59,7 @@ def test_the_random_product_has_the_closed_form_and_its_samples_are_mostly_noise
 
 
 def test_the_priors_sampled_product_has_its_exact_moments():
-    arrays = prior_product(Draw(width=16, samples=4000, seed=0))
+    arrays = prior_product(ProductDraws(width=16, samples=4000, seed=0))
     np.testing.assert_allclose(arrays["sampled_sd"], arrays["exact_sd"], rtol=0.03)
     assert arrays["exact_sd"][-1] == pytest.approx(0.23 * (16 * 0.23**2) ** 3)
     step = np.diff(arrays["value"][0]).mean()
