@@ -33,5 +33,5 @@ def report() -> str:
         for work in [*map(figure_6, DEPTHS), *(figure_6(depth, weights=100) for depth in (1, 2, 3, 5))]
     ]
     header = ["µs, width × depth", "forward", "likelihood", "backward", "the rest", "all"]
-    note = "The last four are the controlled protocol's networks, of about 100 weights."
+    note = "The last four are networks of about 100 weights."
     return f"### Parts of a gradient\n\n{table(header, rows)}\n\n{note}"

@@ -1,6 +1,7 @@
 """From the arguments to a command. Heavy libraries are imported only once the arguments are good."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import NoReturn
 
@@ -121,6 +122,9 @@ def _command(options: argparse.Namespace, bare: bool) -> int:
     if not asked:
         raise UserError("no experiment is named: add experiment=NAME; run bnnexp alone to list them")
     launcher = hydra_launcher(arguments)
+    for request in asked:
+        for note in request.notes:
+            print(f"{request.experiment.name}: {note}", file=sys.stderr)
     from bnnexp.commands.run import run
 
     return run(asked, options.out, launcher)

@@ -14,6 +14,7 @@ from bnnexp.cli.keys import Key, flatten, keys_of, values_in
 from bnnexp.cli.overrides import MAX_JOBS, check_code_is_typed, split, suggestion, values_of
 from bnnexp.cli.user_config import UserConfig
 from bnnexp.errors import UserError
+from bnnexp.migrations.configs import migrated_config, refuse_retired
 from bnnexp.runner.experiment import Experiment, experiments
 from bnnexp.runner.request import Request, Variant
 from bnnexp.runner.settings import Settings
@@ -140,10 +141,13 @@ def _jobs(experiment: Experiment, given: dict[str, list[Any]], multirun: bool) -
 
 def requests(arguments: Arguments) -> list[Request]:
     made = []
-    for name, experiment, file, by_all in chosen(arguments):
+    for name, experiment, written, by_all in chosen(arguments):
         if by_all:
             for key in filter(_own, [*arguments.texts, *arguments.file.values]):
                 _full_name(key, keys_of(Settings), "all")
+        refuse_retired(experiment.name, arguments.texts)
+        current, note = migrated_config(experiment.name, written.values)
+        file = UserConfig(current, written.spelling)
         given = _given(arguments, file, keys_of(experiment.schema), name)
         _check_budget(arguments, file, experiment)
         jobs = _jobs(experiment, given, arguments.multirun)
@@ -153,7 +157,7 @@ def requests(arguments: Arguments) -> list[Request]:
         flat = [values_in(variant.config) for variant in variants]
         for key, meaning in keys_of(experiment.schema).items():
             check_code_is_typed(key, meaning, [values.get(key) for values in flat], arguments.texts)
-        made.append(Request(experiment, variants, command, jobs))
+        made.append(Request(experiment, variants, command, jobs, (note,) if note else ()))
     return made
 
 
@@ -172,7 +176,7 @@ def stored_request(manifest: dict[str, Any]) -> Request:
     keys = keys_of(experiment.schema)
     variants = []
     for stored in manifest["variants"]:
-        values = flatten(stored["config"])
+        values, _ = migrated_config(experiment.name, flatten(stored["config"]))
         if unknown := sorted(values.keys() - keys.keys()):
             raise UserError(f"the run has the key {unknown[0]!r}, which this bnnexp lacks; upgrade it")
         try:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.overview import Setting, latex, of_claims
 from bnnexp.report.printing import Printing
 from bnnexp.report.style import CaptionedFigure
+from bnnexp.report.words import listed
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 from bnnexp.runner.manifest import table_file
@@ -46,10 +46,24 @@ def stored_tables(request: Request, folder: RunFolder) -> list[Migrated]:
     ]
 
 
+def _departure(variant: Variant) -> str:
+    if not (changes := variant.config.departures):
+        return ""
+    return f"This run departs from the paper, and gives no verdict on it: it has {listed(changes)}."
+
+
+def _as_ours(claim: Claim, departure: str) -> Claim:
+    """The same question, asked of another problem than the paper's."""
+    source = "ours" if claim.source == "paper" else claim.source
+    return dataclasses.replace(claim, source=source, note=f"{departure} {claim.note}".strip())
+
+
 def _claims(request: Request, variant: Variant, stored: Migrated) -> list[Claim]:
     claims = request.experiment.claims.check(variant.config, stored.tables)
     if variant.config.budget == "smoke":
         claims = [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
+    if departure := _departure(variant):
+        claims = [_as_ours(claim, departure) for claim in claims]
     return list(map(stored.judged, claims))
 
 
@@ -58,10 +72,8 @@ class _Printer:
     folder: Path
     printing: Printing
 
-    def save(
-        self, captioned: CaptionedFigure, suffix: str, stamp: str, caveats: Mapping[str, str]
-    ) -> Section:
-        see = f"{captioned.see} {caveats.get(captioned.name, '')}".strip()
+    def save(self, captioned: CaptionedFigure, suffix: str, stamp: str, *remarks: str) -> Section:
+        see = " ".join(filter(None, [captioned.see, *remarks]))
         saved = save_figure(
             dataclasses.replace(captioned, see=see), self.folder, suffix, stamp, self.printing
         )
@@ -71,9 +83,9 @@ class _Printer:
         return saved
 
 
-def _section(request: Request, variant: Variant, setting: Setting) -> Section:
+def _section(request: Request, variant: Variant, setting: Setting, stored: Migrated) -> Section:
     experiment, (_, config, tables, claims) = request.experiment, setting
-    findings = experiment.claims.findings(config, tables)
+    findings = [*experiment.claims.findings(config, tables), *filter(None, [stored.note])]
     answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
     if config.budget == "smoke":
         answers = [f"No science here: {SMOKE}."]
@@ -81,7 +93,7 @@ def _section(request: Request, variant: Variant, setting: Setting) -> Section:
     return {
         "label": variant.label,
         "budget": config.budget,
-        "answers": answers,
+        "answers": [*answers, *filter(None, [_departure(variant)])],
         "findings": findings,
         "claims": [dataclasses.asdict(claim) for claim in claims],
     }
@@ -93,7 +105,7 @@ def _overview(request: Request, settings: list[Setting], printer: _Printer) -> S
     for file, text in files.items():
         write(printer.folder / file, text)
     stamp = f"budget={', '.join(dict.fromkeys(setting.config.budget for setting in settings))}"
-    return {"files": list(files), "figure": found.figure and printer.save(found.figure, "", stamp, {})}
+    return {"files": list(files), "figure": found.figure and printer.save(found.figure, "", stamp)}
 
 
 def draw(request: Request, stored: list[Migrated], folder: Path, printing: Printing) -> list[Section]:
@@ -106,9 +118,10 @@ def draw(request: Request, stored: list[Migrated], folder: Path, printing: Print
             budget = [f"budget={variant.config.budget}"] * ("budget" not in variant.swept)
             stamp, drawn = ", ".join(filter(None, [label, *budget])), request.experiment.figures.draw
             figures = [
-                printer.save(one, suffix, stamp, own.caveats) for one in drawn(variant.config, own.tables)
+                printer.save(one, suffix, stamp, own.caveats.get(one.name, ""), _departure(variant))
+                for one in drawn(variant.config, own.tables)
             ]
             settings.append(Setting(label, variant.config, own.tables, _claims(request, variant, own)))
-            sections.append(_section(request, variant, settings[-1]) | {"figures": figures})
+            sections.append(_section(request, variant, settings[-1], own) | {"figures": figures})
         sections[0]["overview"] = _overview(request, settings, printer)
     return sections

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import sys
 import tempfile
 from contextlib import suppress
 from operator import methodcaller
@@ -15,7 +16,8 @@ from bnnexp.commands import ending
 from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
-from bnnexp.migrations.migrated import OLDER_RUN
+from bnnexp.migrations.figures import keep_figures
+from bnnexp.migrations.migrated import OLDER_RUN, Migrated
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.overview import LATEX_MARK
 from bnnexp.report.printing import Printing
@@ -49,30 +51,31 @@ def derive(request: Request, folder: RunFolder) -> None:
     )
 
 
-def _contents(sections: list[dict[str, Any]]) -> set[str]:
+def _contents(sections: list[dict[str, Any]]) -> set[tuple[str, str]]:
+    """Each is a kind of thing, and its name."""
     claims = [claim for section in sections for claim in section["claims"]]
+    figures = [figure for section in sections for figure in section["figures"]]
     # A value that a newer rule cannot compute from older tables is no sign of a change to them.
     valued = [claim for claim in claims if pd.notna(claim["value"]) or OLDER_RUN in claim["reason"]]
     return {
-        *(f"the claim {claim['id']}" for claim in claims),
-        *(f"the value of the claim {claim['id']}" for claim in valued),
-        *(
-            f"the figure {figure['name'].partition('__')[0]}"
-            for section in sections
-            for figure in section["figures"]
-        ),
+        *(("the claim", str(claim["id"])) for claim in claims),
+        *(("the value of the claim", str(claim["id"])) for claim in valued),
+        *(("the figure", figure["name"].partition("__")[0]) for figure in figures),
     }
 
 
-def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) -> None:
+def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]], stored: list[Migrated]) -> None:
     """Without checksums, a changed label shows in a claim or a figure that can no longer be made."""
-    before: set[str] = set()
+    before: set[tuple[str, str]] = set()
     # Both files derive from the tables, so redrawing is also how one that is missing or damaged is mended.
     with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
         before |= _contents(json.loads((folder.path / "report.json").read_bytes()))
     with suppress(OSError, ValueError, AttributeError):
-        before |= {f"the claim {name}" for name in pd.read_csv(folder.path / "claims.csv").id}
-    if lost := before - _contents(sections):
+        before |= {("the claim", str(name)) for name in pd.read_csv(folder.path / "claims.csv").id}
+    retired = tuple(name for own in stored for name in (*own.retired_claims, *own.retired_figures))
+    if lost := [
+        f"{kind} {name}" for kind, name in before - _contents(sections) if not name.startswith(retired)
+    ]:
         raise UserError(
             f"the tables in {folder.path} no longer give {min(lost)}, so a table or the manifest has been "
             "changed.\nRestore it, or run the experiment again. To redraw as it is, delete claims.csv and "
@@ -82,9 +85,11 @@ def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]]) ->
 
 def _drafted(
     request: Request, runs: list[StoredRun], drafts: Path, printing: Printing
-) -> list[dict[str, Any]]:
+) -> tuple[list[dict[str, Any]], list[Migrated]]:
+    """Each variant's section, and the tables behind it."""
     try:
-        sections = draw(request, [own for run in runs for own in stored_tables(*run)], drafts, printing)
+        stored = [own for run in runs for own in stored_tables(*run)]
+        sections = draw(request, stored, drafts, printing)
     except (UserError, OSError):
         raise
     except Exception as error:  # an experiment's code trusts its tables, so it may raise anything
@@ -99,8 +104,8 @@ def _drafted(
     for own, folder in runs:
         its_sections = [next(rest) for _ in own.variants]
         if "checksums" not in folder.read_manifest():
-            _check_nothing_is_lost(folder, its_sections)
-    return sections
+            _check_nothing_is_lost(folder, its_sections, stored)
+    return sections, stored
 
 
 def _hand_out(drafts: list[Path], to: Path, sections: list[dict[str, Any]]) -> None:
@@ -131,10 +136,15 @@ def report(request: Request, runs: list[StoredRun], printing: Printing, to: Path
         check_writable(to, "--to")
     # Nothing changes until all has been drawn.
     with unwinding(), tempfile.TemporaryDirectory() as scratch:
-        sections, drafts = _drafted(request, runs, Path(scratch), printing), list(Path(scratch).iterdir())
+        sections, stored = _drafted(request, runs, Path(scratch), printing)
+        drafts = list(Path(scratch).iterdir())
+        for note in dict.fromkeys(own.note for own in stored if own.note):
+            print(f"{request.experiment.name}: {note}", file=sys.stderr)
         if to:
             _hand_out(drafts, to, sections)
             return 0
+        for index, (section, own) in enumerate(zip(sections, stored, strict=True)):
+            section["figures"] = keep_figures(folder.path, index, own, section["figures"])
         # A link in a run folder may be anyone's, so it is replaced and not followed.
         for draft in drafts:
             write(folder.path / "figures" / draft.name, draft.read_bytes())

@@ -1,4 +1,4 @@
-"""Older formats of what users store, brought up to date as they are loaded. Nothing on disk changes.
+"""Older formats of what users store, brought up to date as they are loaded. No stored value changes.
 
 No other package knows that a format was ever different.
 """

@@ -14,6 +14,9 @@ class Migrated:
     tables: Tables
     unjudged: tuple[str, ...] = ()  # how the ids start of the claims that these tables cannot decide
     caveats: Mapping[str, str] = field(default_factory=dict)  # for the captions of some figures, by name
+    retired_claims: tuple[str, ...] = ()  # how the ids start of those that are no longer judged
+    retired_figures: tuple[str, ...] = ()  # the names of those that can no longer be drawn as they were
+    note: str = ""  # for the report's findings
 
     def judged(self, claim: Claim) -> Claim:
         undecidable = claim.id.startswith(self.unjudged)

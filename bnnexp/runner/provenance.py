@@ -46,7 +46,7 @@ def new_manifest(request: Request, plans: list[Plan]) -> dict[str, Any]:
                 "swept": variant.swept,
                 "config": variant.config.model_dump(mode="json"),
                 "data_checksums": dict(plan.checksums),
-                "notes": [*plan.notes, *filter(None, [plan.shortfall])],
+                "notes": [*request.notes, *plan.notes, *filter(None, [plan.shortfall])],
             }
             for variant, plan in zip(request.variants, plans, strict=True)
         ],

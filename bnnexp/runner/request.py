@@ -39,6 +39,7 @@ class Request:
     variants: tuple[Variant, ...]
     command: str = ""
     jobs: tuple[Settings, ...] = ()  # the combinations of a --multirun, for a launcher
+    notes: tuple[str, ...] = ()  # on how its config file was read
 
     @property
     def uses_cuda(self) -> bool:

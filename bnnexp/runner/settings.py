@@ -65,3 +65,11 @@ class Settings(Group):
     workers: int | None = Field(ge=1, description="processes; null means the cores this process may use")
     device: Literal["cpu", "cuda"] = Field(description="where torch trains; chains always run on the CPU")
     cache: bool = Field(description="reuse and keep finished units in outputs/.cache")
+
+    @property
+    def departures(self) -> list[str]:
+        """How the run differs from the paper's, in phrases such as "a width of 8".
+
+        A run that has any says so in its answer, captions and claims, and none of its claims is the paper's.
+        """
+        return []

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bnnexp.cli.requests import stored_request
-from bnnexp.experiments.hmc_kl.figures import modes, posterior
+from bnnexp.experiments.hmc_kl.figures import multimodality, posterior
 from bnnexp.experiments.product_matrix.figures import trained
 from bnnexp.experiments.warping.figures import warped, weights
 from bnnexp.migrations.runs import migrated
@@ -59,7 +59,7 @@ def test_the_papers_estimate_is_open_wherever_its_gate_has_not_passed():
 def test_figure_7s_dominant_mode_sits_on_a_mode_of_the_picked_weight():
     config, tables = published("hmc_kl")
     captioned, values = (
-        modes.weights(config, tables),
+        multimodality.weights(config, tables),
         tables["picked_draws"].query("protocol == 'paper'").value,
     )
     peaks = [line.get_xdata()[np.argmax(line.get_ydata())] for line in captioned.figure.axes[1].lines]

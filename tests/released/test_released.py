@@ -48,7 +48,10 @@ def released(tmp_path_factory):
 
 
 # CHANGELOG.md says what takes their place.
-RETIRED = {"kl.csv": {"kl_corrected"}, "gate.csv": {"kl_corrected", "low", "high", "corrected_by"}}
+HALVES = {"kl_halves", "halves_low", "halves_high", "halves_passed"}
+RETIRED = {"kl.csv": HALVES, "gate.csv": HALVES, "chains.csv": {"modes_p_value", "untested_weights"}}
+RETIRED_CLAIMS = r"(fits_predict_)?(one_width|controlled)_|corrected_falls_|often_multimodal_"
+RETIRED_FIGURES = {"hmc_kl_controlled"}
 
 
 def figure_names(run):
@@ -62,8 +65,8 @@ def assert_offers_all_of(old, new):
         before, after = (pd.read_csv(path, nrows=0) for path in (table, new / table.relative_to(old)))
         assert set(before) - set(after) <= RETIRED.get(table.name, set()), table.name
     before, after = (pd.read_csv(run / "claims.csv") for run in (old, new))
-    assert set(before.id) <= set(after.id)
-    for name in figure_names(old):
+    assert set(before.id[~before.id.str.match(RETIRED_CLAIMS)]) <= set(after.id)
+    for name in figure_names(old) - RETIRED_FIGURES:
         assert (new / "figures" / f"{name}.png").is_file() and (new / "figures" / f"{name}.pdf").is_file()
     assert set(manifest_of(old)["files"]) <= set(manifest_of(new)["files"])
 
@@ -113,14 +116,6 @@ def read(folder):
         name: load_run_table(table_file(folder, name), own)[0] for name, own in manifest["tables"].items()
     }
     return manifest, tables
-
-
-def test_no_symmetric_estimate_is_left_among_those_from_halves(released):
-    manifest, stored = read(released / "a7ca769/hmc_kl")
-    for name in ("kl", "gate"):
-        table, short = migrated(manifest, stored).tables[name], stored[name].protocol == "paper"
-        assert table.kl_halves[short].equals(stored[name].kl_corrected[short])
-        assert table.kl_halves[~short].isna().all() and stored[name].kl_corrected[~short].notna().all()
 
 
 def test_the_spread_at_a_width_that_was_not_stored_is_the_one_that_later_runs_store(released):

@@ -14,24 +14,23 @@ from bnnexp.numerics.mcmc.hamiltorch_chain import require_hamiltorch
 from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.runner.unit import Plan, Unit
 
+# Of a trajectory, roughly, for a sampler that chooses their number itself.
+OWN_STEPS = {"nuts": 500}
+
 
 def _setting(chain: ChainJob) -> str:
-    choice = f"prior={chain.prior}" if chain.protocol == "controlled" else f"slope={chain.slope:g}"
-    return f"depth={chain.depth} {choice}"
+    return f"depth={chain.depth} slope={chain.slope:g}"
 
 
 def _usual_steps(chain: ChainJob) -> float:
-    """Of a trajectory, roughly: under the unit prior each layer nearly halves the step."""
-    if chain.sampler.method == "nuts":
-        return 500
-    if chain.family == "paper":
-        return chain.sampler.steps
-    return min(40 * (1.9 if chain.prior == "unit" else 1.2) ** chain.depth, chain.sampler.steps)
+    """Of a trajectory of HMC, roughly: under the unit prior each layer nearly halves the step."""
+    most = chain.sampler.steps
+    return most if chain.protocol == "paper" else min(40 * 1.9**chain.depth, most)
 
 
 def _chain_unit(chain: ChainJob) -> Unit:
     sampler, size = chain.sampler, chain.target.size
-    gradients = (sampler.warmup + sampler.draws) * _usual_steps(chain)
+    gradients = (sampler.warmup + sampler.draws) * OWN_STEPS.get(sampler.method, _usual_steps(chain))
     sampling, memory = cost(chain.target, gradients, sampler.draws)
     if sampler.method == "hamiltorch":
         sampling = 2e-3 * gradients
@@ -52,10 +51,7 @@ def _pooling_unit(chains: list[Unit]) -> Unit:
 
 def _hamiltorch_version(config: Config, inputs: Observations) -> str:
     if "paper" not in config.protocol:
-        raise UserError(
-            f"hamiltorch has no jittered step, which protocol={config.protocol[0]} needs. "
-            "Use sampler=hmc or nuts."
-        )
+        raise UserError("hamiltorch has no jittered step, which full_size needs. Use sampler=hmc or nuts.")
     if isinstance(inputs.likelihood, LearnedNoise):
         raise UserError("hamiltorch cannot learn a regression's noise. Use sampler=hmc or nuts.")
     return require_hamiltorch()
@@ -67,12 +63,12 @@ def plan(config: Config) -> Plan:
     if config.sampler == "hamiltorch":
         libraries["hamiltorch"] = _hamiltorch_version(config, inputs)
         if len(config.protocol) > 1:
-            notes.append("hamiltorch has no jittered step, so the other protocols use the built-in HMC.")
-    if "controlled" in config.protocol and config.slope and 0 not in config.slope:
-        notes.append("slope does not apply to the controlled protocol, whose networks are ReLU.")
+            notes.append("hamiltorch has no jittered step, so full_size uses the built-in HMC.")
+    if config.activation != "leaky" and any(config.slope or ()):
+        notes.append(f"slope applies only to activation=leaky, and not to {config.activation}.")
     units = []
     for repeats in settings(config, inputs):
         chains = [_chain_unit(replace(job, backend=libraries.get(job.sampler.method, ""))) for job in repeats]
-        units += chains if repeats[0].family == "paper" else [*chains, _pooling_unit(chains)]
+        units += chains if repeats[0].protocol == "paper" else [*chains, _pooling_unit(chains)]
     units.append(Unit(two_weight_posterior, config.seed, "Figure 2", 0.1))
     return Plan(units, inputs.checksums, notes, libraries=libraries)

@@ -7,32 +7,28 @@ from pydantic import Field, model_validator
 from bnnexp.fitting.keys import DataKeys
 from bnnexp.runner.settings import Group, Many, Settings
 
-Protocol = Literal["paper", "controlled", "full_size", "one_width"]
+Protocol = Literal["paper", "full_size"]
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 Depths = Many[Annotated[int, Field(ge=1, le=30)]]
 Slopes = Many[Annotated[float, Field(ge=0, le=1)]]
 
-
-def family_of(protocol: Protocol) -> str:
-    """one_width is full_size at other widths: they share their defaults, and chains where they meet."""
-    return "full_size" if protocol == "one_width" else protocol
+PAPER_WEIGHTS = 1000  # biases aside
+RECTIFIERS = ("leaky", "relu")
 
 
 class DefaultDepths(Group):
     paper: Depths = Field(description="hidden layers under the paper protocol, unless depth is set")
-    controlled: Depths = Field(description="the same under the controlled protocol")
-    full_size: Depths = Field(description="the same under full_size and one_width")
+    full_size: Depths = Field(description="the same under full_size")
 
 
 class DefaultSlopes(Group):
     paper: Slopes = Field(description="slopes under the paper protocol, unless slope is set")
-    full_size: Slopes = Field(description="the same under full_size and one_width")
+    full_size: Slopes = Field(description="the same under full_size")
 
 
 class DefaultRepeats(Group):
     paper: Repeats = Field(description="chains a setting under the paper protocol, unless repeats is set")
-    controlled: Repeats = Field(description="the same under the controlled protocol")
-    full_size: Repeats = Field(description="the same under full_size and one_width")
+    full_size: Repeats = Field(description="the same under full_size")
 
 
 class Config(Settings):
@@ -42,20 +38,21 @@ class Config(Settings):
     main_figure = "hmc_kl_full_size"
 
     protocol: Many[Protocol] = Field(
-        description="paper: as published; full_size: its networks, with chains that mix; one_width: those "
-        "chains at one width; controlled: 100 weights"
+        description="paper: as published; full_size: its networks, with chains that mix"
     )
     depth: Depths | None = Field(description="hidden layers under every protocol; null: default_depths")
     default_depths: DefaultDepths
+    activation: Literal["leaky", "gelu", "relu", "tanh", "sigmoid"] = Field(
+        description="leaky, the paper's leaky ReLU at each slope; or gelu, relu, tanh or sigmoid"
+    )
     slope: Slopes | None = Field(
-        description="of the leaky ReLU: 0 is ReLU, 1 is linear; controlled is ReLU; null: default_slopes"
+        description="of the leaky ReLU: 0 is ReLU, 1 is linear; null: default_slopes"
     )
     default_slopes: DefaultSlopes
-    prior: Many[Literal["fan_in", "unit"]] = Field(
-        description="variance 1/fan-in or 1, under the controlled protocol; the others' is unit"
-    )
+    # Beyond these bounds the ridge on the weights' covariance swamps it, or is lost in rounding.
+    prior_scale: float = Field(ge=0.01, le=100, description="multiplies the prior's standard deviations")
     weights: Annotated[int, Field(ge=3, le=3000)] | None = Field(
-        description="in each network, biases aside; null: 1,000, or 100 under the controlled protocol"
+        description="in each network, biases aside; null: 1,000"
     )
     width: Annotated[int, Field(ge=1, le=1000)] | None = Field(
         description="units in every hidden layer at every depth, in place of weights"
@@ -66,10 +63,10 @@ class Config(Settings):
     )
     default_repeats: DefaultRepeats
     draws: Annotated[int, Field(ge=20, le=2_000_000)] | None = Field(
-        description="draws a chain; null: 1,000 under the paper protocol, and by the network under the others"
+        description="draws a chain; null: 1,000 under the paper protocol, and by the network under full_size"
     )
     max_steps: int = Field(
-        ge=1, le=1_000_000, description="leapfrog steps that a trajectory may take, the paper protocol aside"
+        ge=1, le=1_000_000, description="leapfrog steps that a trajectory may take under full_size"
     )
     sampler: Literal["hmc", "nuts", "hamiltorch"] = Field(
         description="built-in HMC or NUTS, or the hamiltorch package for the paper protocol"
@@ -88,19 +85,26 @@ class Config(Settings):
         return self
 
     @property
-    def as_published(self) -> bool:
-        """Whether the data, the networks' size and the posterior are the paper's."""
-        resized = self.width is not None or self.weights not in (None, 1000)
-        return self.data.path is None and not resized and self.temperature == 1
+    def departures(self) -> list[str]:
+        """ReLU is none, since it is the paper's slope of 0."""
+        changes = {
+            "your table in place of two moons": self.data.path is not None,
+            f"{self.activation} in place of the leaky ReLU": self.activation not in RECTIFIERS,
+            f"a width of {self.width} at every depth": self.width is not None,
+            f"about {self.weights} weights": self.weights not in (None, PAPER_WEIGHTS),
+            f"a prior scale of {self.prior_scale:g}": self.prior_scale != 1,
+            f"a temperature of {self.temperature:g}": self.temperature != 1,
+        }
+        return [words for words, changed in changes.items() if changed]
 
     def depths_of(self, protocol: Protocol) -> tuple[int, ...]:
-        return self.depth or getattr(self.default_depths, family_of(protocol))
+        return self.depth or getattr(self.default_depths, protocol)
 
     def slopes_of(self, protocol: Protocol) -> tuple[float, ...]:
-        if protocol == "controlled":
+        if self.activation != "leaky":
             return (0.0,)
         # abs, so that a slope of -0.0 is the chain of slope 0.
-        return tuple(map(abs, self.slope or getattr(self.default_slopes, family_of(protocol))))
+        return tuple(map(abs, self.slope or getattr(self.default_slopes, protocol)))
 
     def repeats_of(self, protocol: Protocol) -> int:
-        return self.repeats or getattr(self.default_repeats, family_of(protocol))
+        return self.repeats or getattr(self.default_repeats, protocol)

@@ -10,10 +10,7 @@ from bnnexp.experiments.hmc_kl.mixture import RIDGE
 from bnnexp.experiments.hmc_kl.surrogates import unlinked
 from bnnexp.experiments.hmc_kl.symmetry import Symmetry
 from bnnexp.numerics.gaussian import Floats, Gaussian, meanfield_kl
-from bnnexp.numerics.mcmc.diagnostics import ess
-from bnnexp.numerics.unimodality import unimodality_p_value
 
-MIN_DRAWS_FOR_MODES = 100
 FEW_DRAWS = 0.6  # for each dimension; below it, the draws' inner products are the quicker way to the KL
 
 
@@ -23,7 +20,6 @@ class ChainKL:
 
     kl: float
     null: float  # the same after the links between weights are broken
-    corrected: float  # with the part of the bias that falls as 1/draws removed
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +62,11 @@ def single_kl(draws: Floats) -> float:
 
 
 def chain_kl(draws: Floats, rng: np.random.Generator) -> ChainKL:
-    """The KL of (draws, dims), its null, and Quenouille's correction from the two halves.
+    """The KL of (draws, dims), and its null.
 
     The null is never subtracted: slow correlated directions raise it without raising the KL.
     """
-    kl = single_kl(draws)
-    first, second = map(single_kl, np.array_split(draws, 2))
-    return ChainKL(kl, single_kl(unlinked(draws, rng)), 2 * kl - (first + second) / 2)
+    return ChainKL(single_kl(draws), single_kl(unlinked(draws, rng)))
 
 
 def symmetric_kl(symmetry: Symmetry, moments: Floats) -> SymmetricKL:
@@ -89,19 +83,3 @@ def symmetric_kl(symmetry: Symmetry, moments: Floats) -> SymmetricKL:
 def evenly_spaced(draws: Floats, count: int) -> Floats:
     """At most `count` of the draws, from the first to the last."""
     return draws[np.linspace(0, len(draws) - 1, min(count, len(draws))).round().astype(int)]
-
-
-def mode_evidence(draws: Floats) -> tuple[float, int]:
-    """A p-value against "every weight has one mode", and the number of weights too slow to test.
-
-    Each weight is thinned to its own effective size; Bonferroni's correction covers the many weights.
-    """
-    sizes = np.nan_to_num(ess(draws[None]), nan=1.0)
-    # Powers of two, so that the test simulates few null distributions.
-    strides = 2 ** np.ceil(np.log2(np.maximum(len(draws) / sizes, 1))).astype(int)
-    testable = len(draws) // strides >= MIN_DRAWS_FOR_MODES
-    smallest = min(
-        (unimodality_p_value(draws[::stride, strides == stride]).min() for stride in set(strides[testable])),
-        default=math.nan,
-    )
-    return float(np.minimum(smallest * testable.sum(), 1)), int((~testable).sum())

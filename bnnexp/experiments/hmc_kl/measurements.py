@@ -23,7 +23,6 @@ from bnnexp.numerics.unimodality import valley_score
 
 # Long chains are thinned to these counts for what does not need every draw.
 WATCHED_DRAWS = 1000
-MODE_DRAWS = 4000
 KEPT_DRAWS = 300  # of every weight, for their R-hat and Figure 7
 DRAWS_PER_CURVATURE, MOST_CURVATURES = 25, 40
 HALVINGS = 4  # of the chain, for the KL against the number of draws
@@ -92,19 +91,15 @@ def measure(chain: ChainJob, trace: Trace) -> dict[str, Any]:
         **mixing(watched[None])._asdict(),
     }
     dominant = None
-    if chain.family == "paper":
+    if chain.protocol == "paper":
         dominant, mixtures = _mixtures(draws, rng)
         result |= mixtures | _as_the_paper_does(draws, dominant)
         result |= accuracies(chain.target, draws, dominant, np.random.default_rng(chain.seed_for("accuracy")))
+        # At 1,000 weights the curve costs a tenth of a chain, and one repeat shows its shape.
+        if chain.repeat == 0:
+            result["against_draws"] = _kl_against_draws(draws, rng)
     else:
         result |= _of_the_posterior(chain, draws)
-    if chain.family == "controlled":
-        dominant, mixtures = _mixtures(evenly_spaced(draws, WATCHED_DRAWS), rng)
-        p_value, untested = estimators.mode_evidence(evenly_spaced(draws, MODE_DRAWS))
-        result |= mixtures | {"modes_p_value": p_value, "untested_weights": untested}
-    # At 1,000 weights the curve costs a tenth of a chain, and one repeat shows its shape.
-    if chain.family == "controlled" or (chain.family == "paper" and chain.repeat == 0):
-        result["against_draws"] = _kl_against_draws(draws, rng)
     return result | _one_weight("random", draws, weight, dominant)
 
 

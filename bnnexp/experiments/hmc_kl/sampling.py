@@ -1,7 +1,7 @@
 """One chain: what it is asked for, and how it is sampled."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,15 @@ from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 
+PRIOR: Final = "unit"  # each weight's variance, before `prior_scale`
+
 
 @dataclass(frozen=True, eq=False)
 class ChainJob:
-    protocol: str = field(compare=False)  # a label: two protocols of one family may share a chain
-    family: str
-    prior: Literal["fan_in", "unit"]
+    protocol: str
     target: Target
     probes: NDArray[np.floating]  # rows at which predictions are watched for mixing
-    sampler: Sampler  # outside the paper's family, `steps` is the most that a trajectory takes
+    sampler: Sampler  # under full_size, `steps` is the most that a trajectory takes
     seed: int  # of the run
     repeat: int
     backend: str = ""  # the version of the package that samples it, if that is not this one
@@ -38,9 +38,8 @@ class ChainJob:
         return perceptron_of(self.target.model).slope
 
     def seed_for(self, purpose: str) -> int:
-        setting = self.family, self.prior, self.depth, self.slope, self.repeat
-        # Two protocols of this family differ in width alone, and must not share their random numbers.
-        widths = [self.width] if self.family == "full_size" else []
+        setting = self.protocol, PRIOR, self.depth, self.slope, self.repeat
+        widths = [self.width] if self.protocol == "full_size" else []
         return seed_from(purpose, self.seed, *setting, *widths)
 
 

@@ -4,6 +4,9 @@ Swapping two units of a hidden layer changes neither the likelihood nor a prior 
 parameter's mean depends only on its kind: its layer, whether it is a bias, and which input or output it
 touches. The covariance of two depends only on their class: both kinds, and which hidden units they share.
 A thousand weights have a few hundred classes, which far fewer draws than weights can estimate.
+
+Swaps are a symmetry under every activation, and no other is assumed. Flipping a unit's signs is one only
+under an odd activation such as tanh, where leaving it out costs precision and adds no error of its own.
 """
 
 from dataclasses import dataclass, replace

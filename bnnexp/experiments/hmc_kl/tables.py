@@ -11,7 +11,7 @@ from bnnexp.claims import over_repeats
 from bnnexp.experiments.hmc_kl import gate
 from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.measurements import measure_chain, pool_chains
-from bnnexp.experiments.hmc_kl.sampling import ChainJob
+from bnnexp.experiments.hmc_kl.sampling import PRIOR, ChainJob
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.experiments.hmc_kl.words import ACCURACIES
 from bnnexp.inference.convergence import chain_fault, mixing
@@ -26,7 +26,7 @@ FIGURE_7_DEPTH = 3
 
 
 def _setting(chain: ChainJob) -> dict[str, Any]:
-    return {"protocol": chain.protocol, "prior": chain.prior, "depth": chain.depth, "slope": chain.slope}
+    return {"protocol": chain.protocol, "prior": PRIOR, "depth": chain.depth, "slope": chain.slope}
 
 
 def _keys(chain: ChainJob) -> dict[str, Any]:
@@ -49,15 +49,14 @@ def _chain_row(chain: ChainJob, result: Arrays) -> dict[str, Any]:
         **_scalars(result, "transitions", "step_size", "acceptance", "divergences"),
         "stuck": statistics.stuck,
         **own,
-        **_scalars(result, "components", "dominant_weight", "control_components"),
-        **_scalars(result, "mixtures_converged", "modes_p_value", "untested_weights"),
+        **_scalars(result, "components", "dominant_weight", "control_components", "mixtures_converged"),
         "warnings": " ".join(chain_warnings([statistics]) + mixing_warnings(own["rhat"], own["ess"])),
     }
 
 
 def _estimates(repeats: Measured, pooled: Arrays) -> pd.DataFrame:
     """The KLs of one Gaussian, a row a chain."""
-    columns = {"kl": "kl", "null": "kl_null", "corrected": "kl_halves", "local": "kl_local"}
+    columns = {"kl": "kl", "null": "kl_null", "local": "kl_local"}
     estimates = pd.DataFrame([_scalars(result, *columns) for _, result in repeats]).rename(columns=columns)
     return estimates.assign(kl_symmetric=pooled.get("symmetric", np.nan))
 
@@ -74,10 +73,12 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[TableRows]:
     null_share = means.kl_null / means.kl if means.kl > 0 else np.nan
     per_weight = chain.sampler.draws / chain.target.size
     uncorrected = pooled.get("symmetric_uncorrected", np.array(np.nan)).item()
-    plain = gate.plain_objections(null_share, per_weight)
     found = mixing(np.array([result["watched"] for _, result in repeats]))
     fault = chain_fault(found, [Statistics.of(result) for _, result in repeats])
-    reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric) if pooled else plain
+    if pooled:
+        reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric)
+    else:
+        reasons = gate.plain_objections(null_share, per_weight)
     if fault:
         reasons = [*reasons, f"the chains have not converged ({fault})"]
     for (job, result), single in zip(repeats, estimates.to_dict("records"), strict=True):
@@ -91,8 +92,6 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[TableRows]:
         "repeats": len(repeats),
         "kl": means.kl,
         "kl_null": means.kl_null,
-        **_with_interval(estimates.kl_halves, "halves_"),
-        "halves_passed": not (plain or fault),
         **_with_interval(estimates.kl_symmetric, "symmetric_"),
         "symmetric_bias": uncorrected - means.kl_symmetric,
         **_with_interval(estimates.kl_local, "local_"),

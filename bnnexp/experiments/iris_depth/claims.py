@@ -6,8 +6,10 @@ import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.iris_depth.config import Config
-from bnnexp.report.words import warning_if
+from bnnexp.report.prose import Prose
 from bnnexp.runner.tables import Tables, select
+
+PROSE = Prose("bnnexp.experiments.iris_depth")
 
 # Nats a test row: 1% in the geometric mean of the probability given to the true class.
 MARGIN = 0.01
@@ -128,17 +130,18 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
-    seeds, summary = tables["cross_entropy"], tables["summary"]
-    lines = []
-    for preset, rows in (kept := summary[summary.ranking == "test"]).groupby("preset", sort=False):
-        medians = rows.groupby(["depth", "posterior"]).test_cross_entropy.median()
-        pairs = (
-            f"{medians[d, 'meanfield']:.3f} against {medians[d, 'full']:.3f} at depth {d}"
-            for d in config.depth
-        )
-        lines.append(
-            f"With {PRESETS[preset]}, the test cross-entropy of mean-field against that of full covariance "
-            f"is {', '.join(pairs)}. These are the best tenth of the seeds, as a median over the splits."
-        )
-    counts = f"{seeds.failed.sum()} failed with a NaN and {seeds.collapsed.sum()} collapsed (lost a class)"
-    return [*lines, warning_if(kept.collapsed.any(), f"Of {len(seeds):,} fits, {counts}.")]
+    seeds, kept = tables["cross_entropy"], select(tables["summary"], ranking="test")
+    medians = kept.groupby(["preset", "depth", "posterior"]).test_cross_entropy.median()
+    rows = [
+        (PRESETS[preset], depth, medians[preset, depth].to_dict())
+        for preset in config.presets
+        for depth in config.depth
+    ]
+    return PROSE.paragraphs(
+        "findings",
+        rows=rows,
+        kept_collapsed=kept.collapsed.any(),
+        fits=len(seeds),
+        failed=seeds.failed.sum(),
+        collapsed=seeds.collapsed.sum(),
+    )

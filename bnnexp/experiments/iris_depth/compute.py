@@ -19,14 +19,15 @@ from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.seeds import digest, seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.cholesky import SCALE_FLOOR
-from bnnexp.numerics.variational.schedule import Family, Schedule
+from bnnexp.numerics.variational.schedule import Covariance, Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 from bnnexp.runner.unit import Arrays, Plan, Unit
 
 if TYPE_CHECKING:
     from bnnexp.experiments.iris_depth.config import Config
 
-WIDTH = 4
+FEATURES, CLASSES = 4, 3
+PAPER_LAYER = 20  # weights and biases
 TEST_ROWS = 50
 BATCH = 16
 SEEDS_A_UNIT = 100
@@ -50,6 +51,25 @@ PRESETS = {
 
 
 @dataclass(frozen=True)
+class Approximation:
+    """What the two posteriors differ in."""
+
+    covariance: Covariance
+    first_scale: float  # the standard deviations at the start
+    always_softplus: bool  # or else its diagonal is as the preset says
+    microseconds: float  # for one seed's step through a layer of the paper's width
+    power: int  # a layer of n weights gives it about n**power parameters
+
+
+APPROXIMATIONS = {
+    "meanfield": Approximation(
+        "meanfield", math.log1p(math.exp(-6)) + SCALE_FLOOR, always_softplus=True, microseconds=2.0, power=1
+    ),
+    "full": Approximation("layerwise", 1e-3, always_softplus=False, microseconds=3.4, power=2),
+}
+
+
+@dataclass(frozen=True)
 class Batch:
     preset: str
     split: int
@@ -59,6 +79,13 @@ class Batch:
     epochs: int
     seed: int
     device: str
+    width: int
+    activation: str
+    prior_scale: float
+
+    @property
+    def network(self) -> Perceptron:
+        return Perceptron((FEATURES, *[self.width] * self.depth, CLASSES), self.activation)
 
 
 def iris_split(split: int, standardize: bool) -> list[NDArray[Any]]:
@@ -70,22 +97,21 @@ def iris_split(split: int, standardize: bool) -> list[NDArray[Any]]:
 
 
 def fit_batch(batch: Batch) -> Arrays:
-    preset = PRESETS[batch.preset]
+    preset, own = PRESETS[batch.preset], APPROXIMATIONS[batch.posterior]
     x_train, x_test, y_train, y_test = iris_split(batch.split, preset.standardize)
-    architecture = Perceptron((x_train.shape[1], *[WIDTH] * batch.depth, 3))
-    model = Model(architecture, Categorical(3), GaussianPrior.by_layer(architecture, "unit"))
-    if batch.posterior == "meanfield":
-        family, scale = Family("meanfield"), math.log1p(math.exp(-6)) + SCALE_FLOOR
-    else:
-        family, scale = Family("layerwise", preset.softplus), 1e-3
+    prior = GaussianPrior.by_layer(batch.network, "unit", batch.prior_scale)
+    model = Model(batch.network, Categorical(CLASSES), prior)
+    family = Family(own.covariance, softplus=own.always_softplus or preset.softplus)
     schedule = Schedule(batch.epochs, rate=1e-3, batch=BATCH, patience=preset.patience, amsgrad=True)
     # Both posteriors of an init share their first means, their minibatches and their noise.
     seeds = [seed_from(batch.seed, "iris", batch.split, batch.depth, init) for init in batch.inits]
-    fit = train(Target(model, x_train, y_train), family, schedule, seeds, scales=scale, device=batch.device)
+    fit = train(
+        Target(model, x_train, y_train), family, schedule, seeds, scales=own.first_scale, device=batch.device
+    )
 
     x, y = np.concatenate([x_train, x_test]), np.concatenate([y_train, y_test])
     found = [predict(Posterior(model, {"draws": draws}), x, y) for draws in fit.sample(DRAWS, batch.seed)]
-    nll, expected, mean = (np.stack([own[name] for own in found]) for name in ("nll", "expected_nll", "mean"))
+    nll, expected, mean = (np.stack([one[name] for one in found]) for name in ("nll", "expected_nll", "mean"))
     training, test = slice(len(y_train)), slice(len(y_train), None)
     return {
         "test_cross_entropy": nll[:, test].mean(1),
@@ -99,20 +125,24 @@ def fit_batch(batch: Batch) -> Arrays:
 
 
 def _unit(batch: Batch) -> Unit:
-    a_seed = 2.0 if batch.posterior == "meanfield" else 3.4
-    microseconds_a_step = (batch.depth + 1) * (60 + a_seed * len(batch.inits))
+    own, layers, weights = APPROXIMATIONS[batch.posterior], batch.depth + 1, max(batch.network.layer_sizes)
+    a_seed = own.microseconds * (weights / PAPER_LAYER) ** own.power
+    microseconds_a_step = layers * (60 + a_seed * len(batch.inits))
+    # Its draws, and its parameters with Adam's moments, their gradients and the copy that is kept.
+    bytes_a_layer = 40 * DRAWS * weights + 48 * weights**own.power
     return Unit(
         fit_batch,
         batch,
         f"{batch.posterior} depth={batch.depth} split={batch.split} preset={batch.preset}",
         seconds=0.1 + 7e-6 * batch.epochs * microseconds_a_step,
-        memory=len(batch.inits) * (50 * DRAWS * WIDTH**2 * (batch.depth + 1) + 8 * batch.epochs),
+        memory=len(batch.inits) * (bytes_a_layer * layers + 8 * batch.epochs),
     )
 
 
 def plan(config: "Config") -> Plan:
     inits = range(config.inits)
     groups = [tuple(inits[first : first + SEEDS_A_UNIT]) for first in inits[::SEEDS_A_UNIT]]
-    grid = product(config.presets, range(config.splits), config.depth, ("meanfield", "full"), groups)
-    units = [_unit(Batch(*cell, config.epochs, config.seed, config.device)) for cell in grid]
+    grid = product(config.presets, range(config.splits), config.depth, APPROXIMATIONS, groups)
+    shared = config.model_dump(include={"epochs", "seed", "device", "width", "activation", "prior_scale"})
+    units = [_unit(Batch(*cell, **shared)) for cell in grid]
     return Plan(units, checksums={"iris": digest(*load_iris(return_X_y=True))})

@@ -1,3 +1,5 @@
+"""The keys of iris_depth."""
+
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field
@@ -5,6 +7,8 @@ from pydantic import Field
 from bnnexp.runner.settings import Many, Settings
 
 PresetName = Literal["standard", "raw", "crossover"]
+
+PAPER_WIDTH = 4
 
 
 class Config(Settings):
@@ -23,6 +27,19 @@ class Config(Settings):
         "crossover, which is raw without the paper's early stop, and decides no verdict"
     )
     epochs: int = Field(ge=1, le=20_000, description="the most that a seed trains for")
+    width: int = Field(ge=1, le=1000, description="units in each hidden layer")
+    activation: Literal["gelu", "relu", "tanh", "sigmoid"] = Field(description="gelu, relu, tanh or sigmoid")
+    prior_scale: float = Field(ge=1e-4, le=1e4, description="multiplies the prior's standard deviations")
+
+    @property
+    def departures(self) -> list[str]:
+        """The paper names no activation here. Its claims are judged at ReLU, which it uses elsewhere."""
+        changes = {
+            f"{self.activation} in place of ReLU": self.activation != "relu",
+            f"a width of {self.width}": self.width != PAPER_WIDTH,
+            f"a prior scale of {self.prior_scale:g}": self.prior_scale != 1,
+        }
+        return [words for words, changed in changes.items() if changed]
 
     @property
     def presets(self) -> list[str]:

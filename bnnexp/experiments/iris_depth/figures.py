@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from bnnexp.claims import over_repeats
-from bnnexp.experiments.iris_depth.claims import MARGIN, RANKINGS, differences
+from bnnexp.experiments.iris_depth.claims import MARGIN, PROSE, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import style_of
@@ -19,22 +19,11 @@ from bnnexp.runner.tables import Tables, select
 POSTERIORS = {name: style_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
 DIFFERENCE = "mean-field − full (nats)"
-CAVEATS = {
-    "raw": " The paper leaves open the scaling of the inputs, and whether the Cholesky diagonal is free or "
-    "is kept positive, as it is here beside standardised inputs.",
-    "crossover": " Raw inputs, a free Cholesky diagonal and no early stop were found together by searching "
-    "for the paper's result. The paper stops after 30 epochs without improvement, so that setting decides no "
-    "verdict.",
-}
 TITLES = {
     "standard": "standardised inputs",
     "raw": "raw inputs,\nfree Cholesky diagonal",
     "crossover": "raw inputs,\nfree Cholesky diagonal,\nno early stop (unlike\nthe paper; not judged)",
 }
-
-
-def _caveat(config: Config) -> str:
-    return "".join(CAVEATS.get(preset, "") for preset in config.presets)
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
@@ -58,11 +47,10 @@ def _zero(axes: Axes) -> None:
     axes.axhline(0, color=GREY, linewidth=0.6)
 
 
-def _unlike_the_paper(config: Config, summary: pd.DataFrame) -> str:
+def _full_is_always_ahead(config: Config, summary: pd.DataFrame) -> bool:
     if "standard" not in config.preset or max(config.depth) == 1:
-        return ""
-    ahead = (differences(summary, "standard", "test").mean() > 0).all()
-    return " Unlike in the paper, with standardised inputs it stays ahead at every depth." if ahead else ""
+        return False
+    return bool((differences(summary, "standard", "test").mean() > 0).all())
 
 
 def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
@@ -81,20 +69,13 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     axes[0, 0].set_ylabel(f"{LOSS}\nsplit 0")
     axes[1, 0].set_ylabel(f"{DIFFERENCE}\nwithin each split")
     legend(*axes[:, 0], side="lower", ncols=2)
-    return CaptionedFigure(
+    return PROSE.figure(
         "depth_fig08_iris",
         figure,
-        "Depth Figure 8: mean-field against full covariance on Iris",
-        "The top row has the best tenth of the seeds by test cross-entropy on one split, as the paper draws "
-        "it. The bottom row, which the paper does not show, has a dot for the difference within each split. "
-        f"Above zero, full covariance is better.{_unlike_the_paper(config, summary)}",
         ("summary",),
-        "Full covariance is better with one hidden layer (two weight layers, on the paper's axis). In deeper "
-        "networks mean-field matches it, and then exceeds it, which the paper puts down to optimisation.",
-        "The paper trains 100 seeds for at most 1,000 epochs, on one split. Here those numbers are "
-        f"{config.inits}, {config.epochs:,} and {config.splits}. ReLU, batches of 16 and standardised inputs "
-        f"are our choices.{_caveat(config)}",
         ("full_wins_shallow", "meanfield_matches_deep"),
+        config=config,
+        full_is_always_ahead=_full_is_always_ahead(config, summary),
     )
 
 
@@ -112,16 +93,7 @@ def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     for panel in axes[:, 0]:
         panel.set_ylabel(LOSS)
     legend(axes[0, 0], side="lower")
-    return CaptionedFigure(
-        "iris_depth_splits",
-        figure,
-        "Figure 8 on every split",
-        "The best tenth of the seeds by test cross-entropy. A split has only 50 test rows, so compare the "
-        "posteriors within a panel.",
-        ("summary",),
-        "The paper uses one random split.",
-        _caveat(config).strip(),
-    )
+    return PROSE.figure("iris_depth_splits", figure, ("summary",), config=config)
 
 
 def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
@@ -156,17 +128,7 @@ def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> Capt
         for panel in (left, right):
             depth_axis(panel, config.depth)
     legend(*axes[0], side="lower", ncols=2)
-    return CaptionedFigure(
-        "iris_depth_rankings",
-        figure,
-        "All seeds, and both ways to rank them",
-        "On the left is every seed of every split; those far above the rest lost a class. On the right is "
-        "the difference between the posteriors under each selection. Ranking by test cross-entropy looks at "
-        "the test rows; ranking by the ELBO does not, but can prefer a collapsed fit for its small KL.",
-        ("cross_entropy", "summary"),
-        "The paper keeps the best 10 of 100 seeds because some fail to train, and names no ranking.",
-        _caveat(config).strip(),
-    )
+    return PROSE.figure("iris_depth_rankings", figure, ("cross_entropy", "summary"), config=config)
 
 
 def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
@@ -189,17 +151,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
         panel.set_title(TITLES[preset])
     axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")
     legend(axes[0, 0], side="lower")
-    return CaptionedFigure(
-        "iris_depth_elbo",
-        figure,
-        "Where full covariance gains in the ELBO",
-        "Full covariance less mean-field, over the seeds at which neither failed or collapsed; a dot is a "
-        "split. The gain from the KL is positive when full covariance is the nearer to the prior.",
-        ("elbo_gain",),
-        "Correlations raise the KL to the prior, so any gain must come from the expected log-likelihood "
-        "(section 2.1).",
-        _caveat(config).strip(),
-    )
+    return PROSE.figure("iris_depth_elbo", figure, ("elbo_gain",), config=config)
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:

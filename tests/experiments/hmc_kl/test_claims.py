@@ -5,21 +5,20 @@ import pandas as pd
 import pytest
 
 from bnnexp.experiments.hmc_kl.claims import check, findings
+from bnnexp.report.words import cells_of
 
 DEPTHS = (1, 3, 6)
 TO_8, FROM_2 = {"depths": (1, 6, 8)}, {"depths": (1, 2, 6)}
 WHOLE, LATER, LOCAL = (f"full_size_{name}_slope_0" for name in ("halves", "keeps_falling", "local_halves"))
-NARROW = "one_width_halves_slope_0"
 HALVES, EXCEEDS = "dominant_halves_slope_0", "fall_exceeds_null_slope_0"
-FALLS, MULTIMODAL = "corrected_falls_fan_in", "often_multimodal_fan_in"
 
 
 @pytest.fixture(scope="module")
 def config(configure):
-    return configure("hmc_kl", "slope=0", "prior=fan_in")
+    return configure("hmc_kl", "slope=0")
 
 
-def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0, untested=0, **curves):
+def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, **curves):
     """Tables whose curves have a value for each depth, and vary by `noise` between repeats."""
     rng = np.random.default_rng(0)
 
@@ -31,30 +30,21 @@ def made_up(repeats=8, noise=0.01, depths=DEPTHS, passed=True, mixed=True, p=1.0
         return at(curves.get(curve, 10), depth) + noise * (scatter - scatter.mean())
 
     kl, chains, gate = [], [], []
-    for protocol, prior in (
-        ("paper", "unit"),
-        ("controlled", "fan_in"),
-        ("full_size", "unit"),
-        ("one_width", "unit"),
-    ):
+    for protocol in ("paper", "full_size"):
         for depth in depths:
-            setting = {"protocol": protocol, "prior": prior, "depth": depth, "slope": 0.0}
+            setting = {"protocol": protocol, "depth": depth, "slope": 0.0}
             keys = pd.DataFrame(setting | {"repeat": range(repeats)})
             if protocol == "paper":
                 kl.append(keys.assign(fit="dominant", kl=value("dominant", depth)))
             single, null, corrected = (value(curve, depth) for curve in ("single", "null", "corrected"))
             measures = {
-                "kl_halves": corrected,
                 "kl_symmetric": corrected,
                 "kl_local": value("local", depth),
             }
             kl.append(keys.assign(fit="single", kl=single, kl_null=null, **measures))
-            modes = keys.assign(
-                modes_p_value=at(p, depth), untested_weights=untested, size=100, acceptance=0.9
-            )
-            chains.append(modes.assign(components=4, control_components=1, stuck=False, divergences=0))
+            mixtures = keys.assign(components=4, control_components=1)
+            chains.append(mixtures.assign(acceptance=0.9, stuck=False, divergences=0))
             judged = {"passed": at(passed, depth), "mixed": at(mixed, depth), "reason": "too slow"}
-            judged["halves_passed"] = False
             judged |= dict.fromkeys(("accuracy_full", "accuracy_meanfield"), curves.get("accuracy", 0.5))
             judged |= {"accuracy_chains": 0.99, "accuracy_prior": 0.5}
             means = {name: values.mean() for name, values in measures.items()}
@@ -95,28 +85,16 @@ def claim(config, tables, name):
         (WHOLE, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
         (WHOLE, {"corrected": (10, 6, 6)}, "inconclusive", "no result at depth 8"),
         (WHOLE, {"corrected": (10, 6, 6), **TO_8}, "contradicted", ""),
-        (NARROW, {"corrected": (10, 6, 6)}, "contradicted", ""),
         (LATER, {"corrected": (1, 6, 4), **FROM_2}, "supported", ""),
         (LATER, {"corrected": (10, 4, 6), **FROM_2}, "contradicted", ""),
         (LATER, {"corrected": (10, 6, 4)}, "inconclusive", "lacks depth 2"),
         (LATER, {"corrected": (10, 4, 6), "depths": (1, 2, 3)}, "inconclusive", "no result at depth 6"),
         (LOCAL, {"local": (10, 6, 4)}, "supported", ""),
         (LOCAL, {"corrected": (10, 6, 4)}, "contradicted", ""),
-        (FALLS, {"corrected": (10, 6, 4)}, "supported", ""),
-        (FALLS, {"corrected": (4, 6, 10)}, "contradicted", ""),
-        (FALLS, {"corrected": (4, 6, 0), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
-        (FALLS, {"noise": 1}, "inconclusive", "crosses"),
-        (FALLS, {"corrected": (10, 6, 4), "passed": (True, False, False)}, "inconclusive", "3: too slow"),
-        (FALLS, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
-        (FALLS, {"corrected": (4, 5), "depths": (2, 3)}, "inconclusive", "lacks depth 1"),
-        (FALLS, {"depths": (1,)}, "inconclusive", "one depth"),
-        (MULTIMODAL, {"p": (0.01, 0.01, 1)}, "supported", ""),
-        (MULTIMODAL, {}, "contradicted", ""),  # although BIC picks four components in every chain
-        (MULTIMODAL, {"p": (0.01, 1, 1)}, "inconclusive", "crosses"),
-        (MULTIMODAL, {"untested": 1}, "inconclusive", "move too slowly"),
-        (MULTIMODAL, {"mixed": (True, True, False)}, "inconclusive", "move too slowly"),
-        (MULTIMODAL, {"p": 0.01, "mixed": False}, "inconclusive", "not mixed"),
-        (MULTIMODAL, {"p": 0.01, "repeats": 2}, "inconclusive", "too few"),
+        (LOCAL, {"local": (4, 6, 0), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
+        (LOCAL, {"local": (10, 6, 4), "passed": (True, False, False)}, "inconclusive", "3: too slow"),
+        (LOCAL, {"local": (4, 5), "depths": (2, 3)}, "inconclusive", "lacks depth 1"),
+        (LOCAL, {"depths": (1,)}, "inconclusive", "one depth"),
     ],
 )
 def test_verdicts(config, name, facts, verdict, reason):
@@ -126,7 +104,7 @@ def test_verdicts(config, name, facts, verdict, reason):
 
 
 def test_a_fall_that_stops_early_is_said_to(config):
-    assert "lowest at 3." in claim(config, made_up(corrected=(10, 3, 5)), FALLS).note
+    assert "lowest at 3." in claim(config, made_up(corrected=(10, 3, 5)), WHOLE).note
 
 
 def test_the_ratio_is_that_of_the_means_in_the_figure(config):
@@ -137,7 +115,7 @@ def test_the_ratio_is_that_of_the_means_in_the_figure(config):
 
 @pytest.mark.parametrize(
     ("dropped", "lacking"),
-    [("controlled", {FALLS, MULTIMODAL}), ("paper", {HALVES, EXCEEDS}), ("full_size", {WHOLE, LATER, LOCAL})],
+    [("paper", {HALVES, EXCEEDS}), ("full_size", {WHOLE, LATER, LOCAL})],
 )
 def test_a_protocol_that_was_not_run_still_has_its_rows(config, dropped, lacking):
     tables = {name: table[table.protocol != dropped] for name, table in made_up().items()}
@@ -153,8 +131,8 @@ def test_only_the_halving_of_its_own_estimate_is_the_papers_claim(config):
 def test_findings_give_no_refused_value_and_count_failures(config):
     tables = made_up(noise=0, corrected=(9, 5, 77), passed=(True, True, False), dominant=(9, 5, np.nan))
     tables["chains"].loc[0, "stuck"] = True
-    *_, controlled, failures = findings(config, tables)
-    assert "9.00, 5.00 nats at depth 1, 3;" in controlled and "the gate refuses depth 6" in controlled
+    *_, table, failures = findings(config, tables)
+    assert [row[1:3] for row in cells_of(table)[1:]] == [["1", "9.00"], ["3", "5.00"], ["6", "refused"]]
     assert "1 are stuck" in failures
     assert "8 estimates are NaN" in failures
 

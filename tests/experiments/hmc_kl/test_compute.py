@@ -3,18 +3,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
+from models import symmetric_copy
 from runs import run
+from scipy.stats import norm
 
+from bnnexp.cli.keys import keys_of
 from bnnexp.errors import UserError
-from bnnexp.experiments.hmc_kl import compute, estimators, measurements
+from bnnexp.experiments.hmc_kl import compute, estimators, measurements, protocols
 from bnnexp.experiments.hmc_kl.claims import check, findings
 from bnnexp.experiments.hmc_kl.compute import plan
 from bnnexp.experiments.hmc_kl.figures import draw
 from bnnexp.experiments.hmc_kl.measurements import measure_chain
 from bnnexp.experiments.hmc_kl.tables import make_tables
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
+from bnnexp.fitting.keys import ModelKeys
 from bnnexp.numerics.gaussian import Gaussian, meanfield_kl
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
+from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.runner.source import source_files
 from bnnexp.runner.unit import Results, computed_here
 from bnnexp.warping.processes import gaussian_sampler
@@ -64,29 +70,37 @@ def test_the_paper_budget_is_the_papers_protocol(configure):
 def test_full_size_has_the_papers_networks_and_prior_by_default(configure, budget, deepest):
     planned = [c for c in chains(configure("hmc_kl", f"budget={budget}")) if c.protocol == "full_size"]
     widths = dict(enumerate([333, 30, 22, 18, 15, 14][:deepest], 1))
-    assert {(c.depth, c.width, c.slope, c.prior) for c in planned} == {
-        (*p, 0, "unit") for p in widths.items()
-    }
+    assert {(c.depth, c.width, c.slope) for c in planned} == {(*p, 0) for p in widths.items()}
+    assert {sd for chain in planned for sd in set(chain.target.model.prior.sd)} == {1.0}
 
 
-def test_one_width_shares_the_chains_of_the_depth_at_which_it_meets_full_size(configure):
-    def units(protocol):
-        return plan(configure("hmc_kl", "budget=paper", f"protocol={protocol}")).units[:-1]
+def test_relu_is_the_papers_slope_of_0(configure):
+    relu, leaky = (configure("hmc_kl", key) for key in ("activation=relu", "slope=0"))
+    assert [unit.key for unit in plan(relu).units] == [unit.key for unit in plan(leaky).units]
+    assert not relu.departures
 
-    narrow, keys = units("one_width"), {unit.key for unit in units("full_size")}
-    assert {unit.params.width for unit in narrow} == {14}
-    assert {unit.params.depth for unit in narrow if unit.key in keys} == {6}
+
+@pytest.mark.parametrize("activation", keys_of(ModelKeys)["activation"].choices)
+def test_each_activation_of_fit_gives_its_own_posterior_in_which_units_can_be_swapped(configure, activation):
+    keys = f"activation={activation}", "prior_scale=2", "protocol=paper", "depth=2", "width=3", "repeats=1"
+    (chain,) = chains(configure("hmc_kl", *keys))
+    model, x = chain.target.model, torch.as_tensor(chain.target.x)
+    weights = torch.as_tensor(np.random.default_rng(0).normal(size=model.size))
+    swapped = weights[symmetric_copy(model.network, [(1, 2, 0), (2, 1, 0)])]
+    expected = Perceptron((2, 3, 3, 1), activation).forward(weights, x)
+    torch.testing.assert_close(model.network.forward(swapped, x), expected)
+    assert model.prior.log_density(swapped).item() == pytest.approx(norm.logpdf(weights, scale=2).sum())
 
 
 def test_keys_reach_every_protocol(configure):
     keys = "depth=2", "slope=0", "repeats=5", "draws=77", "sampler=nuts", "temperature=500", "width=7"
-    planned = chains(configure("hmc_kl", "protocol=[paper,controlled,full_size,one_width]", *keys))
-    assert len(planned) == 4 * 5
+    planned = chains(configure("hmc_kl", *keys))
+    assert len(planned) == 2 * 5
     assert {(c.sampler.draws, c.sampler.method, c.target.temperature, c.width) for c in planned} == {
         (77, "nuts", 500, 7)
     }
-    resized = chains(configure("hmc_kl", "protocol=[paper,one_width]", "depth=1", "weights=300"))
-    assert {(c.protocol == "one_width", c.width) for c in resized} == {(False, 100), (True, 7)}
+    resized = chains(configure("hmc_kl", "depth=1", "weights=300"))
+    assert {(c.protocol, c.width) for c in resized} == {("paper", 100), ("full_size", 100)}
 
 
 @pytest.mark.parametrize(
@@ -116,8 +130,7 @@ def test_a_list_and_a_sweep_are_the_same_units(configure):
         *keys("depth=1", "slope=0.0"),
         *keys("depth=2", "slope=-0.0"),
     }
-    forward = keys("protocol=[paper,controlled]", "prior=[fan_in,unit]")
-    assert forward == keys("protocol=[controlled,paper]", "prior=[unit,fan_in]")
+    assert keys("protocol=[paper,full_size]") == keys("protocol=[full_size,paper]")
 
 
 def test_hamiltorch_runs_the_paper_protocol_only(configure, monkeypatch):
@@ -133,11 +146,11 @@ def test_hamiltorch_runs_the_paper_protocol_only(configure, monkeypatch):
     for old, new in zip(before.units[:-1], plan(config).units, strict=False):
         assert (old.key != new.key) == (old.params.protocol == "paper")
     with pytest.raises(UserError, match="jittered"):
-        plan(configure("hmc_kl", "sampler=hamiltorch", "protocol=controlled"))
+        plan(configure("hmc_kl", "sampler=hamiltorch", "protocol=full_size"))
 
 
 def test_a_chain_depends_on_its_parameters_alone(configure):
-    (chain,) = chains(configure("hmc_kl", "budget=smoke", "protocol=controlled", "depth=2"))
+    (chain,) = chains(configure("hmc_kl", "budget=smoke", "protocol=full_size", "depth=2", "width=5"))
     first, again, other = (measure_chain(c) for c in (chain, chain, replace(chain, repeat=1)))
     np.testing.assert_equal(first | {"seconds": 0}, again | {"seconds": 0})
     assert first["kl"] != other["kl"]
@@ -151,7 +164,7 @@ def test_the_two_weight_fit_has_the_moments_of_the_exact_posterior(two_weights):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("labels", "size"), [("ab", 16), ("abc", 24), ("", 17)])
-def test_the_users_table_gives_every_measure_and_no_verdict_on_the_paper(configure, tmp_path, labels, size):
+def test_the_users_table_gives_every_measure_and_departs_from_the_paper(configure, tmp_path, labels, size):
     rows = np.random.default_rng(0).normal(size=(60, 4)).round(3)
     targets = [labels[n % len(labels)] for n in range(60)] if labels else rows[:, 3]
     lines = [f"{target},{a},{b},{c}" for target, (a, b, c, _) in zip(targets, rows, strict=True)]
@@ -161,25 +174,25 @@ def test_the_users_table_gives_every_measure_and_no_verdict_on_the_paper(configu
     tables = run(config)
     assert set(tables["chains"]["size"]) == {size} and list(plan(config).checksums) == ["mine.csv"]
     assert (tables["gate"][["kl_symmetric", "kl_local", "weights_rhat"]] > 0).all(axis=None)
-    assert {claim.source for claim in check(config, tables)} == {"ours"}
+    assert config.departures
 
 
 @pytest.mark.slow
-def test_short_chains_of_a_small_network_give_the_kl_of_long_ones(configure):
-    (gate,) = run(configure("hmc_kl", "protocol=controlled", "depth=1", "draws=300"))["gate"].itertuples()
-    assert gate.passed and not gate.halves_passed
+def test_short_chains_of_a_small_network_give_the_kl_of_long_ones(configure, monkeypatch):
+    # The prior's variance is 1/fan-in, which no key gives.
+    keys = "protocol=full_size", "depth=1", "weights=100", "draws=300"
+    monkeypatch.setattr(protocols, "PRIOR", "fan_in")
+    (gate,) = run(configure("hmc_kl", *keys))["gate"].itertuples()
     # One plain Gaussian on each of four chains of 10,000 draws, corrected by halves, gave 10.57 ± 0.04.
-    assert gate.kl_symmetric == pytest.approx(10.57, rel=0.1)
+    assert gate.passed and gate.kl_symmetric == pytest.approx(10.57, rel=0.1)
 
 
 def test_long_chains_of_a_known_gaussian_give_its_kl_without_the_symmetry(configure, tables_of):
-    config = configure("hmc_kl", "protocol=controlled", "depth=1", "width=4", "repeats=2", "draws=5500")
+    config = configure("hmc_kl", "protocol=full_size", "depth=1", "width=4", "repeats=2", "draws=5500")
     known = Gaussian(np.zeros(17), 0.7 ** np.abs(np.subtract.outer(*[np.arange(17)] * 2)))
     tables = tables_of(config, lambda chain, size, rng: gaussian_sampler(known)(5500, rng))
     (gate,) = tables["gate"].itertuples()
-    assert gate.passed and gate.halves_passed
-    assert gate.kl_halves == pytest.approx(meanfield_kl(known.covariance), rel=0.02)
-    assert tables["kl_draws"].groupby("draws").kl_null.mean().is_monotonic_decreasing
+    assert gate.passed and gate.kl == pytest.approx(meanfield_kl(known.covariance), rel=0.02)
 
 
 def test_chains_that_disagree_have_not_mixed_though_each_alone_has(configure, tables_of):
@@ -229,11 +242,11 @@ def test_failed_chains_are_counted_and_still_drawn(configure, tables_of, scale, 
     if scale:
         monkeypatch.setattr(estimators, "meanfield_kl", lambda covariance: np.nan)
         monkeypatch.setattr(estimators, "_kl_from_gram", lambda centred: np.nan)
-    keys = "protocol=[paper,controlled,full_size]", "depth=2", "width=5", "draws=20"
+    keys = "depth=2", "width=5", "draws=20"
     config = configure("hmc_kl", "budget=smoke", *keys)
     tables = tables_of(config, lambda chain, size, rng: rng.normal(0, scale, (20, size)))
     assert not tables["gate"].passed.any()
-    assert ("9 estimates are NaN" if scale else "3 are stuck") in findings(config, tables)[-1]
+    assert ("6 estimates are NaN" if scale else "2 are stuck") in findings(config, tables)[-1]
     assert {claim.verdict for claim in check(config, tables)} == {"inconclusive"}
     for captioned in draw(config, tables):
         assert set(captioned.tables) <= set(tables)

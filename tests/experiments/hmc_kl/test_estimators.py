@@ -5,8 +5,8 @@ import pytest
 from scipy.signal import lfilter
 
 from bnnexp.experiments.hmc_kl.claims.curve import NULL_TOLERANCE
-from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, mode_evidence, single_kl
-from bnnexp.experiments.hmc_kl.gate import plain_objections
+from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, single_kl
+from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE, plain_objections
 from bnnexp.experiments.hmc_kl.mixture import RIDGE
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
 
@@ -51,11 +51,13 @@ def test_the_null_matches_the_kl_of_independent_series(autocorrelation):
 @pytest.mark.parametrize(
     ("slow", "autocorrelation"), [(0, 0.0), (3, 0.95), (5, 0.99), (10, 0.99), (DIMS, 0.7)]
 )
-def test_the_corrected_kl_is_right_whenever_the_gate_passes(strength, slow, autocorrelation):
+def test_the_kl_errs_by_no_more_than_the_nulls_limit_whenever_the_gate_passes(
+    strength, slow, autocorrelation
+):
     covariance = correlated(strength)
     chains = estimates(covariance, [autocorrelation] * slow + [0.0] * (DIMS - slow), repeats=3)
-    passed = [chain.corrected for chain in chains if passes(chain)]
-    assert passed == pytest.approx([meanfield_kl(covariance)] * len(passed), rel=0.1)
+    passed = [chain.kl for chain in chains if passes(chain)]
+    assert [meanfield_kl(covariance)] * len(passed) == pytest.approx(passed, rel=MAX_NULL_SHARE)
     assert slow > 3 or len(passed) == 3
 
 
@@ -94,25 +96,6 @@ def test_the_kl_of_few_draws_is_that_of_their_singular_values(scale, distinct, r
 
 def test_a_kl_that_rounding_decides_is_nan():
     assert np.isnan(single_kl(1e9 * np.random.default_rng(0).normal(size=(10, 20))))
-
-
-def test_one_weight_with_two_modes_is_found_among_many():
-    rng = np.random.default_rng(0)
-    draws = rng.standard_t(3, size=(2000, DIMS))
-    assert mode_evidence(draws) == (1.0, 0)
-    draws[:, 7] += rng.choice([-4, 4], 2000)
-    assert mode_evidence(draws)[0] < 0.05
-
-
-def test_slow_wandering_is_not_taken_for_modes():
-    draws = series(np.random.default_rng(0), [0.999] * 30 + [0.8] * 30, draws=4000)
-    p_value, untested = mode_evidence(draws)
-    assert p_value > 0.05
-    assert untested == 30
-
-
-def test_a_stuck_chain_cannot_be_tested_for_modes():
-    np.testing.assert_equal(mode_evidence(np.ones((200, 3))), (np.nan, 3))
 
 
 def test_evenly_spaced_draws_span_the_chain_and_never_repeat():

@@ -4,10 +4,16 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
+from bnnexp.cli.keys import keys_of
 from bnnexp.experiments.iris_depth import compute
 from bnnexp.experiments.iris_depth.compute import Batch, fit_batch, iris_split, plan
+from bnnexp.fitting.keys import ModelKeys
+from bnnexp.numerics.model.perceptron import Perceptron
 
-BATCH = Batch("standard", split=0, depth=1, posterior="full", inits=(0, 1, 2), epochs=3, seed=0, device="cpu")
+PAPERS = {"width": 4, "activation": "relu", "prior_scale": 1.0}
+BATCH = Batch(
+    "standard", 0, depth=1, posterior="full", inits=(0, 1, 2), epochs=3, seed=0, device="cpu", **PAPERS
+)
 
 
 def test_a_split_is_stratified_and_scaled_by_its_training_rows_alone():
@@ -27,16 +33,18 @@ def test_an_init_scores_the_same_in_any_batch():
         assert values[0] == pytest.approx(together[name][2], rel=1e-4)
 
 
-def test_a_network_of_zeros_scores_as_guessing_with_the_kl_of_its_first_scales(monkeypatch):
+@pytest.mark.parametrize(("width", "size", "scale"), [(4, 35, 1.0), (7, 59, 0.25)])
+def test_zero_weights_score_as_guessing_with_the_kl_of_their_first_scales(monkeypatch, width, size, scale):
     train = compute.train
     monkeypatch.setattr(
-        compute, "train", lambda *args, **options: train(*args, **options, means=np.zeros(35))
+        compute, "train", lambda *args, **options: train(*args, **options, means=np.zeros(size))
     )
     for posterior, sd in (("full", 1e-3), ("meanfield", np.log1p(np.exp(-6)) + 1e-6)):
-        scores = fit_batch(replace(BATCH, posterior=posterior, epochs=0))
+        scores = fit_batch(replace(BATCH, posterior=posterior, epochs=0, width=width, prior_scale=scale))
         assert scores["test_cross_entropy"] == pytest.approx(np.log(3), abs=1e-3)
         assert scores["log_likelihood"] == pytest.approx(-100 * np.log(3), abs=0.02)
-        assert scores["kl_to_prior"] == pytest.approx(35 * (sd**2 / 2 - 0.5 - np.log(sd)), rel=1e-5)
+        ratio = sd / scale
+        assert scores["kl_to_prior"] == pytest.approx(size * (ratio**2 / 2 - 0.5 - np.log(ratio)), rel=1e-5)
 
 
 def test_training_classifies_iris():
@@ -54,3 +62,10 @@ def test_every_init_is_planned_once_whatever_the_order_of_presets(configure):
     )
     assert [unit.params for unit in units] == [unit.params for unit in other]
     assert [init for unit in units for init in unit.params.inits] == [*range(250)] * 4
+
+
+@pytest.mark.parametrize("activation", keys_of(ModelKeys)["activation"].choices)
+def test_the_keys_of_fit_reach_every_batch(configure, activation):
+    config = configure("iris_depth", "depth=2", "width=7", "prior_scale=3", f"activation={activation}")
+    found = {(unit.params.network, unit.params.prior_scale) for unit in plan(config).units}
+    assert found == {(Perceptron((4, 7, 7, 3), activation), 3)}

@@ -15,8 +15,9 @@ NULL_TOLERANCE = 0.05
 SAMPLERS_SHARE = 0.5
 
 NOTE = (
-    "This is about the estimate from the paper's 1,000 draws, and not about the posterior. The paper does "
-    "not state its greatest depth, the covariance ridge or the chains' starting points; each changes it."
+    "Section 5.2 and Figure 6. This is about the estimate from the paper's 1,000 draws, and not about the "
+    "posterior. The paper does not state its greatest depth, the covariance ridge or the chains' starting "
+    "points; each changes it."
 )
 
 
@@ -55,16 +56,17 @@ def curve_claims(config: Config, tables: Tables, slope: float) -> list[Claim]:
     halves = Rule(
         f"dominant_halves_slope_{slope:g}",
         "Depth more than halves the KL between the mean-field and full-covariance fits, as measured by the "
-        f"paper's short HMC chains ({activation(slope)} networks).",
+        f"paper's short HMC chains ({activation(config, slope)} networks).",
         "the dominant mode's mean KL at the greatest depth over that at the least",
         below=0.5,
         note=NOTE,
+        source="paper",
         untried="another ridge or other starting points",
     )
     exceeds = Rule(
         f"fall_exceeds_null_slope_{slope:g}",
         "In the paper's short HMC chains, the KL falls further with depth than it does once all correlations "
-        f"between weights are removed from the draws ({activation(slope)} networks).",
+        f"between weights are removed from the draws ({activation(config, slope)} networks).",
         "the fall of one Gaussian's KL from the least depth to the greatest, less any fall without "
         "correlations, as a share of the KL at the least depth,",
         above=NULL_TOLERANCE,
@@ -72,8 +74,6 @@ def curve_claims(config: Config, tables: Tables, slope: float) -> list[Claim]:
         "slowness, so a fall that they share comes from the sampler. The paper has no such control.",
     )
     return [
-        depths.judge_at_open_depths(
-            depths.as_the_papers(config, halves), kl, lambda rows: _dominant_ratio(rows, chains)
-        ),
+        depths.judge_at_open_depths(halves, kl, lambda rows: _dominant_ratio(rows, chains)),
         exceeds.judge(_excess_fall(select(kl, fit="single")).with_reason(_unfit(kl))),
     ]

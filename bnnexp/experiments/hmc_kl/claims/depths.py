@@ -7,9 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, over_repeats
-from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.words import listed
-from bnnexp.report.words import layers
+from bnnexp.report.words import layers, listed
 
 SHALLOW, DEEP = 1, 6
 # The paper's text does not say how deep its curve goes. These are the ends that a reader might take.
@@ -57,10 +55,3 @@ def judge_at_open_depths(
     cuts = {layers(depth): rows[rows.depth <= depth] for depth in OPEN_DEPTHS if depth in set(rows.depth)}
     claim = rule.judge_over_settings({name: estimate(cut) for name, cut in (cuts or {"": rows}).items()})
     return refutable_only_at(OPEN_DEPTHS, rows, claim)
-
-
-def as_the_papers(config: Config, rule: Rule) -> Rule:
-    """No verdict on other data, networks or temperatures is one on the paper."""
-    if config.as_published:
-        return replace(rule, source="paper", note=f"Section 5.2 and Figure 6. {rule.note}")
-    return replace(rule, note=f"The data, the networks or the temperature are not the paper's. {rule.note}")

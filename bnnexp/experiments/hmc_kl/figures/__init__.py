@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.figures import curves, fits, modes, posterior
+from bnnexp.experiments.hmc_kl.figures import curves, fits, multimodality, posterior
 from bnnexp.report.style import CaptionedFigure
 from bnnexp.runner.tables import Tables
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
-    if "paper" in config.protocol:
+    protocols = set(tables["chains"].protocol)
+    if "paper" in protocols:
         yield curves.kl_against_depth(config, tables)
-    if "full_size" in config.protocol or "one_width" in config.protocol:
+    if "full_size" in protocols:
         yield posterior.three_measures(config, tables)
-    if "controlled" in config.protocol:
-        yield posterior.small_networks(config, tables)
-    if "kl_draws" in tables:
-        yield curves.kl_against_draws(tables["kl_draws"])
+    if "paper" in protocols:
+        yield curves.kl_against_draws(config, tables["kl_draws"])
     yield fits.two_weights(tables["two_weight_posterior"], tables["two_weight_fits"])
-    yield modes.weights(config, tables)
-    if "paper" in config.protocol:
-        yield modes.component_counts(tables["chains"])
+    yield multimodality.weights(config, tables)
+    if "paper" in protocols:
+        yield multimodality.component_counts(config, tables["chains"])

@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import stats
 
+from bnnexp.experiments.hmc_kl.words import PROSE
 from bnnexp.numerics.gaussian import square_root
 from bnnexp.report.methods import style_of
 from bnnexp.report.style import CaptionedFigure, page_panels
@@ -37,14 +38,4 @@ def two_weights(posterior: pd.DataFrame, fits: pd.DataFrame) -> CaptionedFigure:
     row[0].set_ylabel("Bias")
     _gaussian_contours(row[1], full, style_of("full").colour)
     _gaussian_contours(row[2], meanfield, style_of("meanfield").colour)
-    return CaptionedFigure(
-        "depth_fig02_fits",
-        figure,
-        "Depth Figure 2: a posterior with its full-covariance and mean-field fits",
-        see="Contours hold 50%, 80% and 95% of the mass. The mean-field fit cannot tilt, so it shrinks and "
-        "misses both ends of the posterior. The KL between the two fits is what Figure 6 measures.",
-        tables=("two_weight_posterior", "two_weight_fits"),
-        paper="A posterior with covariance between weights is fitted more closely by a full covariance.",
-        settings="The paper's posterior is hypothetical. This one is a logistic regression on 20 rows: exact "
-        "in grey, and fitted from an HMC chain by the functions behind Figure 6.",
-    )
+    return PROSE.figure("depth_fig02_fits", figure, ("two_weight_posterior", "two_weight_fits"))

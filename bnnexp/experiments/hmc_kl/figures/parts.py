@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.report.style import COLOURS
 
 KL_LABEL = "KL(mean-field ‖ full), nats"
@@ -33,14 +32,3 @@ def mean_and_error(axes: Axes, rows: pd.DataFrame, trusted: pd.Series, style: di
         axes.fill_between(mean.index, mean - error, mean + error, color=colour, alpha=0.18, linewidth=0)
     else:
         axes.errorbar(mean.index, mean, error, color=colour, fmt="none")
-
-
-def departures(config: Config) -> str:
-    """For a caption: how the problem differs from the paper's."""
-    changes = [
-        "your table in place of two moons" if config.data.path else "",
-        f"a width of {config.width} at every depth" if config.width else "",
-        f"about {config.weights:,} weights" if config.weights not in (None, 1000) else "",
-        f"a temperature of {config.temperature:g}" if config.temperature != 1 else "",
-    ]
-    return f" Unlike the paper, this run has {', '.join(filter(None, changes))}." if any(changes) else ""
