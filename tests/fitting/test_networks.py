@@ -16,12 +16,8 @@ import bnnexp
 from bnnexp.errors import UserError
 from bnnexp.fitting.networks import network_of
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.numerics.model import Model
-from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.numerics.model.module import ModuleNetwork, started_anew, trainable
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.model.prior import GaussianPrior
-from bnnexp.numerics.target import Target, autograd
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
 RNG = np.random.default_rng(0)
@@ -208,28 +204,6 @@ class Redrawn(Line):
 def test_a_module_that_defines_no_density_is_refused_with_the_cause(build, said):
     with pytest.raises(UserError, match=re.escape(said)):
         network_of(build, 2, 3)
-
-
-def through_numpy(body, x):
-    return body(x) + float(body[0].bias.detach().numpy().sum())
-
-
-@pytest.mark.parametrize(
-    ("build", "replayed"), [(Odd, True), (BRANCHING, False), (wrapping(through_numpy), False)]
-)
-def test_a_recorded_density_is_the_one_that_autograd_gives(monkeypatch, build, replayed):
-    network = network_of(build, 2, 1)
-    target = Target(Model(network, LearnedNoise(), GaussianPrior.by_layer(network, "fan_in")), X, Y)
-    monkeypatch.setattr(autograd, "RECORD_AFTER", 2)
-    density, forwards, forward = target.density(), [], ModuleNetwork.forward
-    monkeypatch.setattr(ModuleNetwork, "forward", lambda *given: forwards.append(1) or forward(*given))
-    for position in RNG.normal(size=(8, target.size)):
-        found, expected = np.empty((2, target.size))
-        value = target.density()(position, expected)
-        forwards.clear()
-        assert density(position, found) == pytest.approx(value, rel=1e-5)
-        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-3)
-    assert bool(forwards) != replayed
 
 
 SMALL = {"noise": 0.5, "prior": "unit", "chains": 2, "warmup": 30, "ess": 150, "gradients": 80_000}

@@ -1,0 +1,197 @@
+"""Recording a function's tensor operations, those of autograd too, to replay them without Python or a graph.
+
+A replay is right if the function would have done the same operations. So it is recorded on stand-ins without
+memory, of which Python can learn only what an operation returns: a shape, or a number as from `item()`. The
+replay checks each of those. If one differs, or anything else is asked of a stand-in, the function itself
+takes over for good.
+
+Every result keeps the memory that it had in the recording. So a replay allocates little, and its views and
+all that does not depend on the arguments cost nothing.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+import torch
+from torch import Tensor
+from torch.utils._pytree import tree_leaves, tree_map
+
+from bnnexp.numerics.clock import off_the_clock
+
+Function = Callable[..., tuple[Tensor, ...]]
+Step = Callable[[], Any]
+
+# Recording takes as long as about so many calls.
+RECORD_AFTER = 30
+# Where the results fill more bytes than this, arithmetic takes the time, and a replay would only take memory.
+MOST_BYTES = 2**26
+# Beside the pointwise operations, the common ones whose result has a shape that no value can change.
+FIXED_SHAPE = {"addmm", "bmm", "cat", "gather", "logsumexp", "mean", "mm", "stack", "sum"}
+ARITHMETIC = {"add", "sub", "mul", "div"}
+TURNS_IN_PLACE = {"squeeze_", "unsqueeze_", "t_", "transpose_"}
+
+
+class Unrecordable(BaseException):
+    """No `except Exception` in the recorded function may swallow it."""
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise Unrecordable
+
+
+class StandIn(Tensor):
+    """A tensor that depends on the function's arguments. Any other is a constant of the recording."""
+
+    value: Tensor
+    tape: "Tape"
+
+    __torch_function__: Any = torch._C._disabled_torch_function_impl
+    # These would read or replace its values without an operation.
+    tolist = numpy = data_ptr = untyped_storage = __dlpack__ = __reduce_ex__ = _refuse
+    __repr__: Any = _refuse
+    data: Any = property(Tensor.detach, _refuse)
+
+    @classmethod
+    def __torch_dispatch__(cls, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+        tape = next(own.tape for own in tree_leaves((args, kwargs)) if isinstance(own, StandIn))
+        return tape.run(operation, args, kwargs or {})
+
+
+def _written(operation: Any, args: Any, kwargs: dict[str, Any]) -> list[Any]:
+    """The arguments that it changes in place."""
+    declared = operation._schema.arguments
+    given = dict(zip((own.name for own in declared), args, strict=False)) | kwargs
+    return [given[own.name] for own in declared if own.alias_info and own.alias_info.is_write]
+
+
+def _is_view(result: Any, base: Any) -> bool:
+    tensors = isinstance(result, Tensor) and isinstance(base, Tensor)
+    return tensors and result.untyped_storage() is base.untyped_storage()
+
+
+def _call_and_copy(call: Step, recorded: list[Any]) -> None:
+    found = call()
+    for old, new in zip(recorded, found if isinstance(found, list | tuple) else [found], strict=True):
+        if isinstance(old, Tensor) and new.shape == old.shape:
+            old.copy_(new)
+        elif isinstance(old, Tensor) or new != old:
+            raise Unrecordable
+
+
+def _writing_into(result: Tensor, operation: Any, args: Any, kwargs: dict[str, Any]) -> Step | None:
+    """The operation in a form that writes straight into its result, if torch has one that gives the same."""
+    name = operation.overloadpacket.__name__
+    if name in ("_to_copy", "clone"):
+        step = partial(result.copy_, args[0])
+    elif name in ("select_backward", "slice_backward"):
+        gradient, _, axis, *where = args
+        index = (slice(None),) * (axis % result.ndim) + (where[0] if len(where) == 1 else slice(*where),)
+        return partial(_fill_part, result, result[index], gradient)
+    elif torch.Tag.pointwise not in operation.tags and name not in FIXED_SHAPE:
+        return None
+    elif hasattr(operation.overloadpacket, "grad_input"):
+        step = partial(operation.overloadpacket.grad_input, *args, **kwargs, grad_input=result)
+    elif hasattr(torch, name):
+        if name in ARITHMETIC:  # torch would make a tensor of each number at every call
+            args = [own if isinstance(own, Tensor) else torch.tensor(own, dtype=result.dtype) for own in args]
+        step = partial(getattr(torch, name), *args, **kwargs, out=result)
+    else:
+        return None
+    expected = result.clone()
+    with suppress(TypeError, RuntimeError):
+        step()
+        if torch.equal(result.nan_to_num(), expected.nan_to_num()):
+            return step
+    result.copy_(expected)
+    return None
+
+
+def _fill_part(whole: Tensor, part: Tensor, values: Tensor) -> None:
+    whole.zero_()
+    part.copy_(values)
+
+
+class Tape:
+    """The steps of one call of a function. Raises `Unrecordable` where a replay could not follow them."""
+
+    def __init__(self, function: Function, arguments: tuple[Tensor, ...]) -> None:
+        self._steps: list[Step] = []
+        self._bytes = 0
+        # TorchScript's optimiser would fuse operations into code that reads the memory itself.
+        with torch.inference_mode(False), torch.jit.optimized_execution(False):
+            self._arguments = [own.clone() for own in arguments]
+            self._results = [self._value(own) for own in function(*map(self._stand_in, self._arguments))]
+
+    def _stand_in(self, value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return value
+        if value.layout != torch.strided or not value.is_cpu or value.is_complex():
+            raise Unrecordable
+        new: Any = Tensor._make_wrapper_subclass(
+            StandIn, value.shape, value.stride(), value.storage_offset(), dtype=value.dtype
+        )
+        new.value, new.tape = value, self
+        return new
+
+    def _value(self, argument: Any) -> Any:
+        if isinstance(argument, StandIn):
+            return argument.value
+        # The function may go on to change a tensor of its own.
+        return argument.detach().clone() if isinstance(argument, Tensor) else argument
+
+    def run(self, operation: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if operation.overloadpacket.__name__ in TURNS_IN_PLACE:
+            # Earlier steps keep the tensor as it was.
+            turned = args[0].value = operation(args[0].value.detach(), *args[1:])
+            with torch._C._DisableTorchDispatch():
+                return args[0].as_strided_(turned.shape, turned.stride(), turned.storage_offset())
+        written = _written(operation, args, kwargs)
+        reshapes = torch.Tag.inplace_view in operation.tags or "out" in kwargs
+        if reshapes or operation.namespace != "aten" or not all(isinstance(own, StandIn) for own in written):
+            raise Unrecordable
+        args, kwargs = tree_map(self._value, (args, kwargs))
+        call = partial(operation, *args, **kwargs)
+        results = tree_leaves(result := call())
+        if written and result is written[0].value:
+            self._steps.append(call)
+            return written[0]
+        if not (results and all(_is_view(own, args[0]) for own in results)):
+            direct = isinstance(result, Tensor) and _writing_into(result, operation, args, kwargs)
+            self._steps.append(direct or partial(_call_and_copy, call, results or [None]))
+            self._bytes += sum(own.nbytes for own in results if isinstance(own, Tensor))
+        if self._bytes > MOST_BYTES:
+            raise Unrecordable
+        return tree_map(self._stand_in, result)
+
+    def replay(self, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        with torch.inference_mode():
+            for own, given in zip(self._arguments, arguments, strict=True):
+                own.copy_(given)
+            for step in self._steps:
+                step()
+        return tuple([own.clone() for own in self._results])
+
+
+class Recorded:
+    """A deterministic function from tensors to tensors, which is replayed once it has been called often."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._calls = Counter[Any]()
+        self.tapes: dict[Any, Tape] = {}  # by the arguments' shapes and types
+
+    def __call__(self, *arguments: Tensor) -> tuple[Tensor, ...]:
+        kind = tuple([(own.shape, own.dtype) for own in arguments])
+        self._calls[kind] += 1
+        try:
+            if self._calls[kind] == RECORD_AFTER:
+                with off_the_clock():  # the first one imports more of torch
+                    self.tapes[kind] = Tape(self._function, arguments)
+            if kind in self.tapes:
+                return self.tapes[kind].replay(arguments)
+        except (Unrecordable, Exception):  # the function will raise again whatever is its own fault
+            self.tapes.pop(kind, None)
+        return self._function(*arguments)
