@@ -3,14 +3,37 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 
-# Each setting's getter and setter, and the value that a worker of the command has.
-_GLOBAL: tuple[tuple[Callable[[], Any], Callable[[Any], None], Any], ...] = (
+# A setting's getter and setter, and the value that a worker of the command has.
+Setting = tuple[Callable[[], Any], Callable[[Any], None], Any]
+
+
+def _precisions() -> list[Setting]:
+    """Those of torch 2.9 and later, each before any that inherits from it.
+
+    The public `torch.backends.mkldnn.fp32_precision` reads one of them and sets another.
+    """
+    get, put = (getattr(torch._C, f"_{verb}_fp32_precision_{verb}ter", None) for verb in ("get", "set"))
+    places = [("generic", "all"), *(("mkldnn", own) for own in ("all", "matmul", "conv", "rnn"))]
+    places += [("cuda", "all"), ("cuda", "matmul")]
+    return [(partial(get, *place), partial(put, *place), "none") for place in places] if get and put else []
+
+
+def _matmul_precision() -> str:
+    try:
+        return torch.get_float32_matmul_precision()
+    except RuntimeError:  # the newer settings contradict it
+        return "highest"
+
+
+_GLOBAL: tuple[Setting, ...] = (
     (torch.get_default_dtype, torch.set_default_dtype, torch.float32),
-    (torch.get_float32_matmul_precision, torch.set_float32_matmul_precision, "highest"),
+    *_precisions(),
+    (_matmul_precision, torch.set_float32_matmul_precision, "highest"),
     (torch.get_num_threads, torch.set_num_threads, 1),
 )
 # Threads share those settings, so one must not put the caller's back while another is still at work.

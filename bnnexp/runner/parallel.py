@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.unit import Arrays, Unit, computed, with_needs
@@ -17,6 +18,10 @@ def computed_by(jobs: int, unit: Unit) -> Arrays:
     """In waves of all the units whose needs are met. One that is alone stays in this process."""
     results: dict[str, Arrays] = {}
     units = with_needs([unit])
+    # Inside another parallel loop joblib offers threads. They would wait for torch's settings, which this
+    # thread holds, and the outer loop has the cores anyway.
+    if getattr(get_active_backend()[0], "uses_threads", False):
+        jobs = 1
     with Parallel(jobs, max_nbytes=None) as parallel:
         while unit.key not in results:
             ready = {

@@ -19,7 +19,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from bnnexp.errors import UserError
+from bnnexp.runner.containment import contained
 from bnnexp.runner.files import explain, out_of_space
+from bnnexp.runner.forking import can_fork
 from bnnexp.runner.garbage import collect_rarely
 
 _PR_SET_PDEATHSIG = 1
@@ -80,7 +82,9 @@ def _serve(pipe: Connection, parent: int, prepare: Callable[[], None] | None) ->
         except EOFError:
             return
         try:
-            pipe.send(call())
+            with contained():
+                result = call()
+            pipe.send(result)
         except Exception as error:
             pipe.send(Failure.of(error))
         gc.collect(1)  # a cycle may hold a step's arrays
@@ -90,8 +94,7 @@ class Worker:
     """`prepare` runs first in the new process, and then has to see to its ending with the parent."""
 
     def __init__(self, fork: bool, prepare: Callable[[], None] | None = None) -> None:
-        # Forking saves importing torch again. It is unsafe with CUDA and on macOS.
-        method = "fork" if fork and sys.platform == "linux" else "spawn"
+        method = "fork" if fork and can_fork() else "spawn"
         if method == "spawn":
             # A child is told the default method, and knows none called "loky", as it is in joblib's jobs.
             multiprocessing.set_start_method(method, force=True)

@@ -1,6 +1,8 @@
 """No setting of torch that the caller has made changes a fit or a prediction, or is lost."""
 
 from contextlib import contextmanager
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import bnnexp
 from bnnexp.inference.methods import REFERENCE, approximations
 
 X = np.random.default_rng(0).normal(size=(40, 2))
+PLACES = "cuda.matmul", "mkldnn.matmul", "mkldnn.conv"
 SMALL = {"depth": 1, "width": 24, "steps": 300, "restarts": 1, "chains": 2, "warmup": 20, "gradients": 1000}
 
 
@@ -48,3 +51,20 @@ def test_a_fit_its_predictions_and_its_file(method, tmp_path):
     expected = predictions()
     with unusual_settings():
         np.testing.assert_array_equal(predictions(), expected)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
+@pytest.mark.parametrize(
+    ("place", "value"), [("cuda.matmul", "tf32"), ("mkldnn.matmul", "bf16"), ("", "tf32")]
+)
+def test_the_newer_settings_of_precision(place, value):
+    def precisions():
+        return [own.fp32_precision for own in (torch.backends, *attrgetter(*PLACES)(torch.backends))]
+
+    model = bnnexp.BayesianRegressor(method="laplace", noise=1.0, **SMALL).fit(X, X[:, 0])
+    expected, before = model.predict(X), precisions()
+    owner = attrgetter(place)(torch.backends) if place else torch.backends
+    with setting(lambda: owner.fp32_precision, partial(setattr, owner, "fp32_precision"), value):
+        np.testing.assert_array_equal(model.fit(X, X[:, 0]).predict(X), expected)
+    assert precisions() == before
