@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.workload import small_moons, table
-from bnnexp.inference.distances import plain_distances
+from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.methods.langevin import sampler_for
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
@@ -28,7 +28,8 @@ def report() -> str:
         found, spread = predict(posterior, test_x), posterior.outputs(test_x).std(axis=0).mean()
         reference = reference or (found, spread)
         step = np.mean([trace.statistics.step_size for trace in traces])
-        figures = step, *plain_distances(found, reference[0]).values(), spread / reference[1]
+        apart = distances(found, reference[0])
+        figures = step, *(apart[f"{name}_distance"] for name in TOLERANCES), spread / reference[1]
         rows.append([name, *(f"{figure:.3f}" for figure in figures)])
     header = [
         "sampler, energy variance",

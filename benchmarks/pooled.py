@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.tables import REGRESSIONS
 from benchmarks.workload import table
-from bnnexp.fitting.building import budget_for
 from bnnexp.fitting.keys import ModelKeys
-from bnnexp.inference.distances import plain_distances
+from bnnexp.fitting.prepared import budget_for
+from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
@@ -34,8 +34,8 @@ def main() -> None:
     kinds = " against ".join(own.diagnostics["reference"] for own in (pooled, mixed))
     rows = []
     for name, (one, other) in {kinds: [pooled, mixed], "halves of the short chains": halves}.items():
-        distances = plain_distances(predict(one, x), predict(other, x))
-        rows.append([name, *(f"{value:.3f}" for value in distances.values())])
+        apart = distances(predict(one, x), predict(other, x))
+        rows.append([name, *(f"{apart[f'{measure}_distance']:.3f}" for measure in TOLERANCES)])
     print(table(["distance", "prediction", "spread"], rows))
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import bnnexp
+from bnnexp.inference.methods import REFERENCE, approximations
 
 TREES = {path: ast.parse(path.read_bytes()) for path in Path(bnnexp.__file__).parent.rglob("*.py")}
 # Documented, whatever their spelling: the methods of named tuples, and `os._exit`.
@@ -36,3 +37,21 @@ def test_no_private_name_of_a_dependency_is_used():
         imported += [node.name for node in nodes if isinstance(node, ast.alias)]
         used |= {part for name in imported for part in name.split(".")}
         assert not set(filter(is_private, used - own)), path
+
+
+def test_outside_a_methods_own_file_no_code_branches_on_its_name():
+    """Numerics are left out: their samplers and families are not methods, though some share a name."""
+    names = {*approximations(), REFERENCE}
+    for path, tree in TREES.items():
+        if "numerics" in path.parts or path.parent.name == "methods":
+            continue
+        tests = [node.test for node in ast.walk(tree) if isinstance(node, ast.If | ast.IfExp | ast.While)]
+        tests += [node.pattern for node in ast.walk(tree) if isinstance(node, ast.match_case)]
+        compared = [
+            node
+            for test in tests
+            for node in ast.walk(test)
+            if isinstance(node, ast.Compare | ast.MatchValue)
+        ]
+        words = {node.value for own in compared for node in ast.walk(own) if isinstance(node, ast.Constant)}
+        assert not words & names, path

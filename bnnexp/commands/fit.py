@@ -9,12 +9,10 @@ from bnnexp.commands.signals import unwinding
 from bnnexp.data.dataset.loading import load_whole
 from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
-from bnnexp.fitting.building import builder_of, choices_of, network_notes
+from bnnexp.fitting.building import builder_of, choices_of
 from bnnexp.fitting.files import check_is_model, save_model
-from bnnexp.fitting.fitted import Fitted, finished, target_for
 from bnnexp.fitting.keys import FitKeys
-from bnnexp.fitting.networks import name_of
-from bnnexp.inference.registry import Method
+from bnnexp.fitting.prepared import prepare
 from bnnexp.report.methods import style_of
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
@@ -47,13 +45,12 @@ def fit(keys: FitKeys, to: Path) -> int:
     check_destination(to, ".npz", keys.data.path)
     check_is_model(to)
     build, table = builder_of(keys.network), read_table(keys.data.path, keys.data.options("data"))
-    whole = load_whole(table, choices_of(keys.data, keys.network))
-    data, target, budget = target_for(keys, whole, keys.data.standardize, build)
-    method = Method(keys.method)
-    print(*data.notes, *network_notes(keys, target.model), sep="\n", file=sys.stderr)
-    saved = _computed(method.unit(target, budget, keys.seed), keys.workers or machine.cores())
+    prepared = prepare(keys, load_whole(table, choices_of(keys.data, keys.network)), build)
+    data, target, method = prepared.data, prepared.target, prepared.method
+    print(*data.notes, *prepared.network_notes, sep="\n", file=sys.stderr)
+    saved = _computed(method.unit(target, prepared.budget, keys.seed), keys.workers or machine.cores())
     try:
-        fitted = finished(Fitted(keys, data.origin, method.load(target.model, saved), name_of(build)), target)
+        fitted = prepared.finished(method.load(target.model, saved))
     except FloatingPointError as error:
         print(f"bnnexp: {error}", file=sys.stderr)
         return 1

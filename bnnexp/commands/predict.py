@@ -58,9 +58,9 @@ def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
         check_destination(to, ".csv", model, path)
         _check_is_predictions(to)
     fitted = read_model(model, builder_of(keys.network))
-    table = read_for(fitted.origin, path, keys.data.options("data"))
+    table = read_for(fitted.schema, path, keys.data.options("data"))
     notes = [as_read(table)]
-    rows = rows_of(fitted.origin, table, notes)
+    rows = rows_of(fitted.schema, table, notes)
     print(*notes, *([f"Warning: {fitted.warning}"] if fitted.warning else []), sep="\n", file=sys.stderr)
     frame = pd.concat(_parts(fitted, rows), ignore_index=True)
     frame.insert(0, "row", table.lines)

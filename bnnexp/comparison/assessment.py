@@ -1,22 +1,25 @@
-"""The unit that takes from a posterior all that a comparison needs of it."""
+"""All that a comparison needs of a posterior, and the unit that takes it."""
 
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.inference.chains import statistics_of
-from bnnexp.inference.convergence import chain_fault, mixing, monitored, tuning_fault
-from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.chains import reference_reason, statistics_of
+from bnnexp.inference.convergence import mixing, monitored, tuning_reason
 from bnnexp.inference.pooling import instability
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.predictive import predict
+from bnnexp.inference.predictive import UNSCALED, predict
 from bnnexp.inference.registry import Method
-from bnnexp.inference.stages import advice_for, length_check
+from bnnexp.inference.stages import length_check
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.prediction import Prediction
 from bnnexp.numerics.scaling import Scaling
+from bnnexp.reasons import Reason, reason_from_json, reason_json
 from bnnexp.runner.unit import Arrays, Unit
 
 
@@ -24,81 +27,109 @@ from bnnexp.runner.unit import Arrays, Unit
 class Regions:
     """Where posteriors are compared. Inputs are the network's, and `test_y` is in the user's own units."""
 
-    test_x: NDArray[Any]  # held-out rows
+    test_x: NDArray[Any]  # the region `data`: held-out rows
     test_y: Floats
-    shifted_x: NDArray[Any]  # rows away from the data
-    grid_x: NDArray[Any]  # rows that are only drawn; there may be none
-    scaling: Scaling
+    away_x: NDArray[Any]  # the region `away`
+    grid_x: NDArray[Any]  # the region `grid`, which is only drawn and may have no rows
+    scaling: Scaling = UNSCALED
+
+    def predictions(self, posterior: Posterior, grid: bool = True) -> dict[str, Prediction]:
+        """By region."""
+        found = {
+            "data": predict(posterior, self.test_x, self.test_y, self.scaling),
+            "away": predict(posterior, self.away_x, scaling=self.scaling),
+        }
+        if grid and len(self.grid_x):
+            found["grid"] = predict(posterior, self.grid_x, scaling=self.scaling)
+        return found
 
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
+    """A reference also has predictions of its parts, as in `data.first`, and checks away from the data.
+
+    The parts are `first` and `second`, the halves of its chains, and perhaps `shorter`, from chains of half
+    the length.
+    """
+
+    predictions: Mapping[str, Prediction]  # by region
+    diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    reason: Reason | None = None
+    away_diagnostics: Mapping[str, Any] = field(default_factory=dict)
+    away_reason: Reason | None = None
+
+    @classmethod
+    def of(cls, posterior: Posterior, regions: Regions) -> "Assessment":
+        return cls(regions.predictions(posterior), posterior.diagnostics, posterior.reason)
+
+    def diagnostics_in(self, region: str) -> dict[str, Any]:
+        return {**self.diagnostics, **(self.away_diagnostics if region == "away" else {})}
+
+    def reason_in(self, region: str) -> Reason | None:
+        return self.away_reason if region == "away" and self.away_reason else self.reason
+
+    def saved(self) -> dict[str, Any]:
+        """As plain arrays."""
+        arrays: dict[str, Any] = {
+            "regions": list(self.predictions),
+            "diagnostics": json.dumps([dict(self.diagnostics), dict(self.away_diagnostics)]),
+            "reasons": [reason_json(self.reason), reason_json(self.away_reason)],
+        }
+        for region, prediction in self.predictions.items():
+            arrays |= prediction.arrays(f"{region}:")
+        return arrays
+
+    @classmethod
+    def load(cls, model: Model, saved: Arrays) -> "Assessment":
+        kind = model.likelihood.prediction
+        predictions = {region: kind.from_arrays(saved, f"{region}:") for region in saved["regions"].tolist()}
+        diagnostics, away_diagnostics = json.loads(str(saved["diagnostics"]))
+        reason, away_reason = map(reason_from_json, saved["reasons"].tolist())
+        return cls(predictions, diagnostics, reason, away_diagnostics, away_reason)
+
+
+@dataclass(frozen=True, eq=False)
+class AssessmentJob:
     method: Method
     model: Model
     regions: Regions
-    repeat: int  # or the number of the split
+
+    def unit(self, fit: Unit, is_reference: bool = False) -> Unit:
+        """`fit` is the method's own unit."""
+        model, regions = self.model, self.regions
+        rows = len(regions.test_x) + len(regions.away_x) + len(regions.grid_x)
+        # Thousands of draws at each row, three times over for the reference's halves.
+        seconds = 0.5 + 1e-6 * (model.size + 1000 * model.network.outputs) * rows
+        label = f"assess {self.method.name} {model.network.label}"
+        function, needs = (assess_reference, (fit, *length_check(fit))) if is_reference else (assess, (fit,))
+        return Unit(function, self, label, seconds, fit.memory + 2**27, needs, (self.method.module,))
 
 
-def _prefixed(prefix: str, arrays: Arrays) -> Arrays:
-    return {prefix + name: array for name, array in arrays.items()}
+def assess(job: AssessmentJob, saved: Arrays) -> dict[str, Any]:
+    return Assessment.of(job.method.load(job.model, saved), job.regions).saved()
 
 
-def _compared(regions: Regions, posterior: Posterior) -> Arrays:
-    shifted = predict(posterior, regions.shifted_x, scaling=regions.scaling)
-    return predict(posterior, regions.test_x, regions.test_y, regions.scaling) | _prefixed(
-        "shifted_", shifted
-    )
-
-
-def in_regions(regions: Regions, posterior: Posterior) -> Arrays:
-    """Its predictions. Those of the held-out rows have no prefix, and the others `shifted_` or `grid_`."""
-    grid = predict(posterior, regions.grid_x, scaling=regions.scaling) if len(regions.grid_x) else {}
-    return _compared(regions, posterior) | _prefixed("grid_", grid)
-
-
-def _of_chains(regions: Regions, reference: Posterior) -> tuple[Arrays, dict[str, Any]]:
-    """Each half's predictions, and the mixing on the shifted rows: far from the data, chains mix last."""
-    model, draws = reference.model, reference.arrays["draws"]
-    first, second = (_compared(regions, Posterior(model, {"draws": half})) for half in np.split(draws, 2))
-    halves = _prefixed("first_", first) | _prefixed("second_", second)
-    found = mixing(monitored(model, draws, reference.arrays["log_density"], regions.shifted_x))
+def _checked_away(reference: Posterior, x: NDArray[Any]) -> tuple[dict[str, float], Reason | None]:
+    """Far from the data, chains mix last."""
+    arrays = reference.arrays
+    found = mixing(monitored(reference.model, arrays["draws"], arrays["log_density"], x))
     if reference.diagnostics["reference"] == "pooled":
-        fault = instability(reference, regions.shifted_x, ("spread",))
-        reason = f"the chains cannot be pooled on shifted rows ({fault})"
+        reason = instability(reference, x, ("spread",))
     else:
-        advice = advice_for(reference.diagnostics["stopped"])
-        fault = chain_fault(found, statistics_of(reference.arrays), *advice)
-        reason = f"the reference did not converge on shifted rows ({fault})"
-    reason = reference.reason or (reason if fault else "")
-    return halves, {"shifted_rhat": found.rhat, "shifted_ess": found.ess, "shifted_doubt": reason}
+        reason = reference_reason(found, arrays, reference.diagnostics["stopped"])
+    return found._asdict(), reference.reason or (reason and reason.given(away=True))
 
 
-def assess(job: Assessment, saved: Arrays, *shorter: Arrays) -> dict[str, Any]:
-    """The posterior as it is saved, with its predictions `in_regions` in place of its own arrays.
-
-    A reference has each again behind `first_` and `second_`, from the halves of its chains. One that is made
-    of short chains has them behind `shorter_` too, from chains of half the length.
-    """
-    posterior, regions = job.method.load(job.model, saved), job.regions
-    arrays, diagnostics = in_regions(regions, posterior), dict(posterior.diagnostics)
-    if job.method.name == REFERENCE:
-        halves, shifted = _of_chains(regions, posterior)
-        if draws := [group["draws"] for group in shorter if group]:
-            halves |= _prefixed(
-                "shorter_", _compared(regions, Posterior(job.model, {"draws": np.vstack(draws)}))
-            )
-        sound = not tuning_fault(statistics_of(posterior.arrays))
-        arrays |= halves
-        diagnostics |= shifted | {"floor_counts": sound and bool(draws or not posterior.reason)}
-    return replace(posterior, arrays=arrays, diagnostics=diagnostics).saved()
-
-
-def assessment_unit(job: Assessment, fit: Unit) -> Unit:
-    """`fit` is the method's own unit."""
-    model, regions = job.model, job.regions
-    rows = len(regions.test_x) + len(regions.shifted_x) + len(regions.grid_x)
-    # Thousands of draws at each row, three times over for the reference's halves.
-    seconds = 0.5 + 1e-6 * (model.size + 1000 * model.network.outputs) * rows
-    label = f"assess {job.method.name} {model.network.label}"
-    needs = (fit, *length_check(fit)) if job.method.name == REFERENCE else (fit,)
-    return Unit(assess, job, label, seconds, fit.memory + 2**27, needs, (job.method.module,))
+def assess_reference(job: AssessmentJob, saved: Arrays, *shorter: Arrays) -> dict[str, Any]:
+    reference = job.method.load(job.model, saved)
+    parts = dict(zip(("first", "second"), np.split(reference.arrays["draws"], 2), strict=True))
+    if groups := [group["draws"] for group in shorter if group]:
+        parts["shorter"] = np.vstack(groups)
+    predictions = job.regions.predictions(reference)
+    for part, draws in parts.items():
+        own = job.regions.predictions(replace(reference, arrays={"draws": draws}), grid=False)
+        predictions |= {f"{region}.{part}": prediction for region, prediction in own.items()}
+    sound = not tuning_reason(statistics_of(reference.arrays))
+    diagnostics = {**reference.diagnostics, "floor_counts": sound and bool(groups or not reference.reason)}
+    away = _checked_away(reference, job.regions.away_x)
+    return Assessment(predictions, diagnostics, reference.reason, *away).saved()

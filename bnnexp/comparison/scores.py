@@ -1,6 +1,5 @@
 """Scores on the held-out rows, each with an interval over the rows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ from numpy.typing import NDArray
 
 from bnnexp.claims import CONFIDENCE, Estimate
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.prediction import Prediction, ValuePrediction
 
 RESAMPLES = 500
 CALIBRATION_BINS = 10
@@ -26,6 +26,11 @@ class Bootstrap:
         drawn = rng.standard_exponential((RESAMPLES, groups.max() + 1))[:, groups]
         weights = np.vstack([np.ones(len(groups)), drawn])
         return cls(weights / weights.sum(axis=1, keepdims=True), int(groups.max()) + 1)
+
+    @classmethod
+    def plain(cls, rows: int) -> "Bootstrap":
+        """For where no interval is wanted: its one resample weighs all rows alike too."""
+        return cls(np.full((2, rows), 1 / rows), rows)
 
     def means(self, values: NDArray[np.generic]) -> Floats:
         """(rows, ...) -> (1 + resamples, ...). BLAS would make the last digits depend on the threads."""
@@ -47,19 +52,14 @@ def confidence_bins(probabilities: Floats, y: Floats) -> tuple[NDArray[np.bool_]
     return bins[:, None] == np.arange(CALIBRATION_BINS), confidence, right
 
 
-def covered(quantiles: Floats, level: float) -> Floats:
-    """Whether each target lies in the central interval that holds `level` of its prediction."""
-    return np.where(np.isnan(quantiles), np.nan, np.abs(quantiles - 0.5) <= level / 2)
-
-
-def held_out_scores(fit: Mapping[str, Floats], y: Floats, rows: Bootstrap) -> dict[str, Estimate]:
+def held_out_scores(fit: Prediction, y: Floats, rows: Bootstrap) -> dict[str, Estimate]:
     """`y` is each row's class, or its target in the file's units."""
-    found = {"test_nll": rows.means(fit["nll"])}
-    if "sd" in fit:
-        found["rmse"] = np.sqrt(rows.means((fit["mean"][:, 0] - y) ** 2))
-        found["coverage"] = rows.means(covered(fit["quantile"], COVERAGE))
+    found = {"test_nll": rows.means(fit.nll)}
+    if isinstance(fit, ValuePrediction):
+        found["rmse"] = np.sqrt(rows.means((fit.mean[:, 0] - y) ** 2))
+        found["coverage"] = rows.means(fit.covered(COVERAGE))
     else:
-        bins, confidence, right = confidence_bins(fit["mean"], y)
+        bins, confidence, right = confidence_bins(fit.mean, y)
         found["accuracy"] = rows.means(right)
         found["calibration_error"] = np.abs(rows.means(bins * (right - confidence)[:, None])).sum(axis=1)
     return {name: interval(statistic) for name, statistic in found.items()}

@@ -4,15 +4,15 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from bnnexp.errors import UserError
 
@@ -27,6 +27,13 @@ MAX_BYTES = 2 * 10**9
 OWN = ("format", "version", "description")
 
 
+class Contents(NamedTuple):
+    """Of a file, before its description is checked."""
+
+    description: dict[str, Any]
+    arrays: dict[str, NDArray[Any]]
+
+
 @dataclass(frozen=True)
 class Archive:
     """One kind of file."""
@@ -35,6 +42,7 @@ class Archive:
     version: int
     maker: str  # the command that fits one
     place: str  # where the user finds one
+    migrate: Callable[[int, Contents], Contents] = lambda version, stored: stored  # from an older format
 
     def pack(self, description: Any, arrays: Mapping[str, Any]) -> bytes:
         """`description` is a dataclass. Equal contents give equal bytes."""
@@ -80,8 +88,8 @@ class Archive:
 
     def read(
         self, path: Path, described: type[T], needed: Iterable[str]
-    ) -> tuple[T, dict[str, NDArray[Any]], int]:
-        """The description, the arrays and the format; `UserError` for a foreign, damaged or newer file."""
+    ) -> tuple[T, dict[str, NDArray[Any]]]:
+        """The description and the arrays, in today's format; `UserError` for a foreign or damaged file."""
         arrays = self._arrays(path)
         version = arrays.get("version", np.array(0))
         if version.shape or version.dtype.kind != "i" or version < 1:
@@ -93,7 +101,9 @@ class Archive:
         if missing := [name for name in ("description", *needed) if name not in arrays]:
             raise self.damaged(path, f"it lacks {', '.join(missing)}")
         try:
-            description = TypeAdapter(described).validate_json(str(arrays["description"]))
-        except ValidationError:
+            others = {name: array for name, array in arrays.items() if name not in OWN}
+            stored = Contents(json.loads(str(arrays["description"])), others)
+            stored = self.migrate(int(version), stored) if version < self.version else stored
+            return TypeAdapter(described).validate_json(json.dumps(stored.description)), stored.arrays
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise self.damaged(path, "its description cannot be read") from None
-        return description, {name: array for name, array in arrays.items() if name not in OWN}, int(version)

@@ -63,7 +63,7 @@ def takes_the_keys(*but: str) -> Callable[[C], C]:
     return decorate
 
 
-def recipe_of(arguments: dict[str, Any]) -> FitSettings:
+def settings_of(arguments: dict[str, Any]) -> FitSettings:
     """From an estimator's `get_params`. A classifier has no noise."""
     # A grid of a search holds numpy's numbers.
     values = {

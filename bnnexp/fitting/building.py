@@ -1,39 +1,24 @@
-"""From the keys to a model of a table, and to the work that a method may do on it."""
+"""From the keys to a table's encoding, and to a model of it."""
 
 from dataclasses import replace
-from typing import TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import input_count
 from bnnexp.data.dataset.loading import Dataset, check_magnitudes
 from bnnexp.data.dataset.roles import Choices
+from bnnexp.data.table.cells import quoted
 from bnnexp.errors import UserError
-from bnnexp.fitting.keys import DataKeys, ModelKeys
+from bnnexp.fitting.keys import DataKeys, FitSettings
 from bnnexp.fitting.networks import check_size, network_of
-from bnnexp.inference.methods import CONTROL
-from bnnexp.inference.settings import Budget, Sampling, Training
-from bnnexp.inference.stages import LEAST_DRAWS
-from bnnexp.numerics.kernel.density import supports
+from bnnexp.inference.registry import Method
+from bnnexp.numerics.likelihoods import likelihoods_of
 from bnnexp.numerics.model import Model
-from bnnexp.numerics.model.hurdle import robust_noise
-from bnnexp.numerics.model.likelihood import (
-    Bernoulli,
-    Categorical,
-    FixedNoise,
-    LearnedNoise,
-    Likelihood,
-    VaryingNoise,
-)
+from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, LearnedNoise, Likelihood
 from bnnexp.numerics.model.module import Builder
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.runner.user_code import UserCode
 from bnnexp.warping.table_model import in_priors_units, model_under
-
-Keys = TypeVar("Keys", bound=ModelKeys)
 
 WEIGHTS = 100
 # A narrower layer is a bottleneck whose posterior has modes that no chain crosses.
@@ -51,32 +36,29 @@ def builder_of(network: str | None) -> UserCode | None:
     return UserCode.read("network", network) if network else None
 
 
-def settled(keys: Keys, method: str, classify: bool) -> Keys:
-    """With the method's own choices in place of `auto`.
-
-    A mode would shrink a noise for each row, or a learned scale, to nothing; a chain averages over them. But
-    exact chains seldom mix under learned scales.
-    """
-    prior = "learned" if method in ("langevin", CONTROL) else "fan_in"
-    plain = classify or keys.prior_file or method in ("laplace", "ensemble")
-    own = {"prior": prior, "noise": None if plain else "robust"}
-    return keys.model_copy(
-        update={name: value for name, value in own.items() if getattr(keys, name) == "auto"}
+def resolved(settings: FitSettings, data: Dataset) -> FitSettings:
+    """With the method's own choices in place of `auto`."""
+    method, plain = Method(settings.method), data.encoding.target.labels or settings.prior_file
+    own = {"prior": method.prior, "noise": None if plain else method.noise}
+    return settings.model_copy(
+        update={name: value for name, value in own.items() if getattr(settings, name) == "auto"}
     )
 
 
-def prepared(keys: ModelKeys, data: Dataset, standardize: bool = True) -> Dataset:
-    """In the encoding that settled keys ask for. A robust noise needs the target's own 0."""
-    if keys.prior_file:
-        return in_priors_units(keys.prior_file, data)
-    encoding = data.encoding.robust(data.train) if keys.scaling == "robust" and standardize else data.encoding
-    if keys.scaling == "none":
+def encoded(settings: FitSettings, data: Dataset) -> Dataset:
+    """In the encoding that resolved settings ask for."""
+    if settings.prior_file:
+        return in_priors_units(settings.prior_file, data)
+    encoding = data.encoding
+    if settings.scaling == "robust" and data.standardized:
+        encoding = encoding.robust(data.train)
+    if settings.scaling == "none":
         check_magnitudes(data.columns[:-1], data.train[:, :-1], standardize=False)
         features = tuple(replace(code, scaling=Scaling()) for code in encoding.features)
         encoding = replace(encoding, features=features)
-    if keys.noise == "robust" and not encoding.target.labels:
-        target = replace(encoding.target, scaling=Scaling(0.0, encoding.target.scaling.scale))
-        encoding = replace(encoding, target=target)
+    if isinstance(settings.noise, str) and not encoding.target.labels:
+        scaling = likelihoods_of(settings.noise)[0].scaling(encoding.target.scaling)
+        encoding = replace(encoding, target=replace(encoding.target, scaling=scaling))
     return replace(data, encoding=encoding)
 
 
@@ -92,41 +74,31 @@ def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
     if noise is None:
         return LearnedNoise()
     if isinstance(noise, str):
-        return robust_noise(column.scaling(data.train[:, -1])) if noise == "robust" else VaryingNoise()
+        likelihood = likelihoods_of(noise)[0].fit(y := column.scaling(data.train[:, -1]))
+        if not likelihood.admits(y):
+            raise UserError(
+                f"{quoted(column.name)} holds values that noise={noise} cannot give. Choose another."
+            )
+        return likelihood
     if not NOISE_RANGE[0] < (scaled := noise / column.scaling.scale) < NOISE_RANGE[1]:
         raise UserError(f"noise={noise:g} is out of all proportion to the target. Give it in its units.")
     return FixedNoise(scaled)
 
 
-def model_for(keys: ModelKeys, data: Dataset, depth: int, build: Builder | None = None) -> Model:
-    """From settled keys and prepared data. `build` makes the user's network."""
-    inputs, likelihood = sum(map(input_count, data.encoding.features)), likelihood_for(data, keys.noise)
-    if keys.prior_file:
-        return model_under(keys.prior_file, likelihood)
+def model_for(settings: FitSettings, data: Dataset, build: Builder | None = None) -> Model:
+    """From resolved settings and encoded data. `build` makes the user's network."""
+    inputs, likelihood = sum(map(input_count, data.encoding.features)), likelihood_for(data, settings.noise)
+    if settings.prior_file:
+        return model_under(settings.prior_file, likelihood)
     if build:
         network = network_of(build, inputs, likelihood.outputs)
     else:
-        width = keys.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, likelihood.outputs))
-        network = Perceptron((inputs, *[width] * depth, likelihood.outputs), keys.activation)
+        depth, outputs = settings.depth, likelihood.outputs
+        width = settings.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))
+        network = Perceptron((inputs, *[width] * depth, outputs), settings.activation)
         check_size(network)
-    prior = GaussianPrior.by_layer(network, "unit" if keys.prior == "unit" else "fan_in", keys.prior_scale)
-    if keys.prior == "learned":
+    scale = settings.prior_scale
+    prior = GaussianPrior.by_layer(network, "unit" if settings.prior == "unit" else "fan_in", scale)
+    if settings.prior == "learned":
         return Model(network, likelihood, LearnedScales(prior.sd, groups=network.groups))
     return Model(network, likelihood, prior)
-
-
-def network_notes(keys: ModelKeys, model: Model) -> list[str]:
-    """What became of a network that the keys do not describe."""
-    if not (keys.network or keys.prior_file):
-        return []
-    speed = "is compiled" if supports(model) else "runs through autograd, which is slower than the kernel"
-    return [
-        f"The network is {keys.network_name or 'that of the saved prior'}, with {model.network.size:,} "
-        f"weights, so depth, width and activation do not apply. It {speed}."
-    ]
-
-
-def budget_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Budget:
-    draws = max(LEAST_DRAWS, keys.ess)
-    sampling = Sampling(keys.chains, keys.warmup, draws, watched, keys.ess, keys.gradients)
-    return Budget(sampling, Training(keys.steps, keys.restarts, device))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -23,15 +23,14 @@ from bnnexp.data.dataset.schema import Label
 from bnnexp.data.table.columns import Column, label_order
 from bnnexp.data.table.frames import as_frame, table_of
 from bnnexp.errors import UserError
-from bnnexp.fitting.arguments import builder_from, jobs_of, recipe_of, takes_the_keys
+from bnnexp.fitting.arguments import builder_from, jobs_of, settings_of, takes_the_keys
 from bnnexp.fitting.files import read_model, save_model
-from bnnexp.fitting.fitted import Fitted, finished, target_for
+from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.named_draws import inference_data
-from bnnexp.fitting.networks import name_of
-from bnnexp.inference.registry import Method
+from bnnexp.fitting.prepared import prepare
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.likelihood import Prediction
 from bnnexp.numerics.model.module import Builder
+from bnnexp.numerics.model.prediction import Prediction, ValuePrediction
 
 # No column has this name.
 TARGET = "the target"
@@ -71,47 +70,46 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
-        recipe, frame = recipe_of(self.get_params(deep=False)), as_frame(X)
+        settings, frame = settings_of(self.get_params(deep=False)), as_frame(X)
         build = builder_from(self.network)
         whole = _dataset(frame, hasattr(X, "columns"), predicted, Choices(keep_constants=bool(build)))
-        data, target, budget = target_for(recipe, whole, build=build)
-        for note in data.notes:
+        fit = prepare(settings, whole, build)
+        for note in fit.data.notes:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
-        posterior = Method(recipe.method).fit(target, budget, recipe.seed, jobs_of(self.n_jobs))
-        origin = replace(data.origin, classes=tuple(classes))
-        self._take(finished(Fitted(recipe, origin, posterior, name_of(build)), target), 4)
+        fitted = fit.finished(fit.method.fit(fit.target, fit.budget, settings.seed, jobs_of(self.n_jobs)))
+        self._take(replace(fitted, schema=replace(fitted.schema, classes=tuple(classes))), 4)
         if all(isinstance(name, str) for name in frame.columns):
             self._order = list(frame.columns)
             self.feature_names_in_ = np.array(self._order, dtype=object)
         return self
 
     def _take(self, fitted: Fitted, stacklevel: int) -> Self:
-        origin = fitted.origin
-        names = [code.name for code in origin.encoding.features] if origin.from_file else origin.columns
+        schema = fitted.schema
+        names = [code.name for code in schema.encoding.features] if schema.from_file else schema.columns
         self._fitted, self._order, self.n_features_in_ = fitted, list[str](), len(names)
         self.diagnostics_ = {**fitted.posterior.diagnostics, "warning": fitted.warning}
-        if origin.named:
+        if schema.named:
             self.feature_names_in_ = np.array(names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        if origin.classes:
-            self.classes_, self._class_places = np.unique(origin.classes, return_index=True)
+        if schema.classes:
+            self.classes_, self._class_places = np.unique(schema.classes, return_index=True)
         if fitted.warning:
             warnings.warn(fitted.warning, RuntimeWarning, stacklevel)
         return self
 
     def _rows(self, X: Any, y: object = None, stacklevel: int = 3) -> Floats:
         check_is_fitted(self)
-        frame, origin, notes = as_frame(X), self._fitted.origin, list[str]()
+        frame, schema, notes = as_frame(X), self._fitted.schema, list[str]()
         check_consistent_length(frame, y)
         table, given = table_of(frame, hasattr(X, "columns")), list(map(str, frame.columns))
-        if not (origin.named and table.named) and table.width != self.n_features_in_:
+        if not (schema.named and table.named) and table.width != self.n_features_in_:
             expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
             raise UserError(f"X has {table.width} features, but {expecting}.")
         if given != self._order and sorted(given) == sorted(self._order):
             raise UserError(_mismatch(self._order, given))
         try:
-            rows = rows_of(origin, table, notes)
+            rows = rows_of(schema, table, notes)
         except MissingColumns as error:
             raise UserError(f"{error}\n{_mismatch(list(self.feature_names_in_), given)}\n") from None
         for note in notes:
@@ -147,7 +145,7 @@ class _Estimator(BaseEstimator):
         rows, generator = self._rows(X), isinstance(random_state, np.random.Generator)
         seed = random_state if generator else check_random_state(random_state).randint(2**31 - 1)
         values = self._fitted.functions(rows, int(n_draws), np.random.default_rng(seed))
-        return values[..., self._class_places] if self._fitted.origin.classes else values
+        return values[..., self._class_places] if self._fitted.schema.classes else values
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes a file for `load_model` and `bnnexp predict`. It holds no pickle and no training row.
@@ -199,19 +197,19 @@ class BayesianRegressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
         """The predictive mean (rows,); with `return_std`, also its standard deviation, noise included."""
-        found = self._predict(X)
-        return (found["mean"][:, 0], found["sd"][:, 0]) if return_std else found["mean"][:, 0]
+        found = cast(ValuePrediction, self._predict(X))
+        return (found.mean[:, 0], found.sd[:, 0]) if return_std else found.mean[:, 0]
 
     def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> Floats:
         """(rows, quantiles) of the predictive distribution, which is a mixture over the draws."""
         levels = np.atleast_1d(np.asarray(quantiles, dtype=np.float64))
         if levels.ndim != 1 or not len(levels) or not ((levels > 0) & (levels < 1)).all():
             raise UserError("quantiles must be a list of numbers between 0 and 1, such as [0.05, 0.95]")
-        return self._predict(X, levels=levels.tolist())["quantiles"]
+        return cast(ValuePrediction, self._predict(X, levels=levels.tolist())).quantiles
 
     def log_density(self, X: Any, y: ArrayLike) -> Floats:
         """The log predictive density of each target, (rows,), in its own units."""
-        return -self._predict(X, _values(y))["nll"]
+        return -self._predict(X, _values(y)).nll
 
 
 @takes_the_keys("noise")
@@ -260,11 +258,11 @@ class BayesianClassifier(ClassifierMixin, _Estimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, averaged over the draws: (rows, classes)."""
-        return self._predict(X)["mean"][:, self._class_places]
+        return self._predict(X).mean[:, self._class_places]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row."""
-        likeliest = self._predict(X)["mean"][:, self._class_places].argmax(axis=1)
+        likeliest = self._predict(X).mean[:, self._class_places].argmax(axis=1)
         return self.classes_[likeliest]
 
 
@@ -286,8 +284,8 @@ def load_model(
     >>> load_model("model.npz").predict([[540, 162, 28]], return_std=True)  # doctest: +SKIP
     """
     fitted = read_model(Path(path).expanduser(), builder_from(network))
-    kind = BayesianClassifier if fitted.origin.classes else BayesianRegressor
-    settings = fitted.recipe.model_dump(exclude={"seed", *(["noise"] if fitted.origin.classes else [])})
-    return kind(**settings | {"network": network}, random_state=fitted.recipe.seed)._take(
+    kind = BayesianClassifier if fitted.schema.classes else BayesianRegressor
+    settings = fitted.settings.model_dump(exclude={"seed", *(["noise"] if fitted.schema.classes else [])})
+    return kind(**settings | {"network": network}, random_state=fitted.settings.seed)._take(
         fitted, stacklevel=3
     )

@@ -1,94 +1,76 @@
 """Saved models."""
 
-import re
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import ConfigDict, ValidationError
+from jinja2 import TemplateError
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bnnexp.data.archives import Archive
-from bnnexp.data.dataset.schema import TableSchema, typed
+from bnnexp.data.dataset.schema import TableSchema
 from bnnexp.errors import UserError
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import FitSettings
 from bnnexp.fitting.networks import Signature
 from bnnexp.inference.registry import Method
+from bnnexp.migrations.models import migrate
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.likelihoods import likelihoods_of, noises
 from bnnexp.numerics.model import Model, perceptron_of
-from bnnexp.numerics.model.hurdle import Hurdle
-from bnnexp.numerics.model.likelihood import (
-    Bernoulli,
-    Categorical,
-    FixedNoise,
-    LearnedNoise,
-    Likelihood,
-    VaryingNoise,
-)
+from bnnexp.numerics.model.likelihood import PLAIN_LIKELIHOODS, Classification, Likelihood
 from bnnexp.numerics.model.module import Builder
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
-from bnnexp.numerics.model.student import StudentNoise
+from bnnexp.report.reasons import in_words
 from bnnexp.runner.destination import check_replaceable
 from bnnexp.runner.files import write_over
 
 MODELS = Archive(
-    "model", 2, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost"
+    "model", 3, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost", migrate
 )
-SAVED_AS: dict[type[Likelihood], Any] = {
-    Bernoulli: "bernoulli",
-    Categorical: "categorical",
-    FixedNoise: "gaussian",
-    LearnedNoise: "gaussian",
-    VaryingNoise: "varying",
-    StudentNoise: "student",
-    Hurdle: "hurdle",
-}
+
+
+@dataclass(frozen=True)
+class SavedLikelihood:
+    name: str
+    fields: dict[str, Any]
+
+    def loaded(self) -> Likelihood:
+        kinds = [*PLAIN_LIKELIHOODS, *(kind for noise in noises() for kind in likelihoods_of(noise))]
+        return TypeAdapter({kind.name: kind for kind in kinds}[self.name]).validate_python(self.fields)
 
 
 @dataclass(frozen=True)
 class ModelDescription:
-    """All of a model but its arrays. The network is stated, so no later reading of `recipe` changes it."""
+    """All of a model but its arrays. The network is stated, so no later reading of `settings` changes it."""
 
     __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    recipe: dict[str, Any]
-    origin: TableSchema
+    settings: dict[str, Any]
+    schema: TableSchema
     architecture: Perceptron | Signature
-    likelihood: Literal["bernoulli", "categorical", "gaussian", "varying", "student", "hurdle"]
-    noise: float | None  # of a gaussian likelihood, unless it is learned
-    robust: Hurdle = field(default_factory=Hurdle)  # the settings of a student or hurdle likelihood
-    learned_scales: bool = False
+    likelihood: SavedLikelihood
+    learned_scales: bool
 
-    def model(self, network: Network, prior_sd: Floats) -> Model:
-        likelihoods = {
-            "bernoulli": Bernoulli(),
-            "categorical": Categorical(network.outputs),
-            "gaussian": LearnedNoise() if self.noise is None else FixedNoise(self.noise),
-            "varying": VaryingNoise(),
-            "student": StudentNoise(self.robust.floor, self.robust.link),
-            "hurdle": self.robust,
-        }
-        prior = (
-            LearnedScales(prior_sd, groups=network.groups) if self.learned_scales else GaussianPrior(prior_sd)
-        )
-        return Model(network, likelihoods[self.likelihood], prior)
+    def prior(self, network: Network, sd: Floats) -> GaussianPrior | LearnedScales:
+        return LearnedScales(sd, groups=network.groups) if self.learned_scales else GaussianPrior(sd)
 
 
 def model_bytes(fitted: Fitted) -> bytes:
-    model, likelihood = fitted.posterior.model, fitted.posterior.model.likelihood
-    recipe = {name: getattr(fitted.recipe, name) for name in FitSettings.model_fields}
-    recipe |= {
-        "network": None,
-        "prior": Path(fitted.recipe.prior).name,
-    }  # a file that is shared names no folder
-    noise = likelihood.sd if isinstance(likelihood, FixedNoise) else None
-    robust = Hurdle(**vars(likelihood)) if isinstance(likelihood, StudentNoise) else Hurdle()
-    stated = SAVED_AS[type(likelihood)], noise, robust, isinstance(model.prior, LearnedScales)
-    network = Signature.of(model.network, fitted.network) if fitted.network else perceptron_of(model)
-    description = ModelDescription(recipe, fitted.origin, network, *stated)
+    model = fitted.posterior.model
+    settings = {name: getattr(fitted.settings, name) for name in FitSettings.model_fields}
+    # A file that is shared names no folder.
+    settings |= {"network": None, "prior": Path(fitted.settings.prior).name}
+    description = ModelDescription(
+        settings,
+        fitted.schema,
+        Signature.of(model.network, fitted.network) if fitted.network else perceptron_of(model),
+        SavedLikelihood(model.likelihood.name, asdict(model.likelihood)),
+        isinstance(model.prior, LearnedScales),
+    )
     # Draws are weights, so a prior's own coordinates are not needed again.
     factor = model.prior.factor
     prior_sd = model.prior.sd if factor is None else np.linalg.norm(factor.reshape(len(factor), -1), axis=1)
@@ -104,44 +86,25 @@ def save_model(fitted: Fitted, path: Path) -> None:
     write_over(path, model_bytes(fitted))
 
 
-def _from_format_1(origin: TableSchema) -> TableSchema:
-    """Of a file, it kept True and 0.5 as text, and named t and T as "t (column 1)" and "T (column 2)"."""
-    bare = [re.sub(r" \(column \d+\)$", "", name) for name in origin.columns]
-    folded = [name.casefold() for name in bare]
-    names = {
-        old: (new if bare.count(new) == 1 < folded.count(new.casefold()) else old) or f"column {position}"
-        for position, (old, new) in enumerate(zip(origin.columns, bare, strict=True), 1)
-    }
-    *features, target = (
-        replace(code, name=names.get(code.name, code.name))
-        for code in (*origin.encoding.features, origin.encoding.target)
-    )
-    encoding = replace(origin.encoding, features=tuple(features), target=target)
-    classes = typed(target.labels) if origin.from_file else origin.classes
-    return replace(origin, columns=tuple(names.values()), encoding=encoding, classes=classes)
-
-
 def _holds_together(fitted: Fitted) -> bool:
-    origin, posterior = fitted.origin, fitted.posterior
-    features, target = origin.encoding.features, origin.encoding.target
+    schema, posterior = fitted.schema, fitted.posterior
+    features, target = schema.encoding.features, schema.encoding.target
     if (
-        len(origin.ranges) != len(features)
-        or len(set(origin.classes)) != len(target.labels)
+        len(schema.ranges) != len(features)
+        or len(set(schema.classes)) != len(target.labels)
         or any(code.labels and code.fill not in range(len(code.labels)) for code in features)
-        or not {feature.name for feature in features} <= set(origin.columns)
+        or not {feature.name for feature in features} <= set(schema.columns)
         or min(code.scaling.scale for code in (*features, target)) <= 0
+        or isinstance(posterior.model.likelihood, Classification) != bool(target.labels)
         or not isinstance(posterior.diagnostics, dict)
         or ("draws" in posterior.arrays and posterior.arrays["draws"].shape[-1] != posterior.model.size)
     ):
         return False
     with np.errstate(all="ignore"):
         found = fitted.predict(np.full((1, len(features)), np.nan))
-    finite = all(np.isfinite(array).all() for array in found.values())
-    return (
-        finite
-        and found["mean"].shape == (1, len(target.labels) or 1)
-        and ("sd" in found) != bool(target.labels)
-    )
+    in_words(posterior.reason)  # raises if it lacks a fact
+    finite = all(np.isfinite(array).all() for array in found.columns(target.labels).values())
+    return finite and found.mean.shape == (1, len(target.labels) or 1)
 
 
 def _network(path: Path, stated: Perceptron | Signature, build: Builder | None) -> tuple[Network, str]:
@@ -160,21 +123,19 @@ def _network(path: Path, stated: Perceptron | Signature, build: Builder | None) 
 
 def read_model(path: Path, build: Builder | None = None) -> Fitted:
     """Raises `UserError` for a file that is missing, foreign, damaged or of a newer format."""
-    description, arrays, version = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
+    description, arrays = MODELS.read(path, ModelDescription, ("prior_sd", "diagnostics", "reason"))
     try:
-        recipe = FitSettings.model_validate(
-            description.recipe | ({"scaling": "plain"} if version == 1 else {})
-        )
-    except ValidationError:
+        settings = FitSettings.model_validate(description.settings)
+        likelihood = description.likelihood.loaded()
+    except (ValidationError, KeyError):
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
     network, name = _network(path, description.architecture, build)
-    recipe = recipe.model_copy(update={"network": None})  # whatever the file says, it names no code
+    settings = settings.model_copy(update={"network": None})  # whatever the file says, it names no code
     try:
-        model = description.model(network, arrays.pop("prior_sd"))
-        origin = _from_format_1(description.origin) if version == 1 else description.origin
-        fitted = Fitted(recipe, origin, Method(recipe.method).load(model, arrays), name)
+        model = Model(network, likelihood, description.prior(network, arrays.pop("prior_sd")))
+        fitted = Fitted(settings, description.schema, Method(settings.method).load(model, arrays), name)
         if _holds_together(fitted):
             return fitted
-    except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError):
+    except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError, TemplateError):
         pass
     raise MODELS.damaged(path, "its arrays, its network and its columns do not fit together")

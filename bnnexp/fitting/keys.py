@@ -11,11 +11,13 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from bnnexp.data.table.options import LetterCase, Options
 from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
+from bnnexp.numerics.likelihoods import noises
 from bnnexp.runner.settings import Group, Many, OrFile, Text, names_code
 from bnnexp.runner.table_keys import TableKeys
 
 MAX_DEPTH = 20
 Depth = Annotated[int, Field(ge=0, le=MAX_DEPTH)]
+Activation = Literal["gelu", "relu", "tanh", "sigmoid"]
 PRIORS = ("auto", "learned", "fan_in", "unit")
 
 
@@ -25,7 +27,7 @@ def _is_code(value: str | None) -> str | None:
     return value
 
 
-Code = Annotated[str | None, OrFile, AfterValidator(_is_code)]
+NamedCode = Annotated[str | None, OrFile, AfterValidator(_is_code)]
 
 
 class FileKeys(TableKeys):
@@ -66,7 +68,7 @@ class DataKeys(FileKeys):
 
 
 class ModelKeys(Group):
-    network: Code = Field(
+    network: NamedCode = Field(
         default=None,
         description="your own, as file.py:Name, where Name(inputs, outputs) returns a torch.nn.Module; it "
         "takes the place of depth, width and activation",
@@ -86,10 +88,8 @@ class ModelKeys(Group):
     prior_scale: float = Field(
         default=1.0, ge=1e-4, le=1e4, description="multiplies the prior's standard deviations"
     )
-    activation: Literal["gelu", "relu", "tanh", "sigmoid"] = Field(
-        default="gelu", description="gelu, relu, tanh or sigmoid"
-    )
-    noise: Annotated[float, Field(gt=0)] | Literal["auto", "robust", "varying"] | None = Field(
+    activation: Activation = Field(default="gelu", description="gelu, relu, tanh or sigmoid")
+    noise: Annotated[float, Field(gt=0)] | str | None = Field(
         default="auto",
         description="a regression's noise: a standard deviation in the target's units; null learns one; "
         "varying learns one for each row; robust adds heavy tails, and a log-like scale for a skewed "
@@ -130,8 +130,10 @@ class ModelKeys(Group):
     @field_validator("noise", mode="before")
     @classmethod
     def _is_a_noise(cls, value: object) -> object:
-        if isinstance(value, str) and value not in ("auto", "robust", "varying"):
-            raise ValueError("give a positive number, null to learn one noise, varying, robust or auto")
+        if isinstance(value, str) and value not in ("auto", *noises()):
+            raise ValueError(
+                f"give a positive number, null to learn one noise, {', '.join(noises())} or auto"
+            )
         return value
 
     @field_validator("prior")
@@ -145,17 +147,12 @@ class ModelKeys(Group):
     def prior_file(self) -> str | None:
         return None if self.prior in PRIORS else self.prior
 
-    @property
-    def network_name(self) -> str:
-        """Of the user's own, or nothing."""
-        return (self.network or "").rpartition(":")[2]
-
     @model_validator(mode="after")
     def _suits_a_saved_prior(self) -> Self:
         if self.prior_file and (self.network or self.prior_scale != 1):
             raise ValueError("a saved prior brings its own network and scale; drop network and prior_scale")
-        if self.prior_file and self.noise in ("robust", "varying"):
-            raise ValueError(f"noise={self.noise} needs a second output, which a saved prior's network lacks")
+        if self.prior_file and self.noise in noises():
+            raise ValueError(f"a saved prior's network has one output, and cannot take noise={self.noise}")
         return self
 
     @model_validator(mode="after")
@@ -199,6 +196,6 @@ class PredictKeys(Group):
     leading = ("network", "data.new_labels")
 
     data: FileKeys
-    network: Code = Field(
+    network: NamedCode = Field(
         default=None, description="your own, as file.py:Name, if the model was fitted with it"
     )

@@ -12,9 +12,7 @@ from bnnexp.fitting.fitted import Fitted
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.mcmc.settings import TALLIED
 from bnnexp.numerics.model import perceptron_of
-from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.numerics.model.module import ModuleNetwork
-from bnnexp.numerics.model.student import LEAST_FREEDOM, StudentNoise
 from bnnexp.numerics.torch_settings import standard_torch
 
 PART_ROWS = 500
@@ -43,11 +41,8 @@ def _weights(fitted: Fitted, draws: Floats) -> tuple[dict[str, Floats], dict[str
         name: piece.reshape(*draws.shape[:2], *shape)
         for (name, shape), piece in zip(shapes.items(), pieces, strict=False)
     }
-    if isinstance(model.likelihood, LearnedNoise):
-        named["noise"] = fitted.origin.encoding.target.scaling.scale * np.exp(draws[..., -1])
-    if isinstance(model.likelihood, StudentNoise):
-        named["freedom"] = LEAST_FREEDOM + np.exp(draws[..., -1])
-    return named, dims
+    scaling = fitted.schema.encoding.target.scaling
+    return named | model.likelihood.named_parameters(pieces[-1], scaling), dims
 
 
 def _statistics(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -56,7 +51,7 @@ def _statistics(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
         return {}
     found = {"lp": arrays["log_density"]}
     found["step_size"] = np.broadcast_to(arrays["step_size"][:, None], found["lp"].shape)
-    if "tally" in arrays:  # a model of format 1 has none
+    if "tally" in arrays:
         since = dict(
             zip(TALLIED, np.diff(arrays["tally"], axis=1, prepend=0).transpose(2, 0, 1), strict=True)
         )
@@ -72,7 +67,7 @@ def _statistics(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
 @standard_torch()
 def _log_likelihood(fitted: Fitted, rows: Floats, y: Floats) -> Floats:
     """(draws, rows), in the target's own units. Gaps are filled as they were in training."""
-    posterior, encoding, parts = fitted.posterior, fitted.origin.encoding, []
+    posterior, encoding, parts = fitted.posterior, fitted.schema.encoding, []
     parameters, scaled = torch.tensor(posterior.parameters()).double(), encoding.target.scaling(y)
     for own in np.array_split(np.arange(len(y)), math.ceil(len(y) / PART_ROWS)):
         outputs = torch.tensor(posterior.outputs(encoding.inputs(rows[own]))).double()
@@ -86,7 +81,7 @@ def inference_data(fitted: Fitted, observed: tuple[Floats, Floats] | None = None
         import arviz
     except ImportError:
         raise ImportError("to_arviz needs ArviZ: pip install arviz, or bnnexp's extra `arviz`") from None
-    encoding, draws = fitted.origin.encoding, fitted.posterior.arrays["draws"]
+    encoding, draws = fitted.schema.encoding, fitted.posterior.arrays["draws"]
     draws = draws if draws.ndim == 3 else draws[None]
     named, dims = _weights(fitted, draws)
     groups: dict[str, Any] = {"posterior": named, "sample_stats": _statistics(fitted.posterior.arrays)}

@@ -11,7 +11,9 @@ from bnnexp.data.table.cells import quoted
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.prediction import ValuePrediction
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Code, Reason
 
 MOST_ROWS = 2000
 # A correlation must be so large to matter, and so many standard errors from 0 to be more than chance.
@@ -21,9 +23,9 @@ MATTERS, ERRORS = 0.4, 5.0
 def _residuals(posterior: Posterior, x: Floats, y: Floats) -> Floats:
     """(rows, classes or 1). A regression's are normal scores, so that no few rows decide."""
     found = predict(posterior, x, y)
-    if "quantile" not in found:
-        return (y[:, None] == np.arange(found["mean"].shape[1])) - found["mean"]
-    return stats.norm.ppf(found["quantile"].clip(0.001, 0.999))[:, None]
+    if isinstance(found, ValuePrediction):
+        return stats.norm.ppf(found.cdf.clip(0.001, 0.999))[:, None]
+    return (y[:, None] == np.arange(found.mean.shape[1])) - found.mean
 
 
 def _neighbours(x: Floats, encoding: Encoding) -> dict[str, NDArray[np.intp]]:
@@ -39,13 +41,12 @@ def _neighbours(x: Floats, encoding: Encoding) -> dict[str, NDArray[np.intp]]:
     return found
 
 
-def residual_fault(posterior: Posterior, target: Target, encoding: Encoding) -> str:
-    """Why the fit is not to be trusted, or nothing."""
+def residual_reason(posterior: Posterior, target: Target, encoding: Encoding) -> Reason | None:
     # Rows with equal inputs may be copies, and a file's order must not choose among ties.
     distinct = np.unique(target.x, axis=0, return_index=True)[1]
     rows = np.random.default_rng(0).permutation(distinct)[:MOST_ROWS]
     if len(rows) <= ERRORS**2:
-        return ""
+        return None
     residuals = _residuals(posterior, target.x[rows], target.y[rows])
     # Residuals far below the noise that the model expects do no harm, whatever their pattern.
     size = max(np.square(residuals).sum(axis=1).mean(), 0.1 if encoding.target.labels else 1.0)
@@ -55,8 +56,5 @@ def residual_fault(posterior: Posterior, target: Target, encoding: Encoding) -> 
     }
     name = max(found, key=found.__getitem__)
     if not found[name] > max(MATTERS, ERRORS / math.sqrt(len(rows))):
-        return ""
-    return (
-        f"its residuals still have structure along {name}, where neighbouring rows' correlate by "
-        f"{found[name]:.2f}; raise depth, width or prior_scale, or add a feature such as a cycle's phase"
-    )
+        return None
+    return Reason(Code.RESIDUALS, {"along": name, "correlation": float(found[name])})

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.inference.convergence import mixing, monitored
+from bnnexp.inference.convergence import Mixing, chain_reason, mixing, monitored
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Reason
 from bnnexp.runner.unit import Arrays
 
 COUNTS = ("gradients", "transitions", "divergences", "depth_limit_hits")
@@ -34,6 +35,12 @@ def stacked(traces: Sequence[Trace], count: int | None = None) -> Arrays:
 
 def statistics_of(arrays: Mapping[str, NDArray[Any]]) -> list[Statistics]:
     return list(map(Statistics, *(arrays[field.name].tolist() for field in fields(Statistics))))
+
+
+def reference_reason(found: Mixing, arrays: Mapping[str, NDArray[Any]], stopped: str) -> Reason | None:
+    """Why exact chains are no reference. `stopped` is what ended them, which decides the advice."""
+    reason = chain_reason(found, statistics_of(arrays))
+    return reason and reason.given(of="exact_chains", stopped=stopped)
 
 
 def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Posterior:

@@ -11,6 +11,7 @@ from bnnexp.numerics.mcmc.diagnostics import ess, mixing_warnings, rhat
 from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import outputs_of
+from bnnexp.reasons import Code, Reason
 
 MAX_DIVERGENT_SHARE = 0.02
 # Of the log density's standard deviation within a chain.
@@ -50,47 +51,39 @@ def mixing(values: NDArray[np.floating]) -> Mixing:
     return Mixing(float(rhat(varying).max()), float(ess(varying).min()))
 
 
-def tuning_fault(chains: Sequence[Statistics], most: float = MAX_DIVERGENT_SHARE) -> str:
+def tuning_reason(chains: Sequence[Statistics], most: float = MAX_DIVERGENT_SHARE) -> Reason | None:
     if stuck := sum(chain.stuck for chain in chains):
-        return f"{stuck} stuck chains"
+        return Reason(Code.STUCK, {"count": stuck})
     share = sum(chain.divergences for chain in chains) / sum(chain.transitions for chain in chains)
-    return f"{share:.0%} of its transitions diverged" if share > most else ""
+    return Reason(Code.DIVERGED, {"share": share}) if share > most else None
 
 
-def chain_fault(found: Mixing, chains: Sequence[Statistics], to_mix: str = "", to_tune: str = "") -> str:
-    """The fault, with the caller's advice for it: only the caller knows which keys its user has."""
-    if fault := tuning_fault(chains):
-        return "; ".join(filter(None, [fault, to_tune]))
-    if mixing_warnings(*found):
-        return "; ".join(filter(None, [f"R-hat {found.rhat:.3f}, ESS {found.ess:.0f}", to_mix]))
-    return ""
+def chain_reason(found: Mixing, chains: Sequence[Statistics]) -> Reason | None:
+    unmixed = Reason(Code.UNMIXED, found._asdict()) if mixing_warnings(*found) else None
+    return tuning_reason(chains) or unmixed
 
 
-def drift_fault(log_density: NDArray[np.float64]) -> str:
+def drift_reason(log_density: NDArray[np.float64]) -> Reason | None:
     """Whether chains (chains, draws) are still on their way, from their early draws to their late ones."""
     early, late = np.array_split(log_density, 2, axis=1)
     gain, spread = late.mean() - early.mean(), np.sqrt(late.var(axis=1).mean())
-    if abs(gain) <= MAX_DRIFT * spread:
-        return ""
-    return f"the log density still moves {gain:+.0f} nats from early to late draws"
+    return None if abs(gain) <= MAX_DRIFT * spread else Reason(Code.DENSITY_DRIFTS, {"gain": float(gain)})
 
 
 def elbo_tolerance(model: Model) -> float:
     return max(1.0, SETTLED_NATS * model.size)
 
 
-def elbo_fault(
-    model: Model, elbo: float, change: float, nested_elbo: float = -math.inf, name: str = "ELBO"
-) -> str:
+def elbo_reason(model: Model, elbo: float, change: float, nested_elbo: float = -math.inf) -> Reason | None:
     """`change` is what a last round, as long as all before it or longer, did to the ELBO, up or down.
 
     `nested_elbo` is that of a family which this one includes, so that a lower one is bad optimisation.
     """
     if not (math.isfinite(elbo) and math.isfinite(change)):
-        return f"its {name} is not finite; check the data's scale"
+        return Reason(Code.NOT_FINITE)
     if abs(change) >= elbo_tolerance(model):
-        return f"{name} still moving {change:+.1f} nats; raise steps"
+        return Reason(Code.STILL_MOVING, {"change": float(change)})
     if elbo < nested_elbo - ELBO_NOISE:
-        key = "steps" if change > ELBO_NOISE / 2 else "restarts"
-        return f"its ELBO is {nested_elbo - elbo:.0f} nats below mean-field's; raise {key}"
-    return ""
+        facts = {"nats": float(nested_elbo - elbo), "rising": bool(change > ELBO_NOISE / 2)}
+        return Reason(Code.BELOW_START, facts)
+    return None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnexp.inference.methods import meanfield
 from bnnexp.inference.posterior import Posterior
@@ -11,41 +12,37 @@ from bnnexp.inference.rounds import Rounds, Start
 from bnnexp.inference.settings import Budget
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
-from bnnexp.numerics.variational.schedule import Covariance
 from bnnexp.runner.unit import Arrays, Unit
 
-RANK = 10
-# Beyond so many coordinates a full factor is most of a step's cost, and a batch of them only fills memory.
-WIDE = 100
+
+class FromMeanField(Rounds):
+    def first_scales(self, sds: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Mean-field's standard deviations (fits, size), as this family's scales."""
+        return sds
+
+    def fit_after(self, seeds: Sequence[int], diagonals: Sequence[Posterior]) -> list[Posterior]:
+        restarts = [diagonal.arrays["restarts"] for diagonal in diagonals]
+        means, sds = np.concatenate(restarts).swapaxes(0, 1)
+        own = [
+            [seed_from(seed, self.covariance, n) for n in range(len(each))]
+            for seed, each in zip(seeds, restarts, strict=True)
+        ]
+        start = Start(means, self.first_scales(sds))
+        return self.fit(own, start, [diagonal.diagnostics for diagonal in diagonals])
+
+    @classmethod
+    def fit_each(
+        cls, target: Target, budget: Budget, seeds: Sequence[int], starts: Sequence[Posterior] = ()
+    ) -> list[Posterior]:
+        starts = starts or meanfield.fit_each(target, budget, seeds)
+        return cls(target, budget.training).fit_after(seeds, starts)
+
+    @classmethod
+    def unit(cls, target: Target, budget: Budget, seed: int) -> Unit:
+        rounds, needs = cls(target, budget.training), (meanfield.unit(target, budget, seed),)
+        return Unit(_fit, (rounds, seed), f"{cls.covariance} {target.label}", *rounds.cost_of_best(), needs)
 
 
-def _fit_after(rounds: Rounds, seeds: Sequence[int], diagonals: Sequence[Posterior]) -> list[Posterior]:
-    restarts = [diagonal.arrays["restarts"] for diagonal in diagonals]
-    means, scales = np.concatenate(restarts).swapaxes(0, 1)
-    if rounds.covariance == "low_rank":
-        scales = np.pad(scales[..., None], [(0, 0), (0, 0), (0, min(RANK, rounds.target.size))])
-    own = [
-        [seed_from(seed, rounds.covariance, n) for n in range(len(each))]
-        for seed, each in zip(seeds, restarts, strict=True)
-    ]
-    return rounds.fit(own, Start(means, scales), [diagonal.diagnostics for diagonal in diagonals])
-
-
-def fit_each(
-    covariance: Covariance, target: Target, budget: Budget, seeds: Sequence[int], starts: Sequence[Posterior]
-) -> list[Posterior]:
-    rounds = Rounds(target, covariance, budget.training)
-    starts = starts or meanfield.fit_each(target, budget, seeds)
-    if covariance != "full" or target.size <= WIDE:
-        return _fit_after(rounds, seeds, starts)
-    return [_fit_after(rounds.of_fits(np.array([n])), [seeds[n]], [starts[n]])[0] for n in range(len(seeds))]
-
-
-def _fit(params: tuple[Rounds, int], diagonal: Arrays) -> dict[str, Any]:
+def _fit(params: tuple[FromMeanField, int], diagonal: Arrays) -> dict[str, Any]:
     rounds, seed = params
-    return _fit_after(rounds, [seed], [Posterior.load(rounds.target.model, diagonal)])[0].saved()
-
-
-def unit(covariance: Covariance, target: Target, budget: Budget, seed: int) -> Unit:
-    rounds, needs = Rounds(target, covariance, budget.training), (meanfield.unit(target, budget, seed),)
-    return Unit(_fit, (rounds, seed), f"{covariance} {target.label}", *rounds.cost_of_best(), needs)
+    return rounds.fit_after([seed], [Posterior.load(rounds.target.model, diagonal)])[0].saved()

@@ -10,10 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bnnexp.inference.convergence import elbo_reason
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import Rounds, Start
-from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
+from bnnexp.inference.rounds import Offsets, Rounds, Start, Trained
+from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise, Regression
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.reasons import Reason
 
 FOLDS, PASSES = 4, 3
 # For values of about unit variance. From a larger start, a fit could take all of the signal for noise.
@@ -21,18 +23,38 @@ FIRST_NOISE, LEAST_NOISE = 0.1, 1e-3
 RANDOM = Start(None, 0.0)
 
 
-def _under(rounds: Rounds, noise: float) -> Rounds:
+class ModeSearch(Rounds):
+    """A point's ELBO is its log density."""
+
+    covariance, elbo_draws = "point", 1
+
+    def samples(self, batch: int) -> int:
+        return 1
+
+    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets:
+        return Offsets(fit.scales[None], fit.scales)
+
+    def judged(self, fit: Trained, nested_elbo: float) -> tuple[dict[str, float], Reason | None]:
+        reason, likelihood = (
+            elbo_reason(self.target.model, fit.elbo, fit.change),
+            self.target.model.likelihood,
+        )
+        noise_by_row = isinstance(likelihood, Regression) and likelihood.outputs > 1
+        return {}, reason and reason.given(of="mode_search", noise_by_row=noise_by_row)
+
+
+def _under(rounds: ModeSearch, noise: float) -> ModeSearch:
     model = replace(rounds.target.model, likelihood=FixedNoise(noise))
     return replace(rounds, target=replace(rounds.target, model=model))
 
 
-def _held_out_noise(rounds: Rounds, seed: int) -> tuple[float, int]:
+def _held_out_noise(rounds: ModeSearch, seed: int) -> tuple[float, int]:
     """The noise under which modes err by as much on rows that they did not see, and its cost in gradients."""
     target, rng = rounds.target, np.random.default_rng(seed_from(seed, "folds"))
     folds = rng.permutation(target.rows)[: target.rows // FOLDS * FOLDS].reshape(FOLDS, -1)
     kept = np.array([np.setdiff1d(np.arange(target.rows), fold) for fold in folds])
     two_rounds = replace(rounds.training, steps=3 * rounds.first_steps)
-    others = Rounds(replace(target, x=target.x[kept], y=target.y[kept]), "point", two_rounds)
+    others = ModeSearch(replace(target, x=target.x[kept], y=target.y[kept]), two_rounds)
     noise, seeds = FIRST_NOISE, [[seed_from(seed, "fold", n)] for n in range(FOLDS)]
     for _ in range(PASSES):
         found = zip(_under(others, noise).fit(seeds, RANDOM), folds, strict=True)
@@ -41,7 +63,7 @@ def _held_out_noise(rounds: Rounds, seed: int) -> tuple[float, int]:
     return noise, PASSES * (FOLDS - 1) * rounds.gradients(two_rounds.steps)
 
 
-def modes(rounds: Rounds, seeds: Sequence[Sequence[int]]) -> list[Posterior]:
+def modes(rounds: ModeSearch, seeds: Sequence[Sequence[int]]) -> list[Posterior]:
     """As `Rounds.fit` gives them. The first also counts the gradients that chose a noise."""
     model = rounds.target.model
     if type(model.likelihood) is not LearnedNoise or model.network.linear or rounds.target.rows < FOLDS:

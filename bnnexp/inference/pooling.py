@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.inference.chains import diagnosed, stacked, statistics_of
-from bnnexp.inference.convergence import drift_fault, tuning_fault
-from bnnexp.inference.distances import TOLERANCES, plain_distances
+from bnnexp.inference.convergence import drift_reason, tuning_reason
+from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.numerics.mcmc.adaptation import tune_langevin, warm_up
@@ -24,6 +24,7 @@ from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
 from bnnexp.numerics.model.prior import LearnedScales
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Code, Reason
 from bnnexp.runner.unit import Arrays
 
 # For each long chain: so many short ones in each wave, each with this share of its budget for exact moves.
@@ -32,7 +33,9 @@ LANGEVIN_SHARES = (1 / 3, 1 / 3, 2 / 3, 4 / 3)  # of that again, beforehand
 DRAWS = 64  # of each
 WARMUP = 40
 HALVINGS = 6
-PARTS = "halves of the chains", "early and late draws"
+# The axes along which draws are halved, and what a difference between those halves is called.
+CHAINS, EARLY_AND_LATE = 0, 1
+CODES = {CHAINS: Code.CHAINS_DIFFER, EARLY_AND_LATE: Code.DRAWS_DIFFER}
 
 
 def short_sampler(long: Sampler, gradients: int) -> Sampler:
@@ -49,7 +52,7 @@ def _settle(chains: list[Chain], gradients: int) -> None:
         now = np.array(
             [chain.step(move, DRAWS)[1].log_density for chain, move in zip(chains, moves, strict=True)]
         )
-        if before is not None and not drift_fault(np.hstack([before, now])):
+        if before is not None and not drift_reason(np.hstack([before, now])):
             return
         before = now
 
@@ -66,8 +69,8 @@ def run_short_chains(target: Target, sampler: Sampler, gradients: int, seeds: li
     return stacked([in_weights(target.model, chain.trace()) for chain in chains])
 
 
-def _distances(posterior: Posterior, x: NDArray[np.floating], axis: int) -> dict[str, float]:
-    """Between halves of the chains (axis 0) or of their draws (1).
+def _between_halves(posterior: Posterior, x: NDArray[np.floating], axis: int) -> dict[str, float]:
+    """Between halves of the chains, or of their draws.
 
     The chains' order is an accident, and one halving of them errs by a tenth, so several are averaged.
     """
@@ -75,40 +78,26 @@ def _distances(posterior: Posterior, x: NDArray[np.floating], axis: int) -> dict
     orders = [np.arange(len(draws))] if axis else [rng.permutation(len(draws)) for _ in range(HALVINGS)]
     found = []
     for order in orders:
-        halves = (
-            Posterior(posterior.model, {"draws": half}) for half in np.array_split(draws[order], 2, axis)
-        )
-        found.append(plain_distances(*(predict(half, x) for half in halves)))
-    return {aspect: float(np.mean([each[aspect] for each in found])) for aspect in TOLERANCES}
+        halves = np.array_split(draws[order], 2, axis)
+        first, second = (predict(Posterior(posterior.model, {"draws": half}), x) for half in halves)
+        found.append(distances(first, second))
+    return {name: float(np.mean([each[f"{name}_distance"] for each in found])) for name in TOLERANCES}
 
 
-def _excess(found: dict[str, float], aspects: Iterable[str] = TOLERANCES) -> str:
-    for aspect in aspects:
-        if not found[aspect] < TOLERANCES[aspect]:
-            return f"differ in {aspect} by {found[aspect]:.2g}, over {TOLERANCES[aspect]}"
-    return ""
+def _excess(found: dict[str, float], axis: int, measures: Iterable[str] = TOLERANCES) -> Reason | None:
+    for name in measures:
+        if not found[name] < TOLERANCES[name]:
+            facts = {"measure": name, "distance": found[name], "tolerance": TOLERANCES[name]}
+            return Reason(CODES[axis], facts)
+    return None
 
 
-def _change_along(posterior: Posterior, x: NDArray[np.floating]) -> str:
-    """How the predictions at x differ between the chains' early and late draws; or nothing if they agree."""
-    excess = _excess(_distances(posterior, x, 1))
-    return excess and f"{PARTS[1]} {excess}"
-
-
-def instability(posterior: Posterior, x: NDArray[np.floating], aspects: Iterable[str]) -> str:
-    """Where the predictions at x depend on which chains, or which part of them, are taken; or nothing."""
-    for axis, parts in enumerate(PARTS):
-        if excess := _excess(_distances(posterior, x, axis), aspects):
-            return f"{parts} {excess}"
-    return ""
-
-
-def _advice(model: Model) -> str:
-    if isinstance(model.prior, LearnedScales):
-        return "prior=fan_in mixes far sooner"
-    if isinstance(model.likelihood, FixedNoise | LearnedNoise):
-        return "a wider layer or a fixed, larger noise may help"
-    return "a wider layer may help"
+def instability(posterior: Posterior, x: NDArray[np.floating], measures: Iterable[str]) -> Reason | None:
+    """Whether the predictions at x depend on which chains, or which part of them, are taken."""
+    for axis in CODES:
+        if reason := _excess(_between_halves(posterior, x, axis), axis, measures):
+            return reason.given(of="pooled_chains")
+    return None
 
 
 def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple[Posterior, bool]:
@@ -116,15 +105,22 @@ def pooled(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> tuple
 
     Its `reference` is `pooled` or `none`. Short chains are never called mixed, as long ones were not.
     """
-    posterior = diagnosed(model, arrays, watched)
-    advice = _advice(model)
-    fault = tuning_fault(statistics_of(arrays)) or drift_fault(arrays["log_density"])
-    fault, near = fault or _change_along(posterior, watched), False
-    if not fault and (excess := _excess(across := _distances(posterior, watched, 0))):
+    posterior, factor = diagnosed(model, arrays, watched), math.inf
+    reason = (
+        tuning_reason(statistics_of(arrays))
+        or drift_reason(arrays["log_density"])
+        or _excess(_between_halves(posterior, watched, EARLY_AND_LATE), EARLY_AND_LATE)
+    )
+    if not reason and (reason := _excess(across := _between_halves(posterior, watched, CHAINS), CHAINS)):
         # Between independent chains the distance falls as the square root of their number.
-        factor = max(distance / TOLERANCES[aspect] for aspect, distance in across.items()) ** 2
-        near, fault = factor < 2, f"{PARTS[0]} {excess}"
-        advice = f"raise chains about {np.ceil(factor):.0f}-fold"
-    diagnostics = {**posterior.diagnostics, "reference": "none" if fault else "pooled"}
-    reason = f"the chains did not mix, and {len(arrays['draws'])} more cannot be pooled ({fault}; {advice})"
-    return replace(posterior, diagnostics=diagnostics, reason=reason if fault else ""), near
+        factor = max(distance / TOLERANCES[name] for name, distance in across.items()) ** 2
+        reason = reason.given(factor=float(np.ceil(factor)))
+    if reason:
+        reason = reason.given(
+            of="pooled_chains",
+            chains=len(arrays["draws"]),
+            learned_scales=isinstance(model.prior, LearnedScales),
+            one_noise=isinstance(model.likelihood, FixedNoise | LearnedNoise),
+        )
+    diagnostics = {**posterior.diagnostics, "reference": "none" if reason else "pooled"}
+    return replace(posterior, diagnostics=diagnostics, reason=reason), factor < 2

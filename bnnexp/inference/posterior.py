@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import outputs_of
+from bnnexp.reasons import Reason, reason_from_json, reason_json
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Posterior:
     model: Model
     arrays: Mapping[str, NDArray[Any]]
     diagnostics: Mapping[str, Any] = field(default_factory=dict)  # plain numbers and words, by column name
-    reason: str = ""  # why it is not to be trusted, and what to do; empty if it is
+    reason: Reason | None = None  # why it is not to be trusted
 
     def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         """(rows, inputs) -> (draws, rows, outputs), the same draws in every call."""
@@ -38,12 +39,15 @@ class Posterior:
 
     def saved(self) -> dict[str, Any]:
         """All but the model, as plain arrays."""
-        return {**self.arrays, "diagnostics": json.dumps(dict(self.diagnostics)), "reason": self.reason}
+        diagnostics, reason = json.dumps(dict(self.diagnostics)), reason_json(self.reason)
+        return {**self.arrays, "diagnostics": diagnostics, "reason": reason}
 
     @classmethod
     def load(cls, model: Model, saved: Mapping[str, Any]) -> Self:
         arrays = {name: array for name, array in saved.items() if name not in ("diagnostics", "reason")}
-        return cls(model, arrays, json.loads(str(saved["diagnostics"])), str(saved["reason"]))
+        return cls(
+            model, arrays, json.loads(str(saved["diagnostics"])), reason_from_json(str(saved["reason"]))
+        )
 
 
 @dataclass(frozen=True, eq=False)

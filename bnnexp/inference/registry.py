@@ -23,8 +23,23 @@ class Method:
     def module(self) -> str:
         return f"{methods.__name__}.{self.name}"
 
+    def _declared(self, name: str, default: Any = None) -> Any:
+        return getattr(import_module(self.module), name, default)
+
+    @property
+    def prior(self) -> str:
+        """A mode would shrink a learned scale to nothing, and exact chains seldom mix under one."""
+        return self._declared("PRIOR", "fan_in")
+
+    @property
+    def noise(self) -> str | None:
+        return self._declared("NOISE", "robust")
+
+    def thinned(self, posterior: Posterior) -> Posterior:
+        return self._declared("thinned", lambda whole: whole)(posterior)
+
     def unit(self, target: Target, budget: Budget, seed: int) -> Unit:
-        if own := getattr(import_module(self.module), "unit", None):
+        if own := self._declared("unit"):
             return own(target, budget, seed)
         return Unit(
             _fit_whole, (self, target, budget, seed), f"{self.name} {target.label}", modules=(self.module,)
@@ -44,12 +59,12 @@ class Method:
 
         A method that starts from mean-field's fits takes them from `starts`, if the caller has them already.
         """
-        if own := getattr(import_module(self.module), "fit_each", None):
+        if own := self._declared("fit_each"):
             return own(target, budget, seeds, starts)
         return [self.fit(target.of_fits(index), budget, seed) for index, seed in enumerate(seeds)]
 
     def load(self, model: Model, saved: Arrays) -> Posterior:
-        return getattr(import_module(self.module), "POSTERIOR", Posterior).load(model, saved)
+        return self._declared("POSTERIOR", Posterior).load(model, saved)
 
 
 def _fit_whole(params: tuple[Method, Target, Budget, int]) -> dict[str, Any]:

@@ -4,24 +4,23 @@ A rate that decays to zero flattens any trace, so each round starts its rate ane
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bnnexp.inference.convergence import ELBO_NOISE, elbo_fault, elbo_tolerance
+from bnnexp.inference.convergence import ELBO_NOISE, elbo_reason, elbo_tolerance
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Training
-from bnnexp.numerics.model.likelihood import VaryingNoise
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.schedule import Covariance, Family, Schedule
 from bnnexp.numerics.variational.trainer import train
+from bnnexp.reasons import Reason
 
-FIRST_STEPS = {"point": 2000, "meanfield": 2000, "low_rank": 2000, "full": 1000}
-RATES = {"point": 2e-2, "low_rank": 1e-2, "full": 0.1}
 RATE_DECAY = 0.7  # from one round to the next
 MAX_BATCH = 8192
 EPOCHS = 20
@@ -52,18 +51,49 @@ class Trained(NamedTuple):
         return self._replace(trace=trace, steps=steps, change=self.elbo - earlier.elbo)
 
 
+class Offsets(NamedTuple):
+    draws: NDArray[np.float32]  # from the mean, (draws, size)
+    sd: NDArray[np.float32]  # of each coordinate
+
+
 @dataclass(frozen=True, eq=False)
-class Rounds:
+class Rounds(ABC):
+    """A method's own subclass gives its family and its defaults."""
+
     target: Target
-    covariance: Covariance
     training: Training
+
+    covariance: ClassVar[Covariance]
+    first_round: ClassVar[int] = 2000  # steps
+    rate: ClassVar[float] = 2e-2
+    elbo_draws: ClassVar[int] = ELBO_DRAWS
+
+    @abstractmethod
+    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets: ...
+
+    def first_rate(self) -> float:
+        return self.rate
+
+    def samples(self, batch: int) -> int:
+        """Of the weights in each step. On few rows more cost almost nothing."""
+        return int(np.clip(4096 // batch, 4, 16))
+
+    @property
+    def factor_size(self) -> int:
+        """Of a dense factor, if it has one."""
+        return 0
+
+    def judged(self, fit: Trained, nested_elbo: float) -> tuple[dict[str, float], Reason | None]:
+        """Its diagnostics, and why it is not to be trusted."""
+        reason = elbo_reason(self.target.model, fit.elbo, fit.change, nested_elbo)
+        return {"elbo": fit.elbo, "elbo_change": fit.change}, reason and reason.given(of="variational_fit")
 
     @property
     def first_steps(self) -> int:
         """Any budget holds two rounds."""
-        return min(FIRST_STEPS[self.covariance], self.training.steps // 3)
+        return min(self.first_round, self.training.steps // 3)
 
-    def of_fits(self, index: NDArray[np.intp]) -> "Rounds":
+    def of_fits(self, index: NDArray[np.intp]) -> Self:
         return replace(self, target=self.target.of_fits(index))
 
     def schedule(self, number: int) -> Schedule:
@@ -72,9 +102,7 @@ class Rounds:
         batches = math.ceil(rows / MAX_BATCH)
         passes, batch = math.ceil(steps / batches), math.ceil(rows / batches)
         epochs = max(count for count in range(1, EPOCHS + 1) if passes % count == 0)
-        # On few rows more samples cost almost nothing.
-        samples = {"point": 1, "full": 16}.get(self.covariance, int(np.clip(4096 // batch, 4, 16)))
-        rate = RATES.get(self.covariance, self.training.meanfield_rate) * RATE_DECAY**number
+        rate, samples = self.first_rate() * RATE_DECAY**number, self.samples(batch)
         return Schedule(
             epochs, rate, decays=True, batch=batch, passes=passes // epochs, samples=samples, beta2=0.99
         )
@@ -84,19 +112,12 @@ class Rounds:
         schedule = self.schedule(0)
         return round(steps * schedule.samples / math.ceil(self.target.rows / MAX_BATCH))
 
-    def fitted_means(self, seeds: Sequence[int], steps: int) -> NDArray[np.float32]:
-        """Random means after about so many steps on the likelihood alone, (fits, size)."""
-        first = self.schedule(0)
-        schedule = replace(first, epochs=0, mean_epochs=steps * first.epochs // self.first_steps)
-        return train(self.target, Family("meanfield"), schedule, seeds, device=self.training.device).means
-
     def _round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device
         fit = train(self.target, family, schedule, seeds, **start._asdict(), device=device)
         steps = np.linspace(0, self.first_steps << number, schedule.epochs + 1)[1:]
-        draws = 1 if self.covariance == "point" else ELBO_DRAWS
         # The ELBOs of one seed share their noise from round to round.
-        fields = seeds, fit.means, fit.scales, fit.elbo(draws, seed=0), fit.trace
+        fields = seeds, fit.means, fit.scales, fit.elbo(self.elbo_draws, seed=0), fit.trace
         return [Trained(*own, steps) for own in zip(*fields, strict=True)]
 
     def _is_moving(self, fit: Trained, nested_elbo: float) -> bool:
@@ -115,46 +136,20 @@ class Rounds:
             number += 1
         return fits
 
-    def _draws(self, fit: Trained) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Offsets from the mean (draws, size), and each coordinate's standard deviation."""
-        if self.covariance == "point":
-            return fit.scales[None], fit.scales
-        rng = np.random.default_rng(fit.seed)
-        noise = rng.standard_normal((DRAWS, len(fit.mean)), dtype=np.float32)
-        if self.covariance == "full":
-            return noise @ fit.scales.T, np.linalg.norm(fit.scales, axis=1)
-        if self.covariance == "low_rank":
-            d, u = fit.scales[:, 0], fit.scales[:, 1:]
-            shared = rng.standard_normal((DRAWS, u.shape[1]), dtype=np.float32)
-            return d * (noise + shared @ u.T), d * np.sqrt(1 + np.square(u).sum(axis=1))
-        return noise * fit.scales, fit.scales
-
-    def _posterior(self, restarts: list[Trained], earlier: Mapping[str, float]) -> Posterior:
+    def posterior(self, restarts: list[Trained], earlier: Mapping[str, float]) -> Posterior:
         """Of the first of the restarts, which alone went on."""
         fit, model = restarts[0], self.target.model
-        finite = [own for own in restarts if math.isfinite(own.elbo)]
-        (offsets, sd), steps = self._draws(fit), int(fit.steps[-1])
-        arrays = {"draws": model.weights(fit.mean + offsets), "mean": fit.mean, "sd": sd}
+        offsets, steps = self.offsets(fit, np.random.default_rng(fit.seed)), int(fit.steps[-1])
+        arrays = {"draws": model.weights(fit.mean + offsets.draws), "mean": fit.mean, "sd": offsets.sd}
         arrays |= {"trace": fit.trace, "trace_steps": fit.steps}
-        if self.covariance == "meanfield":
-            arrays["restarts"] = np.array([(own.mean, own.scales) for own in finite or restarts])
         gradients = self.gradients(steps) + self.gradients((len(restarts) - 1) * self.first_steps)
-        diagnostics = {
+        diagnostics, reason = self.judged(fit, earlier.get("elbo", -math.inf))
+        diagnostics |= {
             "steps": steps,
             "gradients": earlier.get("gradients", 0) + gradients,
-            "failed_restarts": len(restarts) - len(finite),
+            "failed_restarts": sum(not math.isfinite(own.elbo) for own in restarts),
         }
-        if self.covariance == "point":
-            subject, fault = "search for a mode", elbo_fault(model, fit.elbo, fit.change, name="log density")
-            if isinstance(model.likelihood, VaryingNoise):
-                fault = fault.replace("raise steps", "it overfits a noise for each row, so learn one for all")
-        else:
-            nested_elbo = earlier.get("elbo", -math.inf)
-            subject, fault = "variational fit", elbo_fault(model, fit.elbo, fit.change, nested_elbo)
-            diagnostics = {"elbo": fit.elbo, "elbo_change": fit.change, **diagnostics}
-        return Posterior(
-            model, arrays, diagnostics, f"the {subject} did not converge ({fault})" if fault else ""
-        )
+        return Posterior(model, arrays, diagnostics, reason)
 
     def fit(
         self, seeds: Sequence[Sequence[int]], start: Start, earlier: Sequence[Mapping[str, float]] = ()
@@ -174,7 +169,7 @@ class Rounds:
         nested_elbos = np.array([before.get("elbo", -math.inf) for before in earlier])
         settled = self._settle([restarts[0] for restarts in ranked], nested_elbos)
         return [
-            self._posterior([best, *restarts[1:]], before)
+            self.posterior([best, *restarts[1:]], before)
             for best, restarts, before in zip(settled, ranked, earlier, strict=True)
         ]
 
@@ -182,10 +177,9 @@ class Rounds:
         """Rough CPU seconds if the whole budget is spent, and peak bytes, of so many fits at once."""
         model, schedule = self.target.model, self.schedule(0)
         rows = schedule.samples * min(self.target.rows, MAX_BATCH)
-        factor = model.size**2 if self.covariance == "full" else 0
-        a_step = 3e-4 + fits * (5e-10 * model.network.size * (rows + 256) + 3e-9 * factor)
+        a_step = 3e-4 + fits * (5e-10 * model.network.size * (rows + 256) + 3e-9 * self.factor_size)
         a_step *= 1 if self.target.compiled else 4
-        return self.training.steps * a_step, fits * 20 * (factor + DRAWS * model.network.size)
+        return self.training.steps * a_step, fits * 20 * (self.factor_size + DRAWS * model.network.size)
 
     def cost_of_best(self) -> tuple[float, int]:
         """`cost` of one fit, whose restarts all take the first round."""

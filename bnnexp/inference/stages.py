@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bnnexp.inference import chains, pooling
-from bnnexp.inference.convergence import Mixing, chain_fault
+from bnnexp.inference.convergence import Mixing
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Sampling
 from bnnexp.numerics.mcmc.adaptation import warm_up
@@ -86,12 +86,6 @@ def _stopped(sampling: Sampling, found: Mixing, spent: np.ndarray) -> str:
     return "unmixed" if hopeless else ""
 
 
-def advice_for(stopped: str) -> tuple[str, str]:
-    """For poor mixing, and for poor tuning. A fixed number of draws sets its own warm-up."""
-    keys = {"ess": "raise ess", "draws": "raise draws", "budget": "raise gradients"}
-    return keys.get(stopped, ""), keys["draws"] if stopped == "draws" else "raise warmup"
-
-
 def review_stage(job: Stage, *results: Arrays) -> dict[str, Any]:
     """The posterior of a stage's checkpoints, or else `more` if they are to go on.
 
@@ -108,11 +102,9 @@ def review_stage(job: Stage, *results: Arrays) -> dict[str, Any]:
     found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
     if not (stopped := _stopped(sampling, found, arrays["gradients"])):
         return {"more": True}
-    fault = chain_fault(found, chains.statistics_of(arrays), *advice_for(stopped))
-    diagnostics = {"reference": "none" if fault else "mixed", "stopped": stopped, **posterior.diagnostics}
-    return Posterior(
-        model, arrays, diagnostics, f"the reference did not converge ({fault})" if fault else ""
-    ).saved()
+    reason = chains.reference_reason(found, arrays, stopped)
+    diagnostics = {"reference": "none" if reason else "mixed", "stopped": stopped, **posterior.diagnostics}
+    return Posterior(model, arrays, diagnostics, reason).saved()
 
 
 def _needs_pooling(long: Posterior) -> bool:

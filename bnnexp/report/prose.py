@@ -22,6 +22,8 @@ from bnnexp.report import words
 from bnnexp.report.methods import style_of
 from bnnexp.report.style import CaptionedFigure
 
+# It stands for the template's own blank lines, since a tag that gives nothing may leave another.
+BREAK = "¶"
 FILTERS = {
     "number": words.number,
     "span": words.span,
@@ -40,7 +42,7 @@ def _as_text(value: object) -> Markup:
     """A value may be the user's text, so its spaces and bars must not shape a paragraph or a table."""
     if isinstance(value, Markup):  # what a macro gave
         return value
-    return Markup(re.sub(r"[&| \t\n]", lambda found: f"&#{ord(found[0])};", str(value)))
+    return Markup(re.sub(rf"[&| \t\n{BREAK}]", lambda found: f"&#{ord(found[0])};", str(value)))
 
 
 def _sections(text: str) -> dict[str, str]:
@@ -49,7 +51,9 @@ def _sections(text: str) -> dict[str, str]:
     found, section = {}, ""
     for level, name, body in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
         section = name if level == "#" else section
-        found[name if level == "#" else f"{section}/{name}"] = macros.strip() + body.strip()
+        found[name if level == "#" else f"{section}/{name}"] = macros.strip() + re.sub(
+            r"\n\s*\n", f"\n{BREAK}\n", body.strip()
+        )
     return found
 
 
@@ -73,7 +77,7 @@ def _plain(text: str) -> str:
 
 def _table(block: str) -> str:
     """As Markdown, in columns that line up on a terminal. `words.cells_of` reads it back."""
-    lines = [line.strip().removeprefix("|").removesuffix("|") for line in block.split("\n")]
+    lines = [line.removeprefix("|").removesuffix("|") for line in re.split(r"\s*\n\s*", block)]
     rows = [
         [" ".join(_plain(cell).split()).replace("|", r"\|") for cell in line.split("|")] for line in lines
     ]
@@ -90,7 +94,7 @@ class Prose:
     def paragraphs(self, section: str, /, **values: Any) -> list[str]:
         """And tables. One that comes out empty is left out."""
         text = _templates(self.package, self.file).get_template(section).render(**values)
-        blocks = filter(None, map(str.strip, re.split(r"\n[ \n]*\n", text)))
+        blocks = filter(None, map(str.strip, text.split(BREAK)))
         return [_table(block) if block.startswith("|") else _plain(block) for block in blocks]
 
     def text(self, section: str, /, **values: Any) -> str:

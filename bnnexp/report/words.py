@@ -8,7 +8,7 @@ import pandas as pd
 from bnnexp.claims import Claim
 
 WARNING = "Warning: "
-ACTIVATIONS = {"relu": "ReLU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
+ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
 TARGETS = {
     "rbf": "RBF GP",
     "periodic": "periodic GP",

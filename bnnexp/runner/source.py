@@ -17,12 +17,16 @@ def library_versions() -> dict[str, str]:
     return {name: version(name) for name in NUMERICAL_LIBRARIES}
 
 
-def _file_of(module: str) -> Path | None:
+def shapes_results(module: str) -> bool:
+    """Whether it is this package's. The runner is left out, since it only carries results."""
     top, *rest = module.split(".")
-    # The runner carries results without shaping them.
-    if top != PACKAGE.name or rest[:1] in ([], ["runner"]):
+    return top == PACKAGE.name and rest[:1] not in ([], ["runner"])
+
+
+def _file_of(module: str) -> Path | None:
+    if not shapes_results(module):
         return None
-    stem = PACKAGE.joinpath(*rest)
+    stem = PACKAGE.joinpath(*module.split(".")[1:])
     return next((path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()), None)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,9 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.seeds import digest
-from bnnexp.runner.source import source_digest
+from bnnexp.runner.source import shapes_results, source_digest
 
 Arrays = dict[str, NDArray[Any]]
+
+
+def _modules_of(params: Any) -> set[str]:
+    """Those of this package that define its dataclasses. No import reaches one that was found by name."""
+    if isinstance(params, tuple | list):
+        return set().union(*map(_modules_of, params))
+    if not is_dataclass(params):
+        return set()
+    inner = _modules_of([getattr(params, field.name) for field in fields(params) if field.compare])
+    return inner | set(filter(shapes_results, [type(params).__module__]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +46,16 @@ class Unit:
     conditional: bool = False  # whether the results of its needs may leave it nothing to do
     optional: bool = False  # whether the tables are made without it if it fails
 
+    @property
+    def sources(self) -> list[str]:
+        """The modules whose code, with all that it imports, shapes the result."""
+        return [self.function.__module__, *self.modules, *sorted(_modules_of(self.params))]
+
     @cached_property
     def key(self) -> str:
         """Names the result: it changes with the parameters and with any source that the function reaches."""
-        module = self.function.__module__
-        sources, needs = list(map(source_digest, (module, *self.modules))), [unit.key for unit in self.needs]
-        return digest(module, self.function.__qualname__, sources, self.params, needs)
+        sources, needs = list(map(source_digest, self.sources)), [unit.key for unit in self.needs]
+        return digest(self.function.__module__, self.function.__qualname__, sources, self.params, needs)
 
 
 def with_needs(units: Iterable[Unit]) -> dict[str, Unit]:

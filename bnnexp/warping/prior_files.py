@@ -76,7 +76,7 @@ def load_prior(path: str | PathLike[str]) -> FunctionPrior:
     (5, 2)
     """
     file = Path(path).expanduser()
-    description, arrays, _ = PRIORS.read(file, PriorDescription, ARRAYS)
+    description, arrays = PRIORS.read(file, PriorDescription, ARRAYS)
     density = WeightMixture(*(arrays[name] for name in ARRAYS))
     if fault := _fault(description, density):
         raise PRIORS.damaged(file, fault)

@@ -1,7 +1,9 @@
 # @package _global_
 experiment: function_space
 
-series: ${by_budget:[moons_relu_one_width, gap_tanh_widths], [moons_relu_one_width, gap_tanh_widths], [moons_relu_one_width, moons_relu_equal_weights, paper_moons_relu_equal_weights, gap_relu_one_width, gap_tanh_one_width, diabetes_relu_one_width, cancer_tanh_one_width, gap_tanh_widths, gap_relu_widths]}
+series: ${by_budget:[moons_relu_one_width, gap_tanh_widths], [moons_relu_one_width, gap_tanh_widths], [moons_relu_one_width, moons_relu_equal_weights, paper_moons_relu_equal_weights, gap_relu_one_width, gap_relu_widths, gap_tanh_one_width, gap_tanh_widths, diabetes_relu_one_width, cancer_tanh_one_width]}
+activation: null
+noise: null
 depth: ${by_budget:[1, 2], [1, 4], [1, 2, 4, 6]}
 deepest_paper: 4
 width: ${by_budget:4, 10, 10}

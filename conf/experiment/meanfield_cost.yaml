@@ -2,9 +2,6 @@
 experiment: meanfield_cost
 
 # A key that is not listed has the default of its schema, which `bnnexp fit` shares.
-data:
-  test_path: null
-  test_rows: null
 
 depth: ${by_budget:[0, 1], [0, 1, 2, 3], [0, 1, 2, 3, 4]}
 method: [meanfield, full]

@@ -96,7 +96,7 @@ def test_other_line_ends_and_a_path_in_another_encoding_are_no_damage(run, capsy
     ("experiment", "table", "label", "cause"),
     [
         ("iris_depth", "summary", b"standard,", "cannot draw"),
-        ("product_matrix", "covariances", b"linear,", "cannot draw"),
+        ("product_matrix", "covariances", b"linear,", "no longer give"),
     ],
 )
 def test_a_changed_label_in_a_released_folder(tmp_path, capsys, unrendered, experiment, table, label, cause):

@@ -4,13 +4,18 @@ from models import model_of
 from scipy import integrate, stats
 
 from bnnexp.comparison import scores
-from bnnexp.comparison.distances import against_reference
+from bnnexp.comparison.assessment import Assessment
+from bnnexp.comparison.measures import Comparison, floors
 from bnnexp.inference import predictive
-from bnnexp.inference.distances import total_variation
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prediction import ClassPrediction, ValuePrediction
 from bnnexp.numerics.scaling import Scaling
+
+
+def classes(probabilities, spread):
+    return ClassPrediction.stated(probabilities, spread, np.zeros(len(spread)))
 
 
 def bootstrap(groups):
@@ -21,15 +26,16 @@ def bootstrap(groups):
 def test_total_variation_of_gaussians_is_half_the_area_between_them(mean, sd):
     y = np.linspace(-40, 40, 40_001)
     area = integrate.trapezoid(np.abs(stats.norm.pdf(y) - stats.norm.pdf(y, mean, sd)), y)
-    a, b = ({"mean": np.full((1, 1), m), "sd": np.full((1, 1), s)} for m, s in ((0, 1), (mean, sd)))
-    assert total_variation(a, b) == pytest.approx(area / 2, abs=1e-3)
+    a, b = (ValuePrediction.normal(*np.reshape([m, 0.0, s], (3, 1, 1))) for m, s in ((0, 1), (mean, sd)))
+    assert a.total_variation(b) == pytest.approx(area / 2, abs=1e-3)
 
 
 def test_errors_of_the_spread_do_not_cancel_over_rows():
     mean, true = np.full((2, 2), 0.5), np.full((2, 2), 0.1)
-    fit = {"mean": mean + np.array([0.1, -0.1]), "spread": true * [[0.5], [1.5]]}
-    halves = {"first_mean": mean, "second_mean": mean, "first_spread": true / 4, "second_spread": true}
-    found = against_reference(fit, {"mean": mean, "spread": true} | halves, bootstrap([0, 1]))
+    fit = Assessment({"data": classes(mean + np.array([0.1, -0.1]), true * [[0.5], [1.5]])})
+    parts = {"data": true, "data.first": true / 4, "data.second": true}
+    reference = Assessment({part: classes(mean, own) for part, own in parts.items()}, {"reference": "mixed"})
+    found = Comparison({"nuts": reference}, np.zeros(2), {"data": bootstrap([0, 1])}).row(fit, "data")
     expected = {"prediction_distance": 0.1, "spread_distance": 0.5, "spread_ratio": 1.0}
     expected |= {"prediction_floor": 0, "spread_floor": 0.75}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
@@ -37,11 +43,11 @@ def test_errors_of_the_spread_do_not_cancel_over_rows():
 
 @pytest.mark.parametrize(("shorter", "floor"), [(0.51, 0.02), (0.6, 0.1)])
 def test_the_floor_includes_the_distance_from_shorter_chains(shorter, floor):
-    parts = {"": 0.5, "first_": 0.49, "second_": 0.51, "shorter_": shorter}
-    reference = {
-        f"{part}{name}": np.array([[p, 1 - p]]) for part, p in parts.items() for name in ("mean", "spread")
-    }
-    assert against_reference(reference, reference, bootstrap([0]))["prediction_floor"] == pytest.approx(floor)
+    parts = {"data": 0.5, "data.first": 0.49, "data.second": 0.51, "data.shorter": shorter}
+    reference = Assessment(
+        {part: classes(np.array([[p, 1 - p]]), np.ones((1, 2))) for part, p in parts.items()}
+    )
+    assert floors(reference, "data")["prediction_floor"] == pytest.approx(floor)
 
 
 @pytest.mark.parametrize("copies", [1, 4])
@@ -53,7 +59,7 @@ def test_the_interval_is_the_standard_errors_and_copies_do_not_narrow_it(copies)
 
 def test_calibration_error_weighs_each_bins_gap_by_its_rows():
     probabilities = np.array([[0.95, 0.05]] * 3 + [[0.35, 0.65]])
-    fit = {"mean": probabilities, "nll": np.zeros(4)}
+    fit = classes(probabilities, 0 * probabilities)
     found = scores.held_out_scores(fit, np.array([0, 0, 1, 1]), bootstrap(range(4)))
     assert found["accuracy"].value == 0.75
     assert found["calibration_error"].value == pytest.approx(0.75 * (0.95 - 2 / 3) + 0.25 * 0.35)
@@ -67,11 +73,11 @@ def test_a_regression_is_scored_in_the_targets_units(monkeypatch):
     posterior = Posterior(model_of(Perceptron((1, 1)), LearnedNoise(), (1.0,)), {"draws": weights})
     found = predictive.predict(posterior, x, y, Scaling(100.0, 10.0))
     exact = stats.norm([100, 120], [3, 5])
-    np.testing.assert_allclose(found["spread"][:, 0], [0, 4], atol=0.01)
-    np.testing.assert_allclose(found["sd"][:, 0], exact.std(), rtol=0.01)
-    np.testing.assert_allclose(found["nll"], -exact.logpdf([105, 110]), rtol=0.01)
-    np.testing.assert_allclose(found["quantile"], exact.cdf([105, 110]), atol=0.001)
+    np.testing.assert_allclose(found.spread[:, 0], [0, 4], atol=0.01)
+    np.testing.assert_allclose(found.sd[:, 0], exact.std(), rtol=0.01)
+    np.testing.assert_allclose(found.nll, -exact.logpdf([105, 110]), rtol=0.01)
+    np.testing.assert_allclose(found.cdf, exact.cdf([105, 110]), atol=0.001)
     # E[(y − f)²] = (y − mean)² + spread², over twice the noise's variance of 9.
     np.testing.assert_allclose(
-        found["expected_nll"], np.log(3 * np.sqrt(2 * np.pi)) + np.array([25, 116]) / 18, rtol=0.01
+        found.expected_nll, np.log(3 * np.sqrt(2 * np.pi)) + np.array([25, 116]) / 18, rtol=0.01
     )

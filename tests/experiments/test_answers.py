@@ -3,6 +3,7 @@
 import pytest
 from runs import run
 
+from bnnexp.report.words import cells_of
 from bnnexp.runner.experiment import Experiment
 
 
@@ -26,4 +27,5 @@ def test_a_part_of_an_experiment_answers_what_it_can(configure, keys, count):
     config, experiment = configure(*keys, "budget=smoke"), Experiment(keys[0])
     tables = run(config)
     answers = experiment.answer(config, tables, {c.id: c for c in experiment.claims.check(config, tables)})
-    assert len(answers) == count and not any("nan" in text.split() for text in answers)
+    assert sum(not cells_of(text) for text in answers) == count
+    assert not any("nan" in text.split() for text in answers)

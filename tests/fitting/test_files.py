@@ -33,7 +33,7 @@ def test_a_classifier_comes_back_with_its_labels_and_settings(homes, tmp_path, m
 def test_the_file_holds_plain_arrays_and_no_training_row(saved, homes):
     with np.load(saved, allow_pickle=False) as arrays:
         assert all(len(homes[1]) not in arrays[name].shape for name in arrays)
-        assert arrays["version"] == 2 and "rhat" in json.loads(str(arrays["diagnostics"]))
+        assert arrays["version"] == 3 and "rhat" in json.loads(str(arrays["diagnostics"]))
 
 
 def replacing(old, new):
@@ -44,14 +44,16 @@ def replacing(old, new):
     ("changes", "said"),
     [
         ({"format": lambda _: "bnnexp prior"}, "not a saved model"),
-        ({"version": lambda _: 3}, "format 3.*Upgrade"),
+        ({"version": lambda _: 4}, "format 4.*Upgrade"),
         (replacing("langevin", "os"), "method or a setting"),
         (replacing('"sizes": [7', '"sizes": [8'), "do not fit"),
-        (replacing('"gaussian"', '"bernoulli"'), "do not fit"),
-        (replacing("origin", "source"), "description"),
+        (replacing('"learned_noise"', '"bernoulli"'), "do not fit"),
+        (replacing("schema", "source"), "description"),
         ({"draws": lambda draws: draws[..., 1:]}, "do not fit"),
         ({"draws": lambda draws: draws[:0]}, "do not fit"),
         ({"draws": lambda draws: draws * np.nan}, "do not fit"),
+        (replacing('"learned_noise"', '"poisson"'), "method or a setting"),
+        ({"reason": lambda _: '{"code": "unmixed", "facts": {}}'}, "do not fit"),
         ({"diagnostics": lambda _: "[]"}, "do not fit"),
     ],
 )

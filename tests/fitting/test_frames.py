@@ -1,6 +1,7 @@
 """A DataFrame is read as a file is."""
 
 import io
+import json
 import tracemalloc
 
 import numpy as np
@@ -81,7 +82,10 @@ def test_a_model_of_format_1_gains_its_labels_types_and_its_columns_names(tmp_pa
     ):
         assert new in text
         text = text.replace(new, old)
-    np.savez(tmp_path / "old.npz", **arrays | {"version": 1, "description": text})
+    now = json.loads(text)
+    old = {"recipe": now["settings"], "origin": now["schema"], "architecture": now["architecture"]}
+    text = json.dumps(old | {"likelihood": "bernoulli", "noise": None})
+    np.savez(tmp_path / "old.npz", **arrays | {"version": 1, "description": text, "reason": ""})
     model = bnnexp.load_model(tmp_path / "old.npz")
     assert model.classes_.tolist() == [False, True]
     np.testing.assert_array_equal(model.predict_proba(x[["T", "t"]]), expected)

@@ -8,8 +8,8 @@ from models import model_of
 from scipy import stats
 
 from bnnexp.inference import rounds, stages
-from bnnexp.inference.convergence import Mixing, chain_fault, elbo_fault, mixing
-from bnnexp.inference.methods import nuts
+from bnnexp.inference.convergence import Mixing, chain_reason, elbo_reason, mixing
+from bnnexp.inference.methods import full, meanfield, nuts
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
@@ -20,6 +20,8 @@ from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Code
+from bnnexp.report.reasons import in_words
 from bnnexp.runner.unit import computed_here
 
 LINE = model_of(Perceptron((2, 1)), FixedNoise(0.5), (1.0,))
@@ -37,60 +39,59 @@ def before_pooling(unit):
     return unit if unit.function is stages.review_stage else before_pooling(unit.needs[0])
 
 
+def code_of(reason):
+    return reason and reason.code
+
+
 @pytest.mark.parametrize(
-    ("found", "chain", "said"),
+    ("found", "chain", "code"),
     [
-        (Mixing(1.01, 900), HEALTHY, ""),
-        (Mixing(1.2, 900), HEALTHY, "R-hat 1.200, ESS 900; run on"),
-        (Mixing(1.01, 40), HEALTHY, "R-hat 1.010, ESS 40; run on"),
-        (Mixing(math.nan, 900), HEALTHY, "R-hat nan, ESS 900; run on"),
-        (Mixing(1.01, 900), Statistics(1000, 0.0, 3, 0, 0, 0.1, 1), "1 stuck chains; raise warmup"),
-        (
-            Mixing(1.01, 900),
-            Statistics(1000, 0.8, 800, 100, 0, 0.1, 1),
-            "5% of its transitions diverged; raise warmup",
-        ),
+        (Mixing(1.01, 900), HEALTHY, None),
+        (Mixing(1.2, 900), HEALTHY, Code.UNMIXED),
+        (Mixing(1.01, 40), HEALTHY, Code.UNMIXED),
+        (Mixing(math.nan, 900), HEALTHY, Code.UNMIXED),
+        (Mixing(1.01, 900), Statistics(1000, 0.0, 3, 0, 0, 0.1, 1), Code.STUCK),
+        (Mixing(1.01, 900), Statistics(1000, 0.8, 800, 100, 0, 0.1, 1), Code.DIVERGED),
     ],
 )
-def test_each_fault_of_chains_is_named_with_its_fix(found, chain, said):
-    assert chain_fault(found, [HEALTHY, chain], "run on", "raise warmup") == said
+def test_each_fault_of_chains_has_its_code(found, chain, code):
+    assert code_of(chain_reason(found, [HEALTHY, chain])) == code
 
 
 @pytest.mark.parametrize(
-    ("elbo", "change", "nested", "said"),
+    ("elbo", "change", "nested", "code"),
     [
-        (-50, 0.3, -49.5, ""),
-        (-50, 4.0, -60, "moving +4.0 nats; raise steps"),
-        (-50, -4.0, -60, "moving -4.0 nats; raise steps"),
-        (-50, 0.3, -40, "below mean-field's"),
-        (math.nan, math.nan, -60, "not finite"),
+        (-50, 0.3, -49.5, None),
+        (-50, 4.0, -60, Code.STILL_MOVING),
+        (-50, -4.0, -60, Code.STILL_MOVING),
+        (-50, 0.3, -40, Code.BELOW_START),
+        (math.nan, math.nan, -60, Code.NOT_FINITE),
     ],
 )
 def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_a_family_within_it(
-    elbo, change, nested, said
+    elbo, change, nested, code
 ):
-    fault = elbo_fault(LINE, elbo, change, nested)
-    assert said in fault and bool(fault) == bool(said)
+    assert code_of(elbo_reason(LINE, elbo, change, nested)) == code
 
 
 def test_ten_nats_below_mean_field_is_too_far_however_large_the_network():
     network = Perceptron((2, 30, 30, 1))
     model = Model(network, FixedNoise(1.0), GaussianPrior.by_layer(network, "unit"))
-    assert "10 nats below mean-field's" in elbo_fault(model, -110, 0.1, -100)
-    assert not elbo_fault(model, -101, 10, -100)
+    assert elbo_reason(model, -110, 0.1, -100).facts["nats"] == 10
+    assert not elbo_reason(model, -101, 10, -100)
 
 
 def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):
     monkeypatch.setattr(rounds, "RATE_DECAY", 1e4)
-    [fit] = rounds.Rounds(PROBLEM, "meanfield", Training(900)).fit([[0]], rounds.Start(None, 0.1))
-    assert fit.diagnostics["elbo_change"] < -10 and "raise steps" in fit.reason
+    [fit] = meanfield.MeanField(PROBLEM, Training(900)).fit([[0]], rounds.Start(None, 0.1))
+    assert fit.diagnostics["elbo_change"] < -10 and "raise steps" in in_words(fit.reason)
 
 
 @pytest.mark.parametrize("steps", [300, 5000, 7999])
 def test_two_rounds_fit_any_budget(steps):
     fit = Method("meanfield").fit(PROBLEM, budget(steps), 0)
     assert math.isfinite(fit.diagnostics["elbo_change"]) and fit.diagnostics["steps"] <= steps
-    assert "raise steps" in fit.reason if steps == 300 else not fit.reason
+    assert "raise steps" in in_words(fit.reason) if steps == 300 else not fit.reason
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_two_rounds_fit_any_budget(steps):
 def test_advice_names_the_key_that_stopped_the_chains(keys, stopped, advice):
     unit = nuts.unit(PROBLEM, budget(**keys), 0)
     found = Posterior.load(LINE, computed_here()(before_pooling(unit)))
-    assert found.diagnostics["stopped"] == stopped and advice in found.reason
+    assert found.diagnostics["stopped"] == stopped and advice in in_words(found.reason)
 
 
 def test_chains_that_fall_short_together_go_on_and_every_gradient_counts(monkeypatch):
@@ -154,7 +155,7 @@ def test_a_full_covariance_converges_to_the_exact_posterior_at_500_weights():
     x = rng.normal(size=(300, 499)) + rng.normal(size=(300, 1))
     y, design = x[:, 0] + rng.normal(0, 0.5, 300), np.column_stack([x, np.ones(300)])
     target = Target(model_of(Perceptron((499, 1)), FixedNoise(0.5), (0.1,)), x, y)
-    [fit] = rounds.Rounds(target, "full", Training(7000)).fit([[0]], rounds.Start(np.zeros(500), 1e-2))
+    [fit] = full.FullCovariance(target, Training(7000)).fit([[0]], rounds.Start(np.zeros(500), 1e-2))
     evidence = stats.multivariate_normal.logpdf(y, cov=0.01 * design @ design.T + 0.25 * np.eye(300))
     # The ELBO falls short of the evidence by the KL to the exact posterior.
     assert not fit.reason and fit.diagnostics["elbo"] == pytest.approx(evidence, abs=2)

@@ -9,12 +9,12 @@ from scipy.special import softmax
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
-from bnnexp.inference.stages import advice_for
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, FixedNoise, LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Code
 
 RNG = np.random.default_rng(0)
 X = RNG.multivariate_normal(np.zeros(3), 0.9 + 0.1 * np.eye(3), 40)
@@ -43,7 +43,7 @@ def test_linear_regression_has_its_exact_posterior(method):
     np.testing.assert_allclose(whitened.mean(axis=1), 0, atol=0.06)
     np.testing.assert_allclose(np.cov(whitened), np.eye(4), atol=0.09)
     np.testing.assert_allclose(
-        predict(posterior, X)["spread"][:, 0] ** 2, np.diag(DESIGN @ covariance @ DESIGN.T), rtol=0.1
+        predict(posterior, X).spread[:, 0] ** 2, np.diag(DESIGN @ covariance @ DESIGN.T), rtol=0.1
     )
     assert not posterior.reason
 
@@ -70,17 +70,12 @@ def test_laplace_integrates_over_a_learned_noise():
 
 @pytest.mark.parametrize("method", ["laplace", "ensemble"])
 def test_a_mode_that_was_not_reached_is_not_trusted(method):
-    assert "log density still moving" in fitted(method, noise=1e-3, steps=30).reason
+    assert fitted(method, noise=1e-3, steps=30).reason.code == Code.STILL_MOVING
 
 
 def test_a_richer_family_counts_the_gradients_of_its_start():
     counts = {name: fitted(name, steps=300).diagnostics["gradients"] for name in ("meanfield", "low_rank")}
     assert counts == {"meanfield": 300 * 16, "low_rank": 2 * 300 * 16}
-
-
-@pytest.mark.parametrize(("stopped", "key"), [("draws", "draws"), ("ess", "warmup"), ("budget", "warmup")])
-def test_advice_on_divergences_names_warmup_only_where_the_user_has_that_key(stopped, key):
-    assert advice_for(stopped)[1] == f"raise {key}"
 
 
 @pytest.mark.parametrize("method", ["meanfield", "full", "laplace"])

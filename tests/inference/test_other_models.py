@@ -1,7 +1,9 @@
 """A likelihood, a prior and a network that the package has never heard of work with every method."""
 
+import runpy
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,27 +16,11 @@ from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.model import Model
-from bnnexp.numerics.model.likelihood import FixedNoise, Likelihood
+from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, Prior
 from bnnexp.numerics.target import Target
-
-
-@dataclass(frozen=True)
-class Poisson(Likelihood):
-    """The output is the log rate."""
-
-    def log_density(self, outputs, parameters, y):
-        return y * outputs[..., 0] - outputs[..., 0].exp() - torch.lgamma(y + 1)
-
-    def fisher_root(self, outputs, parameters):
-        return (outputs / 2).exp().unsqueeze(-1)
-
-    def predictive(self, outputs, parameters, y, levels):
-        rates = outputs.exp().numpy()
-        mean, spread = rates.mean(axis=0), rates.std(axis=0)
-        return {"mean": mean, "spread": spread, "sd": np.sqrt(mean + spread**2)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +44,7 @@ class Wave(Network):
 
 
 X = np.linspace(-1.5, 1.5, 12)[:, None]
+Poisson = runpy.run_path(str(Path(__file__).parents[1] / "extending/test_new_likelihood.py"))["Poisson"]
 COUNTS = np.random.default_rng(0).poisson(np.exp(0.5 * X[:, 0] + 1.2)).astype(float)
 VALUES = np.random.default_rng(0).normal(0.5 * X[:, 0], 1.0)
 LINE, WIDE = Perceptron((1, 1)), np.full(2, 0.7)
@@ -102,7 +89,7 @@ def test_every_method_finds_the_posterior_that_quadrature_gives(case, method):
     # The two weights are correlated at less than 0.5, which takes at most an eighth from mean-field's spread.
     assert draws.std(axis=0) == pytest.approx(sd, rel=0.2)
     expected = -np.log(mass @ np.exp(log_likelihoods))
-    assert predict(posterior, X, target.y)["nll"] == pytest.approx(expected, rel=0.06)
+    assert predict(posterior, X, target.y).nll == pytest.approx(expected, rel=0.06)
     if method == "full":
         evidence = np.logaddexp.reduce(log_joint) + 2 * np.log(5.5 / 220)
         assert posterior.diagnostics["elbo"] == pytest.approx(evidence, abs=0.1)

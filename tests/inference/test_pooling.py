@@ -7,9 +7,9 @@ import pytest
 from models import model_of
 from scipy.special import softmax
 
-from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
+from bnnexp.comparison.assessment import AssessmentJob, Regions
 from bnnexp.inference import pooling, stages
-from bnnexp.inference.distances import plain_distances
+from bnnexp.inference.distances import distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.registry import Method
@@ -21,6 +21,8 @@ from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Code
+from bnnexp.report.reasons import in_words
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.unit import computed_here, with_needs
 
@@ -35,7 +37,7 @@ def budget(watched, gradients):
 
 def halves(posterior, x):
     parts = np.array_split(posterior.arrays["draws"], 2)
-    return plain_distances(*(predict(Posterior(posterior.model, {"draws": part}), x) for part in parts))
+    return distances(*(predict(Posterior(posterior.model, {"draws": part}), x) for part in parts))
 
 
 @pytest.mark.slow
@@ -46,8 +48,8 @@ def test_where_chains_mix_a_pooled_reference_agrees_with_them_within_its_floor(m
     pooled = Method("nuts").fit(EASY, budget(X, 40_000), 1)
     assert (mixed.diagnostics["reference"], pooled.diagnostics["reference"]) == ("mixed", "pooled")
     assert not pooled.reason and pooled.diagnostics["chains"] == 48
-    found, floor = plain_distances(predict(pooled, X), predict(mixed, X)), halves(pooled, X)
-    assert all(found[aspect] < floor[aspect] for aspect in found)
+    found, floor = distances(predict(pooled, X), predict(mixed, X)), halves(pooled, X)
+    assert all(found[aspect] < floor[aspect] for aspect in ("prediction_distance", "spread_distance"))
 
 
 @pytest.mark.slow
@@ -78,8 +80,8 @@ def test_only_short_chains_are_checked_against_half_as_many_of_half_the_length(m
     monkeypatch.setattr(stages, "_needs_pooling", lambda long: pooled)
     method, regions = Method("nuts"), Regions(X[:4], EASY.y[:4], X[:4], X[:0], Scaling())
     reference = method.unit(EASY, Budget(Sampling(2, 20, 40, X[:4], ess=400, gradients=3200)), 0)
-    found = computed_here()(assessment_unit(Assessment(method, EASY.model, regions, 0), reference))
-    assert ("shorter_shifted_spread" in found) == bool(lengths) == pooled
+    found = computed_here()(AssessmentJob(method, EASY.model, regions).unit(reference, is_reference=True))
+    assert ("away.shorter" in found["regions"]) == bool(lengths) == pooled
     assert lengths.count(100) == 2 * lengths.count(50) == 2 * len(lengths) / 3
 
 
@@ -99,17 +101,17 @@ def made_up(drift=0.0, spread_of_chains=0.0, late_shift=0.0):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({}, ""),
-        ({"spread_of_chains": 0.1}, ""),
-        ({"drift": 2.0}, "the log density still moves +1 nats"),
-        ({"spread_of_chains": 3.0}, "halves of the chains differ in prediction"),
-        ({"late_shift": 0.2}, "early and late draws differ in prediction"),
+        ({}, None),
+        ({"spread_of_chains": 0.1}, None),
+        ({"drift": 2.0}, Code.DENSITY_DRIFTS),
+        ({"spread_of_chains": 3.0}, Code.CHAINS_DIFFER),
+        ({"late_shift": 0.2}, Code.DRAWS_DIFFER),
     ],
 )
 def test_chains_that_drift_or_disagree_are_no_reference(change, said):
     found, _ = made_up(**change)
     assert found.diagnostics["reference"] == ("none" if said else "pooled")
-    assert said in found.reason and bool(found.reason) == bool(said)
+    assert (found.reason and found.reason.code) == said and bool(in_words(found.reason)) == bool(said)
 
 
 @pytest.mark.parametrize(("requests", "chains"), [((False,), 24), ((True, False), 32), ((True,) * 3, 48)])
@@ -130,7 +132,7 @@ def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(spread, nea
 
 
 def test_the_advice_asks_for_as_many_chains_as_would_bring_the_halves_within_the_tolerance():
-    reason = made_up(spread_of_chains=30)[0].reason
+    reason = in_words(made_up(spread_of_chains=30)[0].reason)
     distance, fold = map(
         float, re.search(r"by ([\d.]+), over 0.05; raise chains about (\d+)-fold", reason).groups()
     )
@@ -144,9 +146,9 @@ def test_langevin_as_a_method_is_near_the_reference_and_says_when_it_has_not_set
         Method("nuts").fit(EASY, budget(X, 240_000), 0),
     )
     assert not found.reason and found.diagnostics["chains"] == 8
-    assert plain_distances(predict(found, X), predict(reference, X))["prediction"] < 0.05
+    assert distances(predict(found, X), predict(reference, X))["prediction_distance"] < 0.05
     sharp = Target(model_of(Perceptron((2, 8, 1)), FixedNoise(1e-3), (1.0, 1.0)), X, X[:, 0] ** 2)
-    assert "has not settled" in Method("langevin").fit(sharp, budget(X, 1000), 0).reason
+    assert "has not settled" in in_words(Method("langevin").fit(sharp, budget(X, 1000), 0).reason)
 
 
 def test_more_chains_repeat_no_gradient_of_those_in_the_cache_and_give_what_an_empty_cache_does(
@@ -163,7 +165,9 @@ def test_more_chains_repeat_no_gradient_of_those_in_the_cache_and_give_what_an_e
         unit = method.unit(EASY, Budget(Sampling(chains, 20, 40, X[:4], ess=10**6, gradients=6400)), 0)
         cache, units = Cache(tmp_path / folder), with_needs(stages.length_check(unit))
         ran.clear()
-        for own in with_needs([assessment_unit(Assessment(method, EASY.model, regions, 0), unit)]).values():
+        for own in with_needs(
+            [AssessmentJob(method, EASY.model, regions).unit(unit, is_reference=True)]
+        ).values():
             cache.compute(own)
         later = [own for own in units.values() if own.function is stages.next_stage and cache.load(own)]
         return cache.load(unit), sum(ran), len(later)

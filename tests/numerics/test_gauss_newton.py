@@ -5,7 +5,8 @@ from models import model_of
 
 from bnnexp.inference.methods.laplace import Linearised
 from bnnexp.numerics.gauss_newton import jacobian, quadratic
-from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Bernoulli, Categorical, FixedNoise, VaryingNoise
+from bnnexp.numerics.likelihoods.varying import VaryingNoise
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Bernoulli, Categorical, FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.target import Target
 

@@ -13,6 +13,7 @@ TEMPLATE = """
 
 # answer
 It is {{ name }},
+{{ "" }}
 at {{ 0.123 | as(".1%") }}.
 {% if false %}
 
@@ -56,7 +57,9 @@ def test_a_caption_has_its_parts(prose):
     assert captioned.see == "It says so and so. Then more."
 
 
-@given(st.lists(st.sampled_from(["a", " ", "\n", "|", "\\", "&amp;", "<b>", "{{ 1 }}", "# x", "\u2028"])))
+@given(
+    st.lists(st.sampled_from(["a", " ", "\n", "|", "\\", "&amp;", "<b>", "{{ 1 }}", "# x", "¶", "\u2028"]))
+)
 def test_the_users_text_stays_text(prose, parts):
     name = f"a{''.join(parts)}z"
     paragraph, table = prose.paragraphs("answer", name=name)

@@ -44,8 +44,10 @@ def test_no_damaged_byte_changes_a_result_unnoticed(tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(experiments()))
-def test_no_unit_depends_on_a_plot(name):
-    files = source.source_files(experiments()[name].compute.__name__)
+def test_no_unit_depends_on_a_plot_a_claim_or_advice(configure, name):
+    units = with_needs(experiments()[name].compute.plan(configure(name, "budget=smoke")).units).values()
+    modules = {module for unit in units for module in unit.sources}
+    files = {file for module in modules for file in source.source_files(module)}
     reached = {part for file in files for part in file.relative_to(source.PACKAGE).with_suffix("").parts}
     assert "numerics" in reached and not reached & {"figures", "claims", "report"}
 

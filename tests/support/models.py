@@ -7,13 +7,14 @@ import pytest
 
 from bnnexp.numerics.kernel import density
 from bnnexp.numerics.kernel.compiling import compile_for
+from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
+from bnnexp.numerics.likelihoods.robust.link import Link
+from bnnexp.numerics.likelihoods.robust.student import StudentNoise
+from bnnexp.numerics.likelihoods.varying import VaryingNoise
 from bnnexp.numerics.model import Model
-from bnnexp.numerics.model.hurdle import Hurdle
-from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, Classification, FixedNoise, VaryingNoise
-from bnnexp.numerics.model.link import Link
+from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, Classification, FixedNoise
 from bnnexp.numerics.model.perceptron import ACTIVATIONS, Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
-from bnnexp.numerics.model.student import StudentNoise
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.target.autograd import AutogradDensity
 

@@ -65,7 +65,7 @@ def test_of_two_classes_the_priors_function_is_the_logit(path):
         (np.hstack([X, X**2]), Y, {}, "whose one feature is a number"),
         (2 * X, Y, {}, "= 40 is far outside the prior's interval"),
         (X, 100 * Y, {}, "standard deviations from the prior's functions"),
-        (X, Y, {"noise": "robust"}, "needs a second output"),
+        (X, Y, {"noise": "robust"}, "has one output"),
         (X, Y, {"prior_scale": 2}, "brings its own network and scale"),
         (X, Y, {"network": "a.py:B"}, "With a network of your own"),
         (X, Y, {"prior": "absent.npz"}, "Cannot read the prior"),

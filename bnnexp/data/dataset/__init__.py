@@ -2,7 +2,7 @@
 
 roles        which column is the target, which are features, and what the task is
 encoding     from a table's values to a network's inputs and targets
-origin       what a model keeps of its training table
+schema       what a model keeps of its training table
 new_rows     a further table, read by that record
 holdout      a share of the rows to hold out
 row_numbers  files that name the held-out rows

@@ -41,6 +41,7 @@ class Dataset:
     test_lines: NDArray[np.int64]
     columns: Sequence[Column]  # of the rows
     encoding: Encoding
+    standardized: bool  # whether that may scale the columns
     roles: Sequence[Role]
     named: bool  # whether the table has a header
     marks: Marks
@@ -49,7 +50,7 @@ class Dataset:
     leaked: float = 0.0  # the share of the test rows, as they were given, that equal a training row
 
     @property
-    def origin(self) -> TableSchema:
+    def schema(self) -> TableSchema:
         filled = self.encoding.fill(self.train[:, :-1])
         ranges = tuple(zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True))
         names = tuple(role.column.name for role in self.roles)
@@ -142,7 +143,7 @@ def dataset_of(
     notes += _wild_cells(table, columns)
     encoding = Encoding.fit(columns, rows, standardize)
     source = table.named, table.marks, {table.file: table.sha256}
-    return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, roles, *source, notes)
+    return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, standardize, roles, *source, notes)
 
 
 def load_whole(table: Table, keys: Choices) -> Dataset:
@@ -213,14 +214,14 @@ def split_by_numbers(whole: Dataset, keys: Choices, rows: HeldRows) -> Dataset:
 
 
 def with_test_file(whole: Dataset, keys: Choices, path: str | Path, options: Options) -> Dataset:
-    origin = whole.origin
-    table = read_for(origin, path, options, target=True)
+    schema = whole.schema
+    table = read_for(schema, path, options, target=True)
     if len(table.lines) > MAX_TEST_ROWS:
         raise UserError(
             f"{table.file} is over the limit of {MAX_TEST_ROWS:,} test rows. Save a sample of it."
         )
     notes = [*whole.notes, as_read(table)]
-    rows = rows_of(origin, table, notes, target=True)
+    rows = rows_of(schema, table, notes, target=True)
     kept = _labelled(table, rows[:, -1], MIN_TEST_ROWS, notes)
     checksums = whole.checksums | {f"{table.file} (test)": table.sha256}
     data = replace(

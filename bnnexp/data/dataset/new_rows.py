@@ -44,24 +44,24 @@ class MissingColumns(UserError):
     pass
 
 
-def _needed(origin: TableSchema, target: bool) -> Sequence[ColumnCode]:
-    return origin.encoding.features + (origin.encoding.target,) * target
+def _needed(schema: TableSchema, target: bool) -> Sequence[ColumnCode]:
+    return schema.encoding.features + (schema.encoding.target,) * target
 
 
-def read_for(origin: TableSchema, path: str | Path, options: Options, target: bool = False) -> Table:
-    codes, predicted = _needed(origin, target), origin.encoding.target
+def read_for(schema: TableSchema, path: str | Path, options: Options, target: bool = False) -> Table:
+    codes, predicted = _needed(schema, target), schema.encoding.target
     # A DataFrame's columns 0, 1 and 2 have no names that a file's first row could show.
-    names = frozenset("#" * (code.name.isdecimal() and not origin.named) + fold(code.name) for code in codes)
+    names = frozenset("#" * (code.name.isdecimal() and not schema.named) + fold(code.name) for code in codes)
     labels = frozenset(fold(label) for code in codes for label in code.labels if label)
     # The median of whole numbers is whole, or halfway between two.
     fractional = not predicted.labels and not (2 * predicted.fill).is_integer()
-    return read_table(path, options, Expected(names, labels, origin.marks, fractional))
+    return read_table(path, options, Expected(names, labels, schema.marks, fractional))
 
 
-def _by_position(origin: TableSchema, table: Table, names: Sequence[str]) -> list[int | None]:
+def _by_position(schema: TableSchema, table: Table, names: Sequence[str]) -> list[int | None]:
     """Unnamed columns are those needed, or the training table's with or without its target."""
-    untargeted = [name for name in origin.columns if name != origin.encoding.target.name]
-    layouts = {len(own): own for own in (names, untargeted, origin.columns) if set(names) <= set(own)}
+    untargeted = [name for name in schema.columns if name != schema.encoding.target.name]
+    layouts = {len(own): own for own in (names, untargeted, schema.columns) if set(names) <= set(own)}
     # An empty column at the end may be one of them, or a trailing separator.
     fitting = [own for count, own in layouts.items() if table.positions[-1] <= count <= table.width]
     places = {tuple(own.index(name) + 1 for name in names) for own in fitting}
@@ -74,9 +74,9 @@ def _by_position(origin: TableSchema, table: Table, names: Sequence[str]) -> lis
     return [table.positions.index(place) if place in table.positions else None for place in places.pop()]
 
 
-def _places(origin: TableSchema, table: Table, names: Sequence[str]) -> list[int | None]:
+def _places(schema: TableSchema, table: Table, names: Sequence[str]) -> list[int | None]:
     """Each name's column. The reader leaves out an empty one that has no name."""
-    given, trained = finder(table.names, tidy, fold), finder(origin.columns, tidy, fold)
+    given, trained = finder(table.names, tidy, fold), finder(schema.columns, tidy, fold)
     places, missing = [], []
     for name in names:
         place = given(name + USERS_OWN)
@@ -86,8 +86,8 @@ def _places(origin: TableSchema, table: Table, names: Sequence[str]) -> list[int
         places.append(place)
     if table.header and not missing:
         return places
-    if not origin.named or not (table.named or table.is_file):
-        return _by_position(origin, table, names)
+    if not schema.named or not (table.named or table.is_file):
+        return _by_position(schema, table, names)
     fix = "" if table.header else " Give it a header."
     raise MissingColumns(
         f"{table.file} lacks the model's column{'s' * (len(missing) > 1)} {listed(missing or names)}.{fix}"
@@ -176,21 +176,21 @@ def note_gaps(source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64
     return [f"{source}: filled {filled} of {listed(names)} {how}."] if names else []
 
 
-def rows_of(origin: TableSchema, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
+def rows_of(schema: TableSchema, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
     """(rows, features), or with the target last; NaN where a cell is missing. No other column is read."""
-    codes = _needed(origin, target)
+    codes = _needed(schema, target)
     rows = np.full((len(table.lines), len(codes)), np.nan)
-    places = _places(origin, table, [code.name for code in codes])
+    places = _places(schema, table, [code.name for code in codes])
     for column, code, index in zip(rows.T, codes, places, strict=True):
-        most_new = 0 if code is origin.encoding.target else 1 if table.options.new_labels else 1 / 2
+        most_new = 0 if code is schema.encoding.target else 1 if table.options.new_labels else 1 / 2
         if index is not None:
             column[:] = _coded(table, index, code, most_new, notes) if code.labels else _numbers(table, index)
     check_reach(codes, rows)
     how = "with the training median or commonest label"
-    if origin.encoding.spreads_gaps and not target:
+    if schema.encoding.spreads_gaps and not target:
         how = "afresh for each draw, which widens the intervals"
-    notes += note_gaps(table.file, origin.encoding.features, rows, how)
-    for code, (low, high), values in zip(codes, origin.ranges, rows.T, strict=False):
+    notes += note_gaps(table.file, schema.encoding.features, rows, how)
+    for code, (low, high), values in zip(codes, schema.ranges, rows.T, strict=False):
         far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
         if len(far) and not code.labels:
             notes.append(

@@ -1,11 +1,13 @@
-"""What depth and width do to mean-field's predictions, counted over the series."""
+"""What depth and width do to mean-field's predictions, series by series."""
 
 from collections import Counter
 
 from bnnexp.claims import Claim, Rule
-from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH
-from bnnexp.experiments.function_space.config import Config
-from bnnexp.report.words import by_verdict
+from bnnexp.comparison.keys import MEANFIELD, own_methods
+from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH, with_full
+from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.experiments.function_space.prose import PROSE
+from bnnexp.experiments.function_space.views import changes, label
 from bnnexp.runner.tables import Tables
 
 
@@ -18,59 +20,32 @@ def tally(claims: dict[str, Claim], rule: Rule) -> Counter[str]:
     return Counter(claim.verdict for claim in each or [whole])
 
 
-def in_words(counts: Counter[str], holds: str, fails: str) -> str:
-    """As in "nearer in 2 of 7 series, further in 4 and undecided in 1"."""
-    words = {"supported": holds, "contradicted": fails, "inconclusive": "undecided"}
-    parts = [f"{word} in {counts[verdict]}" for verdict, word in words.items() if counts[verdict]]
-    parts[0] += f" of {counts.total()} series"
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
-def _only_where_narrower(config: Config, claims: dict[str, Claim]) -> bool:
-    """Whether depth helps on the data in each series of equal weights, and harms in each of one width."""
-    found = {
-        (series.networks, claim.verdict)
-        for series in config.along("depth")
-        if (claim := claims.get(f"{ON_DATA.id}_{series.name}"))
-    }
-    return found == {("equal_weights", "supported"), ("one_width", "contradicted")}
-
-
-def _of_depth(config: Config, claims: dict[str, Claim]) -> str:
-    on_data, away, gain = (tally(claims, rule) for rule in (ON_DATA, AWAY, GAIN))
-    both = on_data + away
-    if both["supported"] == both.total():
-        lead = "Depth brings mean-field's predictions nearer to the posterior's, as the paper says."
-    elif _only_where_narrower(config, claims) and not away["supported"]:
-        lead = (
-            "At a fixed width, depth takes mean-field's predictions further from the posterior's. It helps "
-            "only at a fixed parameter count, which is the paper's design, and where deeper also means "
-            "narrower."
-        )
-    elif not both["contradicted"]:
-        lead = (
-            "This run does not settle whether depth brings mean-field's predictions nearer to the "
-            "posterior's."
-        )
-    elif both["supported"]:
-        lead = "Depth does not reliably bring mean-field's predictions nearer to the posterior's."
-    else:
-        lead = "Depth brings mean-field's predictions no nearer to the posterior's in any series tried."
-    return (
-        f"{lead} On the data, the deepest network is {in_words(on_data, 'nearer', 'further')}. Away from the "
-        f"data it is {in_words(away, 'nearer', 'further')}. The paper's own claim is about the gain from a "
-        f"full covariance, which in the deepest network is {in_words(gain, 'smaller', 'greater')}."
-    )
+def _verdict(claims: dict[str, Claim], rule: Rule, series: Series, among: list[Series]) -> str:
+    """A series that is alone in being judged has no claim but the whole one."""
+    claim = claims.get(f"{rule.id}_{series.name}") or (claims[rule.id] if among == [series] else None)
+    return claim.verdict if claim else ""
 
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
-    of_width = by_verdict(
-        claims[WIDTH.id],
-        "Width moves mean-field's predictions towards the prior's, as Coker et al. (2022) proved for tanh.",
-        "With tanh, width does not move mean-field's predictions towards the prior's.",
-        "This run does not settle whether width moves mean-field's predictions towards the prior's.",
-    )
-    return [
-        *([_of_depth(config, claims)] if config.along("depth") else []),
-        *([of_width] if config.along("width") else []),
+    deep = config.along("depth")
+    judged = {ON_DATA: deep, AWAY: deep, GAIN: with_full(config, tables)}
+    rows = [
+        {"label": label(series), "networks": series.networks}
+        | {rule.id: _verdict(claims, rule, series, among) for rule, among in judged.items()}
+        for series in deep
     ]
+    on_data = {(row["networks"], row[ON_DATA.id]) for row in rows}
+    own = [name for name in own_methods(config.method) if name in set(tables["distances"].method)]
+    return PROSE.paragraphs(
+        "answer",
+        rows=rows,
+        departs=config.departures,
+        verdicts={row[rule.id] for row in rows for rule in (ON_DATA, AWAY)},
+        only_where_narrower=on_data == {("equal_weights", "supported"), ("one_width", "contradicted")},
+        of_width=claims[WIDTH.id].verdict if config.along("width") else "",
+        own=[
+            changes(tables, series, name)
+            for series in config.all_series
+            for name in own and [MEANFIELD, *own]
+        ],
+    )

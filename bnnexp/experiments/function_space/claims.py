@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 
 from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
+from bnnexp.comparison.keys import MEANFIELD
 from bnnexp.experiments.function_space.config import Config, Series
-from bnnexp.experiments.function_space.views import REGION_NAMES, at_ends, ends_of, label, rows_of
+from bnnexp.experiments.function_space.prose import PROSE
+from bnnexp.experiments.function_space.views import at_ends, changes, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL
-from bnnexp.report.words import warning_if
+from bnnexp.reasons import Code
 from bnnexp.runner.tables import Tables, select
 
 MEASURE = (
@@ -61,25 +63,23 @@ NOT_PRIOR = Rule(
     note="A control.",
 )
 LINEAR_ERROR = "the error of its two distances in the two regions, as a mean in units of their floors,"
-LINEAR = {
-    "full": Rule(
-        "linear_full_at_floor",
-        "In linear regression, where it is exact, full covariance is at the floor.",
-        LINEAR_ERROR,
-        below=1,
-        note="A control.",
-    ),
-    "meanfield": Rule(
-        "linear_meanfield_known",
-        "In linear regression, mean-field is at the distance that a closed form gives.",
-        LINEAR_ERROR,
-        below=1,
-        note="A control.",
-    ),
-}
+LINEAR_FULL = Rule(
+    "linear_full_at_floor",
+    "In linear regression, where it is exact, full covariance is at the floor.",
+    LINEAR_ERROR,
+    below=1,
+    note="A control.",
+)
+LINEAR_MEANFIELD = Rule(
+    "linear_meanfield_known",
+    "In linear regression, mean-field is at the distance that a closed form gives.",
+    LINEAR_ERROR,
+    below=1,
+    note="A control.",
+)
 
 
-def _doubts(tables: Tables, series: Series, *methods: str) -> str:
+def _unconverged(tables: Tables, series: Series, *methods: str) -> str:
     """No fit is left out, since the slowest to settle may be the best."""
     rows, ends = rows_of(tables, series, region="data"), ends_of(tables, series)
     if ends[0] == ends[1]:
@@ -90,32 +90,39 @@ def _doubts(tables: Tables, series: Series, *methods: str) -> str:
 
 def nearer(region: str, tables: Tables, series: Series) -> Estimate:
     """The reference's noise raises each distance by up to half its floor, so the interval is widened."""
-    own, prior = (at_ends(tables, series, method, region) for method in ("meanfield", CONTROL))
-    floor = at_ends(tables, series, "meanfield", region, "prediction_floor").mean()
+    if region == "away" and (rows_of(tables, series, region=region).reason_code == Code.ONE_FEATURE).any():
+        return unavailable("a table with one feature has no rows away from the data")
+    own, prior = (at_ends(tables, series, method, region) for method in (MEANFIELD, CONTROL))
+    floor = at_ends(tables, series, MEANFIELD, region, "prediction_floor").mean()
     found = over_repeats(own["last"] - own["first"])
     found = replace(found, low=found.low - floor["last"] / 2, high=found.high + floor["first"] / 2)
     ratio, control = (rows["last"].mean() / rows["first"].mean() for rows in (own, prior))
     if found.high < 0 and control <= ratio:
         found = found.with_reason("the prior comes nearer by as great a share")
-    return found.with_reason(_doubts(tables, series, "meanfield"))
+    return found.with_reason(_unconverged(tables, series, MEANFIELD))
 
 
 def gain_change(tables: Tables, series: Series) -> Estimate:
-    gain = at_ends(tables, series, "meanfield", "data") - at_ends(tables, series, "full", "data")
+    gain = at_ends(tables, series, MEANFIELD, "data") - at_ends(tables, series, "full", "data")
     found = over_repeats(gain["last"] - gain["first"])
     if found.high < 0 and not over_repeats(gain["first"]).low > 0:
         found = found.with_reason("full covariance is not shown to gain anything at the least depth")
-    return found.with_reason(_doubts(tables, series, "meanfield", "full"))
+    return found.with_reason(_unconverged(tables, series, MEANFIELD, "full"))
 
 
 def width_change(tables: Tables, series: Series) -> Estimate:
-    own = at_ends(tables, series, "meanfield", "data", "distance_from_prior")
+    own = at_ends(tables, series, MEANFIELD, "data", "distance_from_prior")
     moved = own / at_ends(tables, series, CONTROL, "data")
-    return over_repeats(moved["last"] - moved["first"]).with_reason(_doubts(tables, series, "meanfield"))
+    return over_repeats(moved["last"] - moved["first"]).with_reason(_unconverged(tables, series, MEANFIELD))
 
 
-def _has_full(tables: Tables, series: Series) -> bool:
-    return set(ends_of(tables, series)) <= set(rows_of(tables, series, method="full").depth)
+def with_full(config: Config, tables: Tables) -> list[Series]:
+    """The series of depths that have a full covariance at both ends."""
+    return [
+        series
+        for series in config.along("depth")
+        if set(ends_of(tables, series)) <= set(rows_of(tables, series, method="full").depth)
+    ]
 
 
 def _in_one(rule: Rule, series: Series, estimate: Estimate) -> Claim:
@@ -140,58 +147,47 @@ def _judged(
     return [overall, *(_in_one(rule, *pair) for pair in estimates.items())]
 
 
-def _linear(tables: Tables, method: str) -> Claim:
+def _linear(rule: Rule, tables: Tables, method: str, has_known_distance: bool) -> Claim:
     rows = select(tables["distances"], depth=0, method=method)
     rows = rows.merge(tables["linear"], on=["repeat", "region"])
     errors = [
-        (rows[f"{name}_distance"] - (rows[f"known_{name}_distance"] if method == "meanfield" else 0)).abs()
+        (rows[f"{name}_distance"] - (rows[f"known_{name}_distance"] if has_known_distance else 0)).abs()
         / rows[f"{name}_floor"]
         for name in ("prediction", "spread")
     ]
     found = over_repeats(rows.assign(error=np.mean(errors, axis=0)).groupby("repeat").error.mean())
-    return LINEAR[method].judge(found.with_reason("" if rows.converged.all() else "a fit had not converged"))
+    return rule.judge(found.with_reason("" if rows.converged.all() else "a fit had not converged"))
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
     deep, wide = config.along("depth"), config.along("width")
     odd = [series for series in wide if series.activation == "tanh"]
     others = [series for series in wide if series not in odd]
-    with_full = [series for series in deep if _has_full(tables, series)]
+    full = with_full(config, tables)
     priors = select(tables["distances"], method=CONTROL, region="data", reference="mixed")
     return [
         *_judged(ON_DATA, partial(nearer, "data"), tables, deep, "a series of depths"),
         *_judged(AWAY, partial(nearer, "away"), tables, deep, "a series of depths"),
-        *_judged(GAIN, gain_change, tables, with_full, "method=full at both ends of a series of depths"),
+        *_judged(GAIN, gain_change, tables, full, "method=full at both ends of a series of depths"),
         *_judged(WIDTH, width_change, tables, odd, "a series of widths with tanh"),
         *(_in_one(replace(WIDTH, source="ours"), series, width_change(tables, series)) for series in others),
-        *(_linear(tables, method) for method in LINEAR),
+        _linear(LINEAR_FULL, tables, "full", has_known_distance=False),
+        _linear(LINEAR_MEANFIELD, tables, MEANFIELD, has_known_distance=True),
         NOT_PRIOR.judge(
             exact((priors.verdict == "agrees").sum()) if len(priors) else unavailable("no reference mixed")
         ),
     ]
 
 
-def _change(tables: Tables, series: Series, region: str) -> str:
-    first, last = at_ends(tables, series, "meanfield", region).mean()
-    return "is unknown" if np.isnan(first + last) else f"goes from {first:.3f} to {last:.3f}"
-
-
 def findings(config: Config, tables: Tables) -> list[str]:
-    lines = []
-    for series in map(Series.named, config.series):
-        first, last = ends_of(tables, series)
-        changes = " and ".join(
-            f"{_change(tables, series, region)} {words}" for region, words in REGION_NAMES.items()
-        )
-        lines.append(
-            f"On {label(series)}, from {series.axis} {first:,} to {last:,}, mean-field's distance from NUTS "
-            f"{changes}."
-        )
-    references = tables["references"]
-    fits = select(tables["distances"], region="data").query("method != @CONTROL")
-    mixed = (references.reference == "mixed").sum()
-    counts = (
-        f"Of {len(references)} references, {mixed} have mixed. "
-        f"Of {len(fits)} fits, {fits.converged.sum()} have converged."
+    references, fits = tables["references"], select(tables["distances"], region="data")
+    fits = fits[fits.method != CONTROL]
+    unmixed, unconverged = (references.reference != "mixed").sum(), (~fits.converged).sum()
+    return PROSE.paragraphs(
+        "findings",
+        rows=[changes(tables, series, MEANFIELD) for series in config.all_series],
+        references=len(references),
+        unmixed=unmixed,
+        fits=len(fits),
+        unconverged=unconverged,
     )
-    return [*lines, warning_if(mixed < len(references) or not fits.converged.all(), counts)]

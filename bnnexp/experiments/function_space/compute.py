@@ -1,127 +1,135 @@
-"""The plan: in each cell and repeat, the reference, the methods and the prior, each with its assessment."""
+"""The plan: the networks of each series, and how often each method is repeated on them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import numpy as np
-
-from bnnexp.comparison.assessment import Assessment, Regions, assessment_unit
-from bnnexp.experiments.function_space.problems import problem_of
-from bnnexp.fitting.networks import check_size
+from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
+from bnnexp.comparison.keys import MEANFIELD, built_in_methods
+from bnnexp.data.table.reader import read_table
+from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.fitting.keys import FitSettings
+from bnnexp.fitting.prepared import PreparedFit, prepare
 from bnnexp.inference.methods import CONTROL, REFERENCE
-from bnnexp.inference.registry import Method
-from bnnexp.inference.settings import Budget, Sampling, Training
-from bnnexp.inference.stages import LEAST_DRAWS
-from bnnexp.numerics.model import Model
-from bnnexp.numerics.model.perceptron import Perceptron, width_for
-from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.model.perceptron import width_for
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.numerics.target import Target
-from bnnexp.runner.unit import Plan, Unit
-
-if TYPE_CHECKING:
-    from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.problems.builtin import problem_named
+from bnnexp.problems.keys import TABLE
+from bnnexp.problems.problem import Problem, Split
+from bnnexp.problems.table import check_enough_splits, check_sweep_of_splits, table_problem
+from bnnexp.runner.unit import Plan
 
 CHAINS, RESTARTS = 4, 2
 # A deep network's stiffness varies from place to place, and with a shallow one's tuning its chains diverge.
 DEEP = 3
 WARMUP, ACCEPTANCE = {False: 60, True: 120}, {False: 0.7, True: 0.88}
-CLAIMED = ("meanfield", "full")  # the methods that the claims are about
+CLAIMED = (MEANFIELD, "full")  # the methods that the claims are about
 
 
-class Cell(NamedTuple):
+class Member(NamedTuple):
+    """A network of a series. Its fields label its cells."""
+
     problem: str
     activation: str
     depth: int
     width: int
 
 
-LINEAR = Cell("diabetes", "linear", 0, 0)
+LINEAR = Member("diabetes", "linear", 0, 0)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """One repeat of a cell."""
-
-    cell: Cell
-    repeat: int
-    target: Target
-    units: dict[str, Unit]  # the assessments, by method
+class Design:
+    cells: Sequence[Cell]
+    members: Mapping[Series, Sequence[Member]]
 
 
-def _ends(name: str) -> tuple[int, int]:
-    """A problem's numbers of inputs and of outputs."""
-    problem = problem_of(name, 0, 0)
-    return problem.x.shape[1], problem.likelihood.outputs
+def _problems(config: Config) -> dict[str, Problem]:
+    names, data = {LINEAR.problem, *(series.problem for series in config.all_series)}, config.data
+    problems = {name: problem_named(name) for name in names - {TABLE}}
+    if data.path is not None:
+        table = table_problem(read_table(data.path, data.options("data")), data)
+        check_enough_splits(table, "repeats", config.repeats)
+        problems[TABLE] = replace(table, keys={"noise": config.noise})
+    return problems
 
 
-def cells_of(config: "Config", series: "Series") -> list[Cell]:
+def _prepared(config: Config, problem: Problem, member: Member, split: Split) -> PreparedFit:
+    model = {"prior": "fan_in", "prior_scale": config.prior_scale, "noise": None, "scaling": "plain"}
+    network = {"depth": member.depth, "width": member.width, "activation": member.activation}
+    chains = {"chains": CHAINS, "warmup": min(WARMUP[member.depth >= DEEP], config.ess), "ess": config.ess}
+    budget = {"gradients": config.gradients, "restarts": RESTARTS, "steps": config.steps}
+    # This experiment's keys have been checked, and reach wider networks than those of `fit` do.
+    keys = {**model, **problem.keys, **network, **chains, **budget}
+    return prepare(FitSettings(method=REFERENCE).model_copy(update=keys), split.data)
+
+
+def _members(config: Config, series: Series, problem: Problem) -> list[Member]:
     name, activation, networks = series
     if networks == "widths":
-        return [Cell(name, activation, 1, width) for width in config.widths]
+        return [Member(name, activation, 1, width) for width in config.widths]
     deepest = max(config.deepest_paper, config.depth[0])
     depths = [depth for depth in config.depth if name != "paper_moons" or depth <= deepest]
     if networks == "one_width":
-        return [Cell(name, activation, depth, config.width) for depth in depths]
-    return [Cell(name, activation, depth, width_for(config.weights, depth, *_ends(name))) for depth in depths]
+        return [Member(name, activation, depth, config.width) for depth in depths]
+    line = _prepared(config, problem, LINEAR, problem.split(config.seed, 0)).target.model.network
+    widths = (width_for(config.weights, depth, line.inputs, line.outputs) for depth in depths)
+    return [Member(name, activation, *size) for size in zip(depths, widths, strict=True)]
 
 
-def _network(cell: Cell) -> Perceptron:
-    inputs, outputs = _ends(cell.problem)
-    return Perceptron((inputs, *[cell.width] * cell.depth, outputs), cell.activation)
+def _repeats(config: Config, own: Collection[str], at_an_end: bool, small: bool) -> Counter[str]:
+    """How often each method runs on a network."""
+    fewer, everywhere = min(config.other_repeats, config.repeats), [MEANFIELD, *own]
+    if not at_an_end:
+        return Counter(dict.fromkeys(everywhere, fewer))
+    others = [name for name in built_in_methods(config.method) if small and name != CONTROL]
+    claimed = {*CLAIMED, *own}
+    return Counter({name: config.repeats if name in claimed else fewer for name in (*everywhere, *others)})
 
 
-def _sampling(config: "Config", cell: Cell, regions: Regions) -> Sampling:
-    """Chains must mix in both regions, so both are watched from the start."""
-    watched, deep = np.vstack([regions.test_x, regions.shifted_x]), cell.depth >= DEEP
-    warmup, draws = min(WARMUP[deep], config.ess), max(LEAST_DRAWS, config.ess)
-    return Sampling(
-        CHAINS, warmup, draws, watched, config.ess, config.gradients, ACCEPTANCE[deep], pooling=False
-    )
-
-
-def _trial(config: "Config", cell: Cell, repeat: int, methods: list[str]) -> Trial:
-    problem, network = problem_of(cell.problem, repeat, config.seed), _network(cell)
-    regions = problem.regions
-    check_size(network)
-    if cell.problem == "paper_moons":
-        prior = GaussianPrior.by_layer(network, "unit")
-    else:
-        prior = GaussianPrior.by_layer(network, "fan_in", config.prior_scale)
-    target = Target(Model(network, problem.likelihood, prior), problem.x, problem.y)
-    budget = Budget(_sampling(config, cell, regions), Training(config.steps, RESTARTS, config.device))
-    seed, units = seed_from(config.seed, *cell, repeat), {}
-    for method in map(Method, (REFERENCE, *methods, CONTROL)):
-        job = Assessment(method, target.model, regions, repeat)
-        units[method.name] = assessment_unit(job, method.unit(target, budget, seed))
-    return Trial(cell, repeat, target, units)
-
-
-def _repeats(config: "Config", series: "Series") -> Iterator[tuple[Cell, str, int]]:
-    """How often each method runs in each cell of a series."""
-    cells, other = cells_of(config, series), min(config.other_repeats, config.repeats)
-    for cell in cells:
-        small = series.axis == "depth" and _network(cell).size <= config.largest
-        for method in config.methods if small else ["meanfield"]:
-            if cell in (cells[0], cells[-1]):
-                yield cell, method, config.repeats if method in CLAIMED else other
-            elif method == "meanfield":
-                yield cell, method, other
-
-
-def _trials(config: "Config") -> Iterator[Trial]:
-    counts: dict[Cell, dict[str, int]] = {LINEAR: dict.fromkeys(CLAIMED, config.linear_repeats)}
+def _cells(
+    config: Config, problems: Mapping[str, Problem], members: Mapping[Series, Sequence[Member]]
+) -> Iterator[Cell]:
+    own = read_own_methods(config.method)
+    counts: dict[Member, Counter[str]] = defaultdict(Counter)
+    counts[LINEAR].update(dict.fromkeys(CLAIMED, config.linear_repeats))
     for series in (*config.along("depth"), *config.along("width")):
-        for cell, method, count in _repeats(config, series):
-            # A cell may be in several series.
-            own = counts.setdefault(cell, {})
-            own[method] = max(own.get(method, 0), count)
-    for cell, own in counts.items():
-        for repeat in range(max(own.values())):
-            yield _trial(config, cell, repeat, [method for method, count in own.items() if repeat < count])
+        problem, each = problems[series.problem], members[series]
+        for member in each:
+            size = _prepared(config, problem, member, problem.split(config.seed, 0)).target.model.network.size
+            small = series.axis == "depth" and size <= config.largest
+            # A network may be in several series, and then runs as often as any of them asks.
+            counts[member] |= _repeats(config, own, member in (each[0], each[-1]), small)
+    for member, repeats in counts.items():
+        problem = problems[member.problem]
+        for repeat in range(max(repeats.values())):
+            split = problem.split(config.seed, repeat)
+            names = [name for name, count in repeats.items() if repeat < count]
+            yield Cell(
+                labels=member._asdict(),
+                repeat=repeat,
+                # Only bands over one feature are drawn.
+                split=split if split.grid.shape[1] == 1 else replace(split, grid=split.grid[:0]),
+                fit=_prepared(config, problem, member, split),
+                seed=seed_from(config.seed, *member, repeat),
+                methods=[*(name for name in names if name not in own), CONTROL],
+                own_methods={name: own[name] for name in names if name in own},
+                device=config.device,
+                acceptance=ACCEPTANCE[member.depth >= DEEP],
+                mixed_only=True,
+            )
 
 
-def plan(config: "Config") -> Plan:
-    trials = list(_trials(config))
-    return Plan([unit for trial in trials for unit in trial.units.values()], inputs=trials)
+def plan(config: Config) -> Plan:
+    problems = _problems(config)
+    members = {series: _members(config, series, problems[series.problem]) for series in config.all_series}
+    compared = plan_of(cells := list(_cells(config, problems, members)))
+    notes, names = list(compared.notes), tuple(series.name for series in members)
+    if names != config.series:
+        notes.append(f"With data.path and activation as they are set, the series are {', '.join(names)}.")
+    return replace(compared, notes=notes, inputs=Design(cells, members))
+
+
+def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:
+    check_sweep_of_splits(swept, (cell.split.data for plan in plans for cell in plan.inputs.cells))

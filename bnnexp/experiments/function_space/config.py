@@ -1,20 +1,21 @@
 """The keys of `function_space`."""
 
 import re
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self, get_args
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
-from bnnexp.inference.methods import approximations
+from bnnexp.comparison.keys import METHODS, Methods
+from bnnexp.fitting.keys import Activation
+from bnnexp.problems.builtin import problem_names
+from bnnexp.problems.keys import TABLE, SplitKeys
 from bnnexp.runner.settings import Many, Settings
 
-PROBLEMS = ("moons", "paper_moons", "gap", "diabetes", "cancer")
-ACTIVATIONS = ("relu", "tanh")
+ACTIVATIONS = get_args(Activation)
 NETWORKS = ("one_width", "equal_weights", "widths")
-_NAME = re.compile("_".join(f"({'|'.join(part)})" for part in (PROBLEMS, ACTIVATIONS, NETWORKS)))
 _PARTS = (
-    f"<problem>_<activation>_<networks>, with the problem {', '.join(PROBLEMS)}; the activation "
-    f"{' or '.join(ACTIVATIONS)}; and the networks {', '.join(NETWORKS)}"
+    f"<problem>_<activation>_<networks>, with the problem {', '.join(problem_names())}, or {TABLE} for "
+    f"data.path; the activation {', '.join(ACTIVATIONS)}; and the networks {', '.join(NETWORKS)}"
 )
 
 HiddenLayers = Annotated[int, Field(ge=1, le=12)]
@@ -30,7 +31,8 @@ class Series(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> "Series":
-        if not (parts := _NAME.fullmatch(name)):
+        choices = [*problem_names(), TABLE], ACTIVATIONS, NETWORKS
+        if not (parts := re.fullmatch("_".join(f"({'|'.join(part)})" for part in choices), name)):
             raise ValueError(f"{name} is not {_PARTS}")
         return cls(*parts.groups())
 
@@ -46,10 +48,18 @@ class Series(NamedTuple):
 class Config(Settings):
     """Does depth bring mean-field's predictions nearer to the posterior's? On the data and away from it."""
 
-    leading = ("series", "depth", "widths", "method", "repeats")
+    leading = ("series", "data.path", "activation", "depth", "widths", "method", "repeats")
     main_figure = "function_space_headline"
 
     series: Many[str] = Field(description=f"each is {_PARTS}")
+    data: SplitKeys
+    activation: Many[Activation] | None = Field(
+        description=f"{', '.join(ACTIVATIONS)}, in the place of each series' own; null keeps those"
+    )
+    noise: float | None = Field(
+        gt=0,
+        description="of a regression on data.path, in the target's units; null learns one",
+    )
     depth: Many[HiddenLayers] = Field(
         description="hidden layers; the claims compare the least and the greatest"
     )
@@ -62,23 +72,23 @@ class Config(Settings):
     prior_scale: float = Field(
         ge=1e-2,
         le=1e2,
-        description="the prior's standard deviation is this over √fan-in; paper_moons has N(0, 1)",
+        description="multiplies the prior's standard deviations of 1/√fan-in; paper_moons keeps N(0, 1)",
     )
-    method: Many[str] = Field(
-        description=f"to compare with NUTS: {', '.join(approximations())}, or all; meanfield always runs"
-    )
+    method: Methods = Field(description=f"{METHODS}; meanfield and the control always run")
     largest: int = Field(
-        ge=1, description="a network with more parameters is fitted by NUTS and mean-field alone"
+        ge=1,
+        description="a network with more parameters is fitted by no built-in approximation but mean-field",
     )
     repeats: int = Field(
         ge=1,
         le=100,
-        description="draws of the data for what the claims need: meanfield and full at each series' two ends",
+        description="draws of the data, or splits of your table, for meanfield, full and your own methods "
+        "at each series' two ends",
     )
     other_repeats: int = Field(
         ge=1,
         le=100,
-        description="the same for meanfield between the ends, and for the other methods at the ends",
+        description="the same for meanfield and your own between the ends, and for the others at the ends",
     )
     linear_repeats: int = Field(ge=1, le=100, description="the same for the linear model, which is a control")
     ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
@@ -88,25 +98,30 @@ class Config(Settings):
     @field_validator("series")
     @classmethod
     def _are_series(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        """In an order that does not depend on the list's."""
-        found = sorted(
-            map(Series.named, names),
-            key=lambda own: (PROBLEMS.index(own.problem), own.activation, NETWORKS.index(own.networks)),
-        )
-        return tuple(series.name for series in found)
+        return tuple(Series.named(name).name for name in names)
 
-    @field_validator("method")
-    @classmethod
-    def _are_methods(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if unknown := [name for name in names if name not in (*approximations(), "all", "prior")]:
-            raise ValueError(f"{unknown[0]} is not one of {', '.join(approximations())} or all")
-        return names
+    @model_validator(mode="after")
+    def _has_its_table(self) -> Self:
+        if self.data.path is None:
+            if any(Series.named(name).problem == TABLE for name in self.series):
+                raise ValueError(f"a series of the problem {TABLE} needs data.path")
+            if self.noise is not None:
+                raise ValueError("noise is for the table of data.path; a built-in problem has its own")
+        return self
 
     @property
-    def methods(self) -> list[str]:
-        """The approximations, mean-field first."""
-        chosen = [name for name in approximations() if name in self.method or "all" in self.method]
-        return list(dict.fromkeys(["meanfield", *chosen]))
+    def departures(self) -> list[str]:
+        return [] if self.data.path is None else ["a table of your own"]
+
+    @property
+    def all_series(self) -> list[Series]:
+        """The user's table takes the place of every problem, unless a series names it."""
+        found = list(map(Series.named, self.series))
+        if self.data.path is not None and all(series.problem != TABLE for series in found):
+            found = [series._replace(problem=TABLE) for series in found]
+        if self.activation:
+            found = [series._replace(activation=name) for series in found for name in self.activation]
+        return list(dict.fromkeys(found))
 
     def along(self, axis: str) -> list[Series]:
-        return [series for series in map(Series.named, self.series) if series.axis == axis]
+        return [series for series in self.all_series if series.axis == axis]

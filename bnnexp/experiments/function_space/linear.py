@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.inference.distances import plain_distances
+from bnnexp.inference.distances import distances
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.prediction import ValuePrediction
 from bnnexp.numerics.target import Target
 
 
@@ -20,5 +21,5 @@ def known_distances(target: Target, noise: float, x: NDArray[np.floating]) -> di
     predictions = []
     for covariance in np.diag(1 / np.diag(precision)), np.linalg.inv(precision):
         spread = np.sqrt((rows @ covariance * rows).sum(axis=1, keepdims=True))
-        predictions.append({"mean": mean[:, None], "spread": spread, "sd": np.hypot(spread, noise)})
-    return plain_distances(*predictions)
+        predictions.append(ValuePrediction.normal(mean[:, None], spread, np.hypot(spread, noise)))
+    return distances(predictions[0], predictions[1])

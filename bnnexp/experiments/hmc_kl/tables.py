@@ -14,9 +14,10 @@ from bnnexp.experiments.hmc_kl.measurements import measure_chain, pool_chains
 from bnnexp.experiments.hmc_kl.sampling import PRIOR, ChainJob
 from bnnexp.experiments.hmc_kl.two_weights import two_weight_posterior
 from bnnexp.experiments.hmc_kl.words import ACCURACIES
-from bnnexp.inference.convergence import chain_fault, mixing
+from bnnexp.inference.convergence import chain_reason, mixing
 from bnnexp.numerics.mcmc.diagnostics import chain_warnings, mixing_warnings
 from bnnexp.numerics.mcmc.settings import Statistics
+from bnnexp.report.reasons import in_words
 from bnnexp.runner.tables import TableRows, Tables, collect
 from bnnexp.runner.unit import Arrays, Results
 
@@ -74,13 +75,13 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[TableRows]:
     per_weight = chain.sampler.draws / chain.target.size
     uncorrected = pooled.get("symmetric_uncorrected", np.array(np.nan)).item()
     found = mixing(np.array([result["watched"] for _, result in repeats]))
-    fault = chain_fault(found, [Statistics.of(result) for _, result in repeats])
+    unmixed = chain_reason(found, [Statistics.of(result) for _, result in repeats])
     if pooled:
         reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric)
     else:
         reasons = gate.plain_objections(null_share, per_weight)
-    if fault:
-        reasons = [*reasons, f"the chains have not converged ({fault})"]
+    if unmixed:
+        reasons = [*reasons, f"the chains have not converged ({in_words(unmixed)})"]
     for (job, result), single in zip(repeats, estimates.to_dict("records"), strict=True):
         if "dominant_kl" in result:
             yield "kl", _keys(job) | {"fit": "dominant", "kl": result["dominant_kl"].item()}
@@ -100,7 +101,7 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[TableRows]:
         "draws_per_weight": per_weight,
         **found._asdict(),
         **_scalars(pooled, "weights_rhat"),
-        "mixed": not fault,
+        "mixed": not unmixed,
         "passed": not reasons,
         "reason": "; ".join(reasons),
     }

@@ -6,9 +6,11 @@ import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.experiments.in_between.targets import STAGES, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.experiments.in_between.prose import PROSE
+from bnnexp.experiments.in_between.targets import METHODS, STAGES, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.methods import style_of
-from bnnexp.report.words import number, warning_if
+from bnnexp.report.words import number
 from bnnexp.runner.tables import Tables, select
 
 EXISTENCE = (
@@ -75,15 +77,15 @@ def _unsound(fits: pd.DataFrame) -> str:
     )
 
 
-def _by_method(fits: pd.DataFrame, values: pd.Series) -> str:
-    """Each method's mean value at the greatest depth."""
-    parts = []
-    for method in ("meanfield", "full", "nuts"):
+def _by_method(fits: pd.DataFrame, values: pd.Series) -> dict[str, str]:
+    """Each method's mean value at the greatest depth, with any caveat."""
+    found = {}
+    for method in METHODS:
         own = _deepest(fits, method)
         caveat = " (misses the data)" if _underfit(own).any() else ""
         caveat = caveat if own["converged"].all() else " (not converged)"
-        parts.append(f"{style_of(method).label} {number(values[own.index].mean())}{caveat}")
-    return ", ".join(parts)
+        found[method] = f"{number(values[own.index].mean())}{caveat}"
+    return found
 
 
 def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: str = "") -> Claim:
@@ -91,7 +93,8 @@ def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: s
         return rule.judge(unavailable("needs a depth of 2 or more"))
     restarts = _deepest(fits, "meanfield")
     best = values[restarts["elbo"].fillna(float("-inf")).idxmax()]
-    note = f"{rule.note} By method: {_by_method(fits, values)}; the best ELBO's restart has {number(best)}."
+    each = ", ".join(f"{style_of(method).label} {own}" for method, own in _by_method(fits, values).items())
+    note = f"{rule.note} By method: {each}; the best ELBO's restart has {number(best)}."
     estimate = over_repeats(values[restarts.index]).with_reason(_unsound(restarts)).with_reason(reason)
     return replace(rule, note=note).judge(estimate)
 
@@ -113,7 +116,7 @@ def _objective(tables: Tables, nuts_sd: float) -> Estimate:
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
-    fits, nuts = tables["gap"], _deepest(tables["gap"], "nuts").iloc[0]
+    fits, nuts = tables["gap"], _deepest(tables["gap"], REFERENCE).iloc[0]
     unmixed = "" if nuts["converged"] else nuts["warnings"]
     return [
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
@@ -124,23 +127,16 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
-    tight, fits, chains = _tight(tables).mean(skipna=False), tables["gap"], tables["chains"]
-    nuts, vi = fits[fits["method"] == "nuts"], fits[fits["method"] != "nuts"]
-    unmixed = ", ".join(str(depth) for depth in nuts.loc[~nuts["converged"], "depth"])
-    mixing = f"has not mixed at depth {unmixed}" if unmixed else "mixed at every depth"
-    return [
-        f"The construction comes within a KS distance of {tight['ks']:.3f} of its target, for a KL to the "
-        f"prior of {tight['kl']:,.0f} nats.",
-        f"At depth {fits['depth'].max()}, the ratio of the standard deviation in the gap to that on the data "
-        f"is, by method: {_by_method(fits, fits['sd_ratio'])}.",
-        warning_if(
-            not vi["converged"].all() or _underfit(vi).any(),
-            f"Of {len(vi)} VI fits, {(~vi['converged']).sum()} have not converged and {_underfit(vi).sum()} "
-            "miss the data or are not finite.",
-        ),
-        warning_if(
-            unmixed,
-            f"NUTS {mixing}; {chains['divergences'].sum():,} of {chains['transitions'].sum():,} transitions "
-            f"diverged, and {chains['depth_limit_hits'].sum():,} stopped at the limit on their length.",
-        ),
-    ]
+    fits = tables["gap"]
+    nuts, vi = fits[fits["method"] == REFERENCE], fits[fits["method"] != REFERENCE]
+    return PROSE.paragraphs(
+        "findings",
+        tight=_tight(tables).mean(skipna=False),
+        depth=fits["depth"].max(),
+        ratios=_by_method(fits, fits["sd_ratio"]),
+        fits=len(vi),
+        unconverged=(~vi["converged"]).sum(),
+        underfit=_underfit(vi).sum(),
+        unmixed=nuts.loc[~nuts["converged"], "depth"].tolist(),
+        total=tables["chains"][["transitions", "divergences", "depth_limit_hits"]].sum(),
+    )

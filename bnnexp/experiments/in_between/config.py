@@ -1,7 +1,8 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
+from bnnexp.fitting.keys import Activation
 from bnnexp.runner.settings import Many, Settings
 
 
@@ -13,7 +14,7 @@ class Config(Settings):
 
     depth: Many[Annotated[int, Field(ge=1, le=12)]] = Field(description="hidden layers of the regression")
     width: int = Field(ge=2, le=100, description="units in each of those layers")
-    activation: Literal["relu", "tanh"] = Field(description="of those layers; chains mix faster with tanh")
+    activation: Activation = Field(description="gelu, relu, tanh or sigmoid; chains mix faster with tanh")
     repeats: int = Field(
         ge=1, le=100, description="independent fits of mean-field VI and of the construction"
     )

@@ -7,20 +7,14 @@ import pandas as pd
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from bnnexp.experiments.in_between.config import Config
-from bnnexp.experiments.in_between.targets import CHAINS, NOISE, STAGES, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.experiments.in_between.prose import PROSE
+from bnnexp.experiments.in_between.targets import CHAINS, METHODS, NOISE, STAGES, TIGHT_SD, UNDERFIT_RMSE
+from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import legend, open_point, predictive_band
 from bnnexp.report.methods import style_of
 from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
-from bnnexp.report.words import activation_label, layers
+from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
-
-METHODS = ("meanfield", "full", "nuts")
-NO_FIGURE = "The paper has no experiment for this section."
-
-
-def _model(config: Config) -> str:
-    units = activation_label(config.activation)
-    return f"{NO_FIGURE} Layers have {config.width} {units} units, and a prior variance of 4/fan-in."
 
 
 def _construction(tables: Tables) -> CaptionedFigure:
@@ -32,17 +26,7 @@ def _construction(tables: Tables) -> CaptionedFigure:
         axes.set(title=f"x = {x:g}, KS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
     grid[0, 0].set(ylabel="predictive density", ylim=(0, None))
     legend(grid[0, 0])
-    return CaptionedFigure(
-        "in_between_construction",
-        figure,
-        "A mean-field network with a bimodal predictive",
-        see="One bias is a standard normal, and the rest of the network is trained to be the target's "
-        f"inverse CDF. Every other weight has a standard deviation of {TIGHT_SD:g}. KS is the "
-        "Kolmogorov–Smirnov distance.",
-        tables=("densities", "construction"),
-        paper="A mean-field layer followed by a deterministic network can express any predictive.",
-        settings=NO_FIGURE,
-    )
+    return PROSE.figure("in_between_construction", figure, ("densities", "construction"), tight_sd=TIGHT_SD)
 
 
 def _price(tables: Tables) -> CaptionedFigure:
@@ -59,20 +43,11 @@ def _price(tables: Tables) -> CaptionedFigure:
     distance.set(ylabel="largest KS distance over x", ylim=(0, None))
     kl.set(ylabel="KL to the N(0, 1) prior (nats)", ylim=(0, None))
     legend(distance)
-    return CaptionedFigure(
-        "in_between_price",
-        figure,
-        "What the construction pays in KL to the prior",
-        see="The match needs tight weights, and the KL grows without bound as they tighten. A point "
-        "is a repeat; lines join the means.",
-        tables=("construction",),
-        paper="This hypothetical network might have a very bad ELBO.",
-        settings=NO_FIGURE,
-    )
+    return PROSE.figure("in_between_price", figure, ("construction",))
 
 
-def _status(method: str, fit: pd.Series) -> str:
-    if method == "nuts":
+def _status(fit: pd.Series) -> str:
+    if pd.notna(fit.get("rhat")):
         return f"R-hat {fit['rhat']:.2f}, ESS {fit['ess']:.0f}" + ("" if fit["converged"] else ": not mixed")
     parts = [f"ELBO {fit['elbo']:.0f}".replace("-", "−")]
     if not fit["converged"]:
@@ -90,21 +65,12 @@ def _bands(config: Config, tables: Tables) -> CaptionedFigure:
         axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], style_of(method)
         predictive_band(axes, band["x"], band["mean"], np.hypot(band["sd"], NOISE), colour)
         axes.plot(data["x"], data["y"], "k.", ms=2.5)
-        status = _status(method, fits.loc[method, depth, repeat])
+        status = _status(fits.loc[method, depth, repeat])
         axes.set(title=f"{label}, {layers(depth)}\n{status}", xmargin=0)
     for axes in grid[-1]:
         axes.set_xlabel("x")
     figure.supylabel("y: predictive mean ± 2 standard deviations", size="medium")
-    return CaptionedFigure(
-        "in_between_bands",
-        figure,
-        "Uncertainty between two clusters of data",
-        see="Look at the width of the band in the gap. Bands include the noise. Mean-field shows the restart "
-        f"with the best ELBO, from which the full-covariance fit starts; NUTS pools {CHAINS} chains.",
-        tables=("bands", "gap", "data"),
-        paper="With one hidden layer mean-field lacks in-between uncertainty; deeper networks need not.",
-        settings=_model(config),
-    )
+    return PROSE.figure("in_between_bands", figure, ("bands", "gap", "data"), config=config, chains=CHAINS)
 
 
 def _objective(config: Config, tables: Tables) -> CaptionedFigure:
@@ -116,7 +82,7 @@ def _objective(config: Config, tables: Tables) -> CaptionedFigure:
             fit = select(rows, stage=stage).iloc[0]
             predictive_band(axes, band.x, band["mean"], np.hypot(band.sd, NOISE), colour)
             axes.plot(data.x, data.y, "k.", ms=2.5)
-            title = f"{stage}, {layers(depth)}\n{_status('meanfield', fit)}"
+            title = f"{stage}, {layers(depth)}\n{_status(fit)}"
             axes.set(title=title, xlabel="x", ylabel="y", xmargin=0)
         bands[1].sharey(bands[0])
         for _, own in rows.groupby("repeat"):
@@ -124,20 +90,16 @@ def _objective(config: Config, tables: Tables) -> CaptionedFigure:
         for stage, face in zip(STAGES, ("white", colour), strict=True):
             own = select(rows, stage=stage)
             moves.plot(own.sd_gap, own.elbo, "o", color=colour, mfc=face, ms=4.5, label=stage)
-        exact = select(tables["gap"], method="nuts", depth=depth).sd_gap.item()
+        exact = select(tables["gap"], method=REFERENCE, depth=depth).sd_gap.item()
         moves.axvline(exact, color="black", lw=1, label="NUTS")
         moves.set(xlabel="standard deviation in the gap", ylabel="ELBO (nats)", xlim=(0, None))
     legend(grid[0, 2])
-    return CaptionedFigure(
+    return PROSE.figure(
         "in_between_objective",
         figure,
-        "Mean-field, started with the posterior's uncertainty",
-        see="On the left is a mean-field network that was built to have NUTS's band in the gap, and in the "
-        "middle is what training on the ELBO makes of it. The right panel has every repeat. Where the band "
-        "closes as the ELBO rises, the objective itself prefers the narrow answer.",
-        tables=("from_construction", "construction_bands", "gap", "data"),
-        settings=_model(config),
-        claims=("objective_prefers_narrow",),
+        ("from_construction", "construction_bands", "gap", "data"),
+        ("objective_prefers_narrow",),
+        config=config,
     )
 
 
@@ -158,25 +120,19 @@ def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
     axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     hollow = open_point("not converged,\nnot mixed, or\nmisses the data")
     figure.legend(handles=[*axes.get_legend_handles_labels()[0], hollow], loc="outside right center")
-    return CaptionedFigure(
-        "in_between_ratio",
-        figure,
-        "How much more uncertain each method is in the gap than on the data",
-        see="At 1, a method is no less sure in the gap than where it has data. A point is one fit, or "
-        "the pooled chains; lines join the medians. The observation noise is left out.",
-        tables=("gap", "chains"),
-        settings=_model(config),
-    )
+    return PROSE.figure("in_between_ratio", figure, ("gap", "chains"), config=config)
 
 
 def _training(config: Config, tables: Tables) -> CaptionedFigure:
     traces = tables["traces"]
     figure, grid = panels(1, traces["depth"].nunique(), (3.2, 2.8))
     for axes, (depth, rows) in zip(grid[0], traces.groupby("depth"), strict=True):
-        start = rows.loc[rows["method"] == "meanfield", "step"].max()
+        # Each method starts where the one before it ended.
+        lengths = rows.groupby("method", sort=False)["step"].max()
+        starts = lengths.cumsum() - lengths
         for (method, repeat), trace in rows.groupby(["method", "repeat"], sort=False):
             label, colour, _ = style_of(method)
-            step = trace["step"] + start if method == "full" else trace["step"]
+            step = starts[method] + trace["step"]
             axes.plot(step, trace["elbo"], color=colour, lw=1, label=None if repeat else label)
         # The first steps are thousands of nats lower, and would flatten the rest.
         low, high = rows["elbo"].quantile([0.1, 1])
@@ -186,16 +142,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         axes.locator_params(axis="x", nbins=5)
     grid[0, 0].set_ylabel("training ELBO (nats)")
     legend(grid[0, 0])
-    return CaptionedFigure(
-        "in_between_training",
-        figure,
-        "How far the variational fits got",
-        see="A line is a restart; its lowest values are cut off. Training goes in rounds that double in "
-        "length, each dipping as its rate starts anew, until one leaves the ELBO as it was. Restarts that "
-        "end apart found different local optima. Each depth is another model, and has its own scale.",
-        tables=("traces", "gap"),
-        settings=_model(config),
-    )
+    return PROSE.figure("in_between_training", figure, ("traces", "gap"), config=config)
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:

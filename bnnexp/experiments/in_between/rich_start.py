@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 from torch.distributions import Normal, kl_divergence
 
-from bnnexp.data.gap import GRID, IN_GAP
-from bnnexp.experiments.in_between.gap import VariationalJob, summarise
+from bnnexp.comparison.assessment import Assessment
+from bnnexp.experiments.in_between.gap import VariationalJob, saved_together
+from bnnexp.inference.methods.meanfield import MeanField
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import DRAWS, ELBO_DRAWS, Rounds, Start
+from bnnexp.inference.rounds import DRAWS, ELBO_DRAWS, Start
 from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.target.autograd import as_tensor
@@ -25,7 +26,7 @@ from bnnexp.runner.unit import Arrays
 
 MOST_STEPS, SAMPLES, RATE = 3000, 8, 3e-2
 TIGHT, NOISY_MEAN, NOISY_SD = 3e-3, 1.5, 0.5  # at the start; the noisy unit must stay on
-HELD_POINTS = np.flatnonzero(IN_GAP)[2::4]
+HELD_POINTS = slice(2, None, 4)  # of the rows in the gap
 TOLERANCE = 0.05  # of a held point, in units of the band's mean standard deviation
 
 
@@ -33,10 +34,10 @@ def _construct(job: VariationalJob, band_mean: Tensor, band_sd: Tensor) -> Start
     """The band is at `HELD_POINTS`. Every repeat has its own noise, so that none depends on the others."""
     target, model, steps = job.target, job.target.model, min(job.training.steps, MOST_STEPS)
     noisy = perceptron_of(model).sizes[1]  # the first unit's bias, which follows the first layer's weights
-    means = as_tensor(Rounds(target, "meanfield", job.training).fitted_means(job.seeds, steps // 5)).clone()
+    means = as_tensor(MeanField(target, job.training).fitted_means(job.seeds, steps // 5)).clone()
     log_sds = torch.full_like(means, np.log(TIGHT))
     means[:, 0], means[:, noisy], log_sds[:, noisy] = 0, NOISY_MEAN, np.log(NOISY_SD)
-    x, y = as_tensor(np.vstack([target.x, GRID[HELD_POINTS, None]])), as_tensor(target.y)
+    x, y = as_tensor(np.vstack([target.x, job.regions.away_x[HELD_POINTS]])), as_tensor(target.y)
     prior, adam = Normal(0.0, as_tensor(model.prior.sd)), Adam([means, log_sds], beta2=0.99)
     generators = [torch.Generator().manual_seed(seed) for seed in job.seeds]
     tolerance = TOLERANCE * band_sd.mean()
@@ -54,14 +55,13 @@ def _construct(job: VariationalJob, band_mean: Tensor, band_sd: Tensor) -> Start
 
 
 def fit_from_construction(job: VariationalJob, chains: Arrays) -> dict[str, Any]:
-    """Each array's first axis runs over the repeats as constructed, and then as trained."""
-    target = job.target
-    start = _construct(job, *(as_tensor(chains[name][0, HELD_POINTS]) for name in ("mean", "sd")))
+    """The repeats as constructed, and then as trained. `chains` is the reference's assessment."""
+    target, exact = job.target, Assessment.load(job.target.model, chains).predictions["away"]
+    start = _construct(job, as_tensor(exact.mean[HELD_POINTS, 0]), as_tensor(exact.spread[HELD_POINTS, 0]))
     untrained = train(target, Family("meanfield"), Schedule(epochs=0), job.seeds, **start._asdict())
     before = [
         Posterior(target.model, {"draws": draws}, {"elbo": elbo})
         for draws, elbo in zip(untrained.sample(DRAWS, 0), untrained.elbo(ELBO_DRAWS, 0), strict=True)
     ]
-    after = Rounds(target, "meanfield", job.training).fit([[seed] for seed in job.seeds], start)
-    fits = [summarise(fit, target) | {"elbo": fit.diagnostics["elbo"]} for fit in (*before, *after)]
-    return {name: np.array([fit[name] for fit in fits]) for name in fits[0]}
+    after = MeanField(target, job.training).fit([[seed] for seed in job.seeds], start)
+    return saved_together([*before, *after], job.regions)

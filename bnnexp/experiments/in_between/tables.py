@@ -1,31 +1,27 @@
 """Long tables from the units."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from bnnexp.data.gap import GRID
-from bnnexp.experiments.in_between import gap, targets
+from bnnexp.comparison.assessment import Assessment, Regions
+from bnnexp.comparison.measures import Comparison
+from bnnexp.comparison.scores import Bootstrap
+from bnnexp.experiments.in_between import targets
+from bnnexp.experiments.in_between.compute import GapUnits, gap_split
 from bnnexp.experiments.in_between.config import Config
 from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
-from bnnexp.experiments.in_between.rich_start import fit_from_construction
+from bnnexp.experiments.in_between.gap import loaded_together
 from bnnexp.experiments.in_between.targets import STAGES
-from bnnexp.numerics.model import perceptron_of
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.numerics.model.prediction import ValuePrediction
+from bnnexp.problems.builtin.gap import GRID
 from bnnexp.runner.tables import TableRows, Tables, collect
-from bnnexp.runner.unit import Arrays, Results
+from bnnexp.runner.unit import Results
 
-SUMMARY = ("sd_gap", "sd_data", "sd_ratio", "predictive_sd_ratio", "rmse", "converged")
-OF_ONE_METHOD = ("elbo", "late_gain", "rhat", "ess")
-OF_A_CHAIN = (
-    "sd_ratio",
-    "transitions",
-    "acceptance",
-    "divergences",
-    "depth_limit_hits",
-    "step_size",
-    "gradients",
-)
+OF_A_CHAIN = ("transitions", "acceptance", "divergences", "depth_limit_hits", "step_size", "gradients")
 
 
 def _construction(results: Results) -> Iterator[TableRows]:
@@ -41,42 +37,66 @@ def _construction(results: Results) -> Iterator[TableRows]:
                 yield "densities", pd.DataFrame({"x": x, "y": y, **densities})
 
 
-def _posterior(method: str, depth: int, arrays: Arrays) -> Iterator[TableRows]:
-    labels = {"method": method, "depth": depth}
-    measures = {name: arrays.get(name, np.nan) for name in SUMMARY + OF_ONE_METHOD}
-    fits = pd.DataFrame({**labels, "repeat": range(len(arrays["mean"])), **measures})
-    yield "gap", fits.assign(warnings=[reason or None for reason in arrays["warnings"].tolist()])
-    best = int(fits["elbo"].fillna(-np.inf).argmax())
-    band = {name: arrays[name][best].astype(np.float32) for name in ("mean", "sd")}
-    yield "bands", pd.DataFrame({**labels, "repeat": best, "x": GRID, **band})
+def summary(fit: Assessment, reference: Assessment, regions: Regions) -> dict[str, Any]:
+    """The comparison's two rows for a fit as one, which sets its spread in the gap against the data's."""
+    rows = {"data": Bootstrap.plain(len(regions.test_x)), "away": Bootstrap.plain(len(regions.away_x))}
+    comparison = Comparison({REFERENCE: reference}, regions.test_y, rows)
+    data, gap = (comparison.row(fit, region) for region in rows)
+    data_sd, gap_sd = (cast(ValuePrediction, fit.predictions[region]).sd.mean() for region in rows)
+    return {
+        "sd_gap": gap["spread"],
+        "sd_data": data["spread"],
+        "sd_ratio": gap["spread"] / data["spread"] if data["spread"] else np.nan,
+        "predictive_sd_ratio": gap_sd / data_sd,
+        "rmse": data["rmse"],
+        "converged": data["converged"],
+        "elbo": data.get("elbo", np.nan),
+        "late_gain": data.get("elbo_change", np.nan),
+        "rhat": data.get("rhat", np.nan),
+        "ess": data.get("ess", np.nan),
+        "warnings": data["reason"] or None,
+    }
 
 
-def _gap(results: Results) -> Iterator[TableRows]:
-    for method, function in ("meanfield", gap.fit_meanfield), ("full", gap.fit_full):
-        for job, arrays in results.of(function):
-            depth, (repeat, step, elbo) = perceptron_of(job.target.model).depth, arrays["traces"].T
-            yield from _posterior(method, depth, arrays)
-            labels = {"method": method, "depth": depth, "repeat": repeat.astype(int)}
-            trace = {"step": step.astype(int), "elbo": elbo.astype(np.float32)}
-            yield "traces", pd.DataFrame(labels | trace)
-    for target, arrays in results.of(gap.assess_chains):
-        depth = perceptron_of(target.model).depth
-        columns = {name: arrays[f"chain_{name}"] for name in OF_A_CHAIN}
-        yield from _posterior("nuts", depth, arrays)
-        yield "chains", pd.DataFrame({"depth": depth, "chain": range(targets.CHAINS), **columns})
+def _band(fit: Assessment) -> dict[str, Any]:
+    grid = fit.predictions["grid"]
+    return {"x": GRID, "mean": grid.mean[:, 0].astype(np.float32), "sd": grid.spread[:, 0].astype(np.float32)}
 
 
-def _from_construction(results: Results) -> Iterator[TableRows]:
-    for job, arrays in results.of(fit_from_construction):
-        depth, count = perceptron_of(job.target.model).depth, len(job.seeds)
+def _gap(depth: int, units: GapUnits, results: Results) -> Iterator[TableRows]:
+    model, regions = units.job.target.model, units.job.regions
+    reference = Assessment.load(model, results.load(units.reference))
+
+    def summaries(fits: Sequence[Assessment]) -> pd.DataFrame:
+        return pd.DataFrame(summary(fit, reference, regions) for fit in fits)
+
+    methods = {name: loaded_together(model, results.load(unit)) for name, unit in units.variational.items()}
+    for method, fits in (methods | {REFERENCE: [reference]}).items():
+        labels, rows = {"method": method, "depth": depth}, summaries(fits)
+        yield "gap", pd.DataFrame({**labels, "repeat": range(len(fits)), **rows})
+        best = int(rows.elbo.fillna(-np.inf).argmax())
+        yield "bands", pd.DataFrame({**labels, "repeat": best, **_band(fits[best])})
+    for method, unit in units.variational.items():
+        repeat, step, elbo = results.load(unit)["traces"].T
+        trace = {"repeat": repeat.astype(int), "step": step.astype(int), "elbo": elbo.astype(np.float32)}
+        yield "traces", pd.DataFrame({"method": method, "depth": depth, **trace})
+
+    chains, each = (
+        results.load(units.each_chain.needs[0]),
+        loaded_together(model, results.load(units.each_chain)),
+    )
+    columns = {"sd_ratio": summaries(each).sd_ratio} | {name: chains[name] for name in OF_A_CHAIN}
+    yield "chains", pd.DataFrame({"depth": depth, "chain": range(len(each)), **columns})
+
+    if units.from_construction:
+        fits, count = loaded_together(model, results.load(units.from_construction)), len(units.job.seeds)
         labels = {"depth": depth, "stage": np.repeat(STAGES, count), "repeat": np.tile(range(count), 2)}
-        yield "from_construction", pd.DataFrame(labels | {name: arrays[name] for name in (*SUMMARY, "elbo")})
-        for stage, index in zip(STAGES, (0, count), strict=True):
-            band = {name: arrays[name][index].astype(np.float32) for name in ("mean", "sd")}
-            yield "construction_bands", pd.DataFrame({"depth": depth, "stage": stage, "x": GRID, **band})
+        yield "from_construction", pd.DataFrame({**labels, **summaries(fits).loc[:, :"elbo"]})
+        for stage, fit in zip(STAGES, fits[::count], strict=True):
+            yield "construction_bands", pd.DataFrame({"depth": depth, "stage": stage, **_band(fit)})
 
 
 def make_tables(config: Config, results: Results) -> Tables:
-    x, y = targets.gap_data(config.seed)
-    data = [("data", pd.DataFrame({"x": x, "y": y}))]
-    return collect(data, _construction(results), _gap(results), _from_construction(results))
+    data = [("data", pd.DataFrame(gap_split(config.seed).data.train, columns=["x", "y"]))]
+    depths = (_gap(depth, units, results) for depth, units in results.plan.inputs.items())
+    return collect(data, _construction(results), *depths)

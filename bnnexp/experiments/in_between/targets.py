@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from bnnexp.data.gap import clusters
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.seeds import seed_from
 
 # The construction is judged at these inputs, with this standard deviation on its "deterministic" weights.
 PROBES = (-1.0, -0.5, 0.0, 0.5, 1.0)
@@ -14,6 +12,7 @@ TIGHT_SD = 1e-3
 
 NOISE = 0.05
 CHAINS = 4
+METHODS = "meanfield", "full", "nuts"
 STAGES = "constructed", "trained"  # of a fit that starts from the construction
 UNDERFIT_RMSE = 3 * NOISE
 
@@ -41,7 +40,3 @@ def quantile(probability: Floats, x: ArrayLike) -> Floats:
     for half in 2.0 ** np.arange(1, -24, -1):
         y += np.where(cdf(y, x) < probability, half, -half)
     return y
-
-
-def gap_data(seed: int) -> tuple[Floats, Floats]:
-    return clusters(NOISE, np.random.default_rng(seed_from(seed, "clusters")))

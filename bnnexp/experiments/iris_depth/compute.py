@@ -111,7 +111,9 @@ def fit_batch(batch: Batch) -> Arrays:
 
     x, y = np.concatenate([x_train, x_test]), np.concatenate([y_train, y_test])
     found = [predict(Posterior(model, {"draws": draws}), x, y) for draws in fit.sample(DRAWS, batch.seed)]
-    nll, expected, mean = (np.stack([one[name] for one in found]) for name in ("nll", "expected_nll", "mean"))
+    nll, expected, mean = (
+        np.stack([getattr(one, name) for one in found]) for name in ("nll", "expected_nll", "mean")
+    )
     training, test = slice(len(y_train)), slice(len(y_train), None)
     return {
         "test_cross_entropy": nll[:, test].mean(1),

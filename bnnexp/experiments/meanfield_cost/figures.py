@@ -10,11 +10,11 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.costs import UNITS, currency
+from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
-from bnnexp.experiments.meanfield_cost.verdicts import POOLED, pooled_depths
+from bnnexp.experiments.meanfield_cost.views import UNITS, Outcome
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.report.axes import depth_axis, legend
+from bnnexp.report.axes import depth_axis, legend, open_point
 from bnnexp.report.methods import styles_of
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
@@ -23,15 +23,10 @@ TITLES = ("Predictions on\nheld-out rows", "Uncertainty on\nheld-out rows", "Unc
 MEASURES = {own.name: "total variation" if own is PREDICTION else "relative error of sd" for own in ASPECTS}
 MAX_PANELS_ACROSS = 4
 MIN_JOINED_ROWS = 10
-COST_NOTES = {
-    "gradients": "A gradient is one on all rows. A full covariance also spends time outside its gradients.",
-    "cpu_seconds": "Seconds compare programs as well as methods: on a perceptron, the built-in ones run "
-    "compiled code, which is many times as fast as torch.",
-}
 
 
-def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect, has_depths: bool) -> None:
-    reference = summary[summary.method == REFERENCE].set_index("depth")
+def _distance_panel(axes: Axes, outcome: Outcome, aspect: Aspect, has_depths: bool) -> None:
+    summary, reference = outcome.summary, outcome.references
     unmixed = reference["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("") != ""
     floor = reference[f"{aspect.name}_floor"]
     axes.bar(reference.index, floor, width=0.6, color="0.82", label="noise floor")
@@ -45,10 +40,10 @@ def _distance_panel(axes: Axes, summary: pd.DataFrame, aspect: Aspect, has_depth
         axes.plot(x, fits[name], color=colour, marker=marker, markersize=4, linewidth=1, label=label)
         hollow = (unmixed[fits.index] | ~fits.converged.astype(bool)).to_numpy()
         axes.scatter(x[hollow], fits[name][hollow], 16, "white", marker=marker, edgecolors=colour, zorder=3)
-    axes.scatter([], [], 25, "white", edgecolors=GREY, label="hollow: not converged")
+    axes.add_line(open_point("not converged", markersize=5))
     axes.set_ylabel(MEASURES[aspect.name])
     depth_axis(axes, reference.index)
-    pooled = pooled_depths(summary)
+    pooled = outcome.pooled_depths
     axes.set_xticks(
         reference.index, [str(depth) * has_depths + "*" * (depth in pooled) for depth in reference.index]
     )
@@ -60,25 +55,16 @@ def _legend_inches(methods: int) -> float:
     return 0.17 * -(-(methods + 3) // 4)
 
 
-def _distances(summary: pd.DataFrame, has_depths: bool) -> CaptionedFigure:
-    figure, [row] = page_panels(1, 3, 2.2 + _legend_inches(summary.method.nunique()))
+def _distances(outcome: Outcome, has_depths: bool) -> CaptionedFigure:
+    figure, [row] = page_panels(1, 3, 2.2 + _legend_inches(outcome.summary.method.nunique()))
     for axes, aspect, title in zip(row, ASPECTS, TITLES, strict=True):
-        _distance_panel(axes, summary, aspect, has_depths)
+        _distance_panel(axes, outcome, aspect, has_depths)
         axes.set_title(title)
     tops = [axes.get_ylim()[1] * 1.05 for axes in row]
     for axes, top in zip(row, (tops[0], max(tops[1:]), max(tops[1:])), strict=True):
         axes.set_ylim(0, top)
     legend(row[0], ncols=4)
-    return CaptionedFigure(
-        "meanfield_cost_distance",
-        figure,
-        "The distance from the reference against depth",
-        "How far each method is from NUTS on the same network, with 95% intervals over the test "
-        "rows. Below the dashed line it agrees. The grey bars are the distance between two halves of the "
-        "reference's chains, or from shorter chains if that is greater. A marker is hollow where the fit or "
-        "the reference did not converge.",
-        ("summary", "verdicts"),
-    )
+    return PROSE.figure("meanfield_cost_distance", figure, ("summary", "verdicts"))
 
 
 def cost_axis(axes: Axes, costs: pd.Series, formatter: Any = "{x:g}") -> None:
@@ -89,8 +75,9 @@ def cost_axis(axes: Axes, costs: pd.Series, formatter: Any = "{x:g}") -> None:
     axes.xaxis.set(major_formatter=formatter, major_locator=ticks, minor_locator=NullLocator())
 
 
-def _cost_panel(axes: Axes, summary: pd.DataFrame, depth: int, aspect: Aspect) -> None:
-    rows, cost, styles = summary[summary.depth == depth], currency(summary), styles_of(summary.method)
+def _cost_panel(axes: Axes, outcome: Outcome, depth: int, aspect: Aspect) -> None:
+    summary = outcome.summary
+    rows, cost, styles = summary[summary.depth == depth], outcome.currency, styles_of(summary.method)
     reference = rows.iloc[0]
     untrusted = bool(rows["shifted_doubt" if aspect is SHIFTED else "doubt"].fillna("").iloc[0])
     axes.axhspan(0, reference[f"{aspect.name}_floor"], color="0.85", linewidth=0, label="noise floor")
@@ -102,32 +89,26 @@ def _cost_panel(axes: Axes, summary: pd.DataFrame, depth: int, aspect: Aspect) -
         axes.scatter(fit[cost], fit[name], 20, colour, marker=marker, label=label, zorder=3)
         if untrusted or not fit.converged:
             axes.scatter(fit[cost], fit[name], 20, "white", marker=marker, edgecolors=colour, zorder=4)
-    axes.scatter([], [], 20, "white", edgecolors=GREY, label="hollow: not converged")
+    axes.add_line(open_point("not converged", markersize=5))
     cost_axis(axes, summary[cost], EngFormatter(sep="") if cost == "gradients" else "{x:g}")
 
 
-def _costs(summary: pd.DataFrame, has_depths: bool) -> CaptionedFigure:
-    depths, unit = summary.depth.unique(), UNITS[currency(summary)]
+def _costs(outcome: Outcome, has_depths: bool) -> CaptionedFigure:
+    summary = outcome.summary
+    depths, unit = summary.depth.unique(), UNITS[outcome.currency]
     height = 0.9 + 1.25 * len(depths) + _legend_inches(summary.method.nunique())
     figure, grid = page_panels(len(depths), 3, height, sharex=True, sharey="col")
     for row, depth in zip(grid, depths, strict=True):
         for axes, aspect in zip(row, ASPECTS, strict=True):
-            _cost_panel(axes, summary, depth, aspect)
-        pooled = "\n(pooled reference)" * (depth in pooled_depths(summary))
+            _cost_panel(axes, outcome, depth, aspect)
+        pooled = "\n(pooled reference)" * (depth in outcome.pooled_depths)
         row[0].set_ylabel(f"distance{f', depth {depth}' * has_depths}{pooled}")
     for top, bottom, title in zip(grid[0], grid[-1], TITLES, strict=True):
         top.set(title=title, ylim=(0, None))
         bottom.set_xlabel(unit)
     legend(*grid[:, 0], ncols=4)
-    return CaptionedFigure(
-        "meanfield_cost_tradeoff",
-        figure,
-        "The distance from the reference against cost",
-        f"Each method's distance from NUTS against the {unit} that it took, restarts included. Choose the "
-        "leftmost filled marker that lies below the dashed line in the panels that matter to you. "
-        + COST_NOTES[currency(summary)],
-        ("summary", "timing"),
-    )
+    tables = "summary", "timing"
+    return PROSE.figure("meanfield_cost_tradeoff", figure, tables, unit=unit, currency=outcome.currency)
 
 
 def _calibration(table: pd.DataFrame, classify: bool, has_depths: bool) -> CaptionedFigure:
@@ -153,33 +134,19 @@ def _calibration(table: pd.DataFrame, classify: bool, has_depths: bool) -> Capti
     for axes in grid[:, 0]:
         axes.set_ylabel("share classified right" if classify else "share of targets inside")
     legend(grid[0, 0], ncols=4)
-    see = (
-        "Test rows in ten bins by the probability of their likeliest class; a larger marker holds more rows, "
-        f"and lines join those with {MIN_JOINED_ROWS} or more."
-        if classify
-        else "How many test targets fall within each central interval of the predictive distribution."
-    )
-    return CaptionedFigure(
-        "meanfield_cost_calibration",
-        figure,
-        "Calibration on the held-out rows",
-        f"{see} A calibrated method follows the diagonal, and an overconfident one lies below it.",
-        ("calibration",),
+    return PROSE.figure(
+        "meanfield_cost_calibration", figure, ("calibration",), classify=classify, joined=MIN_JOINED_ROWS
     )
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
-    summary = tables["summary"]
-    has_depths = config.has_depths
-    drawn = [
-        _distances(summary, has_depths),
-        _calibration(tables["calibration"], "accuracy" in summary, has_depths),
-    ]
+    outcome, summary, has_depths = Outcome.of(tables), tables["summary"], config.has_depths
+    drawn = [_distances(outcome, has_depths)]
     # A method need not count its gradients.
-    if summary[currency(summary)][summary.method != REFERENCE].notna().any():
-        drawn.insert(1, _costs(summary, has_depths))
+    if summary[outcome.currency][summary.method != REFERENCE].notna().any():
+        drawn.append(_costs(outcome, has_depths))
+    drawn.append(_calibration(tables["calibration"], "accuracy" in summary, has_depths))
     if "surface" in tables:
         drawn += (surfaces if "x2" in tables["surface"] else bands)(tables, has_depths)
-    depths = ", ".join(map(str, sorted(pooled_depths(summary))))
-    caveat = f" At depth {depths}, NUTS is pooled: many {POOLED}." if depths else ""
-    return (replace(captioned, see=captioned.see + caveat) for captioned in drawn)
+    caveat = PROSE.text("pooled_caveat", pooled=outcome.pooled_depths, has_depths=has_depths)
+    return (replace(captioned, see=f"{captioned.see} {caveat}".strip()) for captioned in drawn)

@@ -1,19 +1,18 @@
 """What a run hands out: the rows for the user's own code, and the models that it compared."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from bnnexp.comparison.cells import Cell
 from bnnexp.data.dataset.encoding import Encoding
 from bnnexp.data.dataset.new_rows import USERS_OWN
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.inputs import Inputs
-from bnnexp.fitting.building import settled
 from bnnexp.fitting.files import model_bytes
-from bnnexp.fitting.fitted import Fitted
-from bnnexp.fitting.keys import MAX_DEPTH, FitSettings, ModelKeys
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.inference.registry import Method
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.tables import csv_text
 from bnnexp.runner.unit import Results
@@ -30,28 +29,25 @@ def _as_given(encoding: Encoding, split: int, numbers: NDArray[np.int64], rows: 
     return frame
 
 
-def _rows(inputs: Inputs) -> dict[str, bytes]:
+def _rows(splits: Iterable[Cell]) -> dict[str, bytes]:
     parts: dict[str, list[pd.DataFrame]] = {"train": [], "test": [], "shifted": []}
-    for number, split in enumerate(inputs.splits):
-        data = split.data
+    for cell in splits:
+        data, number = cell.fit.data, cell.repeat
         parts["train"].append(_as_given(data.encoding, number, data.train_lines, data.train))
         parts["test"].append(_as_given(data.encoding, number, data.test_lines, data.test))
-        parts["shifted"].append(_as_given(data.encoding, number, -data.test_lines, split.shifted))
+        parts["shifted"].append(_as_given(data.encoding, number, -data.test_lines, cell.split.away))
     return {f"rows/{name}.csv": csv_text(pd.concat(frames)).encode() for name, frames in parts.items()}
 
 
 def make_files(config: Config, results: Results) -> dict[str, bytes]:
-    inputs = results.plan.inputs
-    origin, files = inputs.splits[0].data.origin, _rows(inputs)
-    keys = settled(config, REFERENCE, bool(origin.classes))
-    shared = {name: getattr(keys, name) for name in ModelKeys.model_fields}
-    for attempt in inputs.attempts:
-        if attempt.split == 0 and attempt.method not in config.own_methods:
-            depth = attempt.model.network.depth
-            recipe = FitSettings(
-                **shared, method=attempt.method, depth=min(depth, MAX_DEPTH), seed=config.seed
-            )
-            posterior = Method(attempt.method).load(attempt.model, results.load(attempt.unit.needs[0]))
-            fitted = Fitted(recipe, origin, posterior, config.network_name)
-            files[f"models/{attempt.method}_depth{depth}.npz"] = model_bytes(fitted)
+    cells: Sequence[Cell] = results.plan.inputs.cells
+    files = _rows(cell for cell in cells if cell.labels == cells[0].labels)
+    for cell in (cell for cell in cells if not cell.repeat):
+        for method in (REFERENCE, *cell.methods):
+            fit = cell.fit.by(method)
+            posterior = fit.method.load(fit.target.model, results.load(cell.units[method].needs[0]))
+            with suppress(FloatingPointError):  # it is no model, and the summary says so
+                files[f"models/{method}_depth{cell.labels['depth']}.npz"] = model_bytes(
+                    fit.finished(posterior)
+                )
     return files

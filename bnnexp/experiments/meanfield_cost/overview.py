@@ -10,11 +10,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from bnnexp.comparison.verdicts import ASPECTS, TOO_NEAR, Aspect
-from bnnexp.experiments.meanfield_cost.costs import UNITS, amount, open_aspects, seconds_of
-from bnnexp.experiments.meanfield_cost.figures import COST_NOTES, MEASURES, TITLES, cost_axis
-from bnnexp.experiments.meanfield_cost.verdicts import verdict_table
+from bnnexp.comparison.verdicts import ASPECTS, Aspect
+from bnnexp.experiments.meanfield_cost.figures import MEASURES, TITLES, cost_axis
+from bnnexp.experiments.meanfield_cost.prose import PROSE
+from bnnexp.experiments.meanfield_cost.views import HEADINGS, UNITS, Outcome, amount, with_verdict
 from bnnexp.inference.methods import REFERENCE
+from bnnexp.reasons import Code
 from bnnexp.report.axes import legend
 from bnnexp.report.methods import style_of, styles_of
 from bnnexp.report.overview import Overview, Setting
@@ -22,28 +23,26 @@ from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 
 FARTHEST = 10.0  # a greater distance is drawn here, so that it does not flatten the others
 MARKERS = "os^Dv<>phP"
-HEADINGS = ("predictions", "uncertainty", "when shifted")
 
 
 def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
-    summary = setting.tables["summary"]
-    judged = verdict_table(summary, setting.config.budget).set_index(["depth", "method", "aspect"])
-    aspects, seconds = open_aspects(summary), seconds_of(summary, setting.tables["timing"])
-    kinds = summary[summary.method == REFERENCE].set_index("depth").reference
-    for index, fit in summary.iterrows():
+    outcome = Outcome.of(setting.tables)
+    judged, kinds = outcome.verdicts.set_index(["depth", "method", "aspect"]), outcome.references.reference
+    seconds = setting.tables["timing"].groupby(["depth", "method"]).fit_seconds.mean()
+    for _, fit in outcome.summary.iterrows():
         row = {"setting": setting.label, "depth": fit.depth if setting.config.has_depths else None}
         row |= {"method": fit.method, "reference": kinds[fit.depth]}
-        row |= {"gradients": fit.get("gradients", np.nan), "cpu_seconds": seconds[index]}
-        for name in () if fit.method == REFERENCE else (aspect.name for aspect in aspects):
+        row |= {
+            "gradients": fit.get("gradients", np.nan),
+            "cpu_seconds": seconds.get((fit.depth, fit.method), np.nan),
+        }
+        for name in () if fit.method == REFERENCE else (aspect.name for aspect in outcome.aspects):
             row |= {f"{name}_distance{end}": fit[f"{name}_distance{end}"] for end in ("", "_low", "_high")}
             row |= {
-                f"{name}_{part}": judged[part][fit.depth, fit.method, name] for part in ("verdict", "reason")
+                f"{name}_{part}": judged[part][fit.depth, fit.method, name]
+                for part in ("verdict", "reason", "reason_code")
             }
         yield row
-
-
-def _rounded(distance: float) -> str:
-    return "–" if pd.isna(distance) else f"{distance:.3f}" if distance < 10 else f"{distance:.2g}"
 
 
 def _printed(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> pd.DataFrame:
@@ -51,14 +50,14 @@ def _printed(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> pd.Da
     if table.depth.notna().any():
         printed["depth"] = ["" if pd.isna(depth) else str(depth) for depth in table.depth]
     printed["method"] = [style_of(method).label for method in table.method]
-    printed[UNITS[cost].replace("seconds", "s")] = [
-        "–" if pd.isna(own) else amount(own) for own in table[cost]
-    ]
-    for aspect, heading in zip(aspects, HEADINGS, strict=False):
+    printed[UNITS[cost].replace("seconds", "s")] = [amount(own) for own in table[cost]]
+    for aspect in aspects:
         cells = zip(table[f"{aspect.name}_distance"], table[f"{aspect.name}_verdict"], strict=True)
-        printed[heading] = ["" if pd.isna(word) else f"{_rounded(value)} {word}" for value, word in cells]
+        printed[HEADINGS[aspect]] = [
+            "" if pd.isna(word) else with_verdict(value, word) for value, word in cells
+        ]
     kinds = table.reference.map({"pooled": "(pooled)", "none": "(not settled)"}).fillna("")
-    printed[HEADINGS[0]] += kinds.where(table.method == REFERENCE, "")
+    printed[HEADINGS[aspects[0]]] += kinds.where(table.method == REFERENCE, "")
     return printed
 
 
@@ -68,7 +67,7 @@ def _panel(axes: Axes, fits: pd.DataFrame, aspect: Aspect) -> None:
     name, ends = f"{aspect.name}_distance", ("", "_low", "_high")
     fits = fits.assign(**{name + end: fits[name + end].clip(upper=FARTHEST) for end in ends})
     for _, fit in fits.dropna(subset=[name]).iterrows():
-        face = fit.colour if fit[f"{aspect.name}_reason"] in ("", TOO_NEAR) else "white"
+        face = fit.colour if fit[f"{aspect.name}_reason_code"] in ("", Code.TOO_NEAR) else "white"
         axes.vlines(fit.share, fit[f"{name}_low"], fit[f"{name}_high"], color=fit.colour, linewidth=0.7)
         axes.scatter(
             fit.share, fit[name], 18, face, marker=fit.marker, edgecolors=fit.colour, linewidths=0.8, zorder=3
@@ -111,22 +110,16 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
     if several:
         handles = [row[0].scatter([], [], 18, GREY, marker=marker) for marker in markers.values()]
         figure.legend(handles, labels, loc="outside lower left")
-    missing = (table.method != REFERENCE).sum() - len(fits)
-    see = [
-        "Each method's distance from NUTS, with its 95% interval, against its cost as a share of NUTS's in "
-        "the same setting. A method is worth using where it lies below the dashed tolerance and left of the "
-        "solid line. A hollow marker could not be judged.",
-        "A small number is the depth." * (fits.depth.nunique() > 1),
-        f"A distance over {FARTHEST:g} is drawn at that."
-        * bool((fits.filter(regex="_distance$") > FARTHEST).any(axis=None)),
-        COST_NOTES[cost],
-        "Some references are pooled, and so not exact; the table says which."
-        * ("pooled" in set(table.reference)),
-        f"Fits that have no recorded cost are left out: {missing}." * bool(missing),
-    ]
-    title = "Distance against cost, for every method and setting"
-    return CaptionedFigure(
-        "meanfield_cost_overview", figure, title, " ".join(filter(None, see)), ("summary", "timing")
+    return PROSE.figure(
+        "meanfield_cost_overview",
+        figure,
+        ("summary", "timing"),
+        has_depths=fits.depth.nunique() > 1,
+        clipped=(fits.filter(regex="_distance$") > FARTHEST).any(axis=None),
+        farthest=FARTHEST,
+        currency=cost,
+        pooled="pooled" in set(table.reference),
+        missing=(table.method != REFERENCE).sum() - len(fits),
     )
 
 

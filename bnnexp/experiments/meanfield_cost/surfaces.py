@@ -11,6 +11,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.report.methods import style_of
 from bnnexp.report.style import BLUE, COLOURS, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
@@ -98,14 +99,7 @@ def bands(tables: Tables, has_depths: bool) -> Iterator[CaptionedFigure]:
             grid[0, 0].fill_between([], [], color=BLUE, alpha=alpha, linewidth=0) for alpha in (0.45, 0.15)
         ]
         figure.legend(patches, ["function ± 2 sd", "with noise ± 2 sd"], loc="outside upper center", ncols=2)
-    yield CaptionedFigure(
-        "meanfield_cost_bands",
-        figure,
-        "Predictive bands",
-        "Each method's mean prediction with two standard deviations, over some training rows. Compare the "
-        "widths with NUTS's, most of all in gaps and beyond the data.",
-        SOURCES,
-    )
+    yield PROSE.figure("meanfield_cost_bands", figure, SOURCES)
 
 
 def _map(tables: Tables, has_depths: bool, column: str, colours: str, norm: Normalize, bar: str) -> Figure:
@@ -132,20 +126,13 @@ def surfaces(tables: Tables, has_depths: bool) -> Iterator[CaptionedFigure]:
     else:
         low, high = np.nan_to_num([table["mean"].min(), table["mean"].max()])
         colours, norm, bar = "viridis", Normalize(low, high), target
-    yield CaptionedFigure(
-        "meanfield_cost_surfaces",
-        _map(tables, has_depths, "mean", colours, norm, bar),
-        "Predictive surfaces",
-        "Each method's mean prediction over the two features, under some training rows.",
-        SOURCES,
+    yield PROSE.figure(
+        "meanfield_cost_surfaces", _map(tables, has_depths, "mean", colours, norm, bar), SOURCES
     )
     top = float(np.nan_to_num(table.epistemic_sd.max())) or 1.0
     unit = "of probability" if labels else f"of {target}"
-    yield CaptionedFigure(
+    yield PROSE.figure(
         "meanfield_cost_uncertainty",
         _map(tables, has_depths, "epistemic_sd", "Purples", Normalize(0, top), f"epistemic sd {unit}"),
-        "Epistemic uncertainty over the two features",
-        "The posterior standard deviation of the prediction, on one scale. Where a panel is paler than "
-        "NUTS's in its row, that method is overconfident.",
         SOURCES,
     )

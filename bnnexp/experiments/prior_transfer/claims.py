@@ -7,13 +7,16 @@ import pandas as pd
 
 from bnnexp.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
 from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.experiments.prior_transfer.inferences import INFERENCES, SAMPLED
+from bnnexp.experiments.prior_transfer.prose import PROSE
 from bnnexp.report.methods import style_of
-from bnnexp.report.words import case_label, prior_label, warning_if
+from bnnexp.report.words import case_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
 # In the target's standard deviations. A posterior further than this from the exact one has lost the prior.
 NEAR = 0.3
 CORRELATED = ("low_rank", "full")
+AGAINST = "meanfield", "nuts"  # the inferences that the paper's claim compares
 OURS = "The correlated prior and full-covariance VI are ours, not the paper's."
 
 POORLY = Rule(
@@ -55,8 +58,8 @@ REMEDIES = {
 
 
 def _unsettled(fits: pd.DataFrame) -> str:
-    """Of one prior's fits by one inference. One that failed shows as a value that is not finite."""
-    behind, sampled = (~fits.converged & ~fits.failed).sum(), (fits.inference == "nuts").any()
+    """Of fits that are all sampled, or all variational. One that failed shows as a NaN instead."""
+    behind, sampled = (~fits.converged & ~fits.failed).sum(), fits.inference.isin(list(SAMPLED)).any()
     what = "runs of NUTS had not mixed; raise draws" if sampled else "fits had not converged; raise steps"
     return f"{behind} of {len(fits)} {what}" if behind else ""
 
@@ -65,9 +68,7 @@ def _against_nuts(
     fits: pd.DataFrame, prior: str, statistic: Callable[[pd.DataFrame, pd.DataFrame], pd.Series]
 ) -> Estimate:
     """The statistic takes the fits of mean-field and those of NUTS."""
-    variational, sampled = (
-        select(fits, prior=prior, inference=name).set_index("repeat") for name in ("meanfield", "nuts")
-    )
+    variational, sampled = (select(fits, prior=prior, inference=name).set_index("repeat") for name in AGAINST)
     if variational.empty or sampled.empty:
         return unavailable(f"needs prior.name={prior} with inference=[meanfield,nuts]")
     estimate = over_repeats(statistic(variational, sampled))
@@ -85,8 +86,9 @@ def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
     means = fits.groupby(["prior", "inference"])[["sd_ratio", "distance"]].mean()
     notes = [rule.note]
     for prior in priors:
-        if {(prior, "meanfield"), (prior, "nuts")} <= set(means.index):
-            variational, sampled = means.loc[prior, "meanfield"], means.loc[prior, "nuts"]
+        pair = [(prior, name) for name in AGAINST]
+        if set(pair) <= set(means.index):
+            variational, sampled = (means.loc[key] for key in pair)
             notes.append(
                 f"Under the {prior_label(prior)}, VI and NUTS have {variational.sd_ratio:.2f} and "
                 f"{sampled.sd_ratio:.2f} of the exact GP's spread, at distances of "
@@ -133,33 +135,20 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 
 def inference_label(inference: str) -> str:
-    return style_of("full" if inference == "whitened" else inference).label
+    return style_of(INFERENCES[inference].name).label
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
-    fits, lines = tables["transfer"], []
-    for case, own in fits.groupby("row", sort=False):
-        means = own.groupby(["prior", "inference"], sort=False)[["rmse", "sd_ratio"]].mean()
-        if len(means) > 4:
-            # Of a whole grid: each prior under mean-field and at its best, and the remedy.
-            telling = [(prior, name) for prior in ("diagonal", "low_rank") for name in ("meanfield", "nuts")]
-            telling.append(("low_rank", "whitened"))
-            means = means.loc[telling] if set(telling) <= set(means.index) else means
-        pairs = (
-            f"{inference_label(inference)} under the {prior_label(prior)} misses the mean by {m.rmse:.2g} "
-            f"and has {m.sd_ratio:.2f} times the spread"
-            for (prior, inference), m in means.iterrows()
-        )
-        lines.append(f"Against the exact GP, in the {case_label(str(case))}, {'; '.join(pairs)}.")
-    behind, sampled = ~fits.converged & ~fits.failed, fits.inference == "nuts"
-    counts = [f"{fits.failed.sum()} failed with a NaN"]
-    for kind, what, key in (
-        (~sampled, "had not converged under VI", "steps"),
-        (sampled, "had not mixed", "draws"),
-    ):
-        if kind.any():
-            count = (behind & kind).sum()
-            counts.append(f"{count} {what}" + (f" (raise {key})" if count else ""))
-    divergences = f"; NUTS had {fits.divergences.sum():,.0f} divergences" if sampled.any() else ""
-    health = f"Of {len(fits):,} fits, {', '.join(counts)}{divergences}."
-    return [*lines, warning_if(not fits.converged.all(), health)]
+    fits = tables["transfer"]
+    means = fits.groupby(["row", "prior", "inference"], sort=False, as_index=False)[
+        ["rmse", "sd_ratio"]
+    ].mean()
+    sampled = fits.inference.isin(list(SAMPLED))
+    return PROSE.paragraphs(
+        "findings",
+        means=means.assign(method=[INFERENCES[name].name for name in means.inference]),
+        fits=len(fits),
+        failed=fits.failed.sum(),
+        behind=list(filter(None, [_unsettled(fits[~sampled]), _unsettled(fits[sampled])])),
+        divergences=fits.divergences.sum() if sampled.any() else None,
+    )

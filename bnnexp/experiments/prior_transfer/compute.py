@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.experiments.prior_transfer.fitting import CHAINS, METHODS, Subject, Transfer, transfer
-from bnnexp.experiments.prior_transfer.inputs import check_points, noise_for, subjects_of, users_points
+from bnnexp.experiments.prior_transfer.fitting import CHAINS, TestedPrior, Transfer, transfer
+from bnnexp.experiments.prior_transfer.inferences import INFERENCES, SAMPLED, VARIATIONAL
+from bnnexp.experiments.prior_transfer.inputs import check_points, noise_for, priors_to_test, users_points
 from bnnexp.experiments.prior_transfer.points import Points
 from bnnexp.inference.rounds import DRAWS
 from bnnexp.inference.settings import Training
@@ -16,9 +17,9 @@ REPEATS_A_BATCH = 12
 
 
 def _unit(job: Transfer) -> Unit:
-    subject, fits, size = job.subject, len(job.repeats), job.subject.architecture.size
+    tested, fits, size = job.tested, len(job.repeats), job.tested.architecture.size
     points, passes = (job.data, 1) if isinstance(job.data, int) else (len(job.data), 2)
-    factor = subject.coordinates**2 if "whitened" in job.inferences else 0
+    factor = tested.coordinates**2  # at most, of a covariance
     if isinstance(job.budget, Training):
         draws = 2 * DRAWS
         seconds = job.budget.steps * (8e-4 + fits * (2e-8 * size * (points + 16) + 3e-9 * factor))
@@ -28,34 +29,34 @@ def _unit(job: Transfer) -> Unit:
     return Unit(
         transfer,
         job,
-        f"{subject.case} {subject.prior} {' '.join(job.inferences)} repeat={job.repeats[0]}",
+        f"{tested.case} {tested.prior} {' '.join(job.inferences)} repeat={job.repeats[0]}",
         passes * (seconds + 0.1 * fits),
         fits * (16 * draws * size + 40 * factor),
-        (case_unit(subject.source),) if isinstance(subject.source, Case) else (),
-        tuple(METHODS[inference].module for inference in job.inferences),
+        (case_unit(tested.source),) if isinstance(tested.source, Case) else (),
+        tuple(INFERENCES[inference].module for inference in job.inferences),
     )
 
 
-def _jobs(config: Config, subject: Subject, points: Points | None) -> Iterator[Transfer]:
+def _jobs(config: Config, tested: TestedPrior, points: Points | None) -> Iterator[Transfer]:
     """Each key reaches only the units that it changes, so the others stay in the cache."""
-    repeats, given = tuple(range(config.repeats)), (points or config.points, noise_for(subject, config.noise))
-    if variational := tuple(name for name in ("meanfield", "whitened") if name in config.inference):
+    repeats, given = tuple(range(config.repeats)), (points or config.points, noise_for(tested, config.noise))
+    if variational := tuple(name for name in VARIATIONAL if name in config.inference):
         # A round of `steps` follows one half as long.
         training = Training(config.steps * 3 // 2, device=config.device)
         for first in repeats[::REPEATS_A_BATCH]:
             batch = repeats[first : first + REPEATS_A_BATCH]
-            yield Transfer(subject, variational, training, *given, batch, config.seed)
-    if "nuts" in config.inference:
-        yield from (Transfer(subject, ("nuts",), config.draws, *given, (n,), config.seed) for n in repeats)
+            yield Transfer(tested, variational, training, *given, batch, config.seed)
+    if sampled := tuple(name for name in SAMPLED if name in config.inference):
+        yield from (Transfer(tested, sampled, config.draws, *given, (n,), config.seed) for n in repeats)
 
 
 def plan(config: Config) -> Plan:
-    subjects, notes = subjects_of(config)
-    checksums = {"prior": digest(subjects[0].source)} if config.prior.path is not None else {}
+    priors, notes = priors_to_test(config)
+    checksums = {"prior": digest(priors[0].source)} if config.prior.path is not None else {}
     points = None
     if config.data.path is not None:
         points, checksums["data"], read = users_points(config)
-        warnings = (text for subject in subjects for text in check_points(points, subject, config.noise))
+        warnings = (text for tested in priors for text in check_points(points, tested, config.noise))
         notes += [*read, *dict.fromkeys(warnings)]
-    units = [_unit(job) for subject in subjects for job in _jobs(config, subject, points)]
+    units = [_unit(job) for tested in priors for job in _jobs(config, tested, points)]
     return Plan(units, checksums, notes)

@@ -1,6 +1,7 @@
 """The posteriors' bands over the exact GP's, and the measures of every pair."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.axes import Axes
 
 from bnnexp.experiments.prior_transfer.claims import inference_label
 from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.experiments.prior_transfer.prose import PROSE
 from bnnexp.report.axes import legend
 from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
 from bnnexp.report.words import case_label, prior_label
@@ -22,7 +24,6 @@ MEASURES = {
     "coverage": "held-out coverage\nof the 95% interval",
 }
 IDEAL = {"rmse": 0.0, "sd_ratio": 1.0}
-PAPER = "Under stochastic variational inference the prior's properties are “poorly transmitted” (section 5)."
 
 
 def _band(axes: Axes, band: pd.DataFrame, points: pd.DataFrame, colour: str) -> None:
@@ -55,19 +56,11 @@ def bands(config: Config, case: str, tables: Tables) -> CaptionedFigure:
         [], [], color=GREY, alpha=0.3, linewidth=0, label="network: mean ± 2 sd, in colour"
     )
     legend(axes[0, 0], side="lower", ncols=4 if len(inferences) > 2 else 2)
-    data = "your points" if config.data.path is not None else "the first draw of the data"
-    return CaptionedFigure(
-        f"prior_transfer_bands_{case}",
-        figure,
-        f"Posteriors against the exact GP: {case_label(case)}",
-        f"The noise-free function given {data}. Where a prior is transmitted, the coloured band fills "
-        "the dashed one. A miss under NUTS is the prior's fault; a miss under VI alone is the inference's. "
-        "Each title gives the root mean square error of the mean, and the spread over the exact GP's.",
-        ("bands", "points", "transfer"),
-        PAPER,
-        f"The paper has no such experiment. The number of points is {len(points)}, and their noise has a "
-        f"standard deviation of {points.noise.iloc[0]:g}.",
+    values = {"case": case, "own_points": config.data.path is not None, "points": len(points)}
+    captioned = PROSE.figure(
+        "prior_transfer_bands", figure, ("bands", "points", "transfer"), noise=points.noise.iloc[0], **values
     )
+    return replace(captioned, name=f"{captioned.name}_{case}")
 
 
 def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str) -> None:
@@ -103,15 +96,7 @@ def comparison(tables: Tables) -> CaptionedFigure:
     if fits.log_density.astype(float).min() < -10:
         axes[list(MEASURES).index("log_density"), 0].set_yscale("symlog", linthresh=1)
     legend(axes[0, 0], side="lower", title="mean over repeats, 95% interval")
-    return CaptionedFigure(
-        "prior_transfer_measures",
-        figure,
-        "Every prior and inference against the exact GP",
-        "A dot is one repeat. The dashed line is the exact GP's own value: the nearer to it, the better.",
-        ("transfer", "summary"),
-        PAPER,
-        "The paper's method is the diagonal prior with mean-field VI; the other pairs are ours.",
-    )
+    return PROSE.figure("prior_transfer_measures", figure, ("transfer", "summary"))
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:

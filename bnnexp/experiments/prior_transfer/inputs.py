@@ -10,7 +10,7 @@ from bnnexp.data.table.cells import fold, quoted
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.prior_transfer.config import MAX_POINTS, Config, PriorName
-from bnnexp.experiments.prior_transfer.fitting import Subject
+from bnnexp.experiments.prior_transfer.fitting import TestedPrior
 from bnnexp.experiments.prior_transfer.measures import target_sd
 from bnnexp.experiments.prior_transfer.points import Points
 from bnnexp.warping.cases import paper_case
@@ -22,7 +22,7 @@ FULL_RANK = 64  # at most, of a case's full prior
 OWN_PRIOR = "fit one with experiment=warping and pass it as prior.path"
 
 
-def _saved(path: str) -> Subject:
+def _saved(path: str) -> TestedPrior:
     prior, file = load_prior(path), Path(path).name
     if not isinstance(prior.target, GaussianProcess):
         raise UserError(
@@ -35,28 +35,28 @@ def _saved(path: str) -> Subject:
             "prior. Give the low_rank or the full prior beside it."
         )
     coordinates = len(prior.density.as_prior().sd)
-    return Subject(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
+    return TestedPrior(prior, prior.name, prior.target, prior.primary.architecture, coordinates)
 
 
-def subjects_of(config: Config) -> tuple[list[Subject], list[str]]:
+def priors_to_test(config: Config) -> tuple[list[TestedPrior], list[str]]:
     """The priors in a fixed order, and notes on them."""
     if config.prior.path is not None:
         saved = _saved(config.prior.path)
         low, high = saved.source.interval
         note = f"The prior is the saved one: {saved.prior}, of {saved.case} on [{low:g}, {high:g}]."
         return [saved], [note]
-    subjects = []
+    priors = []
     for name in sorted(config.row):
         case = paper_case(name, config.budget, config.seed, config.device)
         assert isinstance(case.target, GaussianProcess)
         for prior in (prior for prior in get_args(PriorName) if prior in config.prior.name):
             coordinates = {"low_rank": case.rank, "full": FULL_RANK}.get(prior, case.architecture.size)
-            subjects.append(Subject(case, prior, case.target, case.architecture, coordinates))
-    return subjects, []
+            priors.append(TestedPrior(case, prior, case.target, case.architecture, coordinates))
+    return priors, []
 
 
-def noise_for(subject: Subject, noise: float | None) -> float:
-    scale = target_sd(subject.target, subject.grid)
+def noise_for(tested: TestedPrior, noise: float | None) -> float:
+    scale = target_sd(tested.target, tested.grid)
     if noise is None:
         return DEFAULT_NOISE * scale
     if not LEAST_NOISE * scale <= noise <= MOST_NOISE * scale:
@@ -123,17 +123,17 @@ def users_points(config: Config) -> tuple[Points, str, list[str]]:
     return points, table.sha256, notes
 
 
-def check_points(points: Points, subject: Subject, noise: float | None) -> list[str]:
+def check_points(points: Points, tested: TestedPrior, noise: float | None) -> list[str]:
     """Refuses points that the prior says nothing of, and warns of those that it finds improbable."""
-    warnings = check_inside(subject.source.interval, points.x, "data.path: x", OWN_PRIOR)
-    prior, sd = subject.target.moments(points.x), noise_for(subject, noise)
+    warnings = check_inside(tested.source.interval, points.x, "data.path: x", OWN_PRIOR)
+    prior, sd = tested.target.moments(points.x), noise_for(tested, noise)
     errors = points.y - prior.mean
     with np.errstate(over="ignore"):
         check_scale(points.y, np.abs(errors) / np.hypot(prior.sd, sd), "data.path: y", OWN_PRIOR)
     surprise = errors @ np.linalg.solve(prior.covariance + sd**2 * np.eye(len(points)), errors)
     if stats.chi2.sf(surprise, len(points)) < 1e-6:
         warnings.append(
-            f"Warning: the points are improbable under the target of {subject.case} with noise={sd:g}, so "
+            f"Warning: the points are improbable under the target of {tested.case} with noise={sd:g}, so "
             "even its exact posterior fits them badly. Raise noise, or choose another target."
         )
     return warnings

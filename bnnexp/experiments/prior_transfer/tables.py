@@ -30,17 +30,17 @@ def summarize(fits: pd.DataFrame) -> pd.DataFrame:
 def _pieces(results: Results) -> Iterator[TableRows]:
     cases = set()
     for job, arrays in results.of(transfer):
-        subject = job.subject
-        labels = {"row": subject.case, "prior": subject.prior}
+        tested = job.tested
+        labels = {"row": tested.case, "prior": tested.prior}
         scalars = {name: values for name, values in arrays.items() if values.ndim == 1}
         yield "transfer", pd.DataFrame({**labels, **scalars, "failed": ~np.isfinite(arrays["rmse"])})
         for index in np.flatnonzero(arrays["repeat"] == 0):
-            band = {"inference": str(arrays["inference"][index]), "x": subject.grid}
+            band = {"inference": str(arrays["inference"][index]), "x": tested.grid}
             yield "bands", pd.DataFrame(labels | band | {name: arrays[name][index] for name in BAND})
-        if subject.case not in cases:
-            cases.add(subject.case)
+        if tested.case not in cases:
+            cases.add(tested.case)
             points = {"x": arrays["x"][0], "y": arrays["y"][0], "noise": job.noise}
-            yield "points", pd.DataFrame({"row": subject.case, **points})
+            yield "points", pd.DataFrame({"row": tested.case, **points})
 
 
 def make_tables(config: Config, results: Results) -> Tables:

@@ -6,6 +6,9 @@ unit       `unit(target, budget, seed) -> Unit` of the saved posterior: for a me
 fit_each   optional, `fit_each(target, budget, seeds, starts) -> list[Posterior]`: for a method that makes
            several fits sooner as one batch
 POSTERIOR  optional, the subclass of `Posterior` that it returns
+PRIOR      optional, what `prior=auto` means for it; otherwise fan_in
+NOISE      optional, what `noise=auto` means for it in a regression; otherwise robust
+thinned    optional, `thinned(posterior) -> Posterior`: as much of it as a fitted model keeps
 """
 
 import pkgutil

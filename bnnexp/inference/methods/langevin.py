@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnnexp.inference import chains
-from bnnexp.inference.convergence import drift_fault, tuning_fault
+from bnnexp.inference.convergence import drift_reason, tuning_reason
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
 from bnnexp.inference.settings import Budget, Sampling
@@ -16,13 +16,18 @@ from bnnexp.numerics.mcmc.target_chain import run_chain
 from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
+from bnnexp.reasons import Code, Reason
 from bnnexp.runner.unit import Arrays, Unit
+
+PRIOR = "learned"
 
 # Twice the reference's chains, each with this share of the budget of one of those.
 BUDGET_SHARE = 1 / 40
 # With fewer, a chain is still on its way from its random start when its tuning ends.
 LEAST_GRADIENTS = 2000
 DRAWS = 250  # of each chain, at most
+# A prediction takes time for every draw, and neighbouring draws of these short chains differ little.
+KEPT_DRAWS = 400
 WATCHED_ROWS = 500
 # Nats a row on the training rows. A smaller gain there is seldom over 0.05 on held-out rows.
 SETTLED_NATS = 0.1
@@ -42,19 +47,15 @@ def _run(params: tuple[Target, Sampler, int]) -> Arrays:
     return chains.stacked([run_chain(target, sampler, seed)])
 
 
-def _change_along(posterior: Posterior, target: Target) -> str:
-    """How the training rows' predictions differ between the early and the late draws; or nothing."""
+def _change_along(posterior: Posterior, target: Target) -> Reason | None:
+    """Whether the training rows' predictions differ between the early and the late draws."""
     rows = slice(None, None, math.ceil(target.rows / WATCHED_ROWS))
     early, late = (
-        predict(Posterior(target.model, {"draws": half}), target.x[rows], target.y[rows].astype(float))["nll"]
+        predict(Posterior(target.model, {"draws": half}), target.x[rows], target.y[rows].astype(float)).nll
         for half in np.array_split(posterior.arrays["draws"], 2, axis=1)
     )
-    gain = (early - late).mean()
-    return (
-        ""
-        if abs(gain) < SETTLED_NATS
-        else f"late draws still score {gain:+.2f} nats a row against early ones"
-    )
+    gain = float((early - late).mean())
+    return None if abs(gain) < SETTLED_NATS else Reason(Code.SCORE_DRIFTS, {"gain": gain})
 
 
 def _join(params: tuple[Target, Sampling], *each: Arrays) -> dict[str, Any]:
@@ -63,11 +64,16 @@ def _join(params: tuple[Target, Sampling], *each: Arrays) -> dict[str, Any]:
     arrays = {name: np.concatenate([chain[name] for chain in each]) for name in each[0]}
     posterior = chains.diagnosed(target.model, arrays, sampling.watched)
     # A learned noise or scale may go on drifting for ever, long after the predictions have stopped changing.
-    drift = drift_fault(arrays["log_density"]) and _change_along(posterior, target)
-    fault = tuning_fault(chains.statistics_of(arrays), MAX_RETRIED_SHARE) or drift
-    return replace(
-        posterior, reason=f"Langevin has not settled ({fault}; raise gradients)" if fault else ""
-    ).saved()
+    drift = drift_reason(arrays["log_density"]) and _change_along(posterior, target)
+    reason = tuning_reason(chains.statistics_of(arrays), MAX_RETRIED_SHARE) or drift
+    return replace(posterior, reason=reason and reason.given(of="unadjusted_chains")).saved()
+
+
+def thinned(posterior: Posterior) -> Posterior:
+    step = max(1, posterior.arrays["log_density"].size // KEPT_DRAWS)
+    each_draw = "draws", "log_density", "tally"
+    kept = {name: posterior.arrays[name][:, step - 1 :: step].copy() for name in each_draw}
+    return replace(posterior, arrays={**posterior.arrays, **kept})
 
 
 def unit(target: Target, budget: Budget, seed: int) -> Unit:

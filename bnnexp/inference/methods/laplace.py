@@ -5,14 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.inference.mode_search import modes
+from bnnexp.inference.mode_search import ModeSearch, modes
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import DRAWS, Rounds
+from bnnexp.inference.rounds import DRAWS
 from bnnexp.inference.settings import Budget
 from bnnexp.numerics.gauss_newton import jacobian, linearised_draws
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.runner.unit import Unit
+
+NOISE = None  # a mode would shrink a noise for each row to nothing
 
 
 class Linearised(Posterior):
@@ -29,7 +31,7 @@ class Linearised(Posterior):
 POSTERIOR = Linearised
 
 
-def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
+def _fit(params: tuple[ModeSearch, int]) -> dict[str, Any]:
     rounds, seed = params
     model, seeds = rounds.target.model, [seed_from(seed, "mode", n) for n in range(rounds.training.restarts)]
     [found] = modes(rounds, [seeds])
@@ -47,7 +49,7 @@ def _fit(params: tuple[Rounds, int]) -> dict[str, Any]:
 
 
 def unit(target: Target, budget: Budget, seed: int) -> Unit:
-    rounds, size = Rounds(target, "point", budget.training), target.size
+    rounds, size = ModeSearch(target, budget.training), target.size
     seconds, memory = rounds.cost_of_best()
     seconds += 1e-10 * size**2 * (target.rows * target.model.network.outputs + DRAWS + 10 * size)
     return Unit(_fit, (rounds, seed), f"laplace {target.label}", seconds, memory + 40 * size * (size + DRAWS))

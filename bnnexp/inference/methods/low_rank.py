@@ -1,7 +1,25 @@
 """Variational inference with a diagonal plus low-rank covariance, from where mean-field's restarts ended."""
 
-from functools import partial
+import numpy as np
+from numpy.typing import NDArray
 
-from bnnexp.inference import from_meanfield
+from bnnexp.inference.from_meanfield import FromMeanField
+from bnnexp.inference.rounds import DRAWS, Offsets, Trained
 
-fit_each, unit = partial(from_meanfield.fit_each, "low_rank"), partial(from_meanfield.unit, "low_rank")
+RANK = 10
+
+
+class LowRank(FromMeanField):
+    covariance, rate = "low_rank", 1e-2
+
+    def first_scales(self, sds: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.pad(sds[..., None], [(0, 0), (0, 0), (0, min(RANK, self.target.size))])
+
+    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets:
+        d, u = fit.scales[:, 0], fit.scales[:, 1:]
+        own = rng.standard_normal((DRAWS, len(d)), dtype=np.float32)
+        shared = rng.standard_normal((DRAWS, u.shape[1]), dtype=np.float32)
+        return Offsets(d * (own + shared @ u.T), d * np.sqrt(1 + np.square(u).sum(axis=1)))
+
+
+fit_each, unit = LowRank.fit_each, LowRank.unit

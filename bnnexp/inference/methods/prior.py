@@ -8,6 +8,8 @@ from bnnexp.inference.settings import Budget
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 
+PRIOR = "learned"  # as in the default model, whose control it is
+
 
 def fit(target: Target, budget: Budget, seed: int) -> Posterior:
     model, rng = target.model, np.random.default_rng(seed_from(seed, "prior"))

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
 from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
+from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
+from bnnexp.numerics.likelihoods.robust.student import LEAST_FREEDOM, StudentNoise
+from bnnexp.numerics.likelihoods.varying import VaryingNoise
 from bnnexp.numerics.model import Model, perceptron_of
-from bnnexp.numerics.model.hurdle import Hurdle
 from bnnexp.numerics.model.likelihood import (
     Bernoulli,
     Categorical,
@@ -18,11 +20,9 @@ from bnnexp.numerics.model.likelihood import (
     LearnedNoise,
     Likelihood,
     NormalNoise,
-    VaryingNoise,
 )
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import SCALE_FREEDOM, GaussianPrior, LearnedScales
-from bnnexp.numerics.model.student import LEAST_FREEDOM, StudentNoise
 
 # The operation of `pointwise` that computes each likelihood.
 LIKELIHOODS: dict[type[Likelihood], str] = {

@@ -7,8 +7,8 @@ from bnnexp.numerics.kernel import simd
 from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
 from bnnexp.numerics.kernel.products import add_totals
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, fma, loop, where
+from bnnexp.numerics.likelihoods.robust.student import NOISE_CAP
 from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN
-from bnnexp.numerics.model.student import NOISE_CAP
 
 
 def sigmoid(z: Value) -> tuple[Value, Value]:

@@ -1,33 +1,38 @@
-"""A likelihood is one class for each kind: its log density, its predictive distribution and its curvature."""
+"""What a likelihood is, and the plain ones for classes and values. `numerics.likelihoods` has the others."""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import ndtr
+from scipy.special import logsumexp, ndtr
 from torch import Tensor
 from torch.nn import functional
 
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.prediction import ClassPrediction, Prediction, ValuePrediction
 from bnnexp.numerics.model.quantiles import mixture_quantile
-
-Prediction = dict[str, Floats]
+from bnnexp.numerics.scaling import Scaling
 
 # The prior on the logarithm of a learned noise, for values of about unit variance.
 LOG_NOISE_MEAN = -1.0
 LOG_NOISE_SD = 1.5
 
 
+@dataclass(frozen=True)
 class Likelihood(ABC):
-    """How an observation depends on a network's outputs. A subclass is a frozen dataclass.
+    """How an observation depends on a network's outputs.
 
-    Every method takes `outputs` (..., rows, outputs), and the likelihood's own `parameters` (..., size).
+    A subclass is a frozen dataclass, and a saved model keeps its `name` and its fields. Every method takes
+    `outputs` (..., rows, outputs), and the likelihood's own `parameters` (..., size).
     """
+
+    name: ClassVar[str]
+    prediction: ClassVar[type[Prediction]]  # the type that `predictive` returns
 
     # Of its own parameters, which are inferred with the weights, under independent normal priors.
     prior_means: ClassVar[tuple[float, ...]] = ()
@@ -54,12 +59,18 @@ class Likelihood(ABC):
     def predictive(
         self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
     ) -> Prediction:
-        """The even mixture over the draws, which are the first axis.
+        """The even mixture over the draws, which are the first axis. `levels` are those of any quantiles."""
 
-        It has the `mean` and `spread` (rows, classes or 1) of each probability, or of the noise-free value. A
-        regression also has `sd`, which adds the noise; the `quantiles` (rows, levels), if levels are given;
-        and the `quantile` (rows,) of y, if that is given.
-        """
+    def losses(self, outputs: Tensor, parameters: Tensor, y: Floats | None) -> tuple[Floats, Floats]:
+        """A prediction's `nll` and `expected_nll`."""
+        if y is None:
+            return np.full(outputs.shape[1], np.nan), np.full(outputs.shape[1], np.nan)
+        each = self.log_density(outputs, parameters, torch.from_numpy(y)).numpy()
+        return np.log(len(each)) - logsumexp(each, axis=0), -each.mean(axis=0)
+
+    def named_parameters(self, parameters: Floats, scaling: Scaling) -> dict[str, Floats]:
+        """Its own, as a user would read them: in the units that `scaling` takes to the network's."""
+        return {f"{self.name}_{index}": parameters[..., index] for index in range(self.size)}
 
     def function(self, outputs: Tensor) -> Tensor:
         """The noise-free value (..., rows), or each class's probability (..., rows, classes)."""
@@ -81,6 +92,7 @@ class Likelihood(ABC):
 class Classification(Likelihood):
     """Labels are whole numbers from 0."""
 
+    prediction = ClassPrediction
     classes: int
 
     @abstractmethod
@@ -96,9 +108,9 @@ class Classification(Likelihood):
 
     def predictive(
         self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
-    ) -> Prediction:
-        probabilities = self.function(outputs).numpy()
-        return {"mean": probabilities.mean(axis=0), "spread": probabilities.std(axis=0)}
+    ) -> ClassPrediction:
+        each = self.function(outputs).numpy()
+        return ClassPrediction(each.mean(axis=0), each.std(axis=0), *self.losses(outputs, parameters, y))
 
     def admits(self, y: NDArray[np.number]) -> bool:
         return bool(np.isin(y, np.arange(self.classes)).all())
@@ -108,6 +120,7 @@ class Classification(Likelihood):
 class Bernoulli(Classification):
     """The one output is the logit of the label 1."""
 
+    name = "bernoulli"
     classes = 2
 
     def log_probabilities(self, outputs: Tensor) -> Tensor:
@@ -121,6 +134,7 @@ class Bernoulli(Classification):
 class Categorical(Classification):
     """The outputs are a logit for each class."""
 
+    name = "categorical"
     classes: int
 
     @property
@@ -138,7 +152,50 @@ class Categorical(Classification):
         return outputs - np.logaddexp.reduce(outputs, axis=-1, keepdims=True)
 
 
-class NormalNoise(Likelihood):
+class Moments(NamedTuple):
+    """Of the mixture over the draws, each (rows,)."""
+
+    mean: Floats
+    spread: Floats  # of the noise-free value
+    sd: Floats  # noise included
+
+
+class Regression(Likelihood):
+    """For one numeric target. In `moments`, `cdf` and `quantiles` the draws are the first axis."""
+
+    prediction = ValuePrediction
+
+    @classmethod
+    def scaling(cls, standard: Scaling) -> Scaling:
+        """The target's encoding, from the one that would standardise it."""
+        return standard
+
+    @classmethod
+    def fit(cls, y: Floats) -> "Regression":
+        """With any settings that it takes from the encoded training targets."""
+        return cls()
+
+    @abstractmethod
+    def moments(self, outputs: Tensor, parameters: Tensor) -> Moments: ...
+
+    @abstractmethod
+    def cdf(self, outputs: Tensor, parameters: Tensor, y: Floats) -> Floats:
+        """The mixture's probability below y, and half of any that lies on it: (rows,)."""
+
+    @abstractmethod
+    def quantiles(self, outputs: Tensor, parameters: Tensor, levels: Sequence[float]) -> Floats:
+        """Of the mixture, (rows, levels)."""
+
+    def predictive(
+        self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
+    ) -> ValuePrediction:
+        mean, spread, sd = (moment[:, None] for moment in self.moments(outputs, parameters))
+        cdf = np.full(len(mean), np.nan) if y is None else self.cdf(outputs, parameters, y)
+        quantiles = self.quantiles(outputs, parameters, levels) if len(levels) else mean[:, :0]
+        return ValuePrediction(mean, spread, *self.losses(outputs, parameters, y), sd, cdf, quantiles)
+
+
+class NormalNoise(Regression):
     """A regression whose first output is the mean of a normal distribution."""
 
     @abstractmethod
@@ -153,25 +210,26 @@ class NormalNoise(Likelihood):
     def fisher_root(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         return (-self.log_noise(outputs, parameters)).exp().expand(len(outputs))[:, None, None]
 
-    def predictive(
-        self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
-    ) -> Prediction:
-        values, noise = outputs[..., 0].numpy(), self.log_noise(outputs, parameters).exp().numpy()
+    def _normals(self, outputs: Tensor, parameters: Tensor) -> tuple[Floats, Floats]:
+        return outputs[..., 0].numpy(), self.log_noise(outputs, parameters).exp().numpy()
+
+    def moments(self, outputs: Tensor, parameters: Tensor) -> Moments:
+        values, noise = self._normals(outputs, parameters)
         variance = values.var(axis=0)
-        found = {
-            "mean": values.mean(axis=0)[:, None],
-            "spread": np.sqrt(variance)[:, None],
-            "sd": np.sqrt(variance + np.mean(noise**2, axis=0))[:, None],
-        }
-        if len(levels):
-            found["quantiles"] = np.column_stack([mixture_quantile(values, noise, level) for level in levels])
-        if y is not None:
-            found["quantile"] = ndtr((y - values) / noise).mean(axis=0)
-        return found
+        return Moments(values.mean(axis=0), np.sqrt(variance), np.sqrt(variance + np.mean(noise**2, axis=0)))
+
+    def cdf(self, outputs: Tensor, parameters: Tensor, y: Floats) -> Floats:
+        values, noise = self._normals(outputs, parameters)
+        return ndtr((y - values) / noise).mean(axis=0)
+
+    def quantiles(self, outputs: Tensor, parameters: Tensor, levels: Sequence[float]) -> Floats:
+        values, noise = self._normals(outputs, parameters)
+        return np.column_stack([mixture_quantile(values, noise, level) for level in levels])
 
 
 @dataclass(frozen=True)
 class FixedNoise(NormalNoise):
+    name = "fixed_noise"
     sd: float
 
     def log_noise(self, outputs: Tensor, parameters: Tensor) -> Tensor:
@@ -182,23 +240,14 @@ class FixedNoise(NormalNoise):
 class LearnedNoise(NormalNoise):
     """One noise for all rows, whose logarithm is its parameter."""
 
+    name = "learned_noise"
     prior_means, prior_sds = (LOG_NOISE_MEAN,), (LOG_NOISE_SD,)
 
     def log_noise(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         return parameters
 
+    def named_parameters(self, parameters: Floats, scaling: Scaling) -> dict[str, Floats]:
+        return {"noise": scaling.scale * np.exp(parameters[..., 0])}
 
-@dataclass(frozen=True)
-class VaryingNoise(NormalNoise):
-    """A noise for each row: the second output is its logarithm, less LOG_NOISE_MEAN."""
 
-    @property
-    def outputs(self) -> int:
-        return 2
-
-    def log_noise(self, outputs: Tensor, parameters: Tensor) -> Tensor:
-        return outputs[..., 1] + LOG_NOISE_MEAN
-
-    def fisher_root(self, outputs: Tensor, parameters: Tensor) -> Tensor:
-        of_mean = (-self.log_noise(outputs, parameters)).exp()
-        return torch.stack([of_mean, torch.full_like(of_mean, math.sqrt(2))], -1).diag_embed()
+PLAIN_LIKELIHOODS: tuple[type[Likelihood], ...] = (Bernoulli, Categorical, FixedNoise, LearnedNoise)

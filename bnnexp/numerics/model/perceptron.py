@@ -115,7 +115,7 @@ class Perceptron(Network):
         return np.append(first, np.ones(self.size - len(first)))
 
 
-class _Activation(nn.Module):
+class _PerceptronUnit(nn.Module):
     """One that torch has no layer for."""
 
     def __init__(self, network: Perceptron) -> None:
@@ -129,7 +129,7 @@ class _Activation(nn.Module):
 def module_of(network: Perceptron) -> nn.Module:
     """As torch's layers, at a random start."""
     kinds = LAYERS | {"leaky": partial(nn.LeakyReLU, network.slope)}
-    activation = kinds.get(network.activation, partial(_Activation, network))
+    activation = kinds.get(network.activation, partial(_PerceptronUnit, network))
     layers = [layer for units, inputs in network.shapes for layer in (nn.Linear(inputs, units), activation())]
     return nn.Sequential(*layers[:-1])
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.compute import plan
-from bnnexp.experiments.meanfield_cost.config import SplitKeys
-from bnnexp.experiments.meanfield_cost.inputs import read_inputs
 from bnnexp.experiments.meanfield_cost.tables import data_table
+from bnnexp.problems.keys import SplitKeys
+from bnnexp.problems.table import table_problem
 
 DEFAULTS = dict.fromkeys(SplitKeys.model_fields) | {
     "standardize": True,
@@ -36,9 +37,9 @@ def changed(frame, row, column, value):
 
 def encoded(keys, seed):
     """The dataset, and its rows as the network sees them."""
-    [split] = read_inputs(keys, seed).splits
+    split = table_problem(read_table(keys.path, keys.options("data")), keys).split(seed, 0)
     data, target = split.data, split.data.encoding.target
-    rows = [*data.encoded(data.train), *data.encoded(data.test), data.encoding.inputs(split.shifted)]
+    rows = [*data.encoded(data.train), *data.encoded(data.test), data.encoding.inputs(split.away)]
     arrays = dict(zip(("x", "y", "test_x", "test_y", "shifted_x"), rows, strict=True))
     return SimpleNamespace(dataset=data, classes=len(target.labels), scaling=target.scaling, **arrays)
 
@@ -326,7 +327,7 @@ def test_a_mistake_is_named(load, mistake):
         ("noise=0.1", "for a regression"),
         ("width=100", "limit of 5,000"),
         ("chains=3", "even"),
-        ("method=ful", "choose from ensemble, full"),
+        ("method=ful", "not one of ensemble, full"),
     ],
 )
 def test_keys_that_do_not_suit_are_refused_before_any_work(configure, override, message):

@@ -28,7 +28,7 @@ def csv(header=True, sep=",", decimal=".", **columns):
 @pytest.fixture
 def read(tmp_path):
     def read(train, new, target=None, **options):
-        origin = load_whole(parse_table("t.csv", train.encode()), Choices(target)).origin
+        origin = load_whole(parse_table("t.csv", train.encode()), Choices(target)).schema
         (tmp_path / "new.csv").write_text(new)
         return rows_of(origin, read_for(origin, tmp_path / "new.csv", Options(**options)), [])
 
@@ -146,13 +146,13 @@ def test_a_first_row_that_is_no_data_is_neither_predicted_nor_passed_over(read, 
 
 
 def test_a_row_of_empty_cells_among_the_rows_is_named(tmp_path):
-    origin = load_whole(parse_table("t.csv", RATINGS.encode()), Choices()).origin
+    origin = load_whole(parse_table("t.csv", RATINGS.encode()), Choices()).schema
     (tmp_path / "new.csv").write_text("rating,x\ngood,1\n,\ngood,2\n,\n")
     assert "line 3, where every cell is empty" in read_for(origin, tmp_path / "new.csv", Options()).notes[0]
 
 
 def test_a_model_of_format_1_does_not_take_a_blank_for_its_label_none():
-    origin = load_whole(parse_table("t.csv", csv(wall=["Brick", "Brick", "None"]).encode()), Choices()).origin
+    origin = load_whole(parse_table("t.csv", csv(wall=["Brick", "Brick", "None"]).encode()), Choices()).schema
     older = replace(origin.encoding, features=(replace(origin.encoding.features[0], spread=()),))
     table = parse_table("new.csv", b"wall,x\n,1\n")
     np.testing.assert_array_equal(

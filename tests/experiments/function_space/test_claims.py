@@ -10,6 +10,7 @@ import pytest
 from bnnexp.experiments.function_space.answer import answer
 from bnnexp.experiments.function_space.claims import check, findings
 from bnnexp.experiments.function_space.figures import headline
+from bnnexp.report.words import cells_of
 
 MOONS, GAP, WIDE = "moons_relu_one_width", "gap_relu_one_width", "gap_tanh_widths"
 CELLS = {
@@ -49,7 +50,7 @@ def made_up(
     )
     known = pd.DataFrame(product(range(4), ("data", "away")), columns=["repeat", "region"])
     return {
-        "distances": table.assign(reference="mixed", converged=True, verdict="differs"),
+        "distances": table.assign(reference="mixed", converged=True, verdict="differs", reason_code=""),
         "series": pd.DataFrame(
             [(name, *cell) for name, own in CELLS.items() for cell in own], columns=["series", *KEYS]
         ),
@@ -102,7 +103,7 @@ def test_a_prior_that_agrees_once_fails_its_control(config):
     assert judged(config, tables)["prior_never_agrees"].verdict == "contradicted"
 
 
-def test_each_region_and_series_has_its_own_verdict_and_the_answer_counts_them(config):
+def test_each_region_and_series_has_its_own_verdict_and_the_answer_lists_them(config):
     where = "method == 'meanfield' and problem == 'gap' and depth == 6 and region == 'away'"
     claims = judged(config, tables := change(made_up(), where, prediction_distance=0.6))
     found = [
@@ -110,17 +111,18 @@ def test_each_region_and_series_has_its_own_verdict_and_the_answer_counts_them(c
         for name in ("nearer_on_data", "nearer_away", f"nearer_away_{MOONS}", f"nearer_away_{GAP}")
     ]
     assert found == ["supported", "inconclusive", "supported", "contradicted"]
-    text = answer(config, tables, claims)[0]
-    assert "does not reliably" in text and "it is nearer in 1 of 2 series and further in 1." in text
+    text, table, _ = answer(config, tables, claims)
+    assert "does not reliably" in text
+    assert [row[1:3] for row in cells_of(table)[1:]] == [["nearer", "nearer"], ["nearer", "further"]]
 
 
-def test_the_answer_says_when_depth_helps_only_where_it_narrows_the_network(config):
-    sized, claims = "moons_relu_equal_weights", judged(config, tables := made_up(meanfield=(0.1, 0.2)))
-    assert "no nearer" in answer(config, tables, claims)[0]
-    claims[f"nearer_on_data_{sized}"] = replace(claims[f"nearer_on_data_{MOONS}"], verdict="supported")
-    assert (
-        "narrower" in answer(config.model_copy(update={"series": (*config.series, sized)}), tables, claims)[0]
-    )
+def test_a_gain_at_a_fixed_parameter_count_is_not_put_down_to_depth(config):
+    tables, sized = made_up(meanfield=(0.1, 0.2)), "moons_relu_equal_weights"
+    assert "no nearer" in answer(config, tables, judged(config, tables))[0]
+    tables["series"] = pd.concat([tables["series"], tables["series"][:2].assign(series=sized)])
+    claims = judged(config := config.model_copy(update={"series": (*config.series, sized)}), tables)
+    claims[f"nearer_on_data_{sized}"] = replace(claims[f"nearer_on_data_{sized}"], verdict="supported")
+    assert "narrower" in answer(config, tables, claims)[0]
 
 
 def test_one_unconverged_fit_at_an_end_withholds_the_verdicts_that_rest_on_it(config):

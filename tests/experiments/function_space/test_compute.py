@@ -1,6 +1,8 @@
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from runs import run
 from scipy import optimize
@@ -8,40 +10,33 @@ from scipy import optimize
 from bnnexp.errors import UserError
 from bnnexp.experiments.function_space.claims import check
 from bnnexp.experiments.function_space.compute import LINEAR, plan
-from bnnexp.experiments.function_space.config import PROBLEMS
 from bnnexp.experiments.function_space.linear import known_distances
-from bnnexp.experiments.function_space.problems import problem_of
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
+from bnnexp.problems.builtin import problem_names
 
 KEYS = ["problem", "activation", "depth", "width", "method", "region", "repeat"]
 
 
 def test_the_paper_budget_repeats_what_the_claims_need_and_never_pools(configure):
-    trials = plan(configure("function_space", "budget=paper")).inputs
-    counts = Counter((*trial.cell, method) for trial in trials for method in trial.units)
-    assert {trial.cell.problem for trial in trials} == set(PROBLEMS)
-    assert {trial.cell.width for trial in trials if trial.cell.problem == "paper_moons"} == {333, 30, 18}
+    trials = plan(configure("function_space", "budget=paper")).inputs.cells
+    counts = Counter((*trial.labels.values(), method) for trial in trials for method in trial.units)
+    assert {trial.labels["problem"] for trial in trials} == set(problem_names())
+    assert {trial.labels["width"] for trial in trials if trial.labels["problem"] == "paper_moons"} == {
+        333,
+        30,
+        18,
+    }
     assert [counts["moons", "relu", depth, 10, "meanfield"] for depth in (1, 2, 4, 6)] == [3, 1, 1, 3]
     assert [counts["gap", "tanh", 1, 1024, method] for method in ("meanfield", "prior", "full")] == [3, 3, 0]
     assert counts["cancer", "tanh", 6, 10, "laplace"] == 1
     for trial in trials:
         [reference] = trial.units["nuts"].needs
         assert not reference.params.sampling.pooling and reference.label.startswith("review stage")
-        assert (set(trial.target.model.prior.sd) == {1}) == (trial.cell.problem == "paper_moons")
-
-
-@pytest.mark.parametrize("name", PROBLEMS)
-def test_rows_away_are_further_from_the_training_rows_than_held_out_ones_and_repeats_differ(name):
-    problem, other = problem_of(name, 0, 0), problem_of(name, 1, 0)
-    held_out, away = (
-        np.linalg.norm(x[:, None] - problem.x, axis=2).min(axis=1).mean()
-        for x in (problem.regions.test_x, problem.regions.shifted_x)
-    )
-    assert 0 < 1.2 * held_out < away and not np.array_equal(problem.y, other.y)
+        assert (set(trial.fit.target.model.prior.sd) == {1}) == (trial.labels["problem"] == "paper_moons")
 
 
 def test_the_known_distance_is_that_of_the_diagonal_gaussian_with_the_best_elbo():
@@ -60,7 +55,7 @@ def test_the_known_distance_is_that_of_the_diagonal_gaussian_with_the_best_elbo(
         np.diag(at @ at.T - across @ np.linalg.solve(design @ design.T + 0.25 * np.eye(20), across.T))
     )
     target = Target(Model(Perceptron((1, 1)), FixedNoise(0.5), GaussianPrior(np.ones(2))), x, y)
-    assert known_distances(target, 0.5, rows)["spread"] == pytest.approx(
+    assert known_distances(target, 0.5, rows)["spread_distance"] == pytest.approx(
         np.abs(own - exact).sum() / exact.sum(), rel=1e-3
     )
 
@@ -93,9 +88,58 @@ def test_a_cell_whose_chains_have_not_mixed_keeps_its_rows_and_has_no_distances(
     [
         ("series=moons", "<problem>_<activation>_<networks>"),
         ("method=nuts", "nuts is not one of"),
+        ("series=table_relu_one_width", "needs data.path"),
+        ("noise=0.1", "has its own"),
         ("width=50", "over the limit"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(configure, key, said):
     with pytest.raises(UserError, match=said):
         plan(configure("function_space", key))
+
+
+def test_the_users_table_and_activations_take_the_place_of_the_series_own(configure):
+    def series(*keys):
+        return [own.name for own in configure("function_space", "data.path=t.csv", *keys).all_series]
+
+    assert series() == ["table_relu_one_width", "table_tanh_widths"]
+    assert series("series=[moons_relu_widths,table_relu_widths]") == [
+        "moons_relu_widths",
+        "table_relu_widths",
+    ]
+    assert series("series=gap_relu_widths", "activation=[gelu,sigmoid]") == [
+        "table_gelu_widths",
+        "table_sigmoid_widths",
+    ]
+
+
+@pytest.mark.slow
+def test_the_users_table_and_method_get_the_distances_that_a_built_in_method_does(command, shell, unrendered):
+    """The method is the prior again, so it must land where the control does."""
+    Path("mine.py").write_text(
+        "import torch\n"
+        "def drawn(task, seed):\n"
+        "    net = task.network()\n"
+        "    fan_ins = [m.in_features for m in net[::2] for p in m.parameters() for _ in p.flatten()]\n"
+        "    sd = torch.tensor(fan_ins) ** -0.5\n"
+        "    def one(x):\n"
+        "        torch.nn.utils.vector_to_parameters(sd * torch.randn(len(sd)), net.parameters())\n"
+        "        return net(x).detach()\n"
+        "    return lambda x: torch.stack([one(x) for _ in range(1500)])\n"
+    )
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": 50 + 10 * x[:, 0]}).to_csv("t.csv", index=False)
+    keys = (
+        "data.path=t.csv",
+        "noise=5",
+        "series=moons_gelu_one_width",
+        "method=mine.py:drawn",
+        "prior_scale=1",
+    )
+    sizes = "depth=1", "width=3", "repeats=1", "linear_repeats=1", "steps=900", "gradients=100000"
+    out, _ = command("experiment=function_space", *keys, *sizes, "workers=1")
+    rows = pd.read_csv(shell.out / "function_space/latest/tables/distances.csv").query("problem == 'table'")
+    found = rows.pivot(index="region", columns="method", values="prediction_distance")
+    np.testing.assert_allclose(found.drawn, found.prior, atol=0.02)
+    assert (found.meanfield < found.prior / 2).all() and "drawn" in out
+    assert "paper" not in set(pd.read_csv(shell.out / "function_space/latest/claims.csv").source)

@@ -6,8 +6,9 @@ from models import model_of
 from runs import run
 from scipy import integrate
 
-from bnnexp.data.gap import GRID, IN_GAP
-from bnnexp.experiments.in_between import claims, figures, gap, targets
+from bnnexp.comparison.assessment import Assessment, Regions
+from bnnexp.experiments.in_between import claims, figures, targets
+from bnnexp.experiments.in_between.compute import gap_split
 from bnnexp.experiments.in_between.construction import (
     FIRST,
     MOST_STEPS,
@@ -16,11 +17,12 @@ from bnnexp.experiments.in_between.construction import (
     Construction,
     construct,
 )
+from bnnexp.experiments.in_between.tables import summary
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
-from bnnexp.numerics.target import Target
 from bnnexp.numerics.unimodality import unimodality_p_value
+from bnnexp.problems.builtin.gap import GRID, IN_GAP
 
 
 @given(st.floats(0.001, 0.999), st.floats(-1, 1))
@@ -45,7 +47,7 @@ def test_the_construction_matches_what_no_gaussian_does_and_pays_for_it():
 
 
 def test_the_data_leave_the_gap_empty():
-    x, y = targets.gap_data(0)
+    x, y = gap_split(0).data.train.T
     inside = GRID[IN_GAP]
     assert (inside.min(), inside.max()) == (-1.35, 1.95)
     assert not ((x >= inside.min()) & (x <= inside.max())).any()
@@ -55,12 +57,14 @@ def test_the_data_leave_the_gap_empty():
 def test_the_summary_of_known_functions():
     # f = 0.5 ± x, whose spread is |x|.
     model = model_of(Perceptron((1, 1)), FixedNoise(0.05), (1.0,))
-    target = Target(model, np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]))
-    summary = gap.summarise(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), target)
+    regions = Regions(np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]), GRID[IN_GAP, None], GRID[:0])
+    fit = Assessment.of(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), regions)
+    halves = {f"{name}.{half}": own for name, own in fit.predictions.items() for half in ("first", "second")}
+    found = summary(fit, Assessment(fit.predictions | halves, {"reference": "mixed"}), regions)
     in_gap = np.abs(GRID[IN_GAP])
-    assert (summary["sd_ratio"], summary["rmse"]) == pytest.approx((in_gap.mean() / 2, 0.1))
+    assert (found["sd_ratio"], found["rmse"]) == pytest.approx((in_gap.mean() / 2, 0.1))
     expected = np.hypot(in_gap, 0.05).mean() / np.hypot([3, 1], 0.05).mean()
-    assert summary["predictive_sd_ratio"] == pytest.approx(expected)
+    assert found["predictive_sd_ratio"] == pytest.approx(expected)
 
 
 def test_fits_that_are_not_finite_and_short_chains_are_reported(configure, monkeypatch):
@@ -68,7 +72,7 @@ def test_fits_that_are_not_finite_and_short_chains_are_reported(configure, monke
     config = configure("in_between", "budget=smoke", "depth=2")
     tables = run(config)
     said = " ".join(claims.findings(config, tables))
-    assert "Of 2 VI fits, 2 have not converged and 2 miss the data" in said
+    assert "2 have not converged" in said and "2 miss the data" in said
     assert "NUTS has not mixed at depth 2" in said
     titles = [
         axes.get_title() for captioned in figures.draw(config, tables) for axes in captioned.figure.axes

@@ -122,7 +122,7 @@ def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
         "agrees",
         "undecided",
     ]
-    assert "one feature gives no shifted rows" in claims.findings(config, tables)[0]
+    assert "one feature gives no shifted rows" in claims.findings(config, tables)[1]
 
 
 @pytest.mark.slow

@@ -85,8 +85,8 @@ def test_what_a_file_leaves_out_gets_no_verdict(ran, folder):
         folder / "m.csv", index=False
     )
     found = ran(f"score.path={folder / 'm.csv'}")[0]
-    reasons = found["verdicts"].query("method == 'yours'").reason
-    assert list(reasons.str.contains("lacks epistemic_sd")) == [False, True, True]
+    reasons = found["verdicts"].query("method == 'yours'").reason_code
+    assert list(reasons)[1:] == ["no_spread", "no_away_rows"]
     assert "yours" in set(found["conclusion"].aspect)
 
 
@@ -131,16 +131,18 @@ def test_the_saved_models_give_the_tables_predictions_on_the_rows_handed_out(ran
     rows = {name: pd.read_csv(io.BytesIO(files[f"rows/{name}.csv"])) for name in ("train", "test", "shifted")}
     both = pd.concat([rows["train"], rows["test"]]).sort_values("row")
     pd.testing.assert_frame_equal(both[list(TABLE)].reset_index(drop=True), TABLE)
-    for method in ("nuts", "langevin"):
+    for method, share in ("nuts", 1e-6), ("langevin", 0.15):
         (tmp_path / "m.npz").write_bytes(files[f"models/{method}_depth0.npz"])
         for name, table in ("test", "predictions"), ("shifted", "shifted_predictions"):
             own = found[table].query("method == @method")
             assert list(own.row) == list(rows[name].row)
-            np.testing.assert_allclose(bnnexp.load_model(tmp_path / "m.npz").predict(rows[name]), own["mean"])
+            # A model keeps every draw of NUTS, and a share of Langevin's.
+            error = bnnexp.load_model(tmp_path / "m.npz").predict(rows[name]) - own["mean"]
+            assert np.abs(error / own.epistemic_sd).max() < share
 
 
 def test_a_glob_of_row_numbers_gives_one_split_a_file_in_their_natural_order(planned, folder):
-    splits = planned(f"data.test_rows={folder / 'held_*.txt'}")[1].inputs.splits
+    splits = [cell.split for cell in planned(f"data.test_rows={folder / 'held_*.txt'}")[1].inputs.cells]
     for split, first in zip(splits, (2, 10), strict=True):
         np.testing.assert_array_equal(split.data.test[:, -1], TABLE.y[first::4])
         assert len(split.data.train) + len(split.data.test) == 60
@@ -187,6 +189,6 @@ def test_the_recommended_command_fits_the_model_that_was_compared(command, shell
     out, _ = command("experiment=meanfield_cost", *keys, *model, "workers=1")
     command(*shlex.split(out.partition("run: bnnexp ")[2].partition("\n")[0]))
     fitted = read_model(shell.folder / "model.npz")
-    compared = read_model(shell.out / f"meanfield_cost/v001/models/{fitted.recipe.method}_depth0.npz")
-    assert fitted.recipe == compared.recipe and fitted.posterior.model.likelihood.link.knee
-    assert [code.name for code in fitted.origin.encoding.features] == ["a", "c"]
+    compared = read_model(shell.out / f"meanfield_cost/v001/models/{fitted.settings.method}_depth0.npz")
+    assert fitted.settings == compared.settings and fitted.posterior.model.likelihood.link.knee
+    assert [code.name for code in fitted.schema.encoding.features] == ["a", "c"]

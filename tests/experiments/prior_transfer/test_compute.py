@@ -5,9 +5,9 @@ from scipy import stats
 
 from bnnexp.experiments.prior_transfer import measures
 from bnnexp.experiments.prior_transfer.compute import plan
-from bnnexp.experiments.prior_transfer.measures import Band
 from bnnexp.experiments.prior_transfer.points import draw_points
 from bnnexp.experiments.warping.compute import plan as warping_plan
+from bnnexp.numerics.model.prediction import ValuePrediction
 from bnnexp.warping.covariance_functions import CovarianceFunction
 from bnnexp.warping.processes import GaussianProcess
 
@@ -81,13 +81,19 @@ def test_the_exact_posterior_covers_its_own_draws():
     coverages = []
     for _ in range(300):
         given, unseen = draw_points(target, 8, grid, 0.1, rng)
-        coverages.append(measures.held_out(measures.exact_band(target, given, 0.1, grid), unseen.y, 0.1)[1])
+        coverages.append(
+            measures.held_out(measures.exact_prediction(target, given, 0.1, grid), unseen.y, 0.1)[1]
+        )
     assert np.mean(coverages) == pytest.approx(0.95, abs=0.012)
 
 
+def band_of(mean, spread):
+    return ValuePrediction.normal(mean[:, None], spread[:, None], spread[:, None])
+
+
 def test_measures_of_known_bands():
-    band, exact = Band(np.array([3.0, -3]), np.array([1.0, 1])), Band(np.zeros(2), np.array([5.0, 5]))
+    band, exact = band_of(np.array([3.0, -3]), np.array([1.0, 1])), band_of(np.zeros(2), np.array([5.0, 5]))
     assert measures.agreement(band, exact, 10) == pytest.approx({"rmse": 3, "sd_ratio": 0.2, "distance": 0.5})
     density = stats.norm.logpdf([0, 26], 0, 13).mean()
     assert measures.held_out(exact, np.array([0, 26]), 12) == pytest.approx((density, 0.5))
-    assert np.isnan(measures.held_out(Band(np.full(2, np.nan), np.ones(2)), np.zeros(2), 1)).all()
+    assert np.isnan(measures.held_out(band_of(np.full(2, np.nan), np.ones(2)), np.zeros(2), 1)).all()

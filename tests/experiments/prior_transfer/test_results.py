@@ -73,7 +73,7 @@ def test_each_rule_reads_its_own_pair_and_names_the_control(config):
 def test_no_verdict_rests_on_a_fit_that_has_not_converged(config):
     tables = made_up(config, [0.89, 0.9, 0.91], converged=False)
     assert verdicts(config, tables) == ["inconclusive"] * 3
-    assert "12 had not converged under VI (raise steps), 6 had not mixed" in findings(config, tables)[-1]
+    assert all(count in findings(config, tables)[-1] for count in ("12 of 12", "6 of 6"))
 
 
 def test_a_run_of_one_failed_fit_is_still_reported(configure):

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from models import EVERY_ACTIVATION, EVERY_LIKELIHOOD, assert_same_density, log_density, random_target
 
 from bnnexp.numerics.kernel.networks import Linear
+from bnnexp.numerics.likelihoods.varying import VaryingNoise
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import new_chain
 from bnnexp.numerics.model import Model
-from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, LearnedNoise, VaryingNoise
+from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target, outputs_of

@@ -8,16 +8,10 @@ from scipy import stats
 from torch import distributions
 
 from bnnexp.numerics.kernel.density import LIKELIHOODS
-from bnnexp.numerics.model.hurdle import Hurdle
-from bnnexp.numerics.model.likelihood import (
-    Bernoulli,
-    Categorical,
-    Classification,
-    FixedNoise,
-    LearnedNoise,
-    VaryingNoise,
-)
-from bnnexp.numerics.model.student import StudentNoise
+from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
+from bnnexp.numerics.likelihoods.robust.student import StudentNoise
+from bnnexp.numerics.likelihoods.varying import VaryingNoise
+from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, Classification, FixedNoise, LearnedNoise
 from bnnexp.numerics.target.autograd import AutogradDensity
 
 CASES = {
@@ -64,14 +58,14 @@ def test_the_predictive_distribution_is_the_mixture_over_the_draws(likelihood):
     each, found = CASES[likelihood](outputs, own), likelihood.predictive(outputs, own, Y, [0.2])
     if isinstance(likelihood, Classification):
         p = each.log_prob(each.enumerate_support()).exp().permute(1, 2, 0).numpy()
-        np.testing.assert_allclose([found["mean"], found["spread"]], [p.mean(axis=0), p.std(axis=0)])
+        np.testing.assert_allclose([found.mean, found.spread], [p.mean(axis=0), p.std(axis=0)])
         return
     rows = distributions.Normal(each.mean.T, each.stddev.T)
     mixture = distributions.MixtureSameFamily(distributions.Categorical(torch.ones(7, 5).double()), rows)
-    np.testing.assert_allclose([found["mean"][:, 0], found["sd"][:, 0]], [mixture.mean, mixture.stddev])
-    np.testing.assert_allclose(found["spread"][:, 0], each.mean.numpy().std(axis=0))
-    np.testing.assert_allclose(found["quantile"], mixture.cdf(torch.tensor(Y)))
-    np.testing.assert_allclose(mixture.cdf(torch.tensor(found["quantiles"][:, 0])), 0.2, rtol=1e-3)
+    np.testing.assert_allclose([found.mean[:, 0], found.sd[:, 0]], [mixture.mean, mixture.stddev])
+    np.testing.assert_allclose(found.spread[:, 0], each.mean.numpy().std(axis=0))
+    np.testing.assert_allclose(found.cdf, mixture.cdf(torch.tensor(Y)))
+    np.testing.assert_allclose(mixture.cdf(torch.tensor(found.quantiles[:, 0])), 0.2, rtol=1e-3)
 
 
 def test_autograds_density_is_the_tempered_sum_of_the_prior_and_the_likelihood():

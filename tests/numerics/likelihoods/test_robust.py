@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
-from bnnexp.numerics.model.hurdle import Hurdle, robust_noise
-from bnnexp.numerics.model.link import Link
+from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
+from bnnexp.numerics.likelihoods.robust.link import Link
+from bnnexp.numerics.likelihoods.robust.student import NOISE_CAP, StudentNoise
 from bnnexp.numerics.model.quantiles import mixture_quantile
-from bnnexp.numerics.model.student import NOISE_CAP, StudentNoise
 
 RNG = np.random.default_rng(0)
 OUTPUTS, OWN = torch.tensor(RNG.normal(0, 0.5, (20, 1, 2))), torch.tensor(RNG.normal(1, 1, (20, 1)))
@@ -38,21 +38,18 @@ def test_the_moments_and_quantiles_are_those_of_the_density(link):
         likelihood.log_density(OUTPUTS.expand(-1, len(y), -1), OWN, torch.tensor(y)).exp().mean(0).numpy()
     )
     below, mean = integrate.cumulative_trapezoid(density, y, initial=0), np.trapezoid(density * y, y)
-    found = {
-        name: own.ravel()
-        for name, own in likelihood.predictive(OUTPUTS, OWN, np.array([1.0]), [0.01, 0.5, 0.95]).items()
-    }
-    assert below[-1] == pytest.approx(1, abs=1e-4) and found["mean"] == pytest.approx(mean, rel=2e-3)
-    assert found["sd"] == pytest.approx(np.sqrt(np.trapezoid(density * (y - mean) ** 2, y)), rel=0.01)
-    np.testing.assert_allclose(np.interp(found["quantiles"], y, below), [0.01, 0.5, 0.95], rtol=0.01)
-    assert found["quantile"] == pytest.approx(np.interp(1.0, y, below), abs=1e-4)
+    found = likelihood.predictive(OUTPUTS, OWN, np.array([1.0]), [0.01, 0.5, 0.95])
+    assert below[-1] == pytest.approx(1, abs=1e-4) and found.mean.item() == pytest.approx(mean, rel=2e-3)
+    assert found.sd.item() == pytest.approx(np.sqrt(np.trapezoid(density * (y - mean) ** 2, y)), rel=0.01)
+    np.testing.assert_allclose(np.interp(found.quantiles[0], y, below), [0.01, 0.5, 0.95], rtol=0.01)
+    assert found.cdf == pytest.approx(np.interp(1.0, y, below), abs=1e-4)
 
 
 def test_a_target_that_stops_at_zero_has_the_mean_of_its_positive_part():
     likelihood, outputs = StudentNoise(0.05, Link(nonnegative=True)), torch.tensor([[[0.2, 1 + np.log(4.0)]]])
     found = likelihood.predictive(outputs, torch.zeros(1, 1).double(), None, [0.05])
-    assert found["mean"].item() == pytest.approx(stats.t(4, 0.2, 2.05).expect(lambda y: y, lb=0), rel=0.03)
-    assert found["quantiles"].item() == 0
+    assert found.mean.item() == pytest.approx(stats.t(4, 0.2, 2.05).expect(lambda y: y, lb=0), rel=0.03)
+    assert found.quantiles.item() == 0
 
 
 def test_the_curvature_is_the_variance_of_the_score():
@@ -89,7 +86,7 @@ def test_a_quantile_of_students_is_the_root_of_their_distribution_function(seed,
     ids=["skewed", "often zero", "symmetric", "one slip", "of either sign"],
 )
 def test_the_scale_suits_the_target(y, log_like, nonnegative):
-    link = robust_noise(y).link
+    link = Hurdle.fit(y).link
     assert (link.knee > 0, link.nonnegative) == (log_like, nonnegative)
     np.testing.assert_allclose(link.value(link.latent(torch.tensor(y))[0]), y, atol=1e-7)
 
@@ -112,8 +109,6 @@ def test_a_hurdle_is_a_point_mass_beside_students_t(logit):
     np.testing.assert_allclose(density[0], [1 - chance, chance * others.pdf(4)])
     draws = np.where(rng.random(10**6) < chance, others.rvs(10**6, random_state=rng), 1.5)
     found = likelihood.predictive(outputs, own, np.array([4.0, -2.0]), levels := [0.002, 0.05, 0.5, 0.95])
-    np.testing.assert_allclose(
-        [found["mean"][0, 0], found["sd"][0, 0]], [draws.mean(), draws.std()], rtol=0.02
-    )
-    np.testing.assert_allclose(found["quantiles"][0], np.quantile(draws, levels), atol=0.2)
-    np.testing.assert_allclose(found["quantile"], [(draws < 4).mean(), (draws < -2).mean()], atol=0.002)
+    np.testing.assert_allclose([found.mean[0, 0], found.sd[0, 0]], [draws.mean(), draws.std()], rtol=0.02)
+    np.testing.assert_allclose(found.quantiles[0], np.quantile(draws, levels), atol=0.2)
+    np.testing.assert_allclose(found.cdf, [(draws < 4).mean(), (draws < -2).mean()], atol=0.002)

@@ -11,9 +11,10 @@ from scipy.special import stdtr
 from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Likelihood, Prediction
-from bnnexp.numerics.model.link import Link, resolution
+from bnnexp.numerics.likelihoods.robust.link import Link, resolution
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Moments, Regression
 from bnnexp.numerics.model.quantiles import mixture_quantile
+from bnnexp.numerics.scaling import Scaling
 
 # With fewer degrees of freedom, the variance would lie in tails that no data have seen.
 LEAST_FREEDOM = 3.0
@@ -31,7 +32,7 @@ def _log_kernel(z: Tensor, freedom: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class StudentNoise(Likelihood):
+class StudentNoise(Regression):
     """A Student's t on the link's latent scale. The two outputs give its centre and its scale.
 
     The scale is about exp(output + LOG_NOISE_MEAN), held softly between `floor` and NOISE_CAP. The parameter
@@ -40,10 +41,16 @@ class StudentNoise(Likelihood):
 
     floor: float = LEAST_FLOOR
     link: Link = field(default_factory=Link)
+    name = "student"
     prior_means, prior_sds = (1.0,), (2.0,)
 
-    @staticmethod
-    def fit(y: Floats, nonnegative: bool = False) -> "StudentNoise":
+    @classmethod
+    def scaling(cls, standard: Scaling) -> Scaling:
+        """The link needs the target's own 0."""
+        return Scaling(0.0, standard.scale)
+
+    @classmethod
+    def fit(cls, y: Floats, nonnegative: bool = False) -> "StudentNoise":
         """The floor is the error of rounding to the values' resolution."""
         link, counts = Link.fit(y, nonnegative), np.unique(y, return_counts=True)[1]
         slope = link.latent(torch.tensor(y))[1].median().exp().item()
@@ -53,6 +60,9 @@ class StudentNoise(Likelihood):
     @property
     def outputs(self) -> int:
         return 2
+
+    def named_parameters(self, parameters: Floats, scaling: Scaling) -> dict[str, Floats]:
+        return {"freedom": LEAST_FREEDOM + np.exp(parameters[..., 0])}
 
     def widths(self, rows: int) -> list[float]:
         return [min(1.0, 20 / math.sqrt(1 + rows))]
@@ -99,9 +109,7 @@ class StudentNoise(Likelihood):
             first, second = first + weight @ noisy, second + weight @ noisy.square()
         return first - plain.mean(0), second - plain.square().mean(0)
 
-    def predictive(
-        self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
-    ) -> Prediction:
+    def moments(self, outputs: Tensor, parameters: Tensor) -> Moments:
         centres, noise, freedom = outputs[..., 0], self._noise(outputs), LEAST_FREEDOM + parameters.exp()
         values = self.link.value(centres)
         mean = values.mean(0)
@@ -109,14 +117,11 @@ class StudentNoise(Likelihood):
         first, second = self._noise_moments(centres, noise, freedom, mean)
         mean = (mean + first).clamp(min=0 if self.link.nonnegative else -math.inf)
         sd = (variance + second - first.square()).clamp(min=0).sqrt()
-        found = {"mean": mean[:, None], "spread": variance.sqrt()[:, None], "sd": sd[:, None]}
-        arrays = {name: array.numpy() for name, array in found.items()}
-        if len(levels):
-            arrays["quantiles"] = self.quantiles(outputs, parameters, levels)
-        if y is not None:
-            z = (self.link.latent(torch.from_numpy(y))[0] - centres) / noise
-            arrays["quantile"] = stdtr(freedom.numpy(), z.numpy()).mean(axis=0)
-        return arrays
+        return Moments(mean.numpy(), variance.sqrt().numpy(), sd.numpy())
+
+    def cdf(self, outputs: Tensor, parameters: Tensor, y: Floats) -> Floats:
+        z = (self.link.latent(torch.from_numpy(y))[0] - outputs[..., 0]) / self._noise(outputs)
+        return stdtr((LEAST_FREEDOM + parameters.exp()).numpy(), z.numpy()).mean(axis=0)
 
     def components(self, outputs: Tensor, parameters: Tensor) -> tuple[Floats, Floats, Floats]:
         """Latent centres, scales and degrees of freedom. Single precision is the outputs' own, and quick."""

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
+from bnnexp.comparison.assessment import Assessment
+from bnnexp.comparison.cells import Cell
 from bnnexp.data.dataset.loading import as_read
 from bnnexp.data.table.cells import finder, fold, quoted, tidy
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.meanfield_cost.config import Config
-from bnnexp.experiments.meanfield_cost.inputs import Scored, Split
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.likelihood import Prediction
+from bnnexp.numerics.model.prediction import ClassPrediction, Prediction, ValuePrediction
+from bnnexp.reasons import Code, Reason
 
 # Probabilities that were rounded to two places may miss 1 by this much for each class.
 ROUNDING = 0.005
@@ -37,29 +38,27 @@ class _File:
             )
         return np.full(len(self.table.lines), absent)
 
-    def refuse(self, wrong: NDArray[np.bool_], fault: str) -> None:
+    def refuse(self, wrong: NDArray[np.bool_], message: str) -> None:
         if wrong.any():
-            raise UserError(f"{self.table.file}, line {self.table.lines[int(wrong.argmax())]}: {fault}")
+            raise UserError(f"{self.table.file}, line {self.table.lines[int(wrong.argmax())]}: {message}")
 
 
-def _values(file: _File, labels: Sequence[str]) -> Prediction:
-    """Of every line."""
-    found = {"spread": file.column("epistemic_sd", np.nan)[:, None]}
-    file.refuse(found["spread"][:, 0] < 0, "epistemic_sd is negative.")
+def _values(file: _File, labels: Sequence[str], y: Floats) -> Prediction:
+    """Of every line. A regression's prediction is taken as a normal."""
+    spread = file.column("epistemic_sd", np.nan)[:, None]
+    file.refuse(spread[:, 0] < 0, "epistemic_sd is negative.")
     if not labels:
-        found |= {name: file.column(name)[:, None] for name in ("mean", "sd")}
-        file.refuse(
-            found["sd"][:, 0] <= 0, "sd is not positive. Give the standard deviation, noise included."
-        )
-        return found
-    p = found["mean"] = np.column_stack([file.column(f"p_{label}") for label in labels])
+        mean, sd = (file.column(name)[:, None] for name in ("mean", "sd"))
+        file.refuse(sd[:, 0] <= 0, "sd is not positive. Give the standard deviation, noise included.")
+        return ValuePrediction.normal(mean, spread, sd, y)
+    p = np.column_stack([file.column(f"p_{label}") for label in labels])
     wrong = (
         (p < 0).any(axis=1)
         | (p > 1).any(axis=1)
         | (np.abs(p.sum(axis=1) - 1) > ROUNDING * len(labels) + 1e-9)
     )
     file.refuse(wrong, "these are not probabilities that sum to 1.")
-    return found
+    return ClassPrediction.stated(p, spread, y)
 
 
 def _places_of(
@@ -82,46 +81,40 @@ def _places_of(
     return np.array([places[line] for line in wanted])
 
 
-def _with_scores(found: Prediction, y: Floats) -> Prediction:
-    """A regression's prediction is taken as a normal."""
-    if "sd" in found:
-        normal = stats.norm(found["mean"][:, 0], found["sd"][:, 0])
-        return found | {"nll": -normal.logpdf(y), "quantile": normal.cdf(y)}
-    with np.errstate(divide="ignore"):
-        return found | {"nll": -np.log(found["mean"][np.arange(len(y)), y.astype(int)])}
+def _assessment(file: _File, cell: Cell, own: NDArray[np.bool_], where: str) -> Assessment:
+    """From those of the file's lines that are about this cell."""
+    data, named = cell.fit.data, file.column("row")
+    file.refuse(
+        own & ~np.isin(np.abs(named), data.test_lines),
+        "its row is not held out in this run. Take the numbers from rows/test.csv of the same seed.",
+    )
+    test, y = _places_of(file, named, own, data.test_lines, where), np.zeros(len(named))
+    y[test] = cell.regions.test_y
+    values = _values(file, data.encoding.target.labels, y)
+    held_out = values.take(test)
+    if (own & (named < 0)).any():
+        away = values.take(_places_of(file, named, own, -data.test_lines, where))
+        return Assessment({"data": held_out, "away": away})
+    unknown = held_out.from_arrays({name: np.nan * array for name, array in held_out.arrays().items()})
+    return Assessment({"data": held_out, "away": unknown}, away_reason=Reason(Code.NO_AWAY_ROWS))
 
 
 def read_scored(
-    config: Config, tried: Sequence[int], splits: Sequence[Split], notes: list[str], checksums: dict[str, str]
-) -> Scored:
+    config: Config, cells: Sequence[Cell], notes: list[str], checksums: dict[str, str]
+) -> dict[Cell, Assessment]:
     """Without a column `depth`, the same predictions meet the reference at every depth."""
     file = _File(read_table(str(config.score.path), config.score.options("score")))
     notes.append(as_read(file.table))
     checksums[f"{file.table.file} (scored)"] = file.table.sha256
-    values, named = _values(file, splits[0].data.encoding.target.labels), file.column("row")
-    depths, numbers = file.column("depth", np.nan), file.column("split", 0 if len(splits) == 1 else None)
-    file.refuse(~np.isin(numbers, range(len(splits))), f"split is not one of 0 to {len(splits) - 1}.")
-    scored: Scored = {}
-    for depth in tried:
-        if not (at_depth := np.isnan(depths) | (depths == depth)).any():
-            continue
-        for number, split in enumerate(splits):
-            own, lines = at_depth & (numbers == number), split.data.test_lines
-            where = f" of split {number}" * (len(splits) > 1) + f" at depth {depth}" * (not at_depth.all())
-            file.refuse(
-                own & ~np.isin(np.abs(named), lines),
-                "its row is not held out in this run. Take the numbers from rows/test.csv of the same seed.",
-            )
-            test = _places_of(file, named, own, lines, where)
-            found = _with_scores(
-                {name: array[test] for name, array in values.items()}, split.data.test[:, -1]
-            )
-            if (own & (named < 0)).any():
-                shifted = _places_of(file, named, own, -lines, where)
-                found |= {f"shifted_{name}": array[shifted] for name, array in values.items()}
-            else:
-                found |= {f"shifted_{name}": np.nan * array[test] for name, array in values.items()}
-            scored[number, depth] = found
+    last = max(cell.repeat for cell in cells)
+    depths, splits = file.column("depth", np.nan), file.column("split", None if last else 0)
+    file.refuse(~np.isin(splits, range(last + 1)), f"split is not one of 0 to {last}.")
+    scored = {}
+    for cell in cells:
+        depth = cell.labels["depth"]
+        if (at_depth := np.isnan(depths) | (depths == depth)).any():
+            where = f" of split {cell.repeat}" * bool(last) + f" at depth {depth}" * (not at_depth.all())
+            scored[cell] = _assessment(file, cell, at_depth & (splits == cell.repeat), where)
     if not scored:
         raise UserError(
             f"{file.table.file} has no row at a depth of this run. Change depth, or drop that column."

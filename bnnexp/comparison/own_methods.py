@@ -10,14 +10,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bnnexp.comparison.assessment import Regions, in_regions
+from bnnexp.comparison.assessment import Assessment, Regions
 from bnnexp.errors import UserError
 from bnnexp.fitting.task import Task, parameters_given
 from bnnexp.inference.posterior import Posterior
 from bnnexp.numerics import clock
 from bnnexp.numerics.model.likelihood import Classification
+from bnnexp.numerics.model.module import Builder
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.torch_settings import standard_torch
+from bnnexp.reasons import Code, Reason
 from bnnexp.runner.unit import Unit
 from bnnexp.runner.user_code import UserCode, blamed, place_of
 
@@ -28,7 +30,7 @@ GUESSED_SECONDS = 30.0
 class OwnMethod:
     name: str
     code: UserCode
-    network: UserCode | None
+    network: Builder | None
     target: Target
     regions: Regions
     seed: int
@@ -77,7 +79,7 @@ def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
     return _checked(job, function, returned, len(x)), clock.cpu_seconds() - start
 
 
-def _doubt(job: OwnMethod, outputs: Tensor) -> str:
+def _reason(job: OwnMethod, outputs: Tensor) -> Reason | None:
     """Probabilities in the place of logits would be judged to differ, however good the method."""
     shares = outputs.shape[-1] == 1 or torch.allclose(outputs.sum(-1), torch.ones(()), atol=1e-2)
     if (
@@ -85,8 +87,8 @@ def _doubt(job: OwnMethod, outputs: Tensor) -> str:
         and shares
         and 0 <= outputs.min() <= outputs.max() <= 1
     ):
-        return f"the outputs of {job.name} look like probabilities, and must be logits"
-    return ""
+        return Reason(Code.PROBABILITIES)
+    return None
 
 
 def assess_own(job: OwnMethod) -> dict[str, Any]:
@@ -94,20 +96,19 @@ def assess_own(job: OwnMethod) -> dict[str, Any]:
     model, regions = job.target.model, job.regions
     parts = (
         regions.test_x,
-        regions.shifted_x,
+        regions.away_x,
         regions.grid_x,
         job.target.x[: None if model.likelihood.size else 0],
     )
     x = torch.tensor(np.vstack(parts)).float()
-    test, shifted, grid, train = np.split(np.arange(len(x)), np.cumsum([len(part) for part in parts[:3]]))
+    test, away, grid, train = np.split(np.arange(len(x)), np.cumsum([len(part) for part in parts[:3]]))
     (outputs, seconds), parameters = _run(job, x), torch.empty(1, 0)
     if model.likelihood.size:
         parameters = parameters_given(job.target, outputs[:, train], np.random.default_rng(job.seed))
     posterior = Tabulated(model, {"outputs": outputs.numpy(), "parameters": parameters.numpy()})
-    arrays = in_regions(replace(regions, test_x=test, shifted_x=shifted, grid_x=grid), posterior)
-    return Posterior(
-        model, arrays, {"draws": len(outputs), "cpu_seconds": seconds}, _doubt(job, outputs)
-    ).saved()
+    predictions = replace(regions, test_x=test, away_x=away, grid_x=grid).predictions(posterior)
+    diagnostics = {"draws": len(outputs), "cpu_seconds": seconds}
+    return Assessment(predictions, diagnostics, _reason(job, outputs)).saved()
 
 
 def own_unit(job: OwnMethod) -> Unit:

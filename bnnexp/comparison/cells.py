@@ -1,0 +1,88 @@
+"""A cell is a model on one repeat of a problem, with the methods that meet its reference there."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bnnexp.comparison.assessment import AssessmentJob, Regions
+from bnnexp.comparison.keys import own_methods
+from bnnexp.comparison.own_methods import OwnMethod, own_unit
+from bnnexp.fitting.prepared import PreparedFit, budget_for
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.registry import Method
+from bnnexp.inference.settings import Budget, Sampling
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.problems.problem import Split
+from bnnexp.runner.unit import Plan, Unit
+from bnnexp.runner.user_code import UserCode
+
+
+def read_own_methods(names: tuple[str, ...]) -> dict[str, UserCode]:
+    return {name: UserCode.read("method", named) for name, named in own_methods(names).items()}
+
+
+def regions_of(split: Split, fit: PreparedFit) -> Regions:
+    """As the fit's network takes them."""
+    test, encoding = split.data.test, fit.data.encoding
+    test_x, away_x, grid_x = map(encoding.inputs, (test[:, :-1], split.away, split.grid))
+    return Regions(test_x, test[:, -1], away_x, grid_x, encoding.target.scaling)
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    labels: Mapping[str, Any]  # the columns that tell it from the other cells of its repeat
+    repeat: int
+    split: Split
+    fit: PreparedFit  # of the split's data; every method gets this model
+    seed: int
+    methods: Sequence[str]  # the built-in ones, beside the reference
+    own_methods: Mapping[str, UserCode] = field(default_factory=dict)
+    device: str = "cpu"
+    acceptance: float = Sampling.acceptance  # at which its chains aim
+    # Whether the reference counts only if it has mixed in both regions. It is then never pooled.
+    mixed_only: bool = False
+
+    @cached_property
+    def regions(self) -> Regions:
+        """Only the first repeat is drawn."""
+        regions = regions_of(self.split, self.fit)
+        return replace(regions, grid_x=regions.grid_x[:0]) if self.repeat else regions
+
+    @property
+    def budget(self) -> Budget:
+        regions = self.regions
+        watched = np.vstack([regions.test_x, regions.away_x]) if self.mixed_only else regions.test_x
+        usual = budget_for(self.fit.settings, watched, self.device)
+        sampling = replace(usual.sampling, acceptance=self.acceptance, pooling=not self.mixed_only)
+        return replace(usual, sampling=sampling)
+
+    def _assessment(self, method: Method, is_reference: bool = False) -> Unit:
+        target = self.fit.target
+        job = AssessmentJob(method, target.model, self.regions)
+        return job.unit(method.unit(target, self.budget, self.seed), is_reference)
+
+    @cached_property
+    def units(self) -> dict[str, Unit]:
+        """Each method's assessment, and first the reference's. A built-in one's first need is its fit."""
+        units = {REFERENCE: self._assessment(Method(REFERENCE), is_reference=True)}
+        units |= {name: self._assessment(Method(name)) for name in self.methods}
+        for name, code in self.own_methods.items():
+            seed = seed_from(self.seed, "own method")
+            units[name] = own_unit(OwnMethod(name, code, self.fit.build, self.fit.target, self.regions, seed))
+        return units
+
+
+def plan_of(cells: Sequence[Cell]) -> Plan:
+    """With what was read of the user's table and code. Its inputs are the cells."""
+    notes, checksums = list[str](), dict[str, str]()
+    for cell in cells:
+        notes += cell.fit.data.notes
+        checksums |= cell.fit.data.checksums
+        for code in (cell.fit.build, *cell.own_methods.values()):
+            if isinstance(code, UserCode):
+                checksums[f"{code.path.name}:{code.name}"] = code.checksum
+    units = [unit for cell in cells for unit in cell.units.values()]
+    return Plan(units, checksums, [*dict.fromkeys(notes), *cells[0].fit.network_notes], inputs=cells)

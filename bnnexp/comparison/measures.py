@@ -1,0 +1,81 @@
+"""The rows of the long table for one cell: each method in each region, measured against the reference."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bnnexp.claims import Estimate
+from bnnexp.comparison.assessment import Assessment
+from bnnexp.comparison.scores import Bootstrap, held_out_scores, interval
+from bnnexp.inference.distances import TOLERANCES, distances
+from bnnexp.inference.methods import CONTROL
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.reasons import Reason
+from bnnexp.report.reasons import in_words
+
+REGIONS = "data", "away"
+ENDS = {"": "value", "_low": "low", "_high": "high"}
+
+
+def columns(estimates: Mapping[str, Estimate]) -> dict[str, float]:
+    """Each as `name`, `name_low` and `name_high`."""
+    return {name + end: getattr(own, part) for name, own in estimates.items() for end, part in ENDS.items()}
+
+
+def reason_columns(reason: Reason | None) -> dict[str, str]:
+    return {"reason_code": str(reason.code) if reason else "", "reason": in_words(reason)}
+
+
+def floors(reference: Assessment, region: str) -> dict[str, float]:
+    """The distances between its halves, or from shorter chains where those are greater."""
+    own, pairs = reference.predictions, []
+    for one, other in (f"{region}.first", f"{region}.second"), (f"{region}.shorter", region):
+        if one in own:
+            pairs.append(distances(own[one], own[other]))
+    return {
+        f"{name}_floor": float(np.max([pair[f"{name}_distance"] for pair in pairs])) for name in TOLERANCES
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The methods of one cell."""
+
+    assessments: Mapping[str, Assessment]  # by method, the reference first
+    test_y: Floats
+    bootstraps: Mapping[str, Bootstrap]  # of the rows of each region that is compared
+    mixed_only: bool = False  # whether a reference with a reason against it leaves no distances
+
+    @property
+    def reference(self) -> Assessment:
+        return next(iter(self.assessments.values()))
+
+    def _distances(self, own: Assessment, region: str) -> dict[str, float]:
+        prediction, rows = own.predictions[region], self.bootstraps[region]
+        found = distances(prediction, self.reference.predictions[region], rows.means)
+        numbers = columns({name: interval(statistic) for name, statistic in found.items()})
+        if control := self.assessments.get(CONTROL):
+            numbers["distance_from_prior"] = prediction.total_variation(control.predictions[region]).mean()
+        return numbers
+
+    def row(self, own: Assessment, region: str) -> dict[str, Any]:
+        reference, prediction, bootstrap = self.reference, own.predictions[region], self.bootstraps[region]
+        kind, void = reference.diagnostics["reference"], self.mixed_only and reference.reason_in(region)
+        numbers = self._distances(own, region) | floors(reference, region)
+        row: dict[str, Any] = dict.fromkeys(numbers, math.nan) if void else numbers
+        row["spread"] = float(prediction.epistemic_sd.mean())
+        if region == "data":
+            row |= columns(held_out_scores(prediction, self.test_y, bootstrap))
+        # A pooled reference gives verdicts, but its chains have not mixed.
+        row["converged"] = not own.reason and not (own is reference and kind == "pooled")
+        row |= reason_columns(own.reason_in(region)) | {"distinct_rows": bootstrap.distinct}
+        return row | own.diagnostics_in(region) | {"reference": "none" if void else kind}
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for region in self.bootstraps:
+            for method, own in self.assessments.items():
+                labels = {"method": method, "region": region, "is_reference": own is self.reference}
+                yield labels | self.row(own, region)

@@ -1,0 +1,9 @@
+"""scikit-learn's two classes of 569 breast tumours, with 30 measurements of each."""
+
+from sklearn.datasets import load_breast_cancer
+
+from bnnexp.problems.generated import bundled, generated
+
+PROBLEM = generated(
+    "cancer", "breast cancer", lambda rng: bundled(load_breast_cancer(return_X_y=True), rng, classes=2)
+)

@@ -1,0 +1,58 @@
+"""The rows of a built-in problem. A repeat draws its own, which every network and method then shares."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bnnexp.data.dataset.encoding import Encoding
+from bnnexp.data.dataset.loading import Dataset
+from bnnexp.data.dataset.roles import Role
+from bnnexp.data.table.columns import Column
+from bnnexp.data.table.options import Marks
+from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.scaling import Scaling
+from bnnexp.numerics.seeds import seed_from
+from bnnexp.problems.problem import Problem, Split
+
+HELD_OUT = 100  # rows
+# Part of every seed, so another word would give other rows than the published ones.
+STREAM = "function_space"
+
+XY = tuple[Floats, Floats]  # (rows, features) and (rows,)
+
+
+def generated(name: str, label: str, draw: Callable[[np.random.Generator], Split], **keys: object) -> Problem:
+    def split(seed: int, repeat: int) -> Split:
+        return draw(np.random.default_rng(seed_from(seed, STREAM, name, repeat)))
+
+    return Problem(name, label, split, keys)
+
+
+def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:
+    """The network gets the rows as they are. Classes are whole numbers from 0."""
+    rows, held, labels = np.column_stack(train), np.column_stack(test), tuple(map(str, range(classes)))
+    features = [Column(f"x{number}", "number", values) for number, values in enumerate(rows.T[:-1], 1)]
+    target = Column("y", "category" if classes else "number", rows[:, -1], labels)
+    return Dataset(
+        train=rows,
+        test=held,
+        train_lines=np.arange(len(rows)) + 1,
+        test_lines=np.arange(len(held)) + len(rows) + 1,
+        columns=[*features, target],
+        encoding=Encoding.fit([*features, target], rows, standardize=False),
+        standardized=False,
+        roles=[*(Role(column, "feature") for column in features), Role(target, "target")],
+        named=True,
+        marks=Marks(),
+        checksums={},
+        notes=[],
+    )
+
+
+def bundled(table: XY, rng: np.random.Generator, classes: int = 0) -> Split:
+    """A table with some rows held out, standardised by the others."""
+    x, y = table
+    held, train = np.split(rng.permutation(len(x)), [HELD_OUT])
+    x = (x - x[train].mean(axis=0)) / x[train].std(axis=0)
+    y = y if classes else Scaling.fit(y[train])(y)
+    return Split.with_shifted_rows(dataset((x[train], y[train]), (x[held], y[held]), classes), rng)

@@ -1,0 +1,37 @@
+"""A problem, and its rows for one repeat."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bnnexp.data.dataset.loading import Dataset
+from bnnexp.numerics.gaussian import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One repeat's rows, in the problem's own units. The region on the data is `data.test`."""
+
+    data: Dataset
+    away: Floats  # (rows, features)
+    grid: Floats  # (points, features), which are only drawn; there may be none
+    shifted: bool = False  # whether `away` is the test rows, with each feature permuted on its own
+
+    @classmethod
+    def with_shifted_rows(
+        cls, data: Dataset, rng: np.random.Generator, grid: Floats | None = None
+    ) -> "Split":
+        """Every column keeps its distribution, and loses its relation to the others."""
+        away = rng.permuted(data.test[:, :-1], axis=0)
+        return cls(data, away, away[:0] if grid is None else grid, shifted=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    name: str  # in keys and tables
+    label: str  # in sentences and figures
+    split: Callable[[int, int], Split]  # from the run's seed and the repeat's number
+    keys: Mapping[str, Any] = field(default_factory=dict)  # those of a model that it fixes, such as `noise`
+    splits: int | None = None  # how many it has, if they are not drawn
