@@ -125,7 +125,8 @@ def _await_results(jobs: list[Job], cache: Cache) -> None:
     refresh(jobs[0].receipt.parent)
     unseen = [unit for job in jobs if job.failures() == [] for unit in job.units]
     while True:
-        refresh(cache.root)
+        for folder in {cache.path(unit).parent for unit in unseen}:
+            refresh(folder)
         unseen = [unit for unit in unseen if not cache.holds(unit)]
         if not unseen or time.monotonic() > deadline:
             return

@@ -4,7 +4,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,10 @@ from pathlib import Path
 from bnnexp.commands import ending
 from bnnexp.commands.launch import Launcher, launch
 from bnnexp.commands.publish import publish
-from bnnexp.commands.scratch import remove_abandoned, scratch_folder
+from bnnexp.commands.scratch import remove_abandoned, resumable_folder, scratch_folder
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
+from bnnexp.numerics.seeds import digest
 from bnnexp.report.html import write_index, write_report
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
@@ -26,9 +27,14 @@ from bnnexp.runner.progress import Progress
 from bnnexp.runner.provenance import config_yaml, new_manifest, now
 from bnnexp.runner.request import Request
 from bnnexp.runner.unit import Plan, Unit, with_needs
+from bnnexp.runner.user_code import imports_checksum
 from bnnexp.runner.worker import Failure
 
 PUBLISH_SECONDS = 8.0
+RESUMING = (
+    "Resuming an interrupted run, which had finished {kept} of the {total} fits by your own methods. If you "
+    "have since changed a file that they read, run the command once more when it ends."
+)
 
 
 @dataclass
@@ -89,13 +95,22 @@ def _plans(request: Request, local: bool) -> list[Plan]:
 
 
 @contextmanager
-def _cache(out: Path, keep: bool) -> Iterator[Cache]:
+def _cache(out: Path, keep: bool, plans: list[Plan]) -> Iterator[Cache]:
     root = (out / ".cache").absolute()
     root.mkdir(parents=True, exist_ok=True)
     remove_abandoned(root)
     # Beside the outputs, where a cluster's jobs reach it too.
-    with nullcontext(root) if keep else scratch_folder(root) as folder:
-        yield Cache(folder)
+    if not keep:
+        with scratch_folder(root) as folder:
+            yield Cache(folder)
+    elif afresh := {unit.key: unit for plan in plans for unit in plan.units if unit.afresh}:
+        with resumable_folder(root, digest(sorted(afresh), imports_checksum())) as folder:
+            cache = Cache(root, folder)
+            if kept := sum(map(cache.holds, afresh.values())):
+                print(RESUMING.format(kept=kept, total=len(afresh)), file=sys.stderr)
+            yield cache
+    else:
+        yield Cache(root)
 
 
 def _open(request: Request, plans: list[Plan], out: Path) -> Run:
@@ -210,7 +225,7 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
     runs: list[Run] = []
     with unwinding(), ExitStack() as stack:
         try:
-            cache = stack.enter_context(_cache(out, config.cache))
+            cache = stack.enter_context(_cache(out, config.cache, [p for _, plans in planned for p in plans]))
             runs.extend(_open(request, plans, out) for request, plans in planned)
             _print_notes(runs)
             missing = missing_steps([unit for run in runs for unit in run.units.values()], cache)

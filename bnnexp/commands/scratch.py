@@ -1,4 +1,4 @@
-"""The folder that stands in for the cache under `cache=false`, and what killed commands leave there."""
+"""Folders for results that no later command reuses, and what killed commands leave in the cache."""
 
 import hashlib
 import platform
@@ -41,6 +41,24 @@ def scratch_folder(root: Path) -> Iterator[Path]:
         yield folder
 
 
+@contextmanager
+def resumable_folder(root: Path, name: str) -> Iterator[Path]:
+    """It outlives only a command that is interrupted or killed, for the next one that gives its name."""
+    folder = root / f"resume-{name}"
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_owning(folder))
+        except OSError:  # another command has it, or may have it
+            folder = stack.enter_context(scratch_folder(root))
+        folder.mkdir(exist_ok=True)
+        try:
+            yield folder
+        except Exception:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def _long_unchanged(path: Path) -> bool:
     return time.time() - path.stat().st_mtime > ABANDONED_SECONDS
 
@@ -51,7 +69,7 @@ def remove_abandoned(root: Path) -> None:
         with suppress(OSError):  # in use, another user's, or just removed by another command
             if path.suffix == ".part" and _long_unchanged(path):
                 path.unlink()
-            is_scratch = path.name.startswith("scratch-") and path.is_dir()
+            is_scratch = path.name.startswith(("scratch-", "resume-")) and path.is_dir()
             if is_scratch and (path.name.startswith(_prefix()) or _long_unchanged(path)):
                 with _owning(path):
                     shutil.rmtree(path)

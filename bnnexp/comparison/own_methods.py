@@ -71,7 +71,7 @@ def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
         for seed in (torch.default_generator.manual_seed, np.random.seed, random.seed):
             seed(job.seed)
         task, start = Task(job.target, job.network), clock.cpu_seconds()
-        with job.code.importing_nothing_unseen(), blamed(f"The method {job.name}", place_of(method)):
+        with job.code.in_its_folder(), blamed(f"The method {job.name}", place_of(method)):
             function = method(task, job.seed)
             if not callable(function):
                 raise TypeError(f"it must return a function of the inputs, not a {type(function).__name__}")
@@ -112,4 +112,6 @@ def assess_own(job: OwnMethod) -> dict[str, Any]:
 
 
 def own_unit(job: OwnMethod) -> Unit:
-    return Unit(assess_own, job, f"{job.name} {job.target.label}", GUESSED_SECONDS, optional=True)
+    return Unit(
+        assess_own, job, f"{job.name} {job.target.label}", GUESSED_SECONDS, optional=True, afresh=True
+    )

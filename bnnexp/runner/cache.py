@@ -16,9 +16,10 @@ _KEY, _SECONDS = "__key__", "__cpu_seconds__"
 @dataclass(frozen=True)
 class Cache:
     root: Path
+    afresh: Path | None = None  # for the units that no later command may reuse, if not the root
 
     def path(self, unit: Unit) -> Path:
-        return self.root / f"{unit.key}.npz"
+        return (self.afresh if unit.afresh and self.afresh else self.root) / f"{unit.key}.npz"
 
     def holds(self, unit: Unit) -> bool:
         """Whether the entry is there and whole: its own key inside, and every checksum right."""

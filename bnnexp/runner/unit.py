@@ -45,6 +45,7 @@ class Unit:
     modules: tuple[str, ...] = ()  # that the function finds by name, and so does not reach by imports
     conditional: bool = False  # whether the results of its needs may leave it nothing to do
     optional: bool = False  # whether the tables are made without it if it fails
+    afresh: bool = False  # whether it may read what its key does not cover, so that no later run reuses it
 
     @property
     def sources(self) -> list[str]:

@@ -6,8 +6,8 @@ import sys
 import sysconfig
 import traceback
 import uuid
-from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, chdir, contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.machinery import PathFinder
@@ -19,6 +19,7 @@ from typing import Any
 
 from bnnexp.errors import UserError
 from bnnexp.numerics.torch_settings import standard_torch
+from bnnexp.runner.containment import contained
 from bnnexp.runner.source import PACKAGE
 
 _LIBRARIES = [PACKAGE, *(Path(sysconfig.get_path(name)).resolve() for name in ("stdlib", "platstdlib"))]
@@ -31,30 +32,16 @@ def _is_users(file: str | Path) -> bool:
     return path.is_file() and not installed and not any(map(path.is_relative_to, _LIBRARIES))
 
 
-def _imported_files(source: bytes, folder: Path) -> Iterator[Path]:
-    """All of each module or package that the source imports, unless that is an installed library."""
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):  # running it will say where
-        return
+def _check_neighbours(source: bytes, folder: Path) -> None:
+    """Python keeps one module of each name, so another could pass for a file beside the user's."""
+    nodes = list(ast.walk(ast.parse(source)))
     names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
     for top in sorted({name.partition(".")[0] for name in names} - {"__main__"}):
+        found = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
         beside = PathFinder.find_spec(top, [str(folder)])
-        elsewhere = getattr(sys.modules[top], "__spec__", None) if top in sys.modules else find_spec(top)
-        if (
-            beside
-            and elsewhere
-            and beside.origin
-            and realpath(beside.origin) != realpath(elsewhere.origin or "")
-        ):
-            raise UserError(f"The module {top} is both {beside.origin} and {elsewhere.origin}. Rename one.")
-        if spec := elsewhere or beside:
-            if spec.origin and not _is_users(spec.origin):
-                continue
-            places = spec.submodule_search_locations
-            files = [f for place in places for f in Path(place).rglob("*.py")] if places else [spec.origin]
-            yield from sorted(Path(file) for file in files if file and _is_users(file))
+        if found and beside and beside.origin and realpath(beside.origin) != realpath(found.origin or ""):
+            raise UserError(f"The module {top} is both {beside.origin} and {found.origin}. Rename one.")
 
 
 def place_of(function: Any) -> str:
@@ -65,9 +52,13 @@ def place_of(function: Any) -> str:
 
 @contextmanager
 def blamed(subject: str, place: str = "") -> Iterator[None]:
-    """Whatever the user's code raises becomes an error that names it and the user's last line, or `place`."""
+    """Whatever the user's code raises becomes an error that names it and the user's last line, or `place`.
+
+    Meanwhile it is `contained`.
+    """
     try:
-        yield
+        with contained():
+            yield
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         places = [f"{frame.filename}, line {frame.lineno}" for frame in frames if _is_users(frame.filename)]
@@ -80,99 +71,86 @@ def blamed(subject: str, place: str = "") -> Iterator[None]:
         raise UserError(f"{subject} failed{f' at {place}' * bool(place)}: {cause}") from error
 
 
-def _users_modules(known: Container[str]) -> dict[str, Path]:
-    """The user's files that have been imported since those modules were, by module."""
-    files = {
-        name: getattr(own, "__dict__", {}).get("__file__")
-        for name, own in list(sys.modules.items())
-        if name not in known
-    }
-    return {name: Path(file) for name, file in files.items() if isinstance(file, str) and _is_users(file)}
-
-
-def _contents(first: bytes, folder: Path, imported: Iterable[Path]) -> dict[Path, bytes]:
-    """Of those files, and of all the user's others that they or the first one import, even in a function."""
-    found = {file: file.read_bytes() for file in sorted(imported)}
-    for source in (queue := [first, *found.values()]):
-        for file in _imported_files(source, folder):
-            if file not in found:
-                queue.append(found.setdefault(file, file.read_bytes()))
-    return found
-
-
 @dataclass(frozen=True)
 class _Loaded:
     module: ModuleType
-    imports: dict[Path, bytes]  # the user's other files that it depends on
+    folder: Path  # the working folder that it chose, or else the one that it found
 
 
 _LOADED: dict[tuple[Path, bytes], _Loaded] = {}
+_IMPORTED: dict[str, tuple[Path, bytes]] = {}  # the user's modules that those imported, and their files
 
 
-def _forget(files: Container[Path]) -> None:
-    for name, file in _users_modules(()).items():
-        if file in files:
-            del sys.modules[name]
+def _forget_edited() -> None:
+    """In a session that goes on, they are then imported anew. One may import another, so all or none are."""
+    if any(not file.exists() or file.read_bytes() != was for file, was in _IMPORTED.values()):
+        for name in _IMPORTED:
+            sys.modules.pop(name, None)
+        _IMPORTED.clear()
 
 
-def _loaded(path: Path, source: bytes) -> _Loaded:
+def imports_checksum() -> str:
+    """Of the user's modules that were imported as the user's files were loaded."""
+    return hashlib.sha256(repr(sorted(source for _, source in _IMPORTED.values())).encode()).hexdigest()
+
+
+def _load(path: Path, source: bytes) -> None:
     """As Python imports a script's neighbour, so its `if __name__ == "__main__"` does not run."""
-    if (path, source) not in _LOADED:
-        name = f"_bnnexp_{uuid.uuid4().hex}"
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__, known = str(path), set(sys.modules)
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        with blamed(f"Loading {path.name}"), standard_torch():
-            exec(compile(source, path, "exec", dont_inherit=True), vars(module))
-        _LOADED[path, source] = _Loaded(
-            module, _contents(source, path.parent, _users_modules(known).values())
-        )
-    return _LOADED[path, source]
+    name = f"_bnnexp_{uuid.uuid4().hex}"
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__, known = str(path), set(sys.modules)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    with standard_torch(), blamed(f"Loading {path.name}"):
+        code = compile(source, path, "exec", dont_inherit=True)
+        _check_neighbours(source, path.parent)
+        exec(code, vars(module))
+        _LOADED[path, source] = _Loaded(module, Path.cwd())
+    for name in sys.modules.keys() - known:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and _is_users(file):
+            _IMPORTED[name] = Path(file), Path(file).read_bytes()
 
 
 @dataclass(frozen=True)
 class UserCode:
-    """A function or class of the user's. Workers run the source as it was read."""
+    """A function or class of the user's. Workers run its file as it was read.
+
+    What else it imports or reads is not known, so its checksum cannot vouch for a result.
+    """
 
     name: str
-    checksum: str  # of its file, and of the user's other files that this imports
+    checksum: str  # of its file
     path: Path = field(compare=False)
     source: bytes = field(compare=False, repr=False)
 
     @classmethod
     def read(cls, key: str, value: str) -> "UserCode":
-        """It runs the file, since only that shows where its imports lead."""
+        """It runs the file, each time anew."""
         file, _, name = value.rpartition(":")
         path = Path(file).expanduser().absolute()
         try:
-            # In a session that goes on, an imported file may have been edited meanwhile.
-            for known, own in list(_LOADED.items()):
-                if any(not other.exists() or other.read_bytes() != was for other, was in own.imports.items()):
-                    _forget(_LOADED.pop(known).imports)
-            loaded = _loaded(path, source := path.read_bytes())
+            source = path.read_bytes()
+            _forget_edited()
         except OSError as error:
             raise UserError(f"{key}={value}: cannot read {error.filename}: {error.strerror}.") from None
-        if not callable(getattr(loaded.module, name, None)):
+        _load(path, source)
+        if not callable(getattr(_LOADED[path, source].module, name, None)):
             raise UserError(f"{path} defines no function or class named {name}.")
-        checksum = hashlib.sha256(repr([source, *sorted(loaded.imports.values())]).encode())
-        return cls(name, checksum.hexdigest(), path, source)
+        return cls(name, hashlib.sha256(source).hexdigest(), path, source)
+
+    def _loaded(self) -> _Loaded:
+        if (self.path, self.source) not in _LOADED:
+            _load(self.path, self.source)
+        return _LOADED[self.path, self.source]
 
     def load(self) -> Callable[..., Any]:
-        return getattr(_loaded(self.path, self.source).module, self.name)
+        return getattr(self._loaded().module, self.name)
 
-    @contextmanager
-    def importing_nothing_unseen(self) -> Iterator[None]:
-        """A file that the checksum does not cover could be edited, and an old result be served."""
-        covered, known = _loaded(self.path, self.source).imports, set(sys.modules)
-        yield
-        if unseen := set(_users_modules(known).values()) - covered.keys():
-            _forget(unseen)
-            raise UserError(
-                f"{self.name} imports {min(unseen)} only as it runs, so an edit to that file would go "
-                f"unnoticed. Import it at the top of {self.path.name}."
-            )
+    def in_its_folder(self) -> AbstractContextManager[None]:
+        """A file that calls `os.chdir` expects its own relative paths to start there."""
+        return chdir(self._loaded().folder)
 
     def __call__(self, *arguments: Any) -> Any:
-        with self.importing_nothing_unseen():
+        with self.in_its_folder():
             return self.load()(*arguments)

@@ -96,11 +96,10 @@ def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(comm
     assert "KeyError" in Page(Path("outputs/meanfield_cost/v001/report.html")).text
 
     words = *words[:-1], "method=[meanfield,mine.py:ensemble]"
-    assert "(0 units computed" in command(*words)[0]
     Path("mine.py").write_text(MINE.replace("range(20)", "range(30)"))
     assert "(1 units computed" in command(*words)[0]
-    assert table("summary", "v003").draws.max() == 30
-    command("report", "outputs/meanfield_cost/v001", "outputs/meanfield_cost/v003", "--to", "paper")
+    assert table("summary", "v002").draws.max() == 30
+    command("report", "outputs/meanfield_cost/v001", "outputs/meanfield_cost/v002", "--to", "paper")
     settings = pd.read_csv("paper/meanfield_cost_verdicts.csv").setting.unique()
     assert list(settings) == [f"mine.py:ensemble=version {n}" for n in (1, 2)]
 

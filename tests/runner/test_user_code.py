@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -22,41 +23,28 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
-FILES = {
-    "mine.py": """import importlib, pathlib, sys, numpy
-sys.path.insert(0, str(pathlib.Path(__file__).parent / "lib"))
-found = importlib.import_module("my_" + "dynamic")
-def f():
-    from my_tools.a import value
-    import my_far
-    return value + found.value + my_far.value
-""",
-    "my_tools/a.py": "from .b import value\nimport my_other",
-    "my_tools/b.py": "value = 1",
-    "my_other.py": "",
-    "lib/my_far.py": "value = 1",
-    "lib/my_dynamic.py": "value = 1",
-    "unused.py": "",
-}
+def test_each_reading_sees_edits_to_what_the_file_imports_and_reads(tmp_path):
+    text = "from my_tools.a import value\nfactor = int(open('n.txt').read())\nf = lambda: factor * value"
+    files = {
+        "mine.py": text,
+        "my_tools/a.py": "from .b import value",
+        "my_tools/b.py": "value = 1",
+        "n.txt": "2",
+    }
+    for edit, expected in (files, 2), ({"my_tools/b.py": "value = 10"}, 20), ({"n.txt": "3"}, 30):
+        write(tmp_path, edit)
+        assert UserCode.read("method", "mine.py:f")() == expected
 
 
-@pytest.mark.parametrize("edited", FILES)
-def test_an_edit_to_any_file_that_it_imports_changes_the_checksum_and_takes_effect(tmp_path, edited):
-    write(tmp_path, FILES)
-    before = UserCode.read("method", "mine.py:f")
-    assert before() == 3
-    write(tmp_path, {edited: FILES[edited].replace("= 1", "= 10") + "\n# edited"})
-    after = UserCode.read("method", "mine.py:f")
-    assert (after == before) == (edited == "unused.py")
-    assert after() == (12 if "= 1" in FILES[edited] else 3)
+def test_it_may_import_as_it_runs(tmp_path):
+    write(tmp_path, {"mine.py": "f = lambda: __import__('my_late').value", "my_late.py": "value = 1"})
+    assert UserCode.read("method", "mine.py:f")() == 1
 
 
-def test_an_import_that_no_checksum_could_cover_is_refused_every_time(tmp_path):
-    write(tmp_path, {"mine.py": "f = lambda: __import__('my_late')", "my_late.py": ""})
-    code = UserCode.read("method", "mine.py:f")
-    for _ in range(2):
-        with pytest.raises(UserError, match="Import it at the top"):
-            code()
+def test_a_file_that_changes_the_folder_does_so_only_for_itself(tmp_path):
+    text = "import os\nos.chdir(os.path.dirname(__file__))\nf = lambda: open('n.txt').read()"
+    write(tmp_path, {"own/mine.py": text, "own/n.txt": "its", "n.txt": "ours"})
+    assert UserCode.read("method", "own/mine.py:f")() == "its" and Path("n.txt").read_text() == "ours"
 
 
 def test_it_runs_as_it_was_read_and_leaves_torch_as_it_was(tmp_path):
