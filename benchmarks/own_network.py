@@ -33,7 +33,7 @@ ROWS = 300
 def _jobs() -> dict[str, Job]:
     x, y = make_friedman1(ROWS, 5, random_state=0)
     x, y, build = x.astype("f"), (y > np.median(y)).astype("f"), UserCode.read("network", NETWORK)
-    network = network_of(build, 5, 1)
+    network = network_of(build, Bernoulli(), x, y)
     target = Target(Model(network, Bernoulli(), GaussianPrior.by_layer(network, "unit")), x, y)
     start = np.random.default_rng(0).normal(0, 0.2, network.size).astype("f")
 

@@ -16,6 +16,7 @@ from bnnexp.fitting.prepared import prepare
 from bnnexp.report.methods import style_of
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
+from bnnexp.runner.containment import contained
 from bnnexp.runner.destination import check_destination
 from bnnexp.runner.pool import execute, missing_steps
 from bnnexp.runner.progress import Progress
@@ -50,7 +51,8 @@ def fit(keys: FitKeys, to: Path) -> int:
     print(*data.notes, *prepared.network_notes, sep="\n", file=sys.stderr)
     saved = _computed(method.unit(target, prepared.budget, keys.seed), keys.workers or machine.cores())
     try:
-        fitted = prepared.finished(method.load(target.model, saved))
+        with contained():
+            fitted = prepared.finished(method.load(target.model, saved))
     except FloatingPointError as error:
         print(f"bnnexp: {error}", file=sys.stderr)
         return 1

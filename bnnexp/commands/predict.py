@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -16,11 +16,13 @@ from bnnexp.fitting.files import read_model
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import PredictKeys
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.runner.containment import contained
 from bnnexp.runner.destination import check_destination, check_replaceable
 from bnnexp.runner.files import write_over
 from bnnexp.runner.pool import Step
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.tables import csv_text
+from bnnexp.runner.user_code import blamed
 
 PART_ROWS = 1000
 PART_SECONDS = 0.1
@@ -57,12 +59,14 @@ def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
     if to:
         check_destination(to, ".csv", model, path)
         _check_is_predictions(to)
-    fitted = read_model(model, builder_of(keys.network))
+    with contained():
+        fitted = read_model(model, builder_of(keys.network))
     table = read_for(fitted.schema, path, keys.data.options("data"))
     notes = [as_read(table)]
     rows = rows_of(fitted.schema, table, notes)
     print(*notes, *([f"Warning: {fitted.warning}"] if fitted.warning else []), sep="\n", file=sys.stderr)
-    frame = pd.concat(_parts(fitted, rows), ignore_index=True)
+    with blamed(f"The network {fitted.network}") if fitted.network else nullcontext():
+        frame = pd.concat(_parts(fitted, rows), ignore_index=True)
     frame.insert(0, "row", table.lines)
     if to:
         write_over(to, csv_text(frame).encode())

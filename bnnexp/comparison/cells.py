@@ -27,7 +27,11 @@ def read_own_methods(names: tuple[str, ...]) -> dict[str, UserCode]:
 def regions_of(split: Split, fit: PreparedFit) -> Regions:
     """As the fit's network takes them."""
     test, encoding = split.data.test, fit.data.encoding
-    test_x, away_x, grid_x = map(encoding.inputs, (test[:, :-1], split.away, split.grid))
+    # No value lies between two codes, or beyond them.
+    grid = (
+        split.grid[:0] if any(code.as_code and not code.labels for code in encoding.features) else split.grid
+    )
+    test_x, away_x, grid_x = map(encoding.inputs, (test[:, :-1], split.away, grid))
     return Regions(test_x, test[:, -1], away_x, grid_x, encoding.target.scaling)
 
 

@@ -8,6 +8,7 @@ from bnnexp.data.dataset.roles import Choices
 from bnnexp.data.table.cells import quoted
 from bnnexp.errors import UserError
 from bnnexp.fitting.keys import DataKeys, FitSettings
+from bnnexp.fitting.module_encoding import encoded_for
 from bnnexp.fitting.networks import check_size, network_of
 from bnnexp.inference.registry import Method
 from bnnexp.numerics.likelihoods import likelihoods_of
@@ -45,8 +46,8 @@ def resolved(settings: FitSettings, data: Dataset) -> FitSettings:
     )
 
 
-def encoded(settings: FitSettings, data: Dataset) -> Dataset:
-    """In the encoding that resolved settings ask for."""
+def encoded(settings: FitSettings, data: Dataset, build: Builder | None = None) -> Dataset:
+    """In the encoding that resolved settings, and the user's network, ask for."""
     if settings.prior_file:
         return in_priors_units(settings.prior_file, data)
     encoding = data.encoding
@@ -59,7 +60,10 @@ def encoded(settings: FitSettings, data: Dataset) -> Dataset:
     if isinstance(settings.noise, str) and not encoding.target.labels:
         scaling = likelihoods_of(settings.noise)[0].scaling(encoding.target.scaling)
         encoding = replace(encoding, target=replace(encoding.target, scaling=scaling))
-    return replace(data, encoding=encoding)
+    data = replace(data, encoding=encoding)
+    if build:
+        return encoded_for(build, data, likelihood_for(data, settings.noise).outputs, settings.rescale)
+    return data
 
 
 def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
@@ -91,7 +95,7 @@ def model_for(settings: FitSettings, data: Dataset, build: Builder | None = None
     if settings.prior_file:
         return model_under(settings.prior_file, likelihood)
     if build:
-        network = network_of(build, inputs, likelihood.outputs)
+        network = network_of(build, likelihood, *data.encoded(data.train))
     else:
         depth, outputs = settings.depth, likelihood.outputs
         width = settings.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))

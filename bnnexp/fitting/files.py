@@ -13,7 +13,7 @@ from bnnexp.data.dataset.schema import TableSchema
 from bnnexp.errors import UserError
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import FitSettings
-from bnnexp.fitting.networks import Signature
+from bnnexp.fitting.signature import PROBE_ARRAYS, Signature, probe_arrays
 from bnnexp.inference.registry import Method
 from bnnexp.migrations.models import migrate
 from bnnexp.numerics.gaussian import Floats
@@ -27,6 +27,7 @@ from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.report.reasons import in_words
 from bnnexp.runner.destination import check_replaceable
 from bnnexp.runner.files import write_over
+from bnnexp.runner.unit import Arrays
 
 MODELS = Archive(
     "model", 3, "bnnexp fit", "bnnexp fit, or from models/ of a run of experiment=meanfield_cost", migrate
@@ -64,17 +65,21 @@ def model_bytes(fitted: Fitted) -> bytes:
     settings = {name: getattr(fitted.settings, name) for name in FitSettings.model_fields}
     # A file that is shared names no folder.
     settings |= {"network": None, "prior": Path(fitted.settings.prior).name}
+    network = model.network
     description = ModelDescription(
         settings,
         fitted.schema,
-        Signature.of(model.network, fitted.network) if fitted.network else perceptron_of(model),
+        Signature(fitted.network, (network.inputs, network.outputs), network.size)
+        if fitted.network
+        else perceptron_of(model),
         SavedLikelihood(model.likelihood.name, asdict(model.likelihood)),
         isinstance(model.prior, LearnedScales),
     )
     # Draws are weights, so a prior's own coordinates are not needed again.
     factor = model.prior.factor
     prior_sd = model.prior.sd if factor is None else np.linalg.norm(factor.reshape(len(factor), -1), axis=1)
-    return MODELS.pack(description, {"prior_sd": prior_sd, **fitted.posterior.saved()})
+    probe = probe_arrays(fitted) if fitted.network else {}
+    return MODELS.pack(description, {"prior_sd": prior_sd, **probe, **fitted.posterior.saved()})
 
 
 def check_is_model(path: Path) -> None:
@@ -107,7 +112,9 @@ def _holds_together(fitted: Fitted) -> bool:
     return finite and found.mean.shape == (1, len(target.labels) or 1)
 
 
-def _network(path: Path, stated: Perceptron | Signature, build: Builder | None) -> tuple[Network, str]:
+def _network(
+    path: Path, stated: Perceptron | Signature, build: Builder | None, probe: Arrays
+) -> tuple[Network, str]:
     """And its name, if it is the user's own."""
     if isinstance(stated, Perceptron):
         if build:
@@ -118,7 +125,9 @@ def _network(path: Path, stated: Perceptron | Signature, build: Builder | None) 
             f"{path} was fitted with your own network {stated.name}, and a model holds no code. Name it "
             f"again: network=FILE.py:{stated.name} on the command line, or network={stated.name} in Python."
         )
-    return stated.matching(build), stated.name
+    if not stated.suits(probe):
+        raise MODELS.damaged(path, "it lacks the outputs by which its network is known")
+    return stated.matching(build, probe), stated.name
 
 
 def read_model(path: Path, build: Builder | None = None) -> Fitted:
@@ -129,7 +138,8 @@ def read_model(path: Path, build: Builder | None = None) -> Fitted:
         likelihood = description.likelihood.loaded()
     except (ValidationError, KeyError):
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
-    network, name = _network(path, description.architecture, build)
+    probe = {name: arrays.pop(name) for name in PROBE_ARRAYS if name in arrays}
+    network, name = _network(path, description.architecture, build, probe)
     settings = settings.model_copy(update={"network": None})  # whatever the file says, it names no code
     try:
         model = Model(network, likelihood, description.prior(network, arrays.pop("prior_sd")))

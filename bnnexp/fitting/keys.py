@@ -100,6 +100,10 @@ class ModelKeys(Group):
         description="robust scales a feature by its bulk and draws in far values; plain by its mean and "
         "standard deviation; none leaves it as it is",
     )
+    rescale: bool = Field(
+        default=False,
+        description="scale the features even for a network of yours that has frozen weights or a normaliser",
+    )
     chains: int = Field(
         default=4, ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many"
     )

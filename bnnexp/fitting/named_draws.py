@@ -20,7 +20,7 @@ PART_ROWS = 500
 
 def _input_names(feature: ColumnCode) -> list[str]:
     """Of two categories, the second is the one that gives a 1."""
-    labels = feature.labels if len(feature.labels) > 2 else feature.labels[1:]
+    labels = () if feature.as_code else feature.labels if len(feature.labels) > 2 else feature.labels[1:]
     return [f"{feature.name}={label}" for label in labels] or [feature.name]
 
 
@@ -42,7 +42,8 @@ def _weights(fitted: Fitted, draws: Floats) -> tuple[dict[str, Floats], dict[str
         for (name, shape), piece in zip(shapes.items(), pieces, strict=False)
     }
     scaling = fitted.schema.encoding.target.scaling
-    return named | model.likelihood.named_parameters(pieces[-1], scaling), dims
+    own = model.likelihood.named_parameters(pieces[-1], scaling)
+    return named | {f"likelihood_{name}" if name in named else name: own[name] for name in own}, dims
 
 
 def _statistics(arrays: Mapping[str, Floats]) -> dict[str, Floats]:

@@ -1,28 +1,29 @@
-"""The user's network: checked, compiled if the kernel supports it, and recognised again by a saved model."""
+"""The user's network: checked on the table's own rows, and compiled if the kernel supports it."""
 
+import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
-from pydantic import ConfigDict
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from bnnexp.errors import UserError
+from bnnexp.numerics.model.likelihood import Classification, Likelihood
 from bnnexp.numerics.model.module import Builder, ModuleNetwork, built, trainable
-from bnnexp.numerics.model.module_checks import (
-    checked_activations,
-    checked_fan_ins,
-    irregular,
-    near,
-    probe_rows,
-)
+from bnnexp.numerics.model.module_checks import checked_activations
+from bnnexp.numerics.model.module_range import check_range
+from bnnexp.numerics.model.module_weights import checked_parameters, fan_ins, listed, set_weights
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import LAYERS, Perceptron
+from bnnexp.numerics.model.probe import Probe, behaviour_of, seeded_weights, some_rows
+from bnnexp.numerics.target.autograd import as_tensor
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.user_code import UserCode, blamed
 
+CHECKED_ROWS, PROBED_ROWS = 256, 16
 MAX_PARAMETERS = 5000
 ACTIVATIONS = {kind: name for name, kind in LAYERS.items()} | {nn.LeakyReLU: "leaky"}
 
@@ -31,48 +32,6 @@ def name_of(build: Builder | None) -> str:
     if build is None:
         return ""
     return build.name if isinstance(build, UserCode) else getattr(build, "__name__", type(build).__name__)
-
-
-def _probe_weights(network: Network) -> Tensor:
-    return irregular(network.size + 100)[100:] * torch.from_numpy(network.fan_in**-0.5).float()
-
-
-def _probed(network: Network) -> Tensor:
-    """Its outputs at fixed rows, under fixed weights."""
-    with torch.no_grad():
-        return network.forward(_probe_weights(network), probe_rows(network.inputs)).nan_to_num()
-
-
-@dataclass(frozen=True)
-class Signature:
-    """What a saved model keeps of the user's network. It is no code, and names no file."""
-
-    __pydantic_config__ = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    name: str
-    sizes: tuple[int, int]  # inputs and outputs
-    weights: int
-    probed: tuple[float, ...]
-
-    @classmethod
-    @standard_torch()
-    def of(cls, network: Network, name: str) -> "Signature":
-        sizes = network.inputs, network.outputs
-        return cls(name, sizes, network.size, tuple(_probed(network).ravel().tolist()))
-
-    @standard_torch()
-    def matching(self, build: Builder) -> Network:
-        network = network_of(build, *self.sizes)
-        if network.size != self.weights:
-            fault = f"it has {network.size:,} weights, and that had {self.weights:,}"
-        elif not near(torch.tensor(self.probed), _probed(network).ravel()):
-            fault = "the same weights give other outputs"
-        else:
-            return network
-        raise UserError(
-            f"{name_of(build)} is not the network {self.name} that this model was fitted with: {fault}. "
-            "Give that one as it was then, or fit again."
-        )
 
 
 def _flattened(module: nn.Module) -> Iterator[nn.Module]:
@@ -84,8 +43,19 @@ def _flattened(module: nn.Module) -> Iterator[nn.Module]:
         yield module
 
 
-def _as_perceptron(network: ModuleNetwork, module: nn.Module) -> Perceptron | None:
+def _is_plain(layer: nn.Module) -> bool:
+    """A hook, or a `forward` of this one layer's own, may act only at weights that no probe has."""
+    for register in (layer.register_forward_hook, layer.register_forward_pre_hook):
+        with register(print) as handle:  # the only way to see the others
+            if len(handle.hooks_dict_ref() or ()) > 1:
+                return False
+    return "forward" not in vars(layer)
+
+
+def _as_perceptron(network: ModuleNetwork, module: nn.Module, probe: Probe) -> Perceptron | None:
     """If it is `Linear` layers with biases, and one kind of activation between them."""
+    if not all(map(_is_plain, module.modules())):
+        return None
     layers = list(_flattened(module))
     linear, between = layers[::2], layers[1::2]
     if len(layers) % 2 == 0 or not all(type(layer) is nn.Linear for layer in linear):
@@ -94,14 +64,14 @@ def _as_perceptron(network: ModuleNetwork, module: nn.Module) -> Perceptron | No
     activation, slope = next(iter(kinds), ("relu", 0.0))
     if len(kinds) > 1 or not activation or any(getattr(own, "approximate", "") == "tanh" for own in between):
         return None
-    sizes = (network.inputs, *(len(layer.get_parameter("weight")) for layer in linear))
+    sizes = (network.inputs, *(len(layer.weight) for layer in linear if isinstance(layer, nn.Linear)))
     found = Perceptron(sizes, activation, slope)
-    # A hook, a missing bias or a shared or frozen weight shows here.
-    return found if found.size == network.size and near(_probed(found), _probed(network)) else None
+    # A missing bias, or a shared or frozen weight, shows here.
+    return found if probe.agrees_with(found) else None
 
 
-def _batches(network: ModuleNetwork) -> bool:
-    weights, x = _probe_weights(network).repeat(2, 1).requires_grad_(), probe_rows(network.inputs)
+def _batches(network: ModuleNetwork, x: Tensor) -> bool:
+    weights = seeded_weights(network, [1.0, 1.0]).requires_grad_()
     try:
         # torch warns where it would only loop over the draws itself.
         with warnings.catch_warnings(action="error"):
@@ -109,17 +79,6 @@ def _batches(network: ModuleNetwork) -> bool:
     except Exception:  # such as a branch on a tensor's value
         return False
     return True
-
-
-def _check_unbounded(network: ModuleNetwork) -> None:
-    weights, x = _probe_weights(network), probe_rows(network.inputs)
-    network.forward(weights, x[:1])  # a lone row must pass too
-    outputs = torch.stack([network.forward(scale * weights, x) for scale in (1, -1, 4, -4)])
-    if ((outputs >= 0) & (outputs <= 1)).all():
-        raise UserError(
-            f"The outputs of {network.name} always lie between 0 and 1. Remove its last softmax or sigmoid, "
-            "since the likelihood takes logits or unbounded values."
-        )
 
 
 def check_size(network: Network, subject: str = "") -> None:
@@ -130,29 +89,89 @@ def check_size(network: Network, subject: str = "") -> None:
         )
 
 
+def drafted(build: Builder, inputs: int, outputs: int) -> tuple[ModuleNetwork, nn.Module]:
+    """A network that has not yet been run, and a module of it to try things on."""
+    name, module = name_of(build), built(build, inputs, outputs)
+    weights = trainable(module)
+    if not weights:
+        raise UserError(f"{name} has no trainable parameter.")
+    shapes = tuple((own, tuple(weight.shape)) for own, weight in weights.items())
+    guessed = tuple(max(1, math.prod(shape[1:])) for _, shape in shapes)
+    check_size(network := ModuleNetwork(name, (inputs, outputs), shapes, guessed, build), name)
+    return network, module
+
+
+def _probe_of(network: Network, x: Tensor) -> Probe:
+    return Probe.of(network, seeded_weights(network, [0.3, 1.0, 1.0, 3.0]), some_rows(x, PROBED_ROWS))
+
+
+@torch.enable_grad()
+def quickest_form(network: ModuleNetwork, module: nn.Module, x: Tensor) -> Network:
+    """A perceptron if it is one, and otherwise with what some rows x show of how it can be run."""
+    x = some_rows(x, PROBED_ROWS)
+    network = replace(network, fan_ins=fan_ins(module, x))
+    probe = _probe_of(network, x)
+    return _as_perceptron(network, module, probe) or replace(
+        network, probe=probe, batches=_batches(network, x)
+    )
+
+
+def check_still_builds(build: Builder, network: Network, x: Tensor) -> None:
+    """For a module that is built later, perhaps in a queued job, to stand for a network of the same code."""
+    with blamed(f"The network {name_of(build)}"):
+        draft, module = drafted(build, network.inputs, network.outputs)
+        probe = network.probe if isinstance(network, ModuleNetwork) else _probe_of(network, x)
+        replace(draft, probe=probe).check_is_own(module)
+
+
+def _meaning_of_outputs(likelihood: Likelihood) -> str:
+    if isinstance(likelihood, Classification):
+        return "Two classes take one logit, and more take one each."
+    return "The first output is the prediction, and any others describe the noise." + (
+        " For a network with one output, set noise=null (None in Python)." * (likelihood.outputs > 1)
+    )
+
+
+@torch.no_grad()
+def _check_finite(network: ModuleNetwork, x: Tensor) -> None:
+    if not any(network.forward(own, x).isfinite().all() for own in seeded_weights(network, [0.3] * 4)):
+        raise UserError(
+            f"{network.name} gives NaN or infinity on the table's rows. Every weight may be negative, and so "
+            "may a feature, unless scaling=none keeps it as it is."
+        )
+
+
+def warnings_on(network: Network) -> list[str]:
+    if not (isinstance(network, ModuleNetwork) and network.idle):
+        return []
+    return [
+        f"Warning: No gradient reaches {listed(list(network.idle))} of {network.name}. Remove a parameter "
+        "that is unused. One that only chooses a branch is inferred poorly, since no gradient leads to the "
+        "best branch."
+    ]
+
+
 @standard_torch()
-def network_of(build: Builder, inputs: int, outputs: int) -> Network:
-    """Raises `UserError`, with the layer or the line at fault, for a module that defines no density."""
-    name = name_of(build)
-    with blamed(f"The network {name}"), torch.enable_grad():
-        module = built(build, inputs, outputs)
-        shapes = tuple((own, tuple(weight.shape)) for own, weight in trainable(module).items())
-        if not shapes:
-            raise UserError(f"{name} has no trainable parameter.")
-        network = ModuleNetwork(name, (inputs, outputs), shapes, (1,) * len(shapes), build)
-        check_size(network, name)
+def network_of(
+    build: Builder, likelihood: Likelihood, x: NDArray[np.floating], y: NDArray[np.floating]
+) -> Network:
+    """Checked on the encoded training rows. Raises `UserError`, with the layer or the line at fault."""
+    name, every_row = name_of(build), as_tensor(x)
+    rows = some_rows(every_row, min(len(x), CHECKED_ROWS))
+    with blamed(f"The network {name}"), torch.enable_grad(), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        draft, module = drafted(build, x.shape[1], likelihood.outputs)
         # Its own start may hide a layer behind weights of zero.
-        nn.utils.vector_to_parameters(0.3 * _probe_weights(network), trainable(module).values())
-        activations = checked_activations(module, name, inputs, outputs)
-        network = replace(network, fan_ins=checked_fan_ins(module, name, inputs))
-        probed = _probed(network)
-        if not near(probed, _probed(replace(network, modules={}))):
-            raise UserError(
-                f"{name} is another function each time that it is built. Draw what it keeps from torch's "
-                "generator, or from one with a fixed seed."
-            )
-        _check_unbounded(network)
-        identity = getattr(build, "checksum", ""), np.asarray(probed)
-        return _as_perceptron(network, module) or replace(
-            network, identity=identity, batches=_batches(network), activations=activations
+        set_weights(module, weights := seeded_weights(draft, [0.5])[0])
+        activations = checked_activations(module, name, rows, draft.outputs, _meaning_of_outputs(likelihood))
+        draft.forward(weights, rows[:1])  # a lone row must pass too
+        _check_finite(draft, rows)
+        idle = checked_parameters(draft, module, rows)
+        network = quickest_form(draft, module, rows)
+        if not isinstance(network, ModuleNetwork):
+            return network
+        network.check_is_own(built(build, *network.sizes))
+        check_range(network, likelihood, rows, torch.tensor(y).double())
+        return replace(
+            network, behaviour=behaviour_of(network, every_row), activations=activations, idle=idle
         )

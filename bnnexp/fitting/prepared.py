@@ -9,7 +9,7 @@ from bnnexp.data.dataset.loading import Dataset
 from bnnexp.fitting.building import encoded, model_for, resolved
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import FitSettings, ModelKeys
-from bnnexp.fitting.networks import name_of
+from bnnexp.fitting.networks import name_of, warnings_on
 from bnnexp.fitting.residuals import residual_reason
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
@@ -75,12 +75,15 @@ class PreparedFit:
             raise FloatingPointError(f"The fit is not finite. {capital(in_words(posterior.reason))}")
         posterior = self.method.thinned(posterior)
         reason = posterior.reason or residual_reason(posterior, self.target, self.data.encoding)
+        if reason and (self.build or self.settings.prior_file):  # no key shapes it, so the advice differs
+            reason = reason.given(network="own" if self.build else "saved")
         return Fitted(self.settings, self.data.schema, replace(posterior, reason=reason), name_of(self.build))
 
 
 def prepare(settings: FitSettings, data: Dataset, build: Builder | None = None) -> PreparedFit:
     """Raises `UserError` for keys that do not suit the table, before any work."""
     definite = resolved(settings, data)
-    data = encoded(definite, data)
+    data = encoded(definite, data, build)
     model = model_for(definite, data, build)  # refuses too many inputs before they fill memory
+    data = replace(data, notes=(*data.notes, *warnings_on(model.network)))
     return PreparedFit(settings, data, Target(model, *data.encoded(data.train)), build)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from bnnexp.errors import UserError
+from bnnexp.fitting.networks import check_still_builds
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import Classification, Likelihood
 from bnnexp.numerics.model.module import Builder, started_anew, trainable
@@ -23,7 +24,7 @@ MOST_NARROWINGS = 5
 def _on_nodes(likelihood: Likelihood, outputs: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """Values of its one parameter (..., nodes), and the log of each one's part in the marginal likelihood."""
     [mean], [sd] = likelihood.prior_means, likelihood.prior_sds
-    steps = torch.linspace(0, 1, NODES, dtype=outputs.dtype)
+    steps = torch.linspace(0, 1, NODES, dtype=outputs.dtype, device=outputs.device)
     nodes = (mean + REACH * sd * (2 * steps - 1)).expand(*outputs.shape[:-2], -1)
     for narrowed in range(MOST_NARROWINGS):
         spacing, values = nodes[..., 1:2] - nodes[..., :1], nodes.unsqueeze(-1)
@@ -68,6 +69,8 @@ class Task:
         self._model, prior = target.model, target.model.prior
         kind = torch.int64 if isinstance(target.model.likelihood, Classification) else torch.float32
         self.x, self.y = torch.tensor(target.x).float(), torch.tensor(target.y).to(kind)
+        if build:
+            check_still_builds(build, target.model.network, self.x)
         self._log_prior = prior.of_weights or prior.log_density
 
     def network(self) -> nn.Module:
@@ -81,7 +84,7 @@ class Task:
 
         A noise that the model learns is integrated out, so a method need only infer the weights.
         """
-        likelihood, y = self._model.likelihood, (self.y if y is None else y).to(outputs.dtype)
+        likelihood, y = self._model.likelihood, (self.y if y is None else y).to(outputs)
         if y.ndim != 1:
             raise UserError(f"log_likelihood takes a y of shape (rows,), and got {tuple(y.shape)}.")
         if outputs.shape[-2:] != (wanted := (len(y), likelihood.outputs)):
@@ -98,4 +101,4 @@ class Task:
             weights = nn.utils.parameters_to_vector(trainable(weights).values())
         if weights.shape[-1:] != (size := self._model.network.size,):
             raise UserError(f"log_prior takes the network's {size} weights, and got {tuple(weights.shape)}.")
-        return self._log_prior(weights).to(weights.dtype)
+        return self._log_prior(weights.cpu()).to(weights)

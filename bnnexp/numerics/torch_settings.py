@@ -4,23 +4,24 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import torch
 
 # A setting's getter and setter, and the value that a worker of the command has.
-Setting = tuple[Callable[[], Any], Callable[[Any], None], Any]
+TorchSetting = tuple[Callable[[], Any], Callable[[Any], None], Any]
 
 
-def _precisions() -> list[Setting]:
-    """Those of torch 2.9 and later, each before any that inherits from it.
-
-    The public `torch.backends.mkldnn.fp32_precision` reads one of them and sets another.
-    """
-    get, put = (getattr(torch._C, f"_{verb}_fp32_precision_{verb}ter", None) for verb in ("get", "set"))
-    places = [("generic", "all"), *(("mkldnn", own) for own in ("all", "matmul", "conv", "rnn"))]
-    places += [("cuda", "all"), ("cuda", "matmul")]
-    return [(partial(get, *place), partial(put, *place), "none") for place in places] if get and put else []
+def _precisions() -> list[TorchSetting]:
+    """Those of torch 2.9 and later, each before any that inherits from it."""
+    if not hasattr(torch.backends, "fp32_precision"):
+        return []
+    places = attrgetter("cudnn", "cuda.matmul", "mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn")(torch.backends)
+    return [
+        (partial(getattr, place, "fp32_precision"), partial(setattr, place, "fp32_precision"), "none")
+        for place in (torch.backends, *places)
+    ]
 
 
 def _matmul_precision() -> str:
@@ -30,7 +31,7 @@ def _matmul_precision() -> str:
         return "highest"
 
 
-_GLOBAL: tuple[Setting, ...] = (
+_GLOBAL: tuple[TorchSetting, ...] = (
     (torch.get_default_dtype, torch.set_default_dtype, torch.float32),
     *_precisions(),
     (_matmul_precision, torch.set_float32_matmul_precision, "highest"),

@@ -76,7 +76,7 @@ def test_the_network_is_the_users_own_even_where_it_was_compiled():
     def build(*sizes):
         return torch.nn.Sequential(OrderedDict(head=torch.nn.Linear(*sizes))).double()
 
-    network = network_of(build, 1, 1)
+    network = network_of(build, FixedNoise(1.0), np.ones((3, 1)), np.zeros(3))
     model = Model(network, FixedNoise(1.0), GaussianPrior.by_layer(network, "unit"))
     task = Task(Target(model, np.ones((3, 1)), np.zeros(3)), build)
     assert type(network) is Perceptron and task.network().head(task.x)[0] != task.network()(task.x)[0]
@@ -90,3 +90,18 @@ def test_a_saved_priors_density_is_over_the_weights(rank):
     expected = stats.multivariate_normal(mean, factor @ factor.T + 0.01 * np.eye(7)).logpdf(weights)
     found = Task(target_of(FixedNoise(1.0), np.zeros(3), prior)).log_prior(torch.tensor(weights))
     assert found.item() == pytest.approx(expected)
+
+
+NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@NEEDS_CUDA
+@pytest.mark.parametrize("likelihood", [LearnedNoise(), FixedNoise(0.5), Categorical(3)])
+def test_the_densities_take_cuda_tensors(likelihood):
+    task = Task(target_of(likelihood, np.array([0.0, 2, 1, 1])))
+    network = task.network()
+    expected = task.log_likelihood(network(task.x)) + task.log_prior(network)
+    found = task.log_likelihood(network.cuda()(task.x.cuda())) + task.log_prior(network)
+    found.backward()
+    assert found.is_cuda and found.item() == pytest.approx(expected.item(), rel=1e-4)
+    assert all(weight.grad.isfinite().all() for weight in network.parameters())

@@ -10,11 +10,13 @@ from bnnexp.data.table.columns import Column
 from bnnexp.numerics.scaling import Scaling
 
 FILLS = 32
+LEVELS = (np.arange(FILLS) + 0.5) / FILLS
 
 
 def input_count(feature: "Column | ColumnCode") -> int:
-    """A number or a pair of categories is one input; more categories are one each."""
-    return len(feature.labels) if len(feature.labels) > 2 else 1
+    """A number, a code or a pair of categories is one input; more categories are one each."""
+    as_code = isinstance(feature, ColumnCode) and feature.as_code
+    return len(feature.labels) if len(feature.labels) > 2 and not as_code else 1
 
 
 @dataclass(frozen=True)
@@ -26,21 +28,39 @@ class ColumnCode:
     fill: float  # for a missing cell in training: a number's median, or the commonest category
     scaling: Scaling  # categories stay 0 or 1: scaling would make a rare one huge
     spread: tuple[float, ...] = ()  # what a missing cell of a new row may be: evenly spaced quantiles
+    as_code: bool = False  # whether the network takes it as a whole number, to look up in a table
 
     @classmethod
     def fit(cls, column: Column, train: NDArray[np.float64], standardize: bool) -> "ColumnCode":
         filled = train[~np.isnan(train)]
-        filled, levels = filled if len(filled) else np.zeros(1), (np.arange(FILLS) + 0.5) / FILLS
+        filled = filled if len(filled) else np.zeros(1)
         if column.kind == "category":
-            spread = tuple(np.quantile(filled, levels, method="inverted_cdf").tolist())
+            spread = tuple(np.quantile(filled, LEVELS, method="inverted_cdf").tolist())
             commonest = float(np.bincount(filled.astype(int)).argmax())
             return cls(column.name, column.labels, commonest, Scaling(), spread)
         scaling = Scaling.fit(filled) if standardize else Scaling()
-        spread = tuple(np.quantile(filled, levels).tolist())
+        spread = tuple(np.quantile(filled, LEVELS).tolist())
         return cls(column.name, (), float(np.median(filled)), scaling, spread)
+
+    def coded(self, train: NDArray[np.float64]) -> "ColumnCode":
+        """As a code. Gaps are filled as a category's are, since no value lies between two codes."""
+        seen, places = np.unique(train[~np.isnan(train)], return_inverse=True)
+        if self.labels or not len(seen):
+            return replace(self, scaling=Scaling(), as_code=True)
+        spread = np.quantile(seen[places], LEVELS, method="inverted_cdf")
+        commonest = float(seen[np.bincount(places).argmax()])
+        return replace(self, fill=commonest, scaling=Scaling(), spread=tuple(spread.tolist()), as_code=True)
+
+    @property
+    def codes(self) -> NDArray[np.float64]:
+        """Of each label: its place, unless they are all whole numbers themselves."""
+        numbered = all(label.isdecimal() for label in self.labels)
+        return np.array(list(map(int, self.labels)) if numbered else range(len(self.labels)), dtype=float)
 
     def inputs(self, values: NDArray[np.float64]) -> NDArray[np.generic]:
         """(rows,) -> (rows, `input_count`)."""
+        if self.as_code and self.labels:
+            return self.codes[values.astype(int), None]
         if len(self.labels) > 2:
             return values[:, None] == np.arange(len(self.labels))
         return self.scaling(values)[:, None]

@@ -1,34 +1,14 @@
 """Whether a module defines a density: each row's outputs must follow from that row and the weights alone."""
 
-import math
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from bnnexp.errors import UserError
-from bnnexp.numerics.model.module import graph_of, trainable
+from bnnexp.numerics.model.probe import near, some_rows
 
 ROWS, FEWER = 13, 5
-
-
-def irregular(*shape: int) -> Tensor:
-    """Values of about unit variance, the same in every release of every library."""
-    return torch.tensor(1.4 * np.sin(np.arange(1, np.prod(shape) + 1) ** 2.0)).reshape(shape).float()
-
-
-def probe_rows(inputs: int) -> Tensor:
-    """From well within standardised data to far beyond them."""
-    return irregular(ROWS, inputs) * torch.logspace(-1, 1.5, ROWS)[:, None]
-
-
-def near(a: Tensor, b: Tensor) -> bool:
-    """Up to rounding, which is in proportion to a row's largest value."""
-    if a.shape != b.shape:
-        return False
-    a, b = (values.nan_to_num().double().reshape(len(values), -1) for values in torch.atleast_1d(a, b))
-    return bool(((a - b).abs() <= 1e-3 * (a.abs().amax(1, keepdim=True) + 0.1)).all())
 
 
 class Call(NamedTuple):
@@ -92,9 +72,41 @@ def _named(call: Call, network: str) -> str:
     )
 
 
-def checked_activations(module: nn.Module, name: str, inputs: int, outputs: int) -> int:
-    """How many values it computes for each row. Raises `UserError` if it cannot serve as a network."""
-    x, every, some = probe_rows(inputs), torch.arange(ROWS), torch.arange(ROWS - 1, ROWS - 1 - FEWER, -1)
+@torch.enable_grad()
+def _reaches_other_rows(module: nn.Module, x: Tensor) -> bool:
+    """The gradient shows a dependence that is too weak for the outputs to show, as attention's may be."""
+    try:
+        outputs = module((leaf := x.clone().requires_grad_()).clone())
+        slope = torch.autograd.grad(outputs[len(x) // 2].square().sum(), leaf)[0]
+    except RuntimeError:  # it takes its inputs in a way that has no gradient
+        return False
+    slope[len(x) // 2] = 0
+    return bool(slope.nan_to_num().any())
+
+
+def _advice_on_outputs(found: Any, outputs: int, meaning: str) -> str:
+    other_count = isinstance(found, Tensor) and found.ndim in (1, 2) and len(found) == ROWS
+    return (
+        f" Size its last layer by its second argument, which is {outputs}. {meaning}".rstrip() * other_count
+    )
+
+
+def _advice_on_batches(culprit: Call) -> str:
+    layers = list(culprit.layer.modules())
+    if any(getattr(layer, "batch_first", True) is False for layer in layers):
+        return "Give it batch_first=True, or it takes the rows for the steps of a sequence."
+    if any(isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d | nn.BatchNorm3d) for layer in layers):
+        return "Use LayerNorm, which treats each row alone, or return the module in evaluation mode."
+    return "Nothing may sum, normalise or attend along the first axis, which holds the rows."
+
+
+def checked_activations(module: nn.Module, name: str, x: Tensor, outputs: int, meaning: str = "") -> int:
+    """How many values it computes for each row. Raises `UserError` if it cannot serve as a network.
+
+    `meaning` says why it needs so many outputs.
+    """
+    x, inputs = some_rows(x, ROWS), x.shape[1]
+    every, some = torch.arange(ROWS), torch.arange(ROWS - 1, ROWS - 1 - FEWER, -1)
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         first, again, fewer = (calls_of(module, x[rows]) for rows in (every, every, some))
     found = first[-1].result
@@ -102,46 +114,20 @@ def checked_activations(module: nn.Module, name: str, inputs: int, outputs: int)
         given = f"shape {tuple(found.shape)}" if isinstance(found, Tensor) else f"a {type(found).__name__}"
         raise UserError(
             f"{name} must map a tensor (rows, {inputs}) to one of shape (rows, {outputs}), "
-            f"but {ROWS} rows give {given}."
+            f"but {ROWS} rows give {given}.{_advice_on_outputs(found, outputs, meaning)}"
         )
     drew = next((call for call in first if call.drew), None)
     if drew or not near(found, again[-1].result):
         raise UserError(
             f"The density would be random, because of {_named(drew or _culprit(first, again, every), name)}. "
-            "Take out whatever changes from call to call. Dropout can be compared as a method of your "
-            "own instead."
+            "Take out whatever changes from call to call, or return the module in evaluation mode."
+            + " Dropout can be compared as a method of your own instead."
+            * bool(drew)
         )
-    if not near(found[some], fewer[-1].result):
+    if not near(found[some], fewer[-1].result) or _reaches_other_rows(module, x):
+        culprit = _culprit(first, fewer, some)
         raise UserError(
             "A row's density would depend on the other rows of its batch, because of "
-            f"{_named(_culprit(first, fewer, some), name)}. Use a layer that treats each row alone, "
-            "such as LayerNorm."
+            f"{_named(culprit, name)}. {_advice_on_batches(culprit)}"
         )
     return sum(call.result.numel() for call in first if call.result is not None) // ROWS
-
-
-def checked_fan_ins(module: nn.Module, name: str, inputs: int) -> tuple[int, ...]:
-    """Of each trainable parameter, from the graph of its gradient. Raises `UserError` if that is not whole.
-
-    A bias takes the fan-in of the last matrix before it, in its own layer, that has as many outputs.
-    """
-    with torch.random.fork_rng(devices=[]):
-        outputs, weights = module(probe_rows(inputs)), trainable(module)
-    if not (isinstance(outputs, Tensor) and outputs.requires_grad):
-        raise UserError(f"The outputs of {name} have no gradient. Take out any detach or no_grad.")
-    nodes, known = graph_of(outputs), set(map(id, weights.values()))
-    if any(id(node.variable) not in known for node in nodes if hasattr(node, "variable")):
-        raise UserError(
-            f"{name} uses a trainable tensor that is not among its parameters, and so would not be inferred. "
-            "Keep layers in an nn.ModuleList and not in a list, and tensors in an nn.Parameter."
-        )
-    # In x @ W a matrix is (inputs, outputs), where torch's own layers have it the other way round.
-    products = (node for node in nodes if node.name() in ("MmBackward0", "AddmmBackward0"))
-    turned = {id(getattr(node.next_functions[-1][0], "variable", None)) for node in products}
-    found, feeding = [], dict[tuple[str, int], int]()
-    for own, weight in weights.items():
-        layer, shape = own.rpartition(".")[0], weight.shape[:: -1 if id(weight) in turned else 1]
-        if len(shape) > 1:
-            feeding[layer, shape[0]] = math.prod(shape[1:])
-        found.append(feeding.get((layer, shape[0] if shape else 0), 1))
-    return tuple(found)

@@ -17,12 +17,12 @@ from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map
 
 from bnnexp.numerics.clock import off_the_clock
+from bnnexp.numerics.model.nested import leaves, mapped
 
 Function = Callable[..., tuple[Tensor, ...]]
-Step = Callable[[], Any]
+TapeStep = Callable[[], Any]
 
 # Recording takes as long as about so many calls.
 RECORD_AFTER = 30
@@ -32,6 +32,9 @@ MOST_BYTES = 2**26
 FIXED_SHAPE = {"addmm", "bmm", "cat", "gather", "logsumexp", "mean", "mm", "stack", "sum"}
 ARITHMETIC = {"add", "sub", "mul", "div"}
 TURNS_IN_PLACE = {"squeeze_", "unsqueeze_", "t_", "transpose_"}
+
+
+_SET_DATA: Any = Tensor.data.__set__  # type: ignore[attr-defined]
 
 
 class Unrecordable(BaseException):
@@ -48,7 +51,6 @@ class StandIn(Tensor):
     value: Tensor
     tape: "Tape"
 
-    __torch_function__: Any = torch._C._disabled_torch_function_impl
     # These would read or replace its values without an operation.
     tolist = numpy = data_ptr = untyped_storage = __dlpack__ = __reduce_ex__ = _refuse
     __repr__: Any = _refuse
@@ -56,15 +58,8 @@ class StandIn(Tensor):
 
     @classmethod
     def __torch_dispatch__(cls, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
-        tape = next(own.tape for own in tree_leaves((args, kwargs)) if isinstance(own, StandIn))
+        tape = next(own.tape for own in leaves((args, kwargs)) if isinstance(own, StandIn))
         return tape.run(operation, args, kwargs or {})
-
-
-def _written(operation: Any, args: Any, kwargs: dict[str, Any]) -> list[Any]:
-    """The arguments that it changes in place."""
-    declared = operation._schema.arguments
-    given = dict(zip((own.name for own in declared), args, strict=False)) | kwargs
-    return [given[own.name] for own in declared if own.alias_info and own.alias_info.is_write]
 
 
 def _is_view(result: Any, base: Any) -> bool:
@@ -72,7 +67,7 @@ def _is_view(result: Any, base: Any) -> bool:
     return tensors and result.untyped_storage() is base.untyped_storage()
 
 
-def _call_and_copy(call: Step, recorded: list[Any]) -> None:
+def _call_and_copy(call: TapeStep, recorded: list[Any]) -> None:
     found = call()
     for old, new in zip(recorded, found if isinstance(found, list | tuple) else [found], strict=True):
         if isinstance(old, Tensor) and new.shape == old.shape:
@@ -81,7 +76,7 @@ def _call_and_copy(call: Step, recorded: list[Any]) -> None:
             raise Unrecordable
 
 
-def _writing_into(result: Tensor, operation: Any, args: Any, kwargs: dict[str, Any]) -> Step | None:
+def _writing_into(result: Tensor, operation: Any, args: Any, kwargs: dict[str, Any]) -> TapeStep | None:
     """The operation in a form that writes straight into its result, if torch has one that gives the same."""
     name = operation.overloadpacket.__name__
     if name in ("_to_copy", "clone"):
@@ -118,7 +113,7 @@ class Tape:
     """The steps of one call of a function. Raises `Unrecordable` where a replay could not follow them."""
 
     def __init__(self, function: Function, arguments: tuple[Tensor, ...]) -> None:
-        self._steps: list[Step] = []
+        self._steps: list[TapeStep] = []
         self._bytes = 0
         # TorchScript's optimiser would fuse operations into code that reads the memory itself.
         with torch.inference_mode(False), torch.jit.optimized_execution(False):
@@ -130,9 +125,9 @@ class Tape:
             return value
         if value.layout != torch.strided or not value.is_cpu or value.is_complex():
             raise Unrecordable
-        new: Any = Tensor._make_wrapper_subclass(
-            StandIn, value.shape, value.stride(), value.storage_offset(), dtype=value.dtype
-        )
+        hollow = torch.empty_strided(value.shape, value.stride(), dtype=value.dtype)
+        new = hollow.as_subclass(StandIn)
+        hollow.untyped_storage().resize_(0)  # compiled code that reads it gets an error
         new.value, new.tape = value, self
         return new
 
@@ -143,28 +138,30 @@ class Tape:
         return argument.detach().clone() if isinstance(argument, Tensor) else argument
 
     def run(self, operation: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-        if operation.overloadpacket.__name__ in TURNS_IN_PLACE:
+        name, first = operation.overloadpacket.__name__, args[0]
+        if name in TURNS_IN_PLACE:
             # Earlier steps keep the tensor as it was.
-            turned = args[0].value = operation(args[0].value.detach(), *args[1:])
-            with torch._C._DisableTorchDispatch():
-                return args[0].as_strided_(turned.shape, turned.stride(), turned.storage_offset())
-        written = _written(operation, args, kwargs)
-        reshapes = torch.Tag.inplace_view in operation.tags or "out" in kwargs
-        if reshapes or operation.namespace != "aten" or not all(isinstance(own, StandIn) for own in written):
+            first.value = operation(first.value.detach(), *args[1:])
+            _SET_DATA(first, self._stand_in(first.value))
+            return first
+        in_place = name.endswith("_")
+        # Those that are given their results by keyword may resize them.
+        reshapes = torch.Tag.inplace_view in operation.tags or any(map(torch.is_tensor, leaves(kwargs)))
+        if reshapes or operation.namespace != "aten" or (in_place and not isinstance(first, StandIn)):
             raise Unrecordable
-        args, kwargs = tree_map(self._value, (args, kwargs))
+        args, kwargs = mapped(self._value, (args, kwargs))
         call = partial(operation, *args, **kwargs)
-        results = tree_leaves(result := call())
-        if written and result is written[0].value:
+        results = leaves(result := call())
+        if in_place and result is first.value:
             self._steps.append(call)
-            return written[0]
+            return first
         if not (results and all(_is_view(own, args[0]) for own in results)):
             direct = isinstance(result, Tensor) and _writing_into(result, operation, args, kwargs)
             self._steps.append(direct or partial(_call_and_copy, call, results or [None]))
             self._bytes += sum(own.nbytes for own in results if isinstance(own, Tensor))
         if self._bytes > MOST_BYTES:
             raise Unrecordable
-        return tree_map(self._stand_in, result)
+        return mapped(self._stand_in, result)
 
     def replay(self, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         with torch.inference_mode():
