@@ -1,8 +1,10 @@
 """The rows of a built-in problem. A repeat draws its own, which every network and method then shares."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import Encoding
 from bnnexp.data.dataset.loading import Dataset
@@ -21,6 +23,13 @@ STREAM = "function_space"
 XY = tuple[Floats, Floats]  # (rows, features) and (rows,)
 
 
+class Unencoded(Encoding):
+    """Of numbers with no gaps, which reach the network as they are and in double precision."""
+
+    def inputs(self, rows: Floats) -> NDArray[Any]:
+        return np.ascontiguousarray(rows)
+
+
 def generated(name: str, label: str, draw: Callable[[np.random.Generator], Split], **keys: object) -> Problem:
     def split(seed: int, repeat: int) -> Split:
         return draw(np.random.default_rng(seed_from(seed, STREAM, name, repeat)))
@@ -29,7 +38,7 @@ def generated(name: str, label: str, draw: Callable[[np.random.Generator], Split
 
 
 def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:
-    """The network gets the rows as they are. Classes are whole numbers from 0."""
+    """Classes are whole numbers from 0."""
     rows, held, labels = np.column_stack(train), np.column_stack(test), tuple(map(str, range(classes)))
     features = [Column(f"x{number}", "number", values) for number, values in enumerate(rows.T[:-1], 1)]
     target = Column("y", "category" if classes else "number", rows[:, -1], labels)
@@ -39,7 +48,7 @@ def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:
         train_lines=np.arange(len(rows)) + 1,
         test_lines=np.arange(len(held)) + len(rows) + 1,
         columns=[*features, target],
-        encoding=Encoding.fit([*features, target], rows, standardize=False),
+        encoding=Unencoded.fit([*features, target], rows, standardize=False),
         standardized=False,
         roles=[*(Role(column, "feature") for column in features), Role(target, "target")],
         named=True,
