@@ -21,13 +21,13 @@ METHOD_STYLES = {
     "laplace": MethodStyle("Laplace", PURPLE, "v"),
     "ensemble": MethodStyle("deep ensemble", ORANGE, "P"),
     "langevin": MethodStyle("Langevin", GREEN, "D"),
-    "prior": MethodStyle("the prior", GREY, "x"),
+    "prior": MethodStyle("the prior", GREY, "X"),
     "yours": MethodStyle("your method", GREY, "*"),
 }
 
 
 # For the user's own methods: hues of Tol's muted palette that are far from those above.
-OWN_COLOURS, OWN_MARKERS = ("#332288", "#882255", "#999933", "#44AA99", "#661100"), "X<>hdH8"
+OWN_COLOURS, OWN_MARKERS = ("#332288", "#882255", "#999933", "#44AA99", "#661100"), "<>hdH8"
 
 
 def styles_of(methods: Iterable[str]) -> dict[str, MethodStyle]:

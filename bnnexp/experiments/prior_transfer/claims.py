@@ -150,5 +150,5 @@ def findings(config: Config, tables: Tables) -> list[str]:
         fits=len(fits),
         failed=fits.failed.sum(),
         behind=list(filter(None, [_unsettled(fits[~sampled]), _unsettled(fits[sampled])])),
-        divergences=fits.divergences.sum() if sampled.any() else None,
+        divergences=fits.divergences.sum() if sampled.any() else 0,
     )
