@@ -17,7 +17,7 @@ from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
 from bnnexp.errors import UserError
 from bnnexp.migrations.figures import keep_figures
-from bnnexp.migrations.migrated import OLDER_RUN, Migrated
+from bnnexp.migrations.migrated import Migrated
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.overview import LATEX_MARK
 from bnnexp.report.printing import Printing
@@ -51,12 +51,11 @@ def derive(request: Request, folder: RunFolder) -> None:
     )
 
 
-def _contents(sections: list[dict[str, Any]]) -> set[tuple[str, str]]:
-    """Each is a kind of thing, and its name."""
+def _contents(sections: list[dict[str, Any]], unjudged: tuple[str, ...] = ()) -> set[tuple[str, str]]:
+    """Each is a kind of thing, and its name. A value that the tables cannot decide counts as present."""
     claims = [claim for section in sections for claim in section["claims"]]
     figures = [figure for section in sections for figure in section["figures"]]
-    # A value that a newer rule cannot compute from older tables is no sign of a change to them.
-    valued = [claim for claim in claims if pd.notna(claim["value"]) or OLDER_RUN in claim["reason"]]
+    valued = [claim for claim in claims if pd.notna(claim["value"]) or claim["id"].startswith(unjudged)]
     return {
         *(("the claim", str(claim["id"])) for claim in claims),
         *(("the value of the claim", str(claim["id"])) for claim in valued),
@@ -73,9 +72,8 @@ def _check_nothing_is_lost(folder: RunFolder, sections: list[dict[str, Any]], st
     with suppress(OSError, ValueError, AttributeError):
         before |= {("the claim", str(name)) for name in pd.read_csv(folder.path / "claims.csv").id}
     retired = tuple(name for own in stored for name in (*own.retired_claims, *own.retired_figures))
-    if lost := [
-        f"{kind} {name}" for kind, name in before - _contents(sections) if not name.startswith(retired)
-    ]:
+    after = _contents(sections, tuple(name for own in stored for name in own.unjudged))
+    if lost := [f"{kind} {name}" for kind, name in before - after if not name.startswith(retired)]:
         raise UserError(
             f"the tables in {folder.path} no longer give {min(lost)}, so a table or the manifest has been "
             "changed.\nRestore it, or run the experiment again. To redraw as it is, delete claims.csv and "

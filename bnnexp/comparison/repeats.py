@@ -34,9 +34,9 @@ def _joined(rows: pd.DataFrame, reference: pd.DataFrame, keys: Sequence[str]) ->
         row[name] = getattr(rows[name], JOINED.get(name, "mean"))(skipna=False)
     if row["is_reference"]:
         row["floor_counts"] = rows.floor_counts.all()
-    if len(doubted := rows[rows.reason_code != ""]):
-        where = "" if len(doubted) == len(rows) else f"in {len(doubted)} of {len(rows)} splits, "
-        row |= {"reason_code": doubted.reason_code.iloc[0], "reason": where + doubted.reason.iloc[0]}
+    if len(untrusted := rows[rows.reason_code != ""]):
+        where = "" if len(untrusted) == len(rows) else f"in {len(untrusted)} of {len(rows)} splits, "
+        row |= {"reason_code": untrusted.reason_code.iloc[0], "reason": where + untrusted.reason.iloc[0]}
     for name in (column.removesuffix("_low") for column in rows if column.endswith("_low")):
         error = row[f"{name}_se"] = _error(rows[name].to_numpy())
         row[f"{name}_low"] = np.minimum(row[f"{name}_low"], row[name] - 2 * error)

@@ -57,7 +57,7 @@ def _cpu_seconds(cell: Cell, method: str, own: Assessment, results: Results) -> 
 
 
 def long_table(cells: Assessed, results: Results, smoke: bool) -> pd.DataFrame:
-    """A row for each cell, repeat, region and method. docs/outputs.md lists its columns."""
+    """A row for each cell, repeat, region and method."""
     rows = []
     for cell, methods in cells.items():
         labels = {**cell.labels, "repeat": cell.repeat, "parameters": cell.fit.target.size}

@@ -104,6 +104,8 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
         _axes_of_distance(axes, "depth", pd.concat(each).depth)
         axes.set_ylim(bottom=np.nan_to_num(least, nan=1e-3) / 1.5)
         axes.set_title(f"Does depth help\n{words}?\n{_verdicts(claims, rule)}")
+        if pd.concat(each).prediction_distance.isna().all():
+            axes.text(0.5, 0.5, "not measured", color=GREY, ha="center", transform=axes.transAxes)
         row[0].set_ylabel(f"{DISTANCE} by mean-field")
     for series in wide:
         own, prior = (

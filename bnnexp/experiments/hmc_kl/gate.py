@@ -1,4 +1,4 @@
-"""Whether a setting's chains say anything about the posterior. Each function lists its objections."""
+"""Whether a setting's chains say anything about the posterior. Each function lists the reasons against."""
 
 MAX_NULL_SHARE = 0.25
 MIN_DRAWS_PER_WEIGHT = 50
@@ -7,7 +7,7 @@ MAX_BIAS_SHARE = 0.25
 HARMLESS_BIAS = 0.1
 
 
-def plain_objections(null_share: float, draws_per_weight: float) -> list[str]:
+def plain_reasons(null_share: float, draws_per_weight: float) -> list[str]:
     """To one Gaussian fitted to each chain. `null_share` is the mean null over the mean KL; NaN fails."""
     found = []
     if not null_share <= MAX_NULL_SHARE:
@@ -17,7 +17,7 @@ def plain_objections(null_share: float, draws_per_weight: float) -> list[str]:
     return found
 
 
-def symmetric_objections(uncorrected: float, corrected: float) -> list[str]:
+def symmetric_reasons(uncorrected: float, corrected: float) -> list[str]:
     """To the symmetric estimate: a correction of first order is trusted only while it is small."""
     bias = abs(uncorrected - corrected)
     if bias <= HARMLESS_BIAS or bias <= MAX_BIAS_SHARE * uncorrected:

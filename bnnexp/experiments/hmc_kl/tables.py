@@ -77,9 +77,9 @@ def _judged(repeats: Measured, pooled: Arrays) -> Iterator[TableRows]:
     found = mixing(np.array([result["watched"] for _, result in repeats]))
     unmixed = chain_reason(found, [Statistics.of(result) for _, result in repeats])
     if pooled:
-        reasons = gate.symmetric_objections(uncorrected, means.kl_symmetric)
+        reasons = gate.symmetric_reasons(uncorrected, means.kl_symmetric)
     else:
-        reasons = gate.plain_objections(null_share, per_weight)
+        reasons = gate.plain_reasons(null_share, per_weight)
     if unmixed:
         reasons = [*reasons, f"the chains have not converged ({in_words(unmixed)})"]
     for (job, result), single in zip(repeats, estimates.to_dict("records"), strict=True):

@@ -23,7 +23,8 @@ class VariationalJob:
     seeds: tuple[int, ...]  # one for each repeat
 
 
-def _behind(prefix: str, arrays: Arrays) -> Arrays:
+def _with_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """Those whose names have it, without it."""
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
@@ -36,7 +37,9 @@ def saved_together(posteriors: Sequence[Posterior], regions: Regions) -> dict[st
 
 
 def loaded_together(model: Model, arrays: Arrays) -> list[Assessment]:
-    return [Assessment.load(model, _behind(f"{number}.", arrays)) for number in range(int(arrays["count"]))]
+    return [
+        Assessment.load(model, _with_prefix(f"{number}.", arrays)) for number in range(int(arrays["count"]))
+    ]
 
 
 def _with_traces(fits: Sequence[Posterior], regions: Regions) -> dict[str, Any]:
@@ -50,7 +53,7 @@ def _with_traces(fits: Sequence[Posterior], regions: Regions) -> dict[str, Any]:
 
 
 def fit_meanfield(job: VariationalJob) -> dict[str, Any]:
-    """With the repeat of the best ELBO as a saved posterior, behind `best.`."""
+    """With the repeat of the best ELBO as a saved posterior, under the prefix `best.`."""
     fits = meanfield.fit_each(job.target, Budget(training=job.training), job.seeds)
     best = max(fits, key=lambda fit: np.nan_to_num(fit.diagnostics["elbo"], nan=-np.inf))
     start = replace(best, arrays={"restarts": best.arrays["restarts"][:1]}).saved()
@@ -59,7 +62,7 @@ def fit_meanfield(job: VariationalJob) -> dict[str, Any]:
 
 def fit_full(job: VariationalJob, diagonal: Arrays) -> dict[str, Any]:
     """From the best mean-field fit, so that the two differ by family and not by luck."""
-    start = Posterior.load(job.target.model, _behind("best.", diagonal))
+    start = Posterior.load(job.target.model, _with_prefix("best.", diagonal))
     return _with_traces(
         full.fit_each(job.target, Budget(training=job.training), job.seeds, [start]), job.regions
     )

@@ -81,7 +81,10 @@ def _convergence(outcome: Outcome) -> dict[str, Any]:
     failing = failing[(failing.method != REFERENCE) | ~failing.depth.isin(references.index[replaced])]
     return {
         "replaced": references.index[replaced].tolist(),
-        "unsettled": references[replaced & (references.doubt != "")].reset_index().groupby("doubt").depth.agg(list),
+        "unsettled": references[replaced & (references.doubt != "")]
+        .reset_index()
+        .groupby("doubt")
+        .depth.agg(list),
         "short": references.index[~replaced & (references.stopped == "budget")].tolist(),
         "least_ess": references.ess[~replaced].min(),
         "total": references.reindex(columns=COUNTED).sum().astype(int),

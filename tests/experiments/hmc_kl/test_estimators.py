@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 
 from bnnexp.experiments.hmc_kl.claims.curve import NULL_TOLERANCE
 from bnnexp.experiments.hmc_kl.estimators import chain_kl, evenly_spaced, single_kl
-from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE, plain_objections
+from bnnexp.experiments.hmc_kl.gate import MAX_NULL_SHARE, plain_reasons
 from bnnexp.experiments.hmc_kl.mixture import RIDGE
 from bnnexp.numerics.gaussian import meanfield_kl, square_root
 
@@ -37,7 +37,7 @@ def estimates(covariance, autocorrelations, repeats):
 
 def passes(estimate):
     """The gate, had R-hat and ESS noticed nothing."""
-    return not plain_objections(estimate.null / estimate.kl, DRAWS / DIMS)
+    return not plain_reasons(estimate.null / estimate.kl, DRAWS / DIMS)
 
 
 @pytest.mark.parametrize("autocorrelation", [0.0, 0.5, 0.9, 0.95])
@@ -80,7 +80,7 @@ def test_the_null_matches_a_singular_kl_however_a_chain_sticks_or_crawls(accepta
     ("evidence", "objection"), [((0.251, 50), "null"), ((np.nan, 50), "null"), ((0.25, 49), "draws a weight")]
 )
 def test_each_condition_alone_closes_the_gate(evidence, objection):
-    (only,) = plain_objections(*evidence)
+    (only,) = plain_reasons(*evidence)
     assert objection in only
 
 

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from bnnexp.claims import over_repeats
 from bnnexp.experiments.hmc_kl.estimators import symmetric_kl
-from bnnexp.experiments.hmc_kl.gate import symmetric_objections
+from bnnexp.experiments.hmc_kl.gate import symmetric_reasons
 from bnnexp.experiments.hmc_kl.symmetry import Symmetry
 from bnnexp.numerics.gaussian import meanfield_kl
 from bnnexp.numerics.model.perceptron import Perceptron
@@ -44,7 +44,7 @@ def test_it_gives_a_known_kl_from_fewer_draws_than_dimensions(sizes):
     root = unit_by_unit(architecture)
     found = estimate(architecture, root, architecture.size // 5, np.random.default_rng(0))
     assert found.shares.mean() == pytest.approx(meanfield_kl(root @ root.T), rel=0.1)
-    assert not symmetric_objections(found.uncorrected, found.shares.mean())
+    assert not symmetric_reasons(found.uncorrected, found.shares.mean())
 
 
 def test_independent_weights_give_about_zero_at_the_edge_of_the_gate_and_the_interval_holds_it():
@@ -59,7 +59,7 @@ def test_independent_weights_give_about_zero_at_the_edge_of_the_gate_and_the_int
 def test_the_gate_refuses_chains_that_crawl():
     architecture = Perceptron((2, 4, 4, 1))
     found = estimate(architecture, np.eye(architecture.size), 100, np.random.default_rng(0), 0.95)
-    assert symmetric_objections(found.uncorrected, found.shares.mean())
+    assert symmetric_reasons(found.uncorrected, found.shares.mean())
 
 
 @pytest.mark.parametrize(
@@ -67,4 +67,4 @@ def test_the_gate_refuses_chains_that_crawl():
     [(0.09, 0, True), (0.11, 0, False), (4, 3.1, True), (4, 2.9, False), (4, 5.1, False), (4, np.nan, False)],
 )
 def test_the_bias_must_be_small_in_nats_or_in_proportion(uncorrected, corrected, passes):
-    assert (not symmetric_objections(uncorrected, corrected)) == passes
+    assert (not symmetric_reasons(uncorrected, corrected)) == passes
