@@ -11,7 +11,7 @@ import torch
 
 from bnnexp.commands import run
 
-RUN = "experiment=meanfield_cost", "data.path=t.csv", "budget=smoke", "workers=1"
+RUN = "experiment=meanfield_cost", "data.path=t.csv", "budget=smoke", "gradients=1000", "workers=1"
 FIT = "fit", "data.path=t.csv", "chains=2", "gradients=1000", "noise=1", "workers=1", "--to", "m.npz"
 NET = """\
 import os
