@@ -121,7 +121,8 @@ def draw(request: Request, stored: list[Migrated], folder: Path, printing: Print
                 printer.save(one, suffix, stamp, own.caveats.get(one.name, ""), _departure(variant))
                 for one in drawn(variant.config, own.tables)
             ]
-            settings.append(Setting(label, variant.config, own.tables, _claims(request, variant, own)))
+            heading = ". ".join(filter(None, [label, _departure(variant)]))
+            settings.append(Setting(heading, variant.config, own.tables, _claims(request, variant, own)))
             sections.append(_section(request, variant, settings[-1], own) | {"figures": figures})
         sections[0]["overview"] = _overview(request, settings, printer)
     return sections

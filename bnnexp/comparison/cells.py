@@ -75,7 +75,9 @@ class Cell:
         units |= {name: self._assessment(Method(name)) for name in self.methods}
         for name, code in self.own_methods.items():
             seed = seed_from(self.seed, "own method")
-            units[name] = own_unit(OwnMethod(name, code, self.fit.build, self.fit.target, self.regions, seed))
+            job = OwnMethod(name, code, self.fit.build, self.fit.target, self.regions, seed)
+            where = {**self.labels, "repeat": self.repeat} if self.repeat else self.labels
+            units[name] = own_unit(job, " ".join(f"{key}={value}" for key, value in where.items()))
         return units
 
 

@@ -10,11 +10,10 @@ import numpy as np
 from bnnexp.claims import Estimate
 from bnnexp.comparison.assessment import Assessment
 from bnnexp.comparison.scores import Bootstrap, held_out_scores, interval
+from bnnexp.comparison.verdicts import reason_columns
 from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.methods import CONTROL
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.reasons import Reason
-from bnnexp.report.reasons import in_words
 
 REGIONS = "data", "away"
 ENDS = {"": "value", "_low": "low", "_high": "high"}
@@ -23,10 +22,6 @@ ENDS = {"": "value", "_low": "low", "_high": "high"}
 def columns(estimates: Mapping[str, Estimate]) -> dict[str, float]:
     """Each as `name`, `name_low` and `name_high`."""
     return {name + end: getattr(own, part) for name, own in estimates.items() for end, part in ENDS.items()}
-
-
-def reason_columns(reason: Reason | None) -> dict[str, str]:
-    return {"reason_code": str(reason.code) if reason else "", "reason": in_words(reason)}
 
 
 def floors(reference: Assessment, region: str) -> dict[str, float]:

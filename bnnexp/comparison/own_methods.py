@@ -111,7 +111,5 @@ def assess_own(job: OwnMethod) -> dict[str, Any]:
     return Assessment(predictions, diagnostics, _reason(job, outputs)).saved()
 
 
-def own_unit(job: OwnMethod) -> Unit:
-    return Unit(
-        assess_own, job, f"{job.name} {job.target.label}", GUESSED_SECONDS, optional=True, afresh=True
-    )
+def own_unit(job: OwnMethod, where: str) -> Unit:
+    return Unit(assess_own, job, f"{job.name} {where}", GUESSED_SECONDS, optional=True, afresh=True)

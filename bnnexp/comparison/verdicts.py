@@ -46,8 +46,12 @@ class Judgement(NamedTuple):
     reason: str = ""
 
 
+def reason_columns(reason: Reason | None) -> dict[str, str]:
+    return {"reason_code": str(reason.code) if reason else "", "reason": in_words(reason)}
+
+
 def _undecided(basis: str, code: Code, **facts: Any) -> Judgement:
-    return Judgement("undecided", basis, str(code), in_words(Reason(code, facts)))
+    return Judgement("undecided", basis, **reason_columns(Reason(code, facts)))
 
 
 def widened(row: pd.Series, measure: str, basis: str) -> tuple[float, float]:

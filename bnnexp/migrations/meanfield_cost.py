@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from bnnexp.comparison.verdicts import by_aspect, judged
+from bnnexp.comparison.verdicts import by_aspect, judged, reason_columns
 from bnnexp.migrations.migrated import Migrated
-from bnnexp.reasons import Code
+from bnnexp.reasons import Code, Reason
 from bnnexp.runner.tables import Tables
 
 
@@ -36,7 +36,11 @@ def _long(summary: pd.DataFrame) -> pd.DataFrame:
         region="away", reason=summary.shifted_doubt.where(is_reference, summary.doubt), **spreads
     )
     table = pd.concat([data, away], ignore_index=True)
-    return table.assign(reason_code=table.reason.map(_code))
+    table["reason_code"] = table.reason.map(_code)
+    lacking = summary.index[summary.shifted_spread_distance.isna() & summary.spread_distance.notna()]
+    for column, words in reason_columns(Reason(Code.NO_AWAY_ROWS)).items():
+        table.loc[len(summary) + lacking, column] = words
+    return table
 
 
 def migrate(version: int, tables: Tables) -> Migrated:

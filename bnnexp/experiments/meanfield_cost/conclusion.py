@@ -67,6 +67,8 @@ def _better_elsewhere(outcome: Outcome, depths: set[int]) -> tuple[pd.Series, pd
 def _cheapest(outcome: Outcome) -> Iterator[dict[str, Any]]:
     for depth in outcome.references.index:
         row: dict[str, Any] = {"depth": depth, "reference": amount(outcome.costs(depth)[REFERENCE])}
+        row["kind"] = outcome.references.reference[depth]
+        row["judged"] = (select(outcome.verdicts, depth=depth).verdict != "undecided").any()
         for name, aspects in ("in_all", outcome.aspects), ("in_predictions", (PREDICTION,)):
             row[name] = [
                 (method, amount(cost)) for method, cost in outcome.agreeing(depth, *aspects)[:1].items()

@@ -94,6 +94,7 @@ def test_the_cheapest_method_that_agrees_is_named_at_each_depth(said):
         cell(2, [FAR] * 3, full=[NEAR, FAR, FAR]),
         cell(3, [FAR] * 3, full=[FAR] * 3),
         cell(4, [NEAR] * 3, fit=MOVING),
+        cell(5, [FAR] * 3, reference=UNMIXED),
     )
     meanfield, full = "mean-field (100)", "full covariance (500)"
     assert [row[1:3] for row in cells_of(said(table)["cheapest"])[1:]] == [
@@ -102,6 +103,7 @@ def test_the_cheapest_method_that_agrees_is_named_at_each_depth(said):
         ["none", full],
         ["none", "none"],
         [full, full],
+        ["nothing could be judged"] * 2,
     ]
 
 
