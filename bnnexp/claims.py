@@ -58,14 +58,19 @@ def unavailable(reason: str) -> Estimate:
     return Estimate(reason=reason)
 
 
-def over_repeats(values: ArrayLike) -> Estimate:
-    """The mean of independent repeats, with Student's interval."""
+def over_repeats(values: ArrayLike, overlap: float = 0.0) -> Estimate:
+    """The mean of repeats, with Student's interval.
+
+    Where they are splits of one table and not independent, `overlap` is its test rows over its training rows,
+    which widens the interval as in Nadeau and Bengio (2003).
+    """
     repeats = np.asarray(values, dtype=np.float64).ravel()
     finite = repeats[np.isfinite(repeats)]
     count, failed = len(finite), len(repeats) - len(finite)
     estimate = Estimate(float(finite.mean())) if count else Estimate()
     if count > 1:
         half = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * finite.std(ddof=1) / math.sqrt(count))
+        half *= math.sqrt(1 + count * overlap)
         estimate = replace(estimate, low=estimate.value - half, high=estimate.value + half)
     if count < MIN_REPEATS:
         estimate = estimate.with_reason(f"too few repeats: {count}, and a verdict needs {MIN_REPEATS}")

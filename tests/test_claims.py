@@ -74,3 +74,15 @@ def test_nothing_is_contradicted_while_a_value_of_an_open_setting_is_untried():
     for claim in (rule.judge(FAILS), rule.judge_over_settings({"depth 1": FAILS, "depth 2": FAILS})):
         assert claim.verdict == "inconclusive" and "not tried with other widths" in claim.reason
     assert rule.judge(HOLDS).verdict == "supported"
+
+
+def test_more_splits_of_one_table_do_not_narrow_the_interval_without_end():
+    """The mean of a table's test rows, over splits of it. The truth is that of new rows, 0."""
+    rng, covered = np.random.default_rng(0), []
+    for table in rng.normal(size=(200, 100)):
+        means = [rng.permutation(table)[:20].mean() for _ in range(30)]
+        covered.append(
+            [own.low < 0 < own.high for own in (over_repeats(means), over_repeats(means, 20 / 80))]
+        )
+    plain, corrected = np.mean(covered, axis=0)
+    assert plain < 0.7 and corrected == pytest.approx(0.95, abs=0.04)

@@ -64,4 +64,4 @@ def bundled(table: XY, rng: np.random.Generator, classes: int = 0) -> Split:
     held, train = np.split(rng.permutation(len(x)), [HELD_OUT])
     x = (x - x[train].mean(axis=0)) / x[train].std(axis=0)
     y = y if classes else Scaling.fit(y[train])(y)
-    return Split.with_shifted_rows(dataset((x[train], y[train]), (x[held], y[held]), classes), rng)
+    return Split.of_table(dataset((x[train], y[train]), (x[held], y[held]), classes), rng)

@@ -18,14 +18,15 @@ class Split:
     away: Floats  # (rows, features)
     grid: Floats  # (points, features), which are only drawn; there may be none
     shifted: bool = False  # whether `away` is the test rows, with each feature permuted on its own
+    overlap: float = 0.0  # where repeats divide the same rows anew, the test rows over the training rows
 
     @classmethod
-    def with_shifted_rows(
-        cls, data: Dataset, rng: np.random.Generator, grid: Floats | None = None
-    ) -> "Split":
-        """Every column keeps its distribution, and loses its relation to the others."""
+    def of_table(cls, data: Dataset, rng: np.random.Generator, grid: Floats | None = None) -> "Split":
+        """In its shifted rows every column keeps its distribution, and loses its relation to the others."""
         away = rng.permuted(data.test[:, :-1], axis=0)
-        return cls(data, away, away[:0] if grid is None else grid, shifted=True)
+        return cls(
+            data, away, away[:0] if grid is None else grid, shifted=True, overlap=len(away) / len(data.train)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,7 +52,7 @@ def table_problem(table: Table, keys: SplitKeys, network: str | None = None) -> 
             data = split_by_numbers(whole, choices, read_held_rows(files[number], table))
         else:
             data = split_at_random(whole, choices, own)
-        return Split.with_shifted_rows(data, np.random.default_rng(seed_from(own, "shift")), _grid(data))
+        return Split.of_table(data, np.random.default_rng(seed_from(own, "shift")), _grid(data))
 
     return Problem(TABLE, TABLE_LABEL, split, splits=1 if keys.test_path is not None else len(files) or None)
 
@@ -61,7 +61,8 @@ def check_enough_splits(problem: Problem, key: str, count: int) -> None:
     if problem.splits is not None and count > problem.splits:
         raise UserError(
             f"{key}={count}, but data.test_path is one split, and data.test_rows gives one for each file "
-            f"that it matches. Here that makes {problem.splits}, so lower {key} or give more files."
+            f"that it matches. Here that makes {problem.splits}. Give more files, leave both keys out "
+            f"for random splits, or lower {key}."
         )
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from bnnexp.claims import Claim, Rule
 from bnnexp.comparison.keys import MEANFIELD, own_methods
-from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, WIDTH, with_full
+from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, width_verdict, with_full
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.views import changes, label
@@ -26,14 +26,6 @@ def _verdict(claims: dict[str, Claim], rule: Rule, series: Series, among: list[S
     return claim.verdict if claim else ""
 
 
-def _of_width(config: Config, claims: dict[str, Claim]) -> set[str]:
-    """The cited claim is about tanh. Without it, each series has a claim of its own."""
-    wide = config.along("width")
-    if any(series.activation == "tanh" for series in wide):
-        return {claims[WIDTH.id].verdict}
-    return {claims[f"{WIDTH.id}_{series.name}"].verdict for series in wide}
-
-
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
     deep = config.along("depth")
     judged = {ON_DATA: deep, AWAY: deep, GAIN: with_full(config, tables)}
@@ -50,8 +42,8 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         departs=config.departures,
         verdicts={row[rule.id] for row in rows for rule in (ON_DATA, AWAY)},
         only_where_narrower=on_data == {("equal_weights", "supported"), ("one_width", "contradicted")},
-        of_width=_of_width(config, claims),
-        has_tanh=any(series.activation == "tanh" for series in config.along("width")),
+        has_widths=bool(config.along("width")),
+        width=width_verdict(config, claims),
         own=[
             changes(tables, series, name)
             for series in config.all_series

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.comparison.keys import MEANFIELD
@@ -13,11 +14,13 @@ from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.views import at_ends, changes, ends_of, label, rows_of
 from bnnexp.inference.methods import CONTROL
 from bnnexp.reasons import Code
+from bnnexp.report.words import unanimous
 from bnnexp.runner.tables import Tables, select
 
 MEASURE = (
     "The measure is ours: the total variation between predictive distributions, which is the share of "
-    "probability that they place differently. The interval is over draws of the data."
+    "probability that they place differently. The interval is over draws of the data, or over splits of a "
+    "table, where it is widened because they share rows."
 )
 CHANGE = "at the greatest depth, less that at the least,"
 ON_DATA = Rule(
@@ -88,13 +91,17 @@ def _unconverged(tables: Tables, series: Series, *methods: str) -> str:
     return f"{count} of its {len(fits)} fits had not converged" if (count := (~fits.converged).sum()) else ""
 
 
+def _over_repeats(tables: Tables, series: Series, values: pd.Series) -> Estimate:
+    return over_repeats(values, select(tables["series"], series=series.name).overlap.iloc[0])
+
+
 def nearer(region: str, tables: Tables, series: Series) -> Estimate:
     """The reference's noise raises each distance by up to half its floor, so the interval is widened."""
     if region == "away" and (rows_of(tables, series, region=region).reason_code == Code.ONE_FEATURE).any():
         return unavailable("a table with one feature has no rows away from the data")
     own, prior = (at_ends(tables, series, method, region) for method in (MEANFIELD, CONTROL))
     floor = at_ends(tables, series, MEANFIELD, region, "prediction_floor").mean()
-    found = over_repeats(own["last"] - own["first"])
+    found = _over_repeats(tables, series, own["last"] - own["first"])
     found = replace(found, low=found.low - floor["last"] / 2, high=found.high + floor["first"] / 2)
     ratio, control = (rows["last"].mean() / rows["first"].mean() for rows in (own, prior))
     if found.high < 0 and control <= ratio:
@@ -104,8 +111,8 @@ def nearer(region: str, tables: Tables, series: Series) -> Estimate:
 
 def gain_change(tables: Tables, series: Series) -> Estimate:
     gain = at_ends(tables, series, MEANFIELD, "data") - at_ends(tables, series, "full", "data")
-    found = over_repeats(gain["last"] - gain["first"])
-    if found.high < 0 and not over_repeats(gain["first"]).low > 0:
+    found = _over_repeats(tables, series, gain["last"] - gain["first"])
+    if found.high < 0 and not _over_repeats(tables, series, gain["first"]).low > 0:
         found = found.with_reason("full covariance is not shown to gain anything at the least depth")
     return found.with_reason(_unconverged(tables, series, MEANFIELD, "full"))
 
@@ -113,7 +120,8 @@ def gain_change(tables: Tables, series: Series) -> Estimate:
 def width_change(tables: Tables, series: Series) -> Estimate:
     own = at_ends(tables, series, MEANFIELD, "data", "distance_from_prior")
     moved = own / at_ends(tables, series, CONTROL, "data")
-    return over_repeats(moved["last"] - moved["first"]).with_reason(_unconverged(tables, series, MEANFIELD))
+    found = _over_repeats(tables, series, moved["last"] - moved["first"])
+    return found.with_reason(_unconverged(tables, series, MEANFIELD))
 
 
 def with_full(config: Config, tables: Tables) -> list[Series]:
@@ -177,6 +185,14 @@ def check(config: Config, tables: Tables) -> list[Claim]:
             exact((priors.verdict == "agrees").sum()) if len(priors) else unavailable("no reference mixed")
         ),
     ]
+
+
+def width_verdict(config: Config, claims: dict[str, Claim]) -> Claim | None:
+    """The cited claim, which is about tanh; or without such a series, the others' own if they agree."""
+    wide = config.along("width")
+    if any(series.activation == "tanh" for series in wide):
+        return claims[WIDTH.id]
+    return unanimous([claims[f"{WIDTH.id}_{series.name}"] for series in wide])
 
 
 def findings(config: Config, tables: Tables) -> list[str]:

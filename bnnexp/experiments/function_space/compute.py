@@ -8,11 +8,14 @@ from typing import NamedTuple
 from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
 from bnnexp.comparison.keys import MEANFIELD, built_in_methods
 from bnnexp.data.table.reader import read_table
+from bnnexp.errors import UserError
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.fitting.keys import FitSettings
+from bnnexp.fitting.networks import MAX_PARAMETERS
 from bnnexp.fitting.prepared import PreparedFit, prepare
 from bnnexp.inference.methods import CONTROL, REFERENCE
-from bnnexp.numerics.model.perceptron import width_for
+from bnnexp.numerics.model.network import Network
+from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.problems.builtin import problem_named
 from bnnexp.problems.keys import TABLE
@@ -25,6 +28,7 @@ CHAINS, RESTARTS = 4, 2
 DEEP = 3
 WARMUP, ACCEPTANCE = {False: 60, True: 120}, {False: 0.7, True: 0.88}
 CLAIMED = (MEANFIELD, "full")  # the methods that the claims are about
+SIZE_KEYS = {"one_width": "width", "equal_weights": "weights", "widths": "widths"}
 
 
 class Member(NamedTuple):
@@ -42,7 +46,7 @@ LINEAR = Member("diabetes", "linear", 0, 0)
 @dataclass(frozen=True, eq=False)
 class Design:
     cells: Sequence[Cell]
-    members: Mapping[Series, Sequence[Member]]
+    members: Mapping[Series, Mapping[Member, int]]
 
 
 def _problems(config: Config) -> dict[str, Problem]:
@@ -65,17 +69,35 @@ def _prepared(config: Config, problem: Problem, member: Member, split: Split) ->
     return prepare(FitSettings(method=REFERENCE).model_copy(update=keys), split.data)
 
 
-def _members(config: Config, series: Series, problem: Problem) -> list[Member]:
-    name, activation, networks = series
-    if networks == "widths":
-        return [Member(name, activation, 1, width) for width in config.widths]
+def _sizes(config: Config, series: Series, line: Network) -> list[tuple[int, int]]:
+    """The depth and the width of each network. `line` is the problem's linear model."""
+    if series.networks == "widths":
+        return [(1, width) for width in config.widths]
     deepest = max(config.deepest_paper, config.depth[0])
-    depths = [depth for depth in config.depth if name != "paper_moons" or depth <= deepest]
-    if networks == "one_width":
-        return [Member(name, activation, depth, config.width) for depth in depths]
+    depths = [depth for depth in config.depth if series.problem != "paper_moons" or depth <= deepest]
+    if series.networks == "one_width":
+        return [(depth, config.width) for depth in depths]
+    return [(depth, width_for(config.weights, depth, line.inputs, line.outputs)) for depth in depths]
+
+
+def _members(config: Config, series: Series, problem: Problem, notes: list[str]) -> dict[Member, int]:
+    """With their numbers of parameters. How wide a network may be depends on a table's columns."""
     line = _prepared(config, problem, LINEAR, problem.split(config.seed, 0)).target.model.network
-    widths = (width_for(config.weights, depth, line.inputs, line.outputs) for depth in depths)
-    return [Member(name, activation, *size) for size in zip(depths, widths, strict=True)]
+    key, members = SIZE_KEYS[series.networks], {}
+    for depth, width in _sizes(config, series, line):
+        size = Perceptron((line.inputs, *[width] * depth, line.outputs)).size
+        network = f"In {series.name}, depth {depth} and width {width:,} make {size:,} parameters"
+        if width < 2:
+            raise UserError(f"In {series.name}, {key}={config.weights} leaves a width of 1. Raise it.")
+        if size <= MAX_PARAMETERS:
+            members[Member(series.problem, series.activation, depth, width)] = size
+        elif series.problem == TABLE and members:
+            notes.append(
+                f"Warning: {network}, over the limit of {MAX_PARAMETERS:,}, and are left out. See {key}."
+            )
+        else:
+            raise UserError(f"{network}, over the limit of {MAX_PARAMETERS:,}. Lower {key}.")
+    return members
 
 
 def _repeats(config: Config, own: Collection[str], at_an_end: bool, small: bool) -> Counter[str]:
@@ -88,16 +110,21 @@ def _repeats(config: Config, own: Collection[str], at_an_end: bool, small: bool)
     return Counter({name: config.repeats if name in claimed else fewer for name in (*everywhere, *others)})
 
 
+def _has_bands(split: Split) -> bool:
+    """They are drawn over one numeric feature."""
+    first, *others = split.data.encoding.features
+    return not (others or first.labels)
+
+
 def _cells(
-    config: Config, problems: Mapping[str, Problem], members: Mapping[Series, Sequence[Member]]
+    config: Config, problems: Mapping[str, Problem], members: Mapping[Series, Mapping[Member, int]]
 ) -> Iterator[Cell]:
     own = read_own_methods(config.method)
     counts: dict[Member, Counter[str]] = defaultdict(Counter)
     counts[LINEAR].update(dict.fromkeys(CLAIMED, config.linear_repeats))
     for series in (*config.along("depth"), *config.along("width")):
-        problem, each = problems[series.problem], members[series]
-        for member in each:
-            size = _prepared(config, problem, member, problem.split(config.seed, 0)).target.model.network.size
+        each = list(members[series])
+        for member, size in members[series].items():
             small = series.axis == "depth" and size <= config.largest
             # A network may be in several series, and then runs as often as any of them asks.
             counts[member] |= _repeats(config, own, member in (each[0], each[-1]), small)
@@ -109,8 +136,7 @@ def _cells(
             yield Cell(
                 labels=member._asdict(),
                 repeat=repeat,
-                # Only bands over one feature are drawn.
-                split=split if split.grid.shape[1] == 1 else replace(split, grid=split.grid[:0]),
+                split=split if _has_bands(split) else replace(split, grid=split.grid[:0]),
                 fit=_prepared(config, problem, member, split),
                 seed=seed_from(config.seed, *member, repeat),
                 methods=[*(name for name in names if name not in own), CONTROL],
@@ -122,10 +148,10 @@ def _cells(
 
 
 def plan(config: Config) -> Plan:
-    problems = _problems(config)
-    members = {series: _members(config, series, problems[series.problem]) for series in config.all_series}
+    problems, notes = _problems(config), list[str]()
+    members = {own: _members(config, own, problems[own.problem], notes) for own in config.all_series}
     compared = plan_of(cells := list(_cells(config, problems, members)))
-    notes, names = list(compared.notes), tuple(series.name for series in members)
+    notes, names = [*compared.notes, *notes], tuple(series.name for series in members)
     if names != config.series:
         notes.append(f"With data.path and activation as they are set, the series are {', '.join(names)}.")
     return replace(compared, notes=notes, inputs=Design(cells, members))

@@ -13,7 +13,15 @@ from matplotlib.ticker import NullFormatter, NullLocator, PercentFormatter
 from bnnexp.claims import Claim, Rule
 from bnnexp.comparison.keys import MEANFIELD
 from bnnexp.experiments.function_space.answer import tally
-from bnnexp.experiments.function_space.claims import AWAY, GAIN, NOT_PRIOR, ON_DATA, WIDTH, check
+from bnnexp.experiments.function_space.claims import (
+    AWAY,
+    GAIN,
+    NOT_PRIOR,
+    ON_DATA,
+    WIDTH,
+    check,
+    width_verdict,
+)
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, ends_of, label, rows_of
@@ -115,7 +123,7 @@ def headline(config: Config, tables: Tables) -> CaptionedFigure:
         _curve(row[-1], own, "width", moved, **_style(config, series))
         _axes_of_distance(row[-1], "width", own.width)
     if wide:
-        found = by_verdict(claims[WIDTH.id], "yes", "no", "undecided")
+        found = by_verdict(width_verdict(config, claims), "yes", "no", "undecided")
         row[-1].set(
             yscale="linear", ylim=(0, 1.1), title=f"Do wider networks\nignore the data more?\n{found}"
         )

@@ -74,8 +74,9 @@ def _bands(cells: Assessed) -> Iterator[TableRows]:
 def make_tables(config: Config, results: Results) -> Tables:
     design: Design = results.plan.inputs
     cells = assessed(design.cells, results)
+    overlaps = {cell.labels["problem"]: cell.split.overlap for cell in design.cells if not cell.repeat}
     members = [
-        ("series", {"series": series.name} | member._asdict())
+        ("series", {"series": series.name} | member._asdict() | {"overlap": overlaps[member.problem]})
         for series, each in design.members.items()
         for member in each
     ]

@@ -53,7 +53,7 @@ def made_up(
         "distances": table.assign(reference="mixed", converged=True, verdict="differs", reason_code=""),
         "series": pd.DataFrame(
             [(name, *cell) for name, own in CELLS.items() for cell in own], columns=["series", *KEYS]
-        ),
+        ).assign(overlap=0.0),
         "linear": known.assign(known_prediction_distance=0.3, known_spread_distance=0.3),
         "references": pd.DataFrame({"reference": ["mixed"]}),
     }
@@ -96,6 +96,21 @@ def change(tables, where, **values):
 )
 def test_each_rule_and_its_controls(config, name, options, verdict):
     assert judged(config, made_up(**options))[name].verdict == verdict
+
+
+def test_splits_of_one_table_give_a_wider_interval_than_draws_of_the_data(config):
+    tables, name = made_up(floor=0.0), f"nearer_on_data_{MOONS}"
+    drawn = judged(config, tables)[name]
+    split = judged(config, tables | {"series": tables["series"].assign(overlap=0.25)})[name]
+    assert (split.high - split.low) / (drawn.high - drawn.low) == pytest.approx(2**0.5)
+
+
+def test_without_tanh_the_figure_and_the_answer_give_the_series_own_verdict_on_width(configure):
+    config, tables = configure("function_space", "series=gap_relu_widths"), made_up()
+    tables["series"] = tables["series"].replace(WIDE, "gap_relu_widths")
+    assert headline(config, tables).figure.axes[0].get_title().endswith("yes")
+    [text] = answer(config, tables, judged(config, tables))
+    assert text.startswith("Width moves") and "Coker" not in text
 
 
 def test_a_prior_that_agrees_once_fails_its_control(config):

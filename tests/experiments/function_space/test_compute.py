@@ -89,6 +89,7 @@ def test_a_cell_whose_chains_have_not_mixed_keeps_its_rows_and_has_no_distances(
         ("series=moons", "<problem>_<activation>_<networks>"),
         ("method=nuts", "nuts is not one of"),
         ("series=table_relu_one_width", "needs data.path"),
+        ("data.target=y", "give data.path too"),
         ("noise=0.1", "has its own"),
         ("width=50", "over the limit"),
     ],
@@ -111,6 +112,16 @@ def test_the_users_table_and_activations_take_the_place_of_the_series_own(config
         "table_gelu_widths",
         "table_sigmoid_widths",
     ]
+
+
+def test_a_width_that_a_wide_table_cannot_have_is_left_out_and_named(configure, tmp_path):
+    pd.DataFrame(np.random.default_rng(0).normal(size=(40, 41))).add_prefix("x").to_csv(
+        tmp_path / "t.csv", index=False
+    )
+    found = plan(configure("function_space", f"data.path={tmp_path / 't.csv'}", "series=gap_tanh_widths"))
+    assert {cell.labels["width"] for cell in found.inputs.cells} == {0, 16}
+    assert any("width 128" in note and "widths" in note for note in found.notes)
+    assert found.inputs.cells[-1].split.overlap == pytest.approx(0.25, abs=0.1)
 
 
 @pytest.mark.slow
