@@ -2,19 +2,35 @@
 
 import os
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special, stats
 
 from benchmarks.tables import Floats
 
-# Each test row's mean, log density, and whether its 90% interval holds it.
-Predicted = tuple[Floats, Floats, NDArray[np.bool_]]
+
+class Predicted(NamedTuple):
+    """For each test row. A contender that gives only a mean has NaN for the rest."""
+
+    mean: Floats
+    sd: Floats
+    log_density: Floats
+    covered: Floats  # whether its 90% interval holds it
+
+
+def _filled(train: Floats, test: Floats) -> list[Floats]:
+    """A blank takes its column's median, and is marked in a further column."""
+    gapped, medians = np.isnan(train).any(axis=0), np.nanmedian(train, axis=0)
+    return [
+        np.hstack([np.isnan(rows[:, gapped]), np.where(np.isnan(rows), medians, rows)])
+        for rows in (train, test)
+    ]
 
 
 def _scaled(train: Floats, test: Floats) -> tuple[Floats, Floats, float, float]:
     """The standardised training rows and test features, and the target's centre and scale."""
+    train, test = _filled(train, test)
     centre, scale = train.mean(axis=0), train.std(axis=0)
     return (train - centre) / scale, ((test - centre) / scale)[:, :-1], centre[-1], scale[-1]
 
@@ -23,7 +39,8 @@ def _of_normals(means: Floats, sds: Floats, y: Floats) -> Predicted:
     """An even mixture of them, (draws, rows)."""
     draws = stats.norm(means, sds)
     log_density = special.logsumexp(draws.logpdf(y), axis=0) - np.log(len(means))
-    return means.mean(axis=0), log_density, np.abs(draws.cdf(y).mean(axis=0) - 0.5) <= 0.45
+    sd = np.sqrt(means.var(axis=0) + np.mean(sds**2, axis=0))
+    return Predicted(means.mean(axis=0), sd, log_density, np.abs(draws.cdf(y).mean(axis=0) - 0.5) <= 0.45)
 
 
 def ours(train: Floats, test: Floats) -> Predicted:
@@ -31,7 +48,8 @@ def ours(train: Floats, test: Floats) -> Predicted:
 
     model, x, y = BayesianRegressor().fit(train[:, :-1], train[:, -1]), test[:, :-1], test[:, -1]
     low, high = model.predict_quantiles(x, [0.05, 0.95]).T
-    return model.predict(x), model.log_density(x, y), (low <= y) & (y <= high)
+    mean, sd = model.predict(x, return_std=True)
+    return Predicted(mean, sd, model.log_density(x, y), (low <= y) & (y <= high))
 
 
 def gaussian_process(train: Floats, test: Floats) -> Predicted:
@@ -73,9 +91,19 @@ def bde(train: Floats, test: Floats) -> Predicted:
     return _of_normals(centre + scale * mean, scale * (np.logaddexp(spread, 0) + 1e-6), test[:, -1])
 
 
+def boosted_trees(train: Floats, test: Floats) -> Predicted:
+    """scikit-learn's `HistGradientBoostingRegressor` at its defaults, as a peer for the mean."""
+    from sklearn.ensemble import HistGradientBoostingRegressor
+
+    model = HistGradientBoostingRegressor(random_state=0).fit(train[:, :-1], train[:, -1])
+    unknown = np.full(len(test), np.nan)
+    return Predicted(model.predict(test[:, :-1]), unknown, unknown, unknown)
+
+
 CONTENDERS: dict[str, Callable[[Floats, Floats], Predicted]] = {
     "bnnexp": ours,
     "exact GP": gaussian_process,
     "NGBoost": ngboost,
     "bde": bde,
+    "boosted trees": boosted_trees,
 }

@@ -16,19 +16,21 @@ from queue import Queue
 import numpy as np
 
 from benchmarks.contenders import CONTENDERS
-from benchmarks.tables import REGRESSIONS, UCI
+from benchmarks.tables import REGRESSIONS
 
-SPLITS = (1, 2)  # the defaults are chosen within the training rows of split 0
-SCORE, RMSE, COVERAGE, SECONDS, WARNS = range(5)
+SPLITS = (1, 2)
+SCORE, RMSE, SD, PREDICTED, REAL, COVERAGE, SECONDS, WARNS = range(8)
 
 
 def _scores(contender: str, name: str, split: int) -> list[float]:
     (train, test), began = REGRESSIONS[name](split), time.process_time()
     with warnings.catch_warnings(record=True, action="always") as caught:
-        mean, log_density, covered = CONTENDERS[contender](train, test)
+        found = CONTENDERS[contender](train, test)
     warned = any("not to be trusted" in str(warning.message) for warning in caught)
-    rmse = np.sqrt(np.mean((mean - test[:, -1]) ** 2))
-    return [log_density.mean(), rmse, covered.mean(), time.process_time() - began, warned]
+    y, seconds = test[:, -1], time.process_time() - began
+    spreads = np.sqrt(np.mean((found.mean - y) ** 2)), np.sqrt(np.mean(found.sd**2))
+    totals = found.mean.sum(), y.sum()
+    return [found.log_density.mean(), *spreads, *totals, found.covered.mean(), seconds, warned]
 
 
 def _measured(python: str) -> np.ndarray:
@@ -56,26 +58,34 @@ def _measured(python: str) -> np.ndarray:
     return np.reshape(found, (len(CONTENDERS), len(SPLITS), len(REGRESSIONS), -1))
 
 
+def _likelihoods(means: np.ndarray) -> list[list[str]]:
+    """The last contender gives only a mean."""
+    rows = [["test log-likelihood", *list(CONTENDERS)[:-1], "our coverage"]]
+    for name, own in zip(REGRESSIONS, means[:-1].transpose(1, 0, 2), strict=True):
+        best = np.nanmax(own[:, SCORE])
+        cells = [f"**{score:.2f}**" if score == best else f"{score:.2f}" for score in own[:, SCORE]]
+        rows.append([name, *cells, f"{own[0, COVERAGE]:.2f}"])
+    seconds = means[:-1, :, SECONDS].mean(axis=1)
+    return [*rows, ["CPU seconds a fit", *(f"{own:.0f}" for own in seconds), ""]]
+
+
+def _moments(means: np.ndarray) -> list[list[str]]:
+    rows = [["", "RMSE", "÷ the best peer's", "÷ boosted trees'", "`sd` ÷ RMSE", "predicted total", "real"]]
+    for name, (ours, *peers) in zip(REGRESSIONS, means.transpose(1, 0, 2), strict=True):
+        errors = [peer[RMSE] for peer in peers]
+        ratios = ours[RMSE] / np.nanmin(errors), ours[RMSE] / errors[-1], ours[SD] / ours[RMSE]
+        totals = (f"{total:,.0f}" for total in ours[[PREDICTED, REAL]])
+        rows.append([name, f"{ours[RMSE]:.4g}", *(f"{ratio:.2f}" for ratio in ratios), *totals])
+    return rows
+
+
 def report(found: np.ndarray) -> str:
     from benchmarks.workload import table
 
-    means, rows = found.mean(axis=1), []
-    for name, own in zip(REGRESSIONS, means.transpose(1, 0, 2), strict=True):
-        cells = [
-            f"**{score:.2f}**" if score == own[:, SCORE].max() else f"{score:.2f}" for score in own[:, SCORE]
-        ]
-        rows.append([name, *cells, f"{own[0, COVERAGE]:.2f}", f"{own[0, RMSE] / own[1:, RMSE].min():.2f}"])
-    rows.append(
-        ["CPU seconds a fit", *(f"{seconds:.0f}" for seconds in means[..., SECONDS].mean(axis=1)), "", ""]
-    )
-    ours, theirs = means[[0, list(CONTENDERS).index("bde")], : len(UCI)].mean(axis=1)
-    return (
-        f"{table(['test log-likelihood', *CONTENDERS, 'our coverage', 'our RMSE ÷ the best peer'], rows)}\n\n"
-        f"On {', '.join(UCI)}: {ours[SCORE] - theirs[SCORE]:+.2f} nats against bde, in "
-        f"{ours[SECONDS]:.1f} CPU "
-        f"seconds against {theirs[SECONDS]:.1f}. Fits that warn: {found[0, ..., WARNS].sum():.0f} of "
-        f"{found[0, ..., 0].size}."
-    )
+    means = found.mean(axis=1)
+    tables = (table(header, rows) for header, *rows in (_likelihoods(means), _moments(means)))
+    warnings = f"Fits that warn: {found[0, ..., WARNS].sum():.0f} of {found[0, ..., 0].size}."
+    return "\n\n".join([*tables, warnings])
 
 
 def main(*arguments: str) -> None:

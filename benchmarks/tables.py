@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 from sklearn import datasets
 
 Floats = NDArray[np.float64]
@@ -73,6 +74,37 @@ def _skewed(rows: int, random_state: int) -> tuple[Floats, Floats]:
     return x, rng.gamma(4, np.exp(0.8 * x[:, 0] + np.tanh(x[:, 1] + x[:, 2])) / 4)
 
 
+def _rare_losses(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(random_state)
+    x = rng.normal(size=(rows, 5))
+    lost = rng.random(rows) < special.expit(x[:, 1] - x[:, 2] / 2 - 2.5)
+    return x, np.where(lost, rng.normal(-60, 15, rows), 8 + 2 * np.tanh(x[:, 0]) + rng.normal(size=rows))
+
+
+def _rare_claims(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    rng = np.random.default_rng(random_state)
+    x = rng.normal(size=(rows, 5))
+    large = rng.random(rows) < special.expit(x[:, 2] / 2 - 2.5)
+    return x, rng.lognormal(5 + 0.4 * x[:, 0] - 0.2 * x[:, 1] + 2.5 * large, 0.3)
+
+
+def _informative_blanks(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    """The first feature is withheld more often where it is high."""
+    rng = np.random.default_rng(random_state)
+    x = rng.normal(size=(rows, 4))
+    y = 3 * x[:, 0] + np.sin(2 * x[:, 1]) + rng.normal(0, 0.5, rows)
+    x[rng.random(rows) < special.expit(4 * x[:, 0] - 3), 0] = np.nan
+    return x, y
+
+
+def _nearly_noiseless(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    """Fourteen gauges of a machine that has three degrees of freedom, one of which is to be told."""
+    rng, machine = np.random.default_rng(random_state), np.random.default_rng(0)
+    state = rng.uniform(-1, 1, (rows, 3))
+    x = np.tanh(state * [1, 0.3, 0.1] @ machine.normal(size=(3, 14)) + machine.normal(0, 0.5, 14))
+    return x, state[:, 1] + rng.normal(0, 0.001, rows)
+
+
 REGRESSIONS: dict[str, Callable[[int], Split]] = {
     **{name: partial(_standard, name) for name in UCI},
     "concrete with 10 columns of noise": _with_noise_columns,
@@ -84,6 +116,10 @@ REGRESSIONS: dict[str, Callable[[int], Split]] = {
     "Friedman 3, 100 rows": partial(_generated, datasets.make_friedman3, 100, noise=0.1),
     "heavy tails, 300 rows": partial(_generated, _heavy_tails, 300),
     "skewed, 150 rows": partial(_generated, _skewed, 150),
+    "rare losses, 600 rows": partial(_generated, _rare_losses, 600),
+    "rare large claims, 600 rows": partial(_generated, _rare_claims, 600),
+    "informative blanks, 400 rows": partial(_generated, _informative_blanks, 400),
+    "nearly noiseless, 14 inputs": partial(_generated, _nearly_noiseless, 1000),
 }
 CLASSIFICATIONS: dict[str, Callable[[int], Split]] = {
     "Iris": partial(_bundled, datasets.load_iris),
