@@ -12,11 +12,22 @@ from bnnexp.data.table.cells import quoted, written
 from bnnexp.data.table.options import check_size
 from bnnexp.data.table.reader import Numbers, Table
 
+NOMINAL_TYPES = "Categorical", "Enum", "dictionary"
+
+
+def _series(column: Any) -> pd.Series:
+    """Of polars or Arrow. Their categories are known by the type's name, so that neither is imported."""
+    kind = str(column.type if hasattr(column, "to_pylist") else getattr(column, "dtype", ""))
+    cells = column.to_pylist() if hasattr(column, "to_pylist") else list(column)
+    return pd.Series(cells, dtype="category" if kind.startswith(NOMINAL_TYPES) else None)
+
 
 def as_frame(x: Any) -> pd.DataFrame:
+    if isinstance(x, pd.DataFrame) and x.size:
+        return x
     if hasattr(x, "columns") and len(x) and len(x.columns):
-        # Any other frame, such as polars', is taken column by column.
-        return x if isinstance(x, pd.DataFrame) else pd.DataFrame({n: list(x[n]) for n in x.columns})
+        # Any other frame is taken column by column. Arrow's `columns` are the arrays, and not their names.
+        return pd.DataFrame({name: _series(x[name]) for name in getattr(x, "column_names", x.columns)})
     if sparse.issparse(x):
         check_size("X", x.shape[0], x.shape[-1])
         x = x.toarray()
@@ -43,7 +54,8 @@ def table_of(frame: pd.DataFrame, labelled: bool) -> Table:
     """`labelled` says whether its columns' labels are the user's, and not those given to an array."""
     width = frame.shape[1]
     positions = tuple(range(1, width + 1))
-    nominal = frozenset(n for n, kind in enumerate(frame.dtypes, 1) if isinstance(kind, pd.CategoricalDtype))
+    kinds = enumerate(map(str, frame.dtypes), 1)
+    nominal = frozenset(n for n, kind in kinds if kind.startswith(("category", *NOMINAL_TYPES)))
     header = tuple(map(str, frame.columns)) if labelled else None
     columns = tuple(_cells(column) for _, column in frame.items())
     # Numbers that come as text have the marks of a plain CSV.
