@@ -97,12 +97,22 @@ def _informative_blanks(rows: int, random_state: int) -> tuple[Floats, Floats]:
     return x, y
 
 
+def _gauges(state: Floats) -> Floats:
+    """Fourteen readings of a machine that has three degrees of freedom."""
+    machine = np.random.default_rng(0)
+    return np.tanh(state * [1, 0.3, 0.1] @ machine.normal(size=(3, 14)) + machine.normal(0, 0.5, 14))
+
+
 def _nearly_noiseless(rows: int, random_state: int) -> tuple[Floats, Floats]:
-    """Fourteen gauges of a machine that has three degrees of freedom, one of which is to be told."""
-    rng, machine = np.random.default_rng(random_state), np.random.default_rng(0)
+    rng = np.random.default_rng(random_state)
     state = rng.uniform(-1, 1, (rows, 3))
-    x = np.tanh(state * [1, 0.3, 0.1] @ machine.normal(size=(3, 14)) + machine.normal(0, 0.5, 14))
-    return x, state[:, 1] + rng.normal(0, 0.001, rows)
+    return _gauges(state), state[:, 1] + rng.normal(0, 0.001, rows)
+
+
+def _noiseless_steps(rows: int, random_state: int) -> tuple[Floats, Floats]:
+    """The same machine in a designed experiment, which sets each degree of freedom to one of 41 steps."""
+    state = np.random.default_rng(random_state).integers(-20, 21, (rows, 3)) / 20
+    return _gauges(state), state[:, 1]
 
 
 REGRESSIONS: dict[str, Callable[[int], Split]] = {
@@ -120,6 +130,7 @@ REGRESSIONS: dict[str, Callable[[int], Split]] = {
     "rare large claims, 600 rows": partial(_generated, _rare_claims, 600),
     "informative blanks, 400 rows": partial(_generated, _informative_blanks, 400),
     "nearly noiseless, 14 inputs": partial(_generated, _nearly_noiseless, 1000),
+    "noiseless in steps, 14 inputs": partial(_generated, _noiseless_steps, 1000),
 }
 CLASSIFICATIONS: dict[str, Callable[[int], Split]] = {
     "Iris": partial(_bundled, datasets.load_iris),
