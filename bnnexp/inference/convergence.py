@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from bnnexp.numerics.mcmc.diagnostics import ess, mixing_warnings, rhat
@@ -39,7 +40,9 @@ def monitored(
     count = min(len(x), WATCHED_ROWS, max(8, WATCHED_VALUES // model.network.outputs))
     # Spread evenly, since x may be sorted.
     watched = x[np.linspace(0, len(x) - 1, count).astype(int)]
-    values = model.likelihood.identified(outputs_of(model.network, draws, watched).astype(float))
+    outputs = torch.from_numpy(outputs_of(model.network, draws, watched).astype(float))
+    parameters = torch.from_numpy(draws[..., model.network.size :].astype(float))
+    values = model.likelihood.identified(outputs, parameters).numpy()
     return np.concatenate([values.reshape(*log_density.shape, -1), log_density[..., None]], axis=-1)
 
 

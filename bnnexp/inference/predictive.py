@@ -13,7 +13,7 @@ from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.torch_settings import standard_torch
 
 # Outputs held at once, so that memory does not grow with the rows.
-CHUNK_VALUES = 2**21
+CHUNK_VALUES = 2**19
 UNSCALED = Scaling()
 
 
@@ -37,5 +37,7 @@ def predict(
     """In the units that `scaling` takes to the network's. y is a class's number, or such a value."""
     step, y = max(1, CHUNK_VALUES // posterior.outputs(x[:1]).size), None if y is None else scaling(y)
     chunks = (slice(start, start + step) for start in range(0, len(x), step))
-    parts = [_of_rows(posterior, x[rows], None if y is None else y[rows], levels) for rows in chunks]
-    return posterior.model.likelihood.prediction.joined(parts).unscaled(scaling)
+    parts = (_of_rows(posterior, x[rows], None if y is None else y[rows], levels) for rows in chunks)
+    likelihood = posterior.model.likelihood
+    has_probability = False if y is None else likelihood.has_probability(torch.from_numpy(y)).numpy()
+    return likelihood.prediction.joined(parts, len(x)).unscaled(scaling, has_probability)

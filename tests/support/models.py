@@ -1,18 +1,19 @@
 """Short ways to state a model in a test."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 
 from bnnexp.numerics.kernel import density
 from bnnexp.numerics.kernel.compiling import compile_for
+from bnnexp.numerics.likelihoods.mixture import MixtureNoise
 from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
-from bnnexp.numerics.likelihoods.robust.link import Link
 from bnnexp.numerics.likelihoods.robust.student import StudentNoise
 from bnnexp.numerics.likelihoods.varying import VaryingNoise
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, Classification, FixedNoise
+from bnnexp.numerics.model.link import Link
 from bnnexp.numerics.model.perceptron import ACTIVATIONS, Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.target import Target
@@ -50,7 +51,9 @@ def symmetric_copy(architecture, orders, extras=0):
 EVERY_ACTIVATION = [(name, 0.0) for name in ACTIVATIONS] + [("leaky", s) for s in (0, 0.5, 1, 1.5, -0.3)]
 SETTINGS = {FixedNoise: [0.3], StudentNoise: [0.05, Link(-0.5, 0.8, knee=3.0, shift=5.0)]}
 SETTINGS[Hurdle] = [*SETTINGS[StudentNoise], 0.25]
-EVERY_LIKELIHOOD = list(density.LIKELIHOODS)
+SETTINGS[MixtureNoise] = SETTINGS[StudentNoise]
+CENSORED, CAPPED = partial(MixtureNoise, 0.05, Link(), -0.7, 1.1), partial(VaryingNoise, 2.0)
+EVERY_LIKELIHOOD = [*density.LIKELIHOODS, CENSORED, CAPPED]
 
 
 def random_target(sizes, activation=("relu", 0.0), likelihood=Bernoulli, rows=50, factor=None):
@@ -69,6 +72,8 @@ def random_target(sizes, activation=("relu", 0.0), likelihood=Bernoulli, rows=50
     y = rng.integers(likelihood.classes, size=rows) if classify else rng.normal(size=rows)
     if isinstance(likelihood, Hurdle):
         y[::3] = likelihood.common
+    if isinstance(likelihood, MixtureNoise):
+        y = y.clip(*likelihood.bounds)
     # The outputs' rounding grows by exp(−2 log noise), so a varying noise is kept moderate.
     position = rng.normal(*model.prior_moments()) / (2 if isinstance(likelihood, VaryingNoise) else 1)
     return Target(model, x, y), position

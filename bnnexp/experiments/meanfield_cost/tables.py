@@ -121,7 +121,7 @@ def _drawn(cells: Assessed) -> Iterator[TableRows]:
                 {**first.labels, "method": method},
                 [cells[c][method].predictions["data"] for c in splits],
             )
-            yield "calibration", pd.DataFrame(keys | _calibration(each[0].joined(each), y))
+            yield "calibration", pd.DataFrame(keys | _calibration(each[0].joined(each, len(y)), y))
             if grid := own.predictions.get("grid"):
                 labels = first.fit.data.encoding.target.labels
                 yield "surface", pd.DataFrame(keys | _surface(grid, first.split.grid, labels))

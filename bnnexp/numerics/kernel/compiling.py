@@ -20,7 +20,7 @@ SOURCES = [
     *sorted(_HERE.glob("*.py")),
     _HERE.parent / "model/likelihood.py",
     _HERE.parent / "model/prior.py",
-    _HERE.parent / "likelihoods/robust/student.py",
+    *sorted((_HERE.parent / "likelihoods").rglob("*.py")),
     _HERE.parent / "mcmc/transitions.py",
 ]
 # Taken on import, so that it describes the code that this process runs.

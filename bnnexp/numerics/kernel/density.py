@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
 from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
+from bnnexp.numerics.likelihoods.mixture import DENSITY_AT_0, MixtureNoise
 from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
 from bnnexp.numerics.likelihoods.robust.student import LEAST_FREEDOM, StudentNoise
 from bnnexp.numerics.likelihoods.varying import VaryingNoise
@@ -33,7 +34,9 @@ LIKELIHOODS: dict[type[Likelihood], str] = {
     VaryingNoise: "varying",
     StudentNoise: "student",
     Hurdle: "hurdle",
+    MixtureNoise: "mixture",
 }
+NOISE, FREEDOM, REACH = range(3)
 
 
 def supports(model: Model) -> bool:
@@ -52,7 +55,7 @@ class CompiledDensity(NamedTuple):
     squares: Vector  # room for each group's sum
     own_prior: tuple[float, float]  # the mean and sd of the likelihood's parameter, if it has one
     noise_precision: float  # 1 unless the likelihood is Gaussian with a fixed noise
-    noise_floor: float  # positive only for a Student's t, whose parameter gives its degrees of freedom
+    parameter: int  # what the likelihood's parameter is the logarithm of: NOISE, FREEDOM or REACH
     observations: int
     likelihood_constant: float  # the normalising terms
     prior_constant: float
@@ -61,14 +64,32 @@ class CompiledDensity(NamedTuple):
 
 def observed_columns(likelihood: Likelihood, y: NDArray[np.number]) -> NDArray[np.number]:
     """Labels or values (rows,) as the columns that the likelihood's operation reads."""
+    if isinstance(likelihood, MixtureNoise):
+        values = torch.from_numpy(y.astype(np.float64))
+        (latent, log_slope), side = likelihood.link.latent(values), likelihood.side(values)
+        constant = torch.where(side == 0, log_slope + math.log(DENSITY_AT_0), 0.0)
+        return torch.stack([latent, constant, side], 1).numpy()
     if isinstance(likelihood, StudentNoise):
         values = torch.from_numpy(y.astype(np.float64))
         columns = torch.stack(likelihood.link.latent(values), 1)
         if isinstance(likelihood, Hurdle):
-            others = ~likelihood.is_common(values)[:, None]
+            others = ~likelihood.has_probability(values)[:, None]
             columns = torch.hstack([columns.where(others, 0.0), others])
         return columns.numpy()
     return y[:, None] == np.arange(likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]
+
+
+def _operation(likelihood: Likelihood) -> tuple[str, float, int]:
+    """Its name, its fixed setting, and the meaning of the likelihood's parameter."""
+    name = LIKELIHOODS[type(likelihood)]
+    match likelihood:
+        case MixtureNoise():
+            return f"censored_{name}" if likelihood.censored else name, likelihood.floor, REACH
+        case StudentNoise():
+            return name, likelihood.floor, FREEDOM
+        case VaryingNoise(cap=float(cap)):
+            return name, 1 / cap, NOISE
+    return name, 0.0, NOISE
 
 
 def density_of(
@@ -76,21 +97,23 @@ def density_of(
 ) -> CompiledDensity:
     """Of a model that the kernel `supports`."""
     network, likelihood, prior = perceptron_of(model), model.likelihood, model.prior
-    observed = LIKELIHOODS[type(likelihood)], observed_columns(likelihood, y)
+    operation, setting, parameter = _operation(likelihood)
+    program = assemble(network, x, (operation, observed_columns(likelihood, y)), prior)
+    program.memory[program.own[0]] = setting
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else 1.0
     root_two_pi = math.sqrt(2 * math.pi)
     groups = prior.groups if isinstance(prior, LearnedScales) else np.empty(0, dtype=np.int64)
     exponents = np.bincount(groups).astype(np.float64) + SCALE_FREEDOM
     constant = -float(np.log(root_two_pi * model.prior_moments()[1]).sum())
     return CompiledDensity(
-        program=assemble(network, x, observed, prior),
+        program=program,
         precision=prior.sd**-2.0,
         groups=groups.astype(np.uint32),
         exponents=exponents,
         squares=np.zeros(len(exponents)),
         own_prior=(float(sum(likelihood.prior_means)), float(sum(likelihood.prior_sds))),
         noise_precision=float(noise) ** -2,
-        noise_floor=float(likelihood.floor) if isinstance(likelihood, StudentNoise) else 0.0,
+        parameter=parameter,
         observations=len(y),
         likelihood_constant=-len(y) * math.log(root_two_pi * noise) * isinstance(likelihood, NormalNoise),
         prior_constant=constant + (prior.constant if isinstance(prior, LearnedScales) else 0.0),
@@ -115,9 +138,10 @@ def log_likelihood(
     for i in range(len(sums)):
         sums[i] = 0.0
     freedom = 0.0
-    if density.noise_floor > 0.0:
-        freedom = LEAST_FREEDOM + math.exp(position[size])
-        memory[program.own[0]], memory[program.own[0] + 1] = density.noise_floor, freedom
+    if density.parameter == FREEDOM:
+        memory[program.own[0] + 1] = freedom = LEAST_FREEDOM + math.exp(position[size])
+    elif density.parameter == REACH:
+        memory[program.own[0] + 1] = math.exp(position[size])
     fit = run_steps(program, 0, program.tile_steps[0])
     for tile in range(len(program.tiles)):
         load_tile(program, tile)
@@ -125,12 +149,14 @@ def log_likelihood(
     fit += run_steps(program, program.tile_steps[1], len(program.table))
 
     value, weight = density.likelihood_constant, density.noise_precision
-    if density.noise_floor > 0.0:
+    if density.parameter == FREEDOM:
         # numba has no digamma function, and in double precision a central difference is as good.
         slope = (_student_constant(1.001 * freedom) - _student_constant(0.999 * freedom)) / (0.002 * freedom)
         by_freedom, count = memory[program.own[1]], memory[program.own[1] + 1]
         value += count * _student_constant(freedom)
         gradient[size] = (by_freedom + count * slope) * (freedom - LEAST_FREEDOM)
+    elif density.parameter == REACH:
+        gradient[size] = memory[program.own[1]]
     elif len(position) > size:
         log_noise = position[size]
         weight = math.exp(-2.0 * log_noise)

@@ -11,6 +11,7 @@ from numba import types
 from bnnexp.numerics.kernel import pointwise, products, shallow
 from bnnexp.numerics.kernel.compiling import compile_once
 from bnnexp.numerics.kernel.instructions import Instruction
+from bnnexp.numerics.kernel.mixture import mixture
 from bnnexp.numerics.kernel.simd import INDEX, Memory, Value, Variable, cases, intrinsic, loop, sin_and_cos
 
 _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
@@ -37,6 +38,8 @@ _OPERATIONS: dict[Any, Callable[[Memory, Instruction], Value | None]] = {
     "varying": pointwise.varying,
     "student": pointwise.student,
     "hurdle": pointwise.hurdle,
+    "mixture": partial(mixture, False),
+    "censored_mixture": partial(mixture, True),
 }
 CODES = {name: code for code, name in enumerate(_OPERATIONS)}
 _FIELDS = len(Instruction._fields)

@@ -118,16 +118,19 @@ def gaussian(memory: Memory, at: Instruction) -> Value:
 
 
 def varying(memory: Memory, at: Instruction) -> Value:
-    """A Gaussian whose mean and log noise are the two outputs, without the constant."""
-    total = Variable(memory.zero)
+    """`VaryingNoise` without the constant. `weights` holds the inverse of the noise's cap."""
+    total, inverse_cap = Variable(memory.zero), memory.broadcast(at.weights)
     with loop(0, at.length, LANES) as row:
         place, real = at.target + row, memory[at.other + row]
         # Masked first, since a padding row's outputs may be large enough to overflow.
-        log_noise = (memory[place + STRIDE] + LOG_NOISE_MEAN) * real
-        inverse_noise = simd.exp(0.0 - log_noise)
+        log_free = (memory[place + STRIDE] + LOG_NOISE_MEAN) * real
+        inverse_free = simd.exp(0.0 - log_free)
+        precision, capped = fma(inverse_free, inverse_free, inverse_cap * inverse_cap), inverse_cap > 0.0
+        inverse_noise = where(capped, precision.call("sqrt"), inverse_free)
         z = (memory[at.source + row] - memory[place]) * real * inverse_noise
-        memory[place], memory[place + STRIDE] = z * inverse_noise, z * z - real
-        total.value -= fma(z, z * 0.5, log_noise)
+        memory[place] = z * inverse_noise
+        memory[place + STRIDE] = (z * z - real) * where(capped, inverse_free * inverse_free / precision, 1.0)
+        total.value -= fma(z, z * 0.5, where(capped, simd.log(precision) * real * -0.5, log_free))
     return total.value.total()
 
 

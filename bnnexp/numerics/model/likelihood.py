@@ -72,7 +72,7 @@ class Likelihood(ABC):
         """Its own, as a user would read them: in the units that `scaling` takes to the network's."""
         return {f"{self.name}_{index}": parameters[..., index] for index in range(self.size)}
 
-    def function(self, outputs: Tensor) -> Tensor:
+    def function(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         """The noise-free value (..., rows), or each class's probability (..., rows, classes)."""
         return outputs[..., 0]
 
@@ -84,7 +84,11 @@ class Likelihood(ABC):
         """Whether all of these could be observed."""
         return True
 
-    def identified(self, outputs: Floats) -> Floats:
+    def has_probability(self, y: Tensor) -> Tensor:
+        """Where `log_density` is the logarithm of a probability, which no change of units alters."""
+        return torch.zeros_like(y, dtype=torch.bool)
+
+    def identified(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         """The outputs, less any part that changes no prediction, since chains need not mix in it."""
         return outputs
 
@@ -99,7 +103,7 @@ class Classification(Likelihood):
     def log_probabilities(self, outputs: Tensor) -> Tensor:
         """(..., rows, classes)."""
 
-    def function(self, outputs: Tensor) -> Tensor:
+    def function(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         return self.log_probabilities(outputs).exp()
 
     def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
@@ -109,7 +113,7 @@ class Classification(Likelihood):
     def predictive(
         self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
     ) -> ClassPrediction:
-        each = self.function(outputs).numpy()
+        each = self.function(outputs, parameters).numpy()
         return ClassPrediction(each.mean(axis=0), each.std(axis=0), *self.losses(outputs, parameters, y))
 
     def admits(self, y: NDArray[np.number]) -> bool:
@@ -148,8 +152,10 @@ class Categorical(Classification):
         p = outputs.softmax(-1)
         return p.sqrt().unsqueeze(-1) * (torch.eye(self.classes) - p.unsqueeze(-2))
 
-    def identified(self, outputs: Floats) -> Floats:
-        return outputs - np.logaddexp.reduce(outputs, axis=-1, keepdims=True)
+    def identified(self, outputs: Tensor, parameters: Tensor) -> Tensor:
+        return torch.from_numpy(
+            outputs.numpy() - np.logaddexp.reduce(outputs.numpy(), axis=-1, keepdims=True)
+        )
 
 
 class Moments(NamedTuple):

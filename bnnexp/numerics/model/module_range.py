@@ -31,7 +31,7 @@ def _last_bound(network: ModuleNetwork, x: Tensor) -> str:
 
 def _shortfall(outputs: Tensor, likelihood: Likelihood, y: Tensor) -> str:
     """What no row of the outputs (rows, outputs) reaches; or nothing."""
-    values = likelihood.function(outputs).nan_to_num()
+    values = likelihood.function(outputs, outputs.new_tensor(likelihood.prior_means)).nan_to_num()
     if isinstance(likelihood, Classification):
         # Of many classes, these few weights need not favour every one.
         best = float(values.amax(0).min() if likelihood.classes == 2 else values.max())

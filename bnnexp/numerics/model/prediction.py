@@ -1,7 +1,7 @@
 """What a posterior predicts for some rows: one type for classes, and one for values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -37,8 +37,8 @@ class Prediction(ABC):
     def columns(self, labels: Sequence[str]) -> dict[str, Floats]:
         """As every table of predictions has them."""
 
-    def unscaled(self, scaling: Scaling) -> Self:
-        """In the units that `scaling` takes to the network's."""
+    def unscaled(self, scaling: Scaling, has_probability: NDArray[np.bool_] | bool = False) -> Self:
+        """In the units that `scaling` takes to the network's. A target's own probability has no units."""
         return self
 
     def arrays(self, prefix: str = "") -> dict[str, Floats]:
@@ -52,9 +52,18 @@ class Prediction(ABC):
         return self.from_arrays({name: array[rows] for name, array in self.arrays().items()})
 
     @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The rows of one part after those of another."""
-        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+    def joined(cls, parts: Iterable[Self], rows: int) -> Self:
+        """So many rows, of one part after another.
+
+        No part is kept: their small arrays would pin the heap between each one's large temporary ones.
+        """
+        arrays, start = dict[str, Floats](), 0
+        for part in parts:
+            arrays = arrays or {name: np.empty((rows, *own.shape[1:])) for name, own in part.arrays().items()}
+            for name, own in part.arrays().items():
+                arrays[name][start : start + len(own)] = own
+            start += len(part.mean)
+        return cls.from_arrays(arrays)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +113,15 @@ class ValuePrediction(Prediction):
     def columns(self, labels: Sequence[str]) -> dict[str, Floats]:
         return {"mean": self.mean[:, 0], "sd": self.sd[:, 0], "epistemic_sd": self.epistemic_sd}
 
-    def unscaled(self, scaling: Scaling) -> Self:
+    def unscaled(self, scaling: Scaling, has_probability: NDArray[np.bool_] | bool = False) -> Self:
         centre, scale = scaling.centre, scaling.scale
+        log_scale = np.where(has_probability, 0.0, np.log(scale))
         return replace(
             self,
             mean=centre + scale * self.mean,
             spread=scale * self.spread,
-            nll=self.nll + np.log(scale),
-            expected_nll=self.expected_nll + np.log(scale),
+            nll=self.nll + log_scale,
+            expected_nll=self.expected_nll + log_scale,
             sd=scale * self.sd,
             quantiles=centre + scale * self.quantiles,
         )

@@ -1,4 +1,4 @@
-"""Quantiles of an even mixture of normal or Student's t distributions."""
+"""Quantiles of a mixture of normal or Student's t distributions."""
 
 from functools import cache
 
@@ -11,7 +11,7 @@ from bnnexp.numerics.gaussian import Floats
 
 TOLERANCE = 1e-4  # of the nearer tail's probability
 # From so near, one more of Newton's steps comes within the tables' own error, and needs no check.
-LAST_STEP = 0.03
+LAST_STEP, LAST_UNEVEN_STEP = 0.03, 0.001
 MOST_STEPS = 100
 # scipy takes fifty times as long as a table, in which t/(1 + |t|) and 1/freedom run in even steps.
 TABLE_NODES, FREEDOM_STEPS = 2**13, 150
@@ -55,11 +55,16 @@ def mixture_below(centres: Floats, scales: Floats, value: float, freedom: Floats
 
 
 def mixture_quantile(
-    centres: Floats, scales: Floats, level: float | Floats, freedom: Floats | None = None
+    centres: Floats,
+    scales: Floats,
+    level: float | Floats,
+    freedom: Floats | None = None,
+    weights: Floats | None = None,
 ) -> Floats:
     """Components (draws, rows) -> (rows,), by Newton's method within a bracket that bisection keeps.
 
     They are normal, unless each draw has its degrees of `freedom`, (draws, 1). A level may be by row.
+    They count alike, unless they have `weights`, whose mean is 1 in each row.
     """
     # The lower tail is the one that is computed precisely.
     sign, tail = np.where(level > 0.5, -1, 1).astype(centres.dtype), np.minimum(level, 1 - level)
@@ -80,6 +85,8 @@ def mixture_quantile(
         some = slice(None) if len(rows) == len(found) else rows
         now, widths = found[rows], scales[:, some]
         below, density = standard((now.astype(centres.dtype) - centres[:, some]) / widths)
+        if weights is not None:
+            below, density = below * weights[:, some], density * weights[:, some]
         excess, density = below.mean(axis=0) - tails[rows], (density / widths).mean(axis=0)
         low[rows], high[rows] = np.where(excess < 0, now, low[rows]), np.where(excess > 0, now, high[rows])
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -88,5 +95,7 @@ def mixture_quantile(
         later, error = np.where(inside, newton, (low[rows] + high[rows]) / 2), np.abs(excess) / tails[rows]
         near = (error < TOLERANCE) | (low[rows] >= high[rows])
         found[rows] = np.where(near, now, later)
-        rows = rows[~(near | (freedom is not None) & inside & (error < LAST_STEP))]
+        # Between the modes of an uneven mixture, a small error can still make a long step.
+        last = 0.0 if freedom is None else LAST_STEP if weights is None else LAST_UNEVEN_STEP
+        rows = rows[~(near | inside & (error < last))]
     return sign * found

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import integrate, optimize, stats
 
 from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
-from bnnexp.numerics.likelihoods.robust.link import Link
 from bnnexp.numerics.likelihoods.robust.student import NOISE_CAP, StudentNoise
+from bnnexp.numerics.model.link import Link
 from bnnexp.numerics.model.quantiles import mixture_quantile
 
 RNG = np.random.default_rng(0)

@@ -8,6 +8,7 @@ from scipy import stats
 from torch import distributions
 
 from bnnexp.numerics.kernel.density import LIKELIHOODS
+from bnnexp.numerics.likelihoods.mixture import MixtureNoise
 from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
 from bnnexp.numerics.likelihoods.robust.student import StudentNoise
 from bnnexp.numerics.likelihoods.varying import VaryingNoise
@@ -32,7 +33,7 @@ def drawn(likelihood, *draws):
 
 
 def test_every_likelihood_of_the_kernel_is_here():
-    assert set(map(type, CASES)) == set(LIKELIHOODS) - {StudentNoise, Hurdle}  # see test_student.py
+    assert set(map(type, CASES)) == set(LIKELIHOODS) - {StudentNoise, Hurdle, MixtureNoise}  # in likelihoods/
 
 
 @pytest.mark.parametrize("likelihood", CASES, ids=str)

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.likelihoods.robust.student import ATOM, StudentNoise
+from bnnexp.numerics.likelihoods.robust.student import StudentNoise
 from bnnexp.numerics.model.likelihood import Moments
+from bnnexp.numerics.model.link import ATOM
 from bnnexp.numerics.model.quantiles import mixture_below
 
 # Of the rows, for a value other than a least one of 0. Heavy tails would take all other rows for outliers.
@@ -44,17 +45,17 @@ class Hurdle(StudentNoise):
     def outputs(self) -> int:
         return 3
 
-    def is_common(self, y: Tensor) -> Tensor:
+    def has_probability(self, y: Tensor) -> Tensor:
         return y == self.common
 
     def admits(self, y: NDArray[np.number]) -> bool:
         return super().admits(y[y != self.common])
 
-    def function(self, outputs: Tensor) -> Tensor:
-        return self.common + outputs[..., 2].sigmoid() * (super().function(outputs) - self.common)
+    def function(self, outputs: Tensor, parameters: Tensor) -> Tensor:
+        return self.common + outputs[..., 2].sigmoid() * (super().function(outputs, parameters) - self.common)
 
     def log_density(self, outputs: Tensor, parameters: Tensor, y: Tensor) -> Tensor:
-        common, logit = self.is_common(y), outputs[..., 2]
+        common, logit = self.has_probability(y), outputs[..., 2]
         # Any value of finite density, for the rows that do not use it.
         usual = self.link.value(y.new_zeros(()))
         others = super().log_density(outputs, parameters, torch.where(common, usual, y))
@@ -71,7 +72,8 @@ class Hurdle(StudentNoise):
     def moments(self, outputs: Tensor, parameters: Tensor) -> Moments:
         """But for the spread, a draw's chance and its Student's t are taken as independent."""
         others, chance = super().moments(outputs, parameters), self._chance(outputs)
-        offset, spread = others.mean - self.common, self.function(outputs).std(0, correction=0).numpy()
+        offset = others.mean - self.common
+        spread = self.function(outputs, parameters).std(0, correction=0).numpy()
         sd = np.sqrt(chance * others.sd**2 + chance * (1 - chance) * offset**2)
         return Moments(self.common + chance * offset, spread, sd)
 

@@ -11,18 +11,15 @@ from scipy.special import stdtr
 from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.likelihoods.robust.link import Link, resolution
 from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, Moments, Regression
+from bnnexp.numerics.model.link import Link, noise_floor
 from bnnexp.numerics.model.quantiles import mixture_quantile
 from bnnexp.numerics.scaling import Scaling
 
 # With fewer degrees of freedom, the variance would lie in tails that no data have seen.
 LEAST_FREEDOM = 3.0
-# In units of the latent values' spread. A network could otherwise shrink the noise without end around a value
-# that many rows share, or raise it to 1e44 away from the data.
-NOISE_CAP, LEAST_FLOOR, ATOM_FLOOR = 4.0, 1e-3, 0.02
-# A value that so great a share of the rows have exactly, as a rainfall has 0, is no accident of rounding.
-ATOM = 0.05
+# In units of the latent values' spread. A network could otherwise raise the noise to 1e44 away from the data.
+NOISE_CAP, LEAST_FLOOR = 4.0, 1e-3
 # The noise's part in a moment is summed over these values of t, for so many of the draws.
 _NODES, NODE_DRAWS = torch.linspace(-6, 6, 25, dtype=torch.float64).sinh(), 32
 
@@ -52,10 +49,8 @@ class StudentNoise(Regression):
     @classmethod
     def fit(cls, y: Floats, nonnegative: bool = False) -> "StudentNoise":
         """The floor is the error of rounding to the values' resolution."""
-        link, counts = Link.fit(y, nonnegative), np.unique(y, return_counts=True)[1]
-        slope = link.latent(torch.tensor(y))[1].median().exp().item()
-        least = ATOM_FLOOR if counts.max() > max(2, ATOM * len(y)) else LEAST_FLOOR
-        return StudentNoise(float(np.clip(slope * resolution(y) / math.sqrt(12), least, 0.5)), link)
+        link = Link.fit(y, nonnegative)
+        return StudentNoise(noise_floor(link, y, LEAST_FLOOR, 1 / math.sqrt(12)), link)
 
     @property
     def outputs(self) -> int:
@@ -70,7 +65,7 @@ class StudentNoise(Regression):
     def admits(self, y: NDArray[np.number]) -> bool:
         return not self.link.knee or bool((y + self.link.shift > 0).all())
 
-    def function(self, outputs: Tensor) -> Tensor:
+    def function(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         return self.link.value(outputs[..., 0])
 
     def _noise(self, outputs: Tensor) -> Tensor:
