@@ -39,7 +39,8 @@ def _with_codes(data: Dataset, build: Builder, outputs: int) -> list[ColumnCode]
         for code, values, own in zip(features, columns, whole, strict=True)
     ]
     try:
-        cast = cast_inputs(built(build, len(bare), outputs), _sample(data, bare))
+        x = _sample(data, bare)
+        cast = cast_inputs(built(build, x.shape[1], outputs), x)
     except Exception:  # it is made for another number of inputs, or has a fault that the checks will name
         cast = []
     return [bare[n] if whole[n] and n in cast else code for n, code in enumerate(features)]

@@ -32,7 +32,7 @@ def in_priors_units(path: str, data: Dataset) -> Dataset:
     if not target.labels:
         target = replace(target, scaling=Scaling(primary.y_centre, primary.y_scale))
         check_scale(rows[:, 1], np.abs(target.scaling(rows[:, 1])), quoted(target.name), REMEDY)
-    feature = replace(feature, scaling=Scaling(primary.x_centre, primary.x_scale))
+    feature = replace(feature, scaling=Scaling(primary.x_centre, primary.x_scale), marked=False)
     encoding = replace(data.encoding, features=(feature,), target=target)
     return replace(data, encoding=encoding, notes=[*data.notes, *notes])
 

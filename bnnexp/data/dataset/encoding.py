@@ -11,6 +11,8 @@ from bnnexp.numerics.scaling import Scaling
 
 FILLS = 32
 LEVELS = (np.arange(FILLS) + 0.5) / FILLS
+# A saved model keeps no statistic of fewer rows, since their values could be solved from it.
+LEAST_BLOCK = 5
 
 
 def input_count(feature: "Column | ColumnCode") -> int:
@@ -19,16 +21,32 @@ def input_count(feature: "Column | ColumnCode") -> int:
     return len(feature.labels) if len(feature.labels) > 2 and not as_code else 1
 
 
+def _middle(values: NDArray[np.float64]) -> float:
+    """Near the median, which may be one row's own value. It is whole if the values are."""
+    outer = max(0, (len(values) - LEAST_BLOCK) // 2)
+    middle = np.sort(values)[outer : len(values) - outer]
+    mean = float(middle.mean() if np.ptp(middle) else middle[0])
+    return mean if (middle % 1).any() else float(round(mean))
+
+
+def _spread(values: NDArray[np.float64]) -> tuple[float, ...]:
+    """In the place of quantiles, the means of blocks of the sorted values."""
+    ordered = np.sort(values).clip(*np.quantile(values, LEVELS[[0, -1]]))
+    blocks = np.array_split(ordered, np.clip(len(values) // LEAST_BLOCK, 1, FILLS))
+    return tuple(float(blocks[int(level * len(blocks))].mean()) for level in LEVELS)
+
+
 @dataclass(frozen=True)
 class ColumnCode:
     """How one column reaches the network."""
 
     name: str
     labels: tuple[str, ...]  # empty for a number
-    fill: float  # for a missing cell in training: a number's median, or the commonest category
+    fill: float  # for a missing cell in training: about a number's median, or the commonest category
     scaling: Scaling  # categories stay 0 or 1: scaling would make a rare one huge
-    spread: tuple[float, ...] = ()  # what a missing cell of a new row may be: evenly spaced quantiles
+    spread: tuple[float, ...] = ()  # what a missing cell of a new row may be: about evenly spaced quantiles
     as_code: bool = False  # whether the network takes it as a whole number, to look up in a table
+    marked: bool = False  # whether it had blanks in training, so that a further input is 1 at a blank
 
     @classmethod
     def fit(cls, column: Column, train: NDArray[np.float64], standardize: bool) -> "ColumnCode":
@@ -39,8 +57,9 @@ class ColumnCode:
             commonest = float(np.bincount(filled.astype(int)).argmax())
             return cls(column.name, column.labels, commonest, Scaling(), spread)
         scaling = Scaling.fit(filled) if standardize else Scaling()
-        spread = tuple(np.quantile(filled, LEVELS).tolist())
-        return cls(column.name, (), float(np.median(filled)), scaling, spread)
+        return cls(
+            column.name, (), _middle(filled), scaling, _spread(filled), marked=bool(np.isnan(train).any())
+        )
 
     def coded(self, train: NDArray[np.float64]) -> "ColumnCode":
         """As a code. Gaps are filled as a category's are, since no value lies between two codes."""
@@ -86,6 +105,20 @@ class Encoding:
         """A saved model of format 1 has no spread to fill a gap from, and takes `fill` as it always did."""
         return bool(self.features[0].spread)
 
+    @property
+    def marked(self) -> NDArray[np.bool_]:
+        """For each feature. Their marks are the last inputs, so that they move no other."""
+        return np.array([code.marked for code in self.features])
+
+    @property
+    def width(self) -> int:
+        """The number of inputs."""
+        return sum(input_count(code) + code.marked for code in self.features)
+
+    def unknown(self, rows: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """The cells that `fills` fills: blanks, where training had none to learn from."""
+        return np.isnan(rows) & ~self.marked & self.spreads_gaps
+
     def robust(self, train: NDArray[np.float64]) -> "Encoding":
         """With each numeric feature scaled by its bulk."""
         features = list(self.features)
@@ -98,7 +131,7 @@ class Encoding:
         """(rows, features) -> (rows, FILLS, inputs): each row with its gaps filled in every way."""
         # Two gaps in a row are filled independently.
         ways = np.random.default_rng(0).permuted([code.spread for code in self.features], axis=1).T
-        filled = np.where(np.isnan(rows[:, None]), ways, rows[:, None])
+        filled = np.where(self.unknown(rows)[:, None], ways, rows[:, None])
         return self.inputs(filled.reshape(-1, len(self.features))).reshape(len(rows), FILLS, -1)
 
     def fill(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -107,4 +140,5 @@ class Encoding:
     def inputs(self, rows: NDArray[np.float64]) -> NDArray[np.float32]:
         """(rows, features) -> (rows, inputs)."""
         columns = zip(self.features, self.fill(rows).T, strict=True)
-        return np.hstack([feature.inputs(values) for feature, values in columns], dtype=np.float32)
+        own = [feature.inputs(values) for feature, values in columns]
+        return np.hstack([*own, np.isnan(rows[:, self.marked])], dtype=np.float32)

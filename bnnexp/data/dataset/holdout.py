@@ -27,3 +27,19 @@ def split(
         # A group goes in if that brings the count nearer to the share.
         held.append(members[order[sizes[order].cumsum() - sizes[order] / 2 < share * sizes.sum()]])
     return np.isin(groups, np.concatenate(held))
+
+
+def split_units(
+    y: NDArray[np.float64], units: NDArray[np.intp], classify: bool, rng: np.random.Generator
+) -> NDArray[np.bool_]:
+    """The same in whole units. A unit spans strata, so it is placed by its mean, or by its rarest class."""
+    if classify:
+        rarity = np.argsort(np.argsort(np.bincount(y.astype(int))))[y.astype(int)]
+        levels = np.full(units.max() + 1, np.inf)
+        np.minimum.at(levels, units, rarity)
+    else:
+        levels = np.bincount(units, y) / np.bincount(units)
+        # Each stratum needs enough units to spare a share of them.
+        strata = np.clip(int(TEST_SHARE * len(levels)), 1, STRATA)
+        levels = np.argsort(np.argsort(levels)) * strata // len(levels)
+    return split(levels[units], units, True, rng)

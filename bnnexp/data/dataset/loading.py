@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,14 @@ from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_gaps, 
 from bnnexp.data.dataset.roles import MAX_INPUTS, Choices, Role, assign_roles
 from bnnexp.data.dataset.row_numbers import HeldRows
 from bnnexp.data.dataset.schema import TableSchema, typed
-from bnnexp.data.table.cells import quoted, so_many
+from bnnexp.data.dataset.units import unit_features
+from bnnexp.data.table.cells import listed, quoted, so_many
 from bnnexp.data.table.columns import Column
 from bnnexp.data.table.options import Marks, Options
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
-from bnnexp.numerics.scaling import Scaling
+from bnnexp.numerics.model.link import is_exponential
+from bnnexp.numerics.scaling import Scaling, rounded_range
 from bnnexp.numerics.seeds import seed_from
 
 MIN_ROWS = 20
@@ -27,6 +30,9 @@ MAX_TEST_ROWS = 20_000
 MAX_INPUT_CELLS = 20_000_000
 MIN_SPREAD = 1e-30
 WILD = 20  # standard deviations of a column's bulk
+LONE = 30  # times as far out as any other target
+# Growth is looked for by least squares, in a table of up to so many inputs.
+GROWTH_INPUTS = 100
 # Beyond this and its inverse, squaring for a standard deviation leaves even double precision.
 MAX_TO_STANDARDIZE = 1e150
 
@@ -52,11 +58,28 @@ class Dataset:
     @property
     def schema(self) -> TableSchema:
         filled = self.encoding.fill(self.train[:, :-1])
-        ranges = tuple(zip(filled.min(axis=0).tolist(), filled.max(axis=0).tolist(), strict=True))
+        ranges = tuple(map(rounded_range, filled.T))
         names = tuple(role.column.name for role in self.roles)
         return TableSchema(
             names, self.named, self.encoding, ranges, typed(self.encoding.target.labels), self.marks
         )
+
+    @cached_property
+    def unit_features(self) -> tuple[int, ...]:
+        """Those that stay the same within a unit, if the training rows have units."""
+        return unit_features(self.train)
+
+    @cached_property
+    def grows_exponentially(self) -> bool:
+        if self.encoding.width > GROWTH_INPUTS:
+            return False
+        return is_exponential(self.encoding.inputs(self.train[:, :-1]), self.train[:, -1])
+
+    @property
+    def units_in_words(self) -> str:
+        count = holdout.duplicate_groups(self.train[:, list(self.unit_features)]).max() + 1
+        names = listed([self.columns[index].name for index in self.unit_features])
+        return f"The rows seem to repeat for {count:,} units, which differ in {names}."
 
     def encoded(self, rows: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
         """The network's x (rows, inputs) and y (rows,)."""
@@ -81,7 +104,15 @@ def as_read(table: Table) -> str:
     return " ".join([f"Read {size} from {table.file}, {header}.", *table.notes])
 
 
-def _held_out(rows: NDArray[np.float64], classify: bool, seed: int, notes: list[str]) -> NDArray[np.bool_]:
+def _held_out(whole: Dataset, seed: int, notes: list[str]) -> NDArray[np.bool_]:
+    rows, classify = whole.train, bool(whole.encoding.target.labels)
+    rng = np.random.default_rng(seed_from(seed, "split"))
+    if whole.unit_features:
+        units = holdout.duplicate_groups(rows[:, list(whole.unit_features)])
+        held = holdout.split_units(rows[:, -1], units, classify, rng)
+        if held.sum() >= MIN_TEST_ROWS:
+            notes.append(f"{whole.units_in_words} Each stays on one side of the split.")
+            return held
     groups = holdout.duplicate_groups(rows)
     distinct = groups.max() + 1
     if distinct < MIN_ROWS:
@@ -89,7 +120,7 @@ def _held_out(rows: NDArray[np.float64], classify: bool, seed: int, notes: list[
         groups = np.arange(len(rows))
     elif distinct < len(rows):
         notes.append(f"{len(rows) - distinct:,} rows repeat another, and stay on its side of the split.")
-    held = holdout.split(rows[:, -1], groups, classify, np.random.default_rng(seed_from(seed, "split")))
+    held = holdout.split(rows[:, -1], groups, classify, rng)
     if held.sum() < MIN_TEST_ROWS:
         raise UserError(
             "There are too few rows in each class to hold some out. Add rows, or set data.test_path."
@@ -132,6 +163,23 @@ def _wild_cells(table: Table, columns: Sequence[Column]) -> Iterator[str]:
             )
 
 
+def without_a_lone_target(data: Dataset) -> Dataset:
+    """One row is too few to learn a rare event from, and one so wild would decide every mean."""
+    y = data.train[:, -1]
+    sizes = np.abs(y - np.median(y))
+    second, first = np.sort(sizes)[-2:]
+    if len(y) < MIN_ROWS or not first > LONE * second > 0:
+        return data
+    kept, name = sizes < first, quoted(data.encoding.target.name)
+    note = (
+        f"Warning: left out the one row in which {name} is {y[~kept][0]:g}, over {LONE} times as far out as "
+        "any other."
+    )
+    return replace(
+        data, train=data.train[kept], train_lines=data.train_lines[kept], notes=[*data.notes, note]
+    )
+
+
 def dataset_of(
     table: Table, roles: Sequence[Role], target: Column, standardize: bool, notes: list[str], least: int = 0
 ) -> Dataset:
@@ -157,7 +205,7 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
     features = data.encoding.features
     if labelled := [f"{quoted(code.name)} ({len(code.labels)})" for code in features if code.labels]:
         notes.append(f"Read as categories: {', '.join(labelled)}.")
-    notes += note_gaps(table.file, features, data.train, "with the training median")
+    notes += note_gaps(table.file, features, data.train)
     return data
 
 
@@ -198,7 +246,7 @@ def _without_repeats(data: Dataset, keys: Choices, advice: str = "") -> Dataset:
 
 def split_at_random(whole: Dataset, keys: Choices, seed: int) -> Dataset:
     notes = list(whole.notes)
-    held = _held_out(whole.train, bool(whole.encoding.target.labels), seed, notes)
+    held = _held_out(whole, seed, notes)
     return _tested(replace(_divided(whole, held), notes=notes), keys)
 
 

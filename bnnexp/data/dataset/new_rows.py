@@ -29,8 +29,8 @@ from bnnexp.data.table.options import Options
 from bnnexp.data.table.reader import Numbers, Table, read_table
 from bnnexp.errors import UserError
 
-# A value is far outside the training range beyond this share of the range's width.
-FAR = 0.5
+# A value is well outside the training range beyond this share of the range's width.
+FAR = 0.1
 # The fits run in single precision, where larger inputs overflow.
 MAX_MAGNITUDE = 1e9
 # Fewer unknown labels than this say nothing of how the column is coded.
@@ -53,7 +53,7 @@ def read_for(schema: TableSchema, path: str | Path, options: Options, target: bo
     # A DataFrame's columns 0, 1 and 2 have no names that a file's first row could show.
     names = frozenset("#" * (code.name.isdecimal() and not schema.named) + fold(code.name) for code in codes)
     labels = frozenset(fold(label) for code in codes for label in code.labels if label)
-    # The median of whole numbers is whole, or halfway between two.
+    # The median of whole numbers is whole, or in an older model halfway between two.
     fractional = not predicted.labels and not (2 * predicted.fill).is_integer()
     return read_table(path, options, Expected(names, labels, schema.marks, fractional))
 
@@ -169,11 +169,24 @@ def check_reach(codes: Sequence[ColumnCode], rows: NDArray[np.float64]) -> None:
             )
 
 
-def note_gaps(source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64], how: str) -> list[str]:
-    gaps = np.isnan(rows[:, : len(codes)])
-    names = [code.name for code, own in zip(codes, gaps.T, strict=True) if own.any()]
-    filled = so_many(int(gaps.sum()), "missing cell")
-    return [f"{source}: filled {filled} of {listed(names)} {how}."] if names else []
+def note_gaps(
+    source: str, codes: Sequence[ColumnCode], rows: NDArray[np.float64], how: str = ""
+) -> list[str]:
+    """`how` is the way in which those are filled that have no mark."""
+    gaps, notes = np.isnan(rows[:, : len(codes)]), []
+    for marked, done in (
+        (True, "marked {} as blank, which the model learns from"),
+        (False, f"filled {{}} {how}"),
+    ):
+        own = {
+            code.name: n
+            for code, n in zip(codes, gaps.sum(axis=0), strict=True)
+            if n and code.marked == marked
+        }
+        if own:
+            cells = f"{so_many(int(sum(own.values())), 'missing cell')} of {listed(list(own))}"
+            notes.append(f"{source}: {done.format(cells)}.")
+    return notes
 
 
 def rows_of(schema: TableSchema, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
@@ -194,7 +207,7 @@ def rows_of(schema: TableSchema, table: Table, notes: list[str], target: bool = 
         far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
         if len(far) and not code.labels:
             notes.append(
-                f"In {len(far):,} of {so_many(len(rows), 'row')}, {quoted(code.name)} is far outside its "
-                f"training range, {low:g} to {high:g}, first on {table.place(far[0])}."
+                f"In {len(far):,} of {so_many(len(rows), 'row')}, {quoted(code.name)} is well outside its "
+                f"training range, about {low:g} to {high:g}, first on {table.place(far[0])}."
             )
     return rows

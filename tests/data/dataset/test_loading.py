@@ -66,7 +66,7 @@ def notes(data):
         ("winequality-red.csv", "quality", 1599, 11, 6, 0),
         ("yacht_hydrodynamics.data", "residuary_resistance", 308, 6, 0, 0),
         ("banknote_authentication.csv", "5", 1372, 4, 2, 0),
-        ("breast-cancer-wisconsin.data", "11", 699, 10, 2, 16),
+        ("breast-cancer-wisconsin.data", "11", 699, 11, 2, 16),
     ],
 )
 def test_real_files_are_read_as_they_stand(test_data, load, file, target, rows, features, classes, missing):
@@ -94,7 +94,7 @@ def test_the_data_table_counts_cells_before_any_row_is_dropped(load):
     assert (table["values"].tolist(), table.missing.tolist()) == ([59, 60, 60, 59, 60], [1, 0, 0, 1, 0])
     assert table["mean"]["a"] == pytest.approx(clean().a.drop(1).mean())
     assert len(data.y) + len(data.test_y) == 59
-    for said in ("dropped 1 of its rows", "filled 1 missing", "'batch' (constant)", "classification into 2"):
+    for said in ("dropped 1 of its rows", "marked 1 missing", "'batch' (constant)", "classification into 2"):
         assert said in notes(data)
 
 
@@ -129,7 +129,7 @@ def test_duplicates_stay_on_one_side(load):
 def test_scaling_and_filling_are_fitted_on_the_training_rows_alone(load):
     train = clean()[["a", "b"]]
     data = load(train, pd.DataFrame({"B": [1.0, 2.0, 3.0], "a": [1000.0, None, 7.0]}))
-    expected = (np.array([1000, train.a.median(), 7]) - train.a.mean()) / train.a.std(ddof=0)
+    expected = (np.array([1000, np.sort(train.a)[27:33].mean(), 7]) - train.a.mean()) / train.a.std(ddof=0)
     np.testing.assert_allclose(data.test_x[:, 0], expected, rtol=1e-5)
     np.testing.assert_allclose(data.scaling.centre + data.scaling.scale * data.test_y, [1, 2, 3])
     assert data.scaling.scale == pytest.approx(train.b.std(ddof=0))
