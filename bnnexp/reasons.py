@@ -25,6 +25,8 @@ class Code(StrEnum):
     BELOW_START = auto()
     # Of a finished model
     RESIDUALS = auto()
+    WRONG_MEAN = auto()
+    WRONG_SPREAD = auto()
     # Of the user's method or predictions
     PROBABILITIES = auto()
     NO_SPREAD = auto()

@@ -39,7 +39,8 @@ def _given(command: str, schema: type[Group], words: list[str], file: UserConfig
             )
         key = keys[name]
         several = "," in texts[name] if name in texts else isinstance(file.values[name], list)
-        if several and not key.as_typed(texts.get(name)):
+        one_list = key.sequence and texts.get(name, "[]").count("[") == 1
+        if several and not (one_list or key.as_typed(texts.get(name))):
             raise UserError(f"{name} takes one value here; experiment=meanfield_cost compares several")
         [given[name]] = values_of(name, key, texts[name], False) if name in texts else [file.value(name, key)]
         check_code_is_typed(name, key, [given[name]], texts)

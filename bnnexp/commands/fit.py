@@ -48,7 +48,7 @@ def fit(keys: FitKeys, to: Path) -> int:
     build, table = builder_of(keys.network), read_table(keys.data.path, keys.data.options("data"))
     prepared = prepare(keys, load_whole(table, choices_of(keys.data, keys.network)), build)
     data, target, method = prepared.data, prepared.target, prepared.method
-    print(*data.notes, *prepared.network_notes, sep="\n", file=sys.stderr)
+    print(*data.notes, *prepared.assumptions, *prepared.network_notes, sep="\n", file=sys.stderr)
     saved = _computed(method.unit(target, prepared.budget, keys.seed), keys.workers or machine.cores())
     try:
         with contained():

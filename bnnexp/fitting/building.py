@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
-from bnnexp.data.dataset.encoding import input_count
-from bnnexp.data.dataset.loading import Dataset, check_magnitudes
+from bnnexp.data.dataset.bounds import Bounds, plain_bounds
+from bnnexp.data.dataset.loading import Dataset, check_magnitudes, without_a_lone_target
 from bnnexp.data.dataset.roles import Choices
 from bnnexp.data.table.cells import quoted
 from bnnexp.errors import UserError
 from bnnexp.fitting.keys import DataKeys, FitSettings
 from bnnexp.fitting.module_encoding import encoded_for
 from bnnexp.fitting.networks import check_size, network_of
+from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.registry import Method
 from bnnexp.numerics.likelihoods import likelihoods_of
+from bnnexp.numerics.likelihoods.mixture import MixtureNoise
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise, LearnedNoise, Likelihood
 from bnnexp.numerics.model.module import Builder
@@ -20,6 +22,7 @@ from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.runner.user_code import UserCode
 from bnnexp.warping.table_model import in_priors_units, model_under
+from bnnexp.warping.weight_mixture import MixturePrior
 
 WEIGHTS = 100
 # A narrower layer is a bottleneck whose posterior has modes that no chain crosses.
@@ -50,6 +53,8 @@ def encoded(settings: FitSettings, data: Dataset, build: Builder | None = None) 
     """In the encoding that resolved settings, and the user's network, ask for."""
     if settings.prior_file:
         return in_priors_units(settings.prior_file, data)
+    if settings.noise == MixtureNoise.name and not data.encoding.target.labels:
+        data = without_a_lone_target(data)
     encoding = data.encoding
     if settings.scaling == "robust" and data.standardized:
         encoding = encoding.robust(data.train)
@@ -66,8 +71,31 @@ def encoded(settings: FitSettings, data: Dataset, build: Builder | None = None) 
     return data
 
 
-def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
-    """Of the column that is predicted. A fixed noise is in that column's own units."""
+def bounds_for(settings: FitSettings, data: Dataset) -> Bounds:
+    """Of the target, in its own units. Only a mixture has any."""
+    y, name = data.train[:, -1], quoted(data.encoding.target.name)
+    if settings.bounds == "auto" and settings.noise == MixtureNoise.name:
+        return plain_bounds(y, data.grows_exponentially)
+    if not isinstance(settings.bounds, tuple):
+        return None, None
+    if settings.noise != MixtureNoise.name:
+        raise UserError("bounds is for a regression with noise=mixture. Set that, or drop bounds.")
+    low, high = settings.bounds
+    if (low is not None and y.min() < low) or (high is not None and y.max() > high):
+        raise UserError(f"{name} runs from {y.min():g} to {y.max():g}, which is beyond bounds. Widen them.")
+    return low, high
+
+
+def note_on_bounds(settings: FitSettings, data: Dataset) -> list[str]:
+    low, high = bounds_for(settings, data)
+    if settings.bounds != "auto" or low is None:
+        return []
+    within = f"never to be below {low:g}" if high is None else f"to lie within {low:g} to {high:g}"
+    return [f"{quoted(data.encoding.target.name)} is taken {within}. To change or lift that, set bounds."]
+
+
+def likelihood_for(data: Dataset, noise: float | str | None, bounds: Bounds = (None, None)) -> Likelihood:
+    """Of the column that is predicted. A fixed noise and the bounds are in that column's own units."""
     column = data.encoding.target
     if classes := len(column.labels):
         if noise is not None:
@@ -77,6 +105,9 @@ def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
         return Categorical(classes) if classes > 2 else Bernoulli()
     if noise is None:
         return LearnedNoise()
+    if noise == MixtureNoise.name:
+        low, high = (None if bound is None else bound / column.scaling.scale for bound in bounds)
+        return MixtureNoise.fit(column.scaling(data.train[:, -1]), low, high, data.grows_exponentially)
     if isinstance(noise, str):
         likelihood = likelihoods_of(noise)[0].fit(y := column.scaling(data.train[:, -1]))
         if not likelihood.admits(y):
@@ -91,9 +122,15 @@ def likelihood_for(data: Dataset, noise: float | str | None) -> Likelihood:
 
 def model_for(settings: FitSettings, data: Dataset, build: Builder | None = None) -> Model:
     """From resolved settings and encoded data. `build` makes the user's network."""
-    inputs, likelihood = sum(map(input_count, data.encoding.features)), likelihood_for(data, settings.noise)
+    inputs, likelihood = data.encoding.width, likelihood_for(data, settings.noise, bounds_for(settings, data))
     if settings.prior_file:
-        return model_under(settings.prior_file, likelihood)
+        model = model_under(settings.prior_file, likelihood)
+        if isinstance(model.prior, MixturePrior) and settings.method not in (REFERENCE, CONTROL):
+            raise UserError(
+                f"method={settings.method} cannot weigh the components of a mixture prior, and would stay in "
+                f"those that it starts in. Set method={REFERENCE}, or take a prior that is one Gaussian."
+            )
+        return model
     if build:
         network = network_of(build, likelihood, *data.encoded(data.train))
     else:

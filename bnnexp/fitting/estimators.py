@@ -22,11 +22,12 @@ from bnnexp.data.dataset.roles import MAX_CLASSES, Choices, feature_roles
 from bnnexp.data.dataset.schema import Label
 from bnnexp.data.table.columns import Column, label_order
 from bnnexp.data.table.frames import as_frame, table_of
+from bnnexp.data.table.options import check_size
 from bnnexp.errors import UserError
 from bnnexp.fitting.arguments import builder_from, jobs_of, settings_of, takes_the_keys
 from bnnexp.fitting.files import read_model, save_model
 from bnnexp.fitting.fitted import Fitted
-from bnnexp.fitting.named_draws import inference_data
+from bnnexp.fitting.named_draws import Observed, inference_data
 from bnnexp.fitting.prepared import prepare
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.module import Builder
@@ -70,7 +71,10 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
+        if len(getattr(X, "shape", ())) == 2:  # before any cell is converted
+            check_size("X", X.shape[0] + 1, X.shape[1])
         settings, frame = settings_of(self.get_params(deep=False)), as_frame(X)
+        check_size("X", len(frame) + 1, frame.shape[1])
         build = builder_from(self.network)
         whole = _dataset(frame, hasattr(X, "columns"), predicted, Choices(keep_constants=bool(build)))
         fit = prepare(settings, whole, build)
@@ -92,7 +96,9 @@ class _Estimator(BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        if schema.classes:
+        if not schema.classes:
+            self.bounds_ = fitted.bounds
+        else:
             self.classes_, self._class_places = np.unique(schema.classes, return_index=True)
         if fitted.warning:
             warnings.warn(fitted.warning, RuntimeWarning, stacklevel)
@@ -138,7 +144,7 @@ class _Estimator(BaseEstimator):
         """Joint draws of the noise-free function, (draws, rows); for a classifier, (draws, rows, classes).
 
         A whole number as `random_state` gives the same functions in every call, whatever X is. No stored draw
-        is taken again until all have been. For a skewed target, the function is its median.
+        is taken again until all have been. For a skewed target, the function is nearer to its median.
         """
         if not isinstance(n_draws, Integral) or n_draws < 1:
             raise UserError(f"n_draws={n_draws!r}: give a whole number of at least 1")
@@ -159,13 +165,20 @@ class _Estimator(BaseEstimator):
         """The draws by chain, with the sampler's statistics. Given X and y, also what `arviz.loo` needs.
 
         Weights are `layer1_weight` (units, inputs), `layer1_bias` and so on, or have the names of your
-        module's parameters; they act on the standardised inputs. A learned noise is `noise`, and a robust
-        one's degrees of freedom are `freedom`. A method without chains has one. Needs the extra `arviz`.
+        module's parameters; they act on the standardised inputs. A learned noise is `noise`, a mixture's
+        unit is `reach`, and a robust one's degrees of freedom are `freedom`. Observed labels are their places
+        in `classes_`. A method without chains has one. Needs the extra `arviz`.
         """
         check_is_fitted(self)
         if (X is None) != (y is None):
             raise UserError("to_arviz takes both X and y, or neither.")
-        return inference_data(self._fitted, None if y is None else (self._rows(X, y), self._observed(y)))
+        if y is None:
+            return inference_data(self._fitted)
+        observed = self._observed(y)
+        shown = (
+            np.argsort(self._class_places)[observed.astype(int)] if self._fitted.schema.classes else observed
+        )
+        return inference_data(self._fitted, Observed(self._rows(X, y), observed, shown))
 
 
 @takes_the_keys()
@@ -182,6 +195,7 @@ class BayesianRegressor(RegressorMixin, _Estimator):
 
     Attributes:
         diagnostics_: the method's diagnostics by name, and its `warning`, which is empty if all is well.
+        bounds_: the least and the greatest value that it can predict, each None if there is no bound.
         n_features_in_, feature_names_in_: as in scikit-learn.
 
     >>> x = [[step / 10] for step in range(30)]
@@ -208,11 +222,14 @@ class BayesianRegressor(RegressorMixin, _Estimator):
         return cast(ValuePrediction, self._predict(X, levels=levels.tolist())).quantiles
 
     def log_density(self, X: Any, y: ArrayLike) -> Floats:
-        """The log predictive density of each target, (rows,), in its own units."""
+        """The log predictive density of each target, (rows,), in its own units.
+
+        On a bound, such as the 0 of a target that is often 0, it is the logarithm of a probability.
+        """
         return -self._predict(X, _values(y)).nll
 
 
-@takes_the_keys("noise")
+@takes_the_keys("noise", "bounds")
 class BayesianClassifier(ClassifierMixin, _Estimator):
     """A Bayesian neural network for 2 to 50 classes. It takes X as `BayesianRegressor` does.
 
@@ -285,7 +302,9 @@ def load_model(
     """
     fitted = read_model(Path(path).expanduser(), builder_from(network))
     kind = BayesianClassifier if fitted.schema.classes else BayesianRegressor
-    settings = fitted.settings.model_dump(exclude={"seed", *(["noise"] if fitted.schema.classes else [])})
+    settings = fitted.settings.model_dump(
+        exclude={"seed", *(["noise", "bounds"] if fitted.schema.classes else [])}
+    )
     return kind(**settings | {"network": network}, random_state=fitted.settings.seed)._take(
         fitted, stacklevel=3
     )

@@ -13,6 +13,7 @@ from bnnexp.data.dataset.schema import TableSchema
 from bnnexp.errors import UserError
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import FitSettings
+from bnnexp.fitting.new_units import Units
 from bnnexp.fitting.signature import PROBE_ARRAYS, Signature, probe_arrays
 from bnnexp.inference.registry import Method
 from bnnexp.migrations.models import migrate
@@ -55,6 +56,7 @@ class ModelDescription:
     architecture: Perceptron | Signature
     likelihood: SavedLikelihood
     learned_scales: bool
+    units: Units | None = None
 
     def prior(self, network: Network, sd: Floats) -> GaussianPrior | LearnedScales:
         return LearnedScales(sd, groups=network.groups) if self.learned_scales else GaussianPrior(sd)
@@ -74,6 +76,7 @@ def model_bytes(fitted: Fitted) -> bytes:
         else perceptron_of(model),
         SavedLikelihood(model.likelihood.name, asdict(model.likelihood)),
         isinstance(model.prior, LearnedScales),
+        fitted.units,
     )
     # Draws are weights, so a prior's own coordinates are not needed again.
     factor = model.prior.factor
@@ -101,6 +104,10 @@ def _holds_together(fitted: Fitted) -> bool:
         or not {feature.name for feature in features} <= set(schema.columns)
         or min(code.scaling.scale for code in (*features, target)) <= 0
         or isinstance(posterior.model.likelihood, Classification) != bool(target.labels)
+        or (
+            fitted.units
+            and not (fitted.units.known and len(fitted.units.sds) == posterior.model.network.outputs)
+        )
         or not isinstance(posterior.diagnostics, dict)
         or ("draws" in posterior.arrays and posterior.arrays["draws"].shape[-1] != posterior.model.size)
     ):
@@ -143,7 +150,8 @@ def read_model(path: Path, build: Builder | None = None) -> Fitted:
     settings = settings.model_copy(update={"network": None})  # whatever the file says, it names no code
     try:
         model = Model(network, likelihood, description.prior(network, arrays.pop("prior_sd")))
-        fitted = Fitted(settings, description.schema, Method(settings.method).load(model, arrays), name)
+        posterior = Method(settings.method).load(model, arrays)
+        fitted = Fitted(settings, description.schema, posterior, name, description.units)
         if _holds_together(fitted):
             return fitted
     except (ValueError, LookupError, TypeError, RuntimeError, ArithmeticError, TemplateError):

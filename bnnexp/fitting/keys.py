@@ -7,7 +7,14 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
 from bnnexp.data.table.options import LetterCase, Options
 from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
@@ -92,8 +99,13 @@ class ModelKeys(Group):
     noise: Annotated[float, Field(gt=0)] | str | None = Field(
         default="auto",
         description="a regression's noise: a standard deviation in the target's units; null learns one; "
-        "varying learns one for each row; robust adds heavy tails, and a log-like scale for a skewed "
-        "target; auto is null for laplace and ensemble, and otherwise robust",
+        "varying learns one for each row; robust adds heavy tails; mixture also learns skew, rare events "
+        "and bounds; auto is null for laplace and ensemble, and otherwise mixture",
+    )
+    bounds: tuple[float | None, float | None] | Literal["auto"] | None = Field(
+        default="auto",
+        description="the least and the greatest value that the target can have under noise=mixture, as in "
+        "[0,100] or [0,null]; null lifts both; auto takes those that the training rows plainly show",
     )
     scaling: Literal["robust", "plain", "none"] = Field(
         default="robust",
@@ -139,6 +151,17 @@ class ModelKeys(Group):
                 f"give a positive number, null to learn one noise, {', '.join(noises())} or auto"
             )
         return value
+
+    @field_validator("bounds", mode="wrap")
+    @classmethod
+    def _are_bounds(cls, value: object, check: ValidatorFunctionWrapHandler) -> object:
+        try:
+            found = check(tuple(value) if isinstance(value, list) else value)
+        except ValidationError:
+            raise ValueError("give two numbers, as in [0,100]; null for either or both; or auto") from None
+        if isinstance(found, tuple) and None not in found and not found[0] < found[1]:
+            raise ValueError("give the lower bound first")
+        return found
 
     @field_validator("prior")
     @classmethod

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from bnnexp.data.dataset.encoding import ColumnCode
 from bnnexp.fitting.fitted import Fitted
@@ -16,6 +17,12 @@ from bnnexp.numerics.model.module import ModuleNetwork
 from bnnexp.numerics.torch_settings import standard_torch
 
 PART_ROWS = 500
+
+
+class Observed(NamedTuple):
+    rows: Floats  # these two as `Fitted.predict` takes them
+    y: Floats
+    shown: NDArray[Any]  # y, with classes numbered as the user knows them
 
 
 def _input_names(feature: ColumnCode) -> list[str]:
@@ -73,11 +80,11 @@ def _log_likelihood(fitted: Fitted, rows: Floats, y: Floats) -> Floats:
     for own in np.array_split(np.arange(len(y)), math.ceil(len(y) / PART_ROWS)):
         outputs = torch.tensor(posterior.outputs(encoding.inputs(rows[own]))).double()
         parts.append(posterior.model.likelihood.log_density(outputs, parameters, torch.tensor(scaled[own])))
-    return torch.hstack(parts).numpy() - math.log(encoding.target.scaling.scale)
+    has_units = ~posterior.model.likelihood.has_probability(torch.tensor(scaled)).numpy()
+    return torch.hstack(parts).numpy() - has_units * math.log(encoding.target.scaling.scale)
 
 
-def inference_data(fitted: Fitted, observed: tuple[Floats, Floats] | None = None) -> Any:
-    """`observed` is the rows and the targets, as `Fitted.predict` takes them."""
+def inference_data(fitted: Fitted, observed: Observed | None = None) -> Any:
     try:
         import arviz
     except ImportError:
@@ -87,10 +94,13 @@ def inference_data(fitted: Fitted, observed: tuple[Floats, Floats] | None = None
     named, dims = _weights(fitted, draws)
     groups: dict[str, Any] = {"posterior": named, "sample_stats": _statistics(fitted.posterior.arrays)}
     if observed:
-        groups["log_likelihood"] = {"y": _log_likelihood(fitted, *observed).reshape(*draws.shape[:2], -1)}
-        groups["observed_data"] = {"y": observed[1]}
+        groups["log_likelihood"] = {
+            "y": _log_likelihood(fitted, observed.rows, observed.y).reshape(*draws.shape[:2], -1)
+        }
+        groups["observed_data"] = {"y": observed.shown}
     groups = {name: group for name, group in groups.items() if group}
     coords = {"input": [name for feature in encoding.features for name in _input_names(feature)]}
+    coords["input"] += [f"{feature.name} is blank" for feature in encoding.features if feature.marked]
     options: dict[str, Any] = {"coords": coords, "dims": dims | {"y": ["row"]}}
     # ArviZ 1 takes the groups as one argument.
     if not arviz.__version__.startswith("0."):

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.loading import Dataset
-from bnnexp.fitting.building import encoded, model_for, resolved
+from bnnexp.fitting.building import encoded, model_for, note_on_bounds, resolved
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import FitSettings, ModelKeys
 from bnnexp.fitting.networks import name_of, warnings_on
-from bnnexp.fitting.residuals import residual_reason
+from bnnexp.fitting.new_units import Units
+from bnnexp.fitting.residuals import moment_reason, residual_reason
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
@@ -62,6 +63,14 @@ class PreparedFit:
             f"It {speed}."
         ]
 
+    @property
+    def assumptions(self) -> list[str]:
+        """What the model takes from the table that the user did not state."""
+        notes = note_on_bounds(resolved(self.settings, self.data), self.data)
+        if self.data.unit_features:
+            notes.append(f"{self.data.units_in_words} A new unit's prediction is less sure.")
+        return notes
+
     def by(self, method: str) -> "PreparedFit":
         """The very same model under another method, whatever that one's own defaults are."""
         return replace(
@@ -75,9 +84,13 @@ class PreparedFit:
             raise FloatingPointError(f"The fit is not finite. {capital(in_words(posterior.reason))}")
         posterior = self.method.thinned(posterior)
         reason = posterior.reason or residual_reason(posterior, self.target, self.data.encoding)
+        reason = reason or moment_reason(posterior, self.target, self.data.encoding.target.scaling)
         if reason and (self.build or self.settings.prior_file):  # no key shapes it, so the advice differs
             reason = reason.given(network="own" if self.build else "saved")
-        return Fitted(self.settings, self.data.schema, replace(posterior, reason=reason), name_of(self.build))
+        units = Units.fit(self.data, posterior) if self.data.unit_features else None
+        return Fitted(
+            self.settings, self.data.schema, replace(posterior, reason=reason), name_of(self.build), units
+        )
 
 
 def prepare(settings: FitSettings, data: Dataset, build: Builder | None = None) -> PreparedFit:

@@ -65,3 +65,16 @@ class ImputedPosterior(Posterior):
 
     def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         return np.concatenate([part.outputs(x[:, version]) for version, part in enumerate(self.parts)])
+
+
+@dataclass(frozen=True, eq=False)
+class ShiftedPosterior(Posterior):
+    """Another posterior, to whose outputs each draw adds its own row of `arrays["shifts"]`."""
+
+    plain: Posterior = field(kw_only=True)
+
+    def outputs(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
+        return self.plain.outputs(x) + self.arrays["shifts"][:, None]
+
+    def parameters(self) -> NDArray[np.floating]:
+        return self.plain.parameters()

@@ -33,7 +33,7 @@ class Method:
 
     @property
     def noise(self) -> str | None:
-        return self._declared("NOISE", "robust")
+        return self._declared("NOISE", "mixture")
 
     def thinned(self, posterior: Posterior) -> Posterior:
         return self._declared("thinned", lambda whole: whole)(posterior)

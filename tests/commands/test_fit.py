@@ -95,7 +95,7 @@ def test_unseen_categories_gaps_and_far_rows_are_noted(predicted):
     assert (
         list(found.row) == [2, 3, 4] and "lacks in 1 cell, first on line 3" in notes and "filled 2" in notes
     )
-    assert "1 of 3 rows, 'a' is far outside its training range" in notes and "line 4" in notes
+    assert "1 of 3 rows, 'a' is well outside its training range" in notes and "line 4" in notes
 
 
 @pytest.mark.parametrize(

@@ -81,3 +81,9 @@ def test_a_classifiers_draws_and_likelihood_follow_its_classes():
     np.testing.assert_allclose(logsumexp(pointwise, axis=0) - np.log(4000), np.log(own), atol=1e-5)
     with pytest.raises(ValueError, match="label '7'"):
         model.to_arviz(X[:1], ["7"])
+
+
+def test_observed_labels_are_their_places_in_classes():
+    labels = np.resize(["ham", "Spam", "eggs"], 50)  # a file's order ignores case, and numpy's does not
+    model = bnnexp.BayesianClassifier(depth=0, chains=2, gradients=1000).fit(X, labels)
+    np.testing.assert_array_equal(model.classes_[model.to_arviz(X, labels).observed_data["y"]], labels)

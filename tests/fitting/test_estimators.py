@@ -31,9 +31,8 @@ def test_the_arguments_are_the_keys_of_the_command_line():
         name.replace("seed", "random_state"): value for name, value in defaults_of(FitSettings).items()
     }
     expected["n_jobs"] = None
-    assert (
-        BayesianRegressor().get_params() == expected == BayesianClassifier().get_params() | {"noise": "auto"}
-    )
+    assert BayesianRegressor().get_params() == expected
+    assert BayesianClassifier().get_params() | {"noise": "auto", "bounds": "auto"} == expected
     assert [expected[name] for name in ("method", "depth", "width", "random_state")] == ["langevin", 2, 16, 0]
     assert all(f"\n        {name}: " in BayesianRegressor.__doc__ for name in expected)
     with pytest.raises(TypeError, match="noise"):
@@ -53,7 +52,7 @@ def test_a_new_category_and_a_far_row_are_noted(homes, regressor):
     row = homes[0][:1]
     with pytest.warns(UserWarning, match="'town'.*counts as missing"):
         assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town="Lima"))
-    with pytest.warns(UserWarning, match="'area' is far outside its training range"):
+    with pytest.warns(UserWarning, match="'area' is well outside its training range"):
         regressor.predict(row.assign(area=500))
     with pytest.warns(UserWarning, match="filled 1 missing cell of 'area'"):
         regressor.predict(row.assign(area=np.nan))

@@ -46,7 +46,7 @@ def replacing(old, new):
         ({"format": lambda _: "bnnexp prior"}, "not a saved model"),
         ({"version": lambda _: 4}, "format 4.*Upgrade"),
         (replacing("langevin", "os"), "method or a setting"),
-        (replacing('"sizes": [7', '"sizes": [8'), "do not fit"),
+        (replacing('"sizes": [8', '"sizes": [9'), "do not fit"),
         (replacing('"learned_noise"', '"bernoulli"'), "do not fit"),
         (replacing("schema", "source"), "description"),
         ({"draws": lambda draws: draws[..., 1:]}, "do not fit"),

@@ -3,6 +3,7 @@
 import io
 import json
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -146,3 +147,44 @@ def test_a_categorical_column_keeps_labels_that_look_like_one_number_or_like_tim
     x = pd.DataFrame({"c": pd.Categorical(np.resize(labels, ROWS))})
     model = BayesianRegressor(**SMALL, noise=0.1).fit(x, np.resize([0.0, 1.0], ROWS))
     assert model.predict(x[:2]) == pytest.approx([0, 1], abs=0.2)
+
+
+class Foreign:
+    """As much of a polars DataFrame as is read, or with `arrow` of a pyarrow Table."""
+
+    def __init__(self, arrow, **columns):
+        self.own = {
+            name: SimpleNamespace(type=kind, to_pylist=cells.tolist) if arrow else Typed(cells, kind)
+            for name, (cells, kind) in columns.items()
+        }
+        self.columns = list(self.own.values() if arrow else self.own)
+        if arrow:
+            self.column_names = list(self.own)
+
+    def __len__(self):
+        return ROWS
+
+    def __getitem__(self, name):
+        return self.own[name]
+
+
+class Typed(list):
+    def __init__(self, cells, dtype):
+        super().__init__(cells.tolist())
+        self.dtype = dtype
+
+
+@pytest.mark.parametrize("kind", ["Categorical", "Enum(categories=['1'])", "dictionary<values=string>"])
+def test_another_librarys_categories_stay_categories_when_they_are_digits(kind):
+    shops = np.resize(["1", "2", "30"], ROWS)
+    frames = (
+        Foreign(kind.islower(), a=(A, "double"), shop=(shops, kind)),
+        pd.DataFrame({"a": A, "shop": pd.Categorical(shops)}),
+    )
+    np.testing.assert_array_equal(*(BayesianRegressor(**SMALL).fit(x, B).predict(x) for x in frames))
+
+
+@pytest.mark.parametrize(("shape", "unit"), [((2_000_000, 2), "rows"), ((100_000, 120), "cells")])
+def test_the_commands_limits_hold_before_a_cell_is_read(shape, unit):
+    with pytest.raises(ValueError, match=f"limit of [0-9,]+ {unit}"):
+        BayesianRegressor().fit(np.broadcast_to(1.0, shape), np.zeros(shape[0]))

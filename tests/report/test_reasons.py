@@ -3,10 +3,11 @@ import pytest
 from bnnexp.reasons import Code, Reason, reason_from_json, reason_json
 from bnnexp.report.reasons import in_words
 
-NUMBERS = "count share rhat ess gain distance tolerance change nats correlation least"
+NUMBERS = "count share rhat ess gain distance tolerance change nats correlation least predicted real sd error"
 FACTS = dict.fromkeys(NUMBERS.split(), 2) | {
     "measure": "spread",
     "rising": True,
+    "mixture": True,
     "along": "'x'",
     "text": "so",
 }

@@ -97,3 +97,13 @@ def test_a_mixtures_components_are_weighed_by_their_evidence(path, method):
     np.testing.assert_allclose(found["mean"], shares @ centres, atol=0.07)
     variances = np.diag(kernel) + shares @ (centres - shares @ centres) ** 2
     np.testing.assert_allclose(found.epistemic_sd, np.sqrt(variances), rtol=0.1)
+
+
+@pytest.mark.parametrize("method", ["langevin", "meanfield", "laplace"])
+def test_a_method_that_cannot_weigh_a_mixtures_components_is_refused(path, method):
+    mixture = WeightMixture(
+        np.full(2, 0.5), np.array([MEAN, -MEAN]), np.array([FACTOR] * 2), np.full(2, 1e-4)
+    )
+    path.write_bytes(prior_bytes(replace(PRIOR, density=mixture)))
+    with pytest.raises(ValueError, match="method=nuts"):
+        bnnexp.BayesianRegressor(prior=path, method=method).fit(X, Y)

@@ -7,7 +7,7 @@ fit_each   optional, `fit_each(target, budget, seeds, starts) -> list[Posterior]
            several fits sooner as one batch
 POSTERIOR  optional, the subclass of `Posterior` that it returns
 PRIOR      optional, what `prior=auto` means for it; otherwise fan_in
-NOISE      optional, what `noise=auto` means for it in a regression; otherwise robust
+NOISE      optional, what `noise=auto` means for it in a regression; otherwise mixture
 thinned    optional, `thinned(posterior) -> Posterior`: as much of it as a fitted model keeps
 """
 
