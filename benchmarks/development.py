@@ -25,6 +25,10 @@ def _smooth(x: Floats) -> Floats:
     return np.sin(x[:, 0] + x[:, 1] / 2) + np.tanh(x[:, 2]) * x[:, 3] / 2 + x[:, 4] / 3
 
 
+def _ridge(u: Floats) -> Floats:
+    return 3 * np.cos(4 * u[:, 0] - 2 * u[:, 1]) + 4 * u[:, 2] * u[:, 3] + np.exp(u[:, 4])
+
+
 def _gauges(x: Floats, rng: np.random.Generator) -> Floats:
     """Replaces x by fourteen smooth functions of four causes, of which a weak one is the target."""
     causes = special.ndtr(x[:, :4]) - 0.5
@@ -44,6 +48,8 @@ _TABLES: dict[str, tuple[int, int, Make]] = {
     "counts": (400, 5, lambda x, rng: rng.poisson(np.exp(_smooth(x))).astype(float)),
     "often zero": (400, 5, lambda x, rng: (rng.random(len(x)) < 0.3) * rng.gamma(2, np.exp(x[:, 0] / 2))),
     "lognormal": (150, 5, lambda x, rng: rng.lognormal(_smooth(x), 0.6)),
+    "durations": (500, 4, lambda x, rng: rng.exponential(np.exp(x[:, 0] / 2 + np.tanh(x[:, 1]) / 2))),
+    "ridge": (300, 10, lambda x, rng: _ridge(special.ndtr(x)) + rng.normal(0, 0.25, len(x))),
     "gauges": (1000, 14, _gauges),
     "exact": (1000, 14, lambda x, rng: _smooth(x / 2) + x[:, 5:].sum(1) / 10 + rng.normal(0, 1e-3, len(x))),
 }

@@ -50,8 +50,9 @@ def _run(params: tuple[Target, Sampler, int]) -> Arrays:
 def _change_along(posterior: Posterior, target: Target) -> Reason | None:
     """Whether the training rows' predictions differ between the early and the late draws."""
     rows = slice(None, None, math.ceil(target.rows / WATCHED_ROWS))
+    model = replace(target.model, likelihood=target.model.likelihood.blunted(posterior.parameters()))
     early, late = (
-        predict(Posterior(target.model, {"draws": half}), target.x[rows], target.y[rows].astype(float)).nll
+        predict(Posterior(model, {"draws": half}), target.x[rows], target.y[rows].astype(float)).nll
         for half in np.array_split(posterior.arrays["draws"], 2, axis=1)
     )
     gain = float((early - late).mean())

@@ -62,6 +62,11 @@ class CompiledDensity(NamedTuple):
     inverse_temperature: float
 
 
+def set_floor(density: CompiledDensity, floor: float) -> None:
+    """Of the likelihood's scales."""
+    density.program.memory[density.program.own[0]] = floor
+
+
 def observed_columns(likelihood: Likelihood, y: NDArray[np.number]) -> NDArray[np.number]:
     """Labels or values (rows,) as the columns that the likelihood's operation reads."""
     if isinstance(likelihood, MixtureNoise):

@@ -17,6 +17,7 @@ from bnnexp.numerics.likelihoods.mixture import (
     COMPONENTS,
     DENSITY_AT_0,
     FREEDOM,
+    LEAST_FILL,
     LOGIT_START,
     LOGITS,
     OFFSETS,
@@ -72,7 +73,7 @@ def mixture(censored: bool, memory: Memory, at: Instruction) -> Value:
         offsets = [memory.zero, *(memory[place + (OFFSETS + k) * STRIDE] * reach for k in minor)]
         logits = [memory.zero, *(memory[place + (LOGITS + k) * STRIDE] + LOGIT_START for k in minor)]
         fills = [sigmoid(memory[place + (SCALES + k) * STRIDE] + SCALE_START) for k in range(COMPONENTS)]
-        inverses = [1.0 / fma(fill, cap, floor) for fill, _ in fills]
+        inverses = [1.0 / fma(fill + LEAST_FILL, cap, floor) for fill, _ in fills]
         ts = [(residual - offset) * real * inverse for offset, inverse in zip(offsets, inverses, strict=True)]
         terms = [_term(t, inverse, side) for t, inverse in zip(ts, inverses, strict=True)]
 
@@ -95,7 +96,7 @@ def mixture(censored: bool, memory: Memory, at: Instruction) -> Value:
             by_centres.append(share * term.pull * inverses[k])
             by_fill = share * (term.pull * ts[k] - has_density) * inverses[k] * cap
             memory[place + (SCALES + k) * STRIDE] = by_fill * slope
-            by_reach.value += fma(by_centres[k], offsets[k], by_fill * fill)
+            by_reach.value += fma(by_centres[k], offsets[k], by_fill * (fill + LEAST_FILL))
             if k:
                 memory[place + (OFFSETS + k - 1) * STRIDE] = by_centres[k] * reach
                 memory[place + (LOGITS + k - 1) * STRIDE] = share - weights[k] * inverse_weight * real

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,10 +26,15 @@ DENSITY_AT_0 = math.gamma(4.5) / math.gamma(4) / math.sqrt(8 * math.pi)
 TAIL = (35.0, -84.0, 70.0, -20.0)
 # What an output of 0 means: a scale near its cap, and a minor component with a tenth of the weight.
 SCALE_CAP, SCALE_START, LOGIT_START = 4.0, 1.0, -2.0
-LEAST_FLOOR = 1e-3
+# No scale is under this share of the cap, since one far narrower than the rest would stall every sampler.
+LEAST_FILL, LEAST_FLOOR = 0.004, 1e-3
+# The share of a warm-up in which the floor is raised.
+EASED = 0.6
+# Of the reach. A scale's narrowing below this changes a density, but no mean, sd or interval.
+BLUNT = 0.1
 # The link turns linear at this quantile, so that a wide component's upper tail cannot decide the mean.
 # Steady growth has little noise, and stays exponential up to so many times its greatest value.
-KNEE, FAR_KNEE = 0.95, 10.0
+KNEE, FAR_KNEE = 0.85, 10.0
 # The noise's part in a moment is summed over these values of t, for so many of the draws.
 _NODES, NODE_DRAWS = torch.linspace(-4, 4, 21, dtype=torch.float64).sinh(), 32
 # A bound is still one after a passage through single precision.
@@ -128,6 +133,17 @@ class MixtureNoise(Regression):
         """Five times as wide as the rows alone leave it, or the scales' outputs would do its work first."""
         return [min(self.prior_sds[0], 5 * super().widths(rows)[0])]
 
+    def eased_floor(self, log_reach: float, done: float) -> float:
+        """The floor when this share of a warm-up is done. It starts at the reach.
+
+        A component that fits some rows exactly would otherwise narrow at once. The steps would then be too
+        short for the network to learn the other rows.
+        """
+        return self.floor + math.exp(log_reach) * max(0.0, 1 - done / EASED) ** 3
+
+    def blunted(self, parameters: NDArray[np.floating]) -> "MixtureNoise":
+        return replace(self, floor=self.floor + BLUNT * math.exp(parameters.mean()))
+
     def admits(self, y: NDArray[np.number]) -> bool:
         return not self._outside(torch.tensor(y)).any()
 
@@ -152,7 +168,7 @@ class MixtureNoise(Regression):
         reach = parameters.exp().unsqueeze(-1)
         log_weights = torch.cat([torch.zeros_like(main), logits + LOGIT_START], -2).log_softmax(-2)
         centres = main + reach * torch.cat([torch.zeros_like(main), offsets], -2)
-        scales = self.floor + SCALE_CAP * reach * (fills + SCALE_START).sigmoid()
+        scales = self.floor + SCALE_CAP * reach * (LEAST_FILL + (fills + SCALE_START).sigmoid())
         return Components(log_weights, centres, scales)
 
     def function(self, outputs: Tensor, parameters: Tensor) -> Tensor:
@@ -182,7 +198,8 @@ class MixtureNoise(Regression):
         log_weights, _, scales = (part.T for part in self.components(outputs, parameters))
         roots, reach = (log_weights / 2).exp(), parameters.exp()
         of_centres = roots * math.sqrt((FREEDOM + 1) / (FREEDOM + 3)) / scales
-        slopes = (scales - self.floor) * (1 - (scales - self.floor) / (reach * SCALE_CAP))
+        fills = (outputs[:, SCALES:LOGITS] + SCALE_START).sigmoid()
+        slopes = SCALE_CAP * reach * fills * (1 - fills)
         of_scales = roots * math.sqrt(2 * FREEDOM / (FREEDOM + 3)) * slopes / scales
         found = torch.hstack([of_centres[:, :1], reach * of_centres[:, 1:], of_scales, roots[:, 1:]])
         found = found.diag_embed()

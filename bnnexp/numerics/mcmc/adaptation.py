@@ -142,6 +142,12 @@ def tune_step(chain: Chain) -> None:
     chain.move = whole._replace(step_size=step_size)
 
 
+def _ease(chain: Chain, done: float) -> None:
+    if chain.ease:
+        chain.ease(chain.state.point[POSITION], done)
+        chain.step(chain.move, 0)  # the stored gradient is the old density's
+
+
 def tune_langevin(chain: Chain, gradients: int) -> Move:
     """Run Langevin for so many gradients, steering its step to a mean squared energy error.
 
@@ -152,6 +158,7 @@ def tune_langevin(chain: Chain, gradients: int) -> Move:
     end = chain.gradients + gradients
     while chain.gradients < end:
         left = (end - chain.gradients) / gradients
+        _ease(chain, 1 - left)
         target, gain = sampler.energy_variance * 10**left, 0.003 * 20**left
         count = min(STEERED_TOGETHER, math.ceil((end - chain.gradients) / LANGEVIN_STEPS))
         variances = chain.step(langevin_move(step_size, size, target), count)[1].energy_variance.tolist()
@@ -159,6 +166,7 @@ def tune_langevin(chain: Chain, gradients: int) -> Move:
         if chain.suited_mass:
             inverse_mass, suited = chain.state.inverse_mass, chain.suited_mass(chain.state.point[POSITION])
             inverse_mass *= (suited / inverse_mass) ** (MASS_GAIN * left)
+    _ease(chain, 1.0)
     return langevin_move(step_size, size, sampler.energy_variance)
 
 

@@ -50,6 +50,8 @@ class Chain:
         self.move = _first_move(sampler, len(start))
         # The inverse mass that suits a position, where that varies; Langevin's warm-up follows it.
         self.suited_mass: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None
+        # Makes the density easier, given the position and the share of Langevin's warm-up that is done.
+        self.ease: Callable[[NDArray[np.float64], float], None] | None = None
         self.gradients, self._seconds, self._transitions, self._thin = 1, 0.0, 0, sampler.thin
         self._totals = np.zeros(len(Record._fields))
         # For each kept draw, its log density and then its tally.

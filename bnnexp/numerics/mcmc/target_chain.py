@@ -11,6 +11,7 @@ from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.kernel import density
 from bnnexp.numerics.kernel.compiling import compile_for, without_dispatch
 from bnnexp.numerics.kernel.vectors import compiled_form_of
+from bnnexp.numerics.likelihoods.mixture import MixtureNoise
 from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.hamiltorch_chain import run_hamiltorch
@@ -66,6 +67,9 @@ def new_chain(target: Target, sampler: Sampler, seed: int, start: ArrayLike | No
             chain.suited_mass = lambda at: (
                 variances * np.append(prior.variance_factors(at[: prior.size]), own)
             )
+    noise = target.model.likelihood
+    if isinstance(noise, MixtureNoise) and isinstance(posterior, density.CompiledDensity):
+        chain.ease = lambda at, done: density.set_floor(posterior, noise.eased_floor(at[-1], done))
     return chain
 
 

@@ -88,6 +88,10 @@ class Likelihood(ABC):
         """Where `log_density` is the logarithm of a probability, which no change of units alters."""
         return torch.zeros_like(y, dtype=torch.bool)
 
+    def blunted(self, parameters: NDArray[np.floating]) -> "Likelihood":
+        """Without the detail that is too fine to change a prediction, given draws of its parameters."""
+        return self
+
     def identified(self, outputs: Tensor, parameters: Tensor) -> Tensor:
         """The outputs, less any part that changes no prediction, since chains need not mix in it."""
         return outputs
