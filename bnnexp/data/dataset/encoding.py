@@ -1,5 +1,6 @@
 """From a table's values to a network's inputs, with everything fitted on the training rows alone."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +14,8 @@ FILLS = 32
 LEVELS = (np.arange(FILLS) + 0.5) / FILLS
 # A saved model keeps no statistic of fewer rows, since their values could be solved from it.
 LEAST_BLOCK = 5
+# So many blanks in training teach a network how unsure to be at one.
+ENOUGH_BLANKS = 40
 
 
 def input_count(feature: "Column | ColumnCode") -> int:
@@ -57,9 +60,11 @@ class ColumnCode:
             commonest = float(np.bincount(filled.astype(int)).argmax())
             return cls(column.name, column.labels, commonest, Scaling(), spread)
         scaling = Scaling.fit(filled) if standardize else Scaling()
-        return cls(
-            column.name, (), _middle(filled), scaling, _spread(filled), marked=bool(np.isnan(train).any())
-        )
+        fill, blanks = _middle(filled), int(np.isnan(train).sum())
+        # The more blanks training has, the less of a blank's uncertainty is left for the filling to supply.
+        left = math.sqrt(max(0, 1 - blanks / ENOUGH_BLANKS))
+        spread = tuple(left * value + (1 - left) * fill for value in _spread(filled))
+        return cls(column.name, (), fill, scaling, spread, marked=bool(blanks))
 
     def coded(self, train: NDArray[np.float64]) -> "ColumnCode":
         """As a code. Gaps are filled as a category's are, since no value lies between two codes."""
@@ -116,8 +121,9 @@ class Encoding:
         return sum(input_count(code) + code.marked for code in self.features)
 
     def unknown(self, rows: NDArray[np.float64]) -> NDArray[np.bool_]:
-        """The cells that `fills` fills: blanks, where training had none to learn from."""
-        return np.isnan(rows) & ~self.marked & self.spreads_gaps
+        """The cells that `fills` fills: blanks, where training had too few to learn from."""
+        learned = np.array([code.marked and len(set(code.spread)) == 1 for code in self.features])
+        return np.isnan(rows) & ~learned & self.spreads_gaps
 
     def robust(self, train: NDArray[np.float64]) -> "Encoding":
         """With each numeric feature scaled by its bulk."""
@@ -131,14 +137,18 @@ class Encoding:
         """(rows, features) -> (rows, FILLS, inputs): each row with its gaps filled in every way."""
         # Two gaps in a row are filled independently.
         ways = np.random.default_rng(0).permuted([code.spread for code in self.features], axis=1).T
-        filled = np.where(self.unknown(rows)[:, None], ways, rows[:, None])
-        return self.inputs(filled.reshape(-1, len(self.features))).reshape(len(rows), FILLS, -1)
+        blank = np.isnan(rows[:, None]).repeat(FILLS, axis=1)
+        filled = np.where(blank, ways, rows[:, None])
+        found = self._inputs(*(cells.reshape(-1, len(self.features)) for cells in (filled, blank)))
+        return found.reshape(len(rows), FILLS, -1)
 
     def fill(self, rows: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.where(np.isnan(rows), [feature.fill for feature in self.features], rows)
 
     def inputs(self, rows: NDArray[np.float64]) -> NDArray[np.float32]:
         """(rows, features) -> (rows, inputs)."""
-        columns = zip(self.features, self.fill(rows).T, strict=True)
-        own = [feature.inputs(values) for feature, values in columns]
-        return np.hstack([*own, np.isnan(rows[:, self.marked])], dtype=np.float32)
+        return self._inputs(self.fill(rows), np.isnan(rows))
+
+    def _inputs(self, filled: NDArray[np.float64], blank: NDArray[np.bool_]) -> NDArray[np.float32]:
+        own = [feature.inputs(values) for feature, values in zip(self.features, filled.T, strict=True)]
+        return np.hstack([*own, blank[:, self.marked]], dtype=np.float32)
