@@ -24,6 +24,7 @@ from bnnexp.numerics.model.probe import some_rows
 # One new unit in so many passes for a known one. So do that many guesses at a training unit's values.
 FALSE_MATCH = 32
 MOST_UNITS, MADE_UP, SETTINGS, DRAWS = 500, 200, 8, 40
+BEYOND = 8
 LENGTHS, RIDGES = (0.5, 1.0, 2.0, 4.0, 16.0), np.logspace(-7, 2, 19)
 
 
@@ -56,10 +57,13 @@ def smoothed(x: Floats, values: Floats, new: Floats) -> tuple[float, Floats]:
 
 
 def _made_up(units: Floats, numeric: NDArray[np.bool_], rng: np.random.Generator) -> Floats:
-    """Blends of two units each, which keep the numeric features' means and covariances."""
+    """Blends of two units each, with the numeric features' means and correlations.
+
+    The fewer the units, the further a new one may lie beyond them.
+    """
     first, second = (rng.choice(units, MADE_UP) for _ in range(2))
     centre = np.nan_to_num(units).sum(axis=0) / (~np.isnan(units)).sum(axis=0).clip(min=1)
-    blend = centre + 0.8 * (first - centre) + 0.6 * (second - centre)
+    blend = centre + (0.8 * (first - centre) + 0.6 * (second - centre)) * (1 + BEYOND / len(units))
     return np.where(numeric & ~np.isnan(blend), blend, first)
 
 

@@ -76,6 +76,13 @@ def test_a_component_that_is_not_needed_adds_nothing_to_the_sd_even_on_a_grid_of
     assert rms(found.sd) < 2 * rms(found["mean"] - y[TEST]) < 0.15  # rounding to the grid would give 0.29
 
 
+def test_rows_that_follow_a_formula_exactly_do_not_stop_the_others_from_being_learned():
+    x = np.random.default_rng(1).normal(size=(800, 5))
+    exact = np.tanh(x[:, 0]) + x[:, 1] ** 2 / 8 + (x[:, 2] > 0.8) * (5 + 7 * (x[:, 3] > 0))
+    model = BayesianRegressor(chains=2).fit(x, exact + (CHANCE < 0.1) * (6 + 2 * NOISE))
+    assert rms(model.predict(x) - (exact + 0.6)) < 1.25  # 1.55 if the floor is never raised
+
+
 def test_one_wild_target_is_left_out_and_named():
     with pytest.warns(UserWarning, match="left out the one row in which 'the target' is 99999"):
         model = fitted(np.where(np.arange(800) == 7, 99999, A + NOISE / 10), depth=0)
@@ -126,6 +133,13 @@ def test_a_blank_in_training_is_information():
     assert found["mean"].mean() == pytest.approx(10, abs=0.2) and covered(found, y[TEST][blank[TEST]]) > 0.85
     assert found.sd.mean() < 0.7
     assert BayesianClassifier(**SMALL, depth=0).fit(x[TRAIN], blank[TRAIN]).score(x[TEST], blank[TEST]) > 0.95
+
+
+@pytest.mark.parametrize("count", [2, 12])
+def test_a_few_blanks_in_training_do_not_make_a_new_one_certain(count):
+    x, y = X.copy(), 3 * A + NOISE / 3
+    x[:count, 0] = x[TEST, 0] = np.nan
+    assert 0.8 < covered(fitted(y, x, width=8).predict_table(x[TEST]), y[TEST]) < 0.99
 
 
 def test_a_line_goes_on_far_beyond_the_training_range_and_is_ever_less_sure():
