@@ -12,7 +12,7 @@ REPEATS = 500
 
 
 def _beginning(work: Workload, program: Program, stop: int) -> Job:
-    shortened, weights = program._replace(tile_steps=(0, stop)), np.tile(work.start, (REPEATS, 1))
+    shortened, weights = program._replace(tile_steps=(0, stop), tiles=1), np.tile(work.start, (REPEATS, 1))
     no_outputs = np.empty((REPEATS, 0, 0), dtype=np.float32)
     return lambda: compiled_outputs()(shortened, weights, no_outputs) or REPEATS
 

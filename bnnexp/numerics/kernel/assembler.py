@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.instructions import STRIDE, Instruction
+from bnnexp.numerics.kernel.instructions import CACHE_LINE, STRIDE, Instruction
 from bnnexp.numerics.kernel.machine import CODES
 from bnnexp.numerics.kernel.products import OUTER_WIDTHS, PRODUCT_LENGTHS, USUAL_UNITS, slots_for
 from bnnexp.numerics.kernel.simd import LANES
 
-CACHE_LINE = 16  # in elements
 
 
 def even_blocks(count: int, largest: int) -> Iterator[tuple[int, int, int]]:

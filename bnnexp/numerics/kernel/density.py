@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
+from bnnexp.numerics.kernel.program import Program, assemble, run_steps
 from bnnexp.numerics.kernel.vectors import Vector, dot, jitable
 from bnnexp.numerics.likelihoods.mixture import DENSITY_AT_0, MixtureNoise
 from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
@@ -147,11 +147,7 @@ def log_likelihood(
         memory[program.own[0] + 1] = freedom = LEAST_FREEDOM + math.exp(position[size])
     elif density.parameter == REACH:
         memory[program.own[0] + 1] = math.exp(position[size])
-    fit = run_steps(program, 0, program.tile_steps[0])
-    for tile in range(len(program.tiles)):
-        load_tile(program, tile)
-        fit += run_steps(program, program.tile_steps[0], program.tile_steps[1])
-    fit += run_steps(program, program.tile_steps[1], len(program.table))
+    fit = run_steps(program, 0, len(program.table))
 
     value, weight = density.likelihood_constant, density.noise_precision
     if density.parameter == FREEDOM:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bnnexp.numerics.kernel.simd import LANES
 
+CACHE_LINE = 16  # in elements
 # The most rows in a tile. `bernoulli` relies on its having fewer than 128 vectors.
 MAX_LENGTH = min(576, 72 * LANES)
 # From one unit to the next. As a constant it costs no arithmetic on addresses, and as an odd number of cache

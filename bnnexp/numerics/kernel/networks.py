@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.numerics.kernel.assembler import CACHE_LINE, Assembler, even_blocks
-from bnnexp.numerics.kernel.instructions import GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
+from bnnexp.numerics.kernel.assembler import Assembler, even_blocks
+from bnnexp.numerics.kernel.instructions import CACHE_LINE, GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
 from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.model.perceptron import Perceptron

@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from bnnexp.numerics.kernel.compiling import compile_for
 from bnnexp.numerics.kernel.density import example
 from bnnexp.numerics.kernel.instructions import STRIDE
-from bnnexp.numerics.kernel.program import Program, assemble, load_tile, run_steps
+from bnnexp.numerics.kernel.program import Program, assemble, run_steps
 from bnnexp.numerics.kernel.vectors import copy
 from bnnexp.numerics.model.perceptron import Perceptron
 
 
 def _outputs(program: Program, weights: NDArray[np.float32], result: NDArray[np.float32]) -> None:
     """Write the outputs (draws, outputs, rows) of weights (draws, size)."""
-    for tile in range(len(program.tiles)):
-        load_tile(program, tile)
-        for draw in range(len(weights)):
-            copy(program.memory, weights[draw])
-            run_steps(program, 0, program.tile_steps[1])
+    first, count = program.tile_steps[0], program.tile_steps[1] - program.tile_steps[0]
+    for draw in range(len(weights)):
+        copy(program.memory, weights[draw])
+        run_steps(program, 0, first)
+        for tile in range(program.tiles):
+            run_steps(program, first + tile * count, first + (tile + 1) * count)
             for unit in range(result.shape[1]):
                 rows = result[draw, unit, tile * program.length : (tile + 1) * program.length]
                 start = program.outputs + unit * STRIDE

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from bnnexp.numerics.kernel.instructions import GATE_STRIDE, STRIDE, Finish, Instruction
+from bnnexp.numerics.kernel.instructions import CACHE_LINE, GATE_STRIDE, STRIDE, Finish, Instruction
 from bnnexp.numerics.kernel.processor import REGISTERS
 from bnnexp.numerics.kernel.simd import LANES, Memory, Value, Variable, at_least, cases, fma, loop, where
 
@@ -73,10 +73,13 @@ def _finish_gated(finish: int, memory: Memory, at: Instruction, first: Value, ro
 def product(units: int, memory: Memory, at: Instruction) -> None:
     """target[j] = finish(other[j] + Σᵢ weights[j, i] source[i]), for `blocks` blocks of `units` units."""
     for row, vectors in runs(at.length, PRODUCT_LENGTHS[units]):
-        with loop(0, at.blocks * units, units) as first:
+        with loop(0, at.blocks) as block:
+            # Images come from far memory, so each block fetches a line of the next run's inputs.
+            first, ahead = block * units, at.source + row + vectors * LANES + block * CACHE_LINE
             biases = [memory.broadcast(at.other + first + j) for j in range(units)]
             sums = [[Variable(bias) for _ in range(vectors)] for bias in biases]
             with loop(0, at.inner) as i:
+                memory.prefetch(ahead + at.source_stride * i)
                 inputs = [memory[at.source + at.source_stride * i + row + v * LANES] for v in range(vectors)]
                 for j in range(units):
                     weight = memory.broadcast(at.weights + at.unit_step * (first + j) + at.inner_step * i)
@@ -128,10 +131,12 @@ def outer(height: int, width: int, memory: Memory, at: Instruction) -> None:
 
     The blocks lie one after another, so that their sums are stored as whole vectors.
     """
-    with loop(0, at.blocks) as down, loop(0, at.inner) as across:
+    # A layer may have more inputs than the cache holds, so each is read once.
+    with loop(0, at.inner) as across, loop(0, at.blocks) as down:
         sums = {(j, i): Variable(memory.zero) for j in range(height) for i in range(width)}
         deltas, inputs = at.other + down * (height * STRIDE), at.source + across * (width * STRIDE)
         with loop(0, at.length, LANES) as row:
+            memory.prefetch(inputs + (down + width) * STRIDE + row)
             # Along the longer side first, so that only the shorter one has to stay in registers.
             for j, i in sorted(sums, key=lambda pair: pair[width > height]):
                 delta, x = memory[deltas + row + j * STRIDE], memory[inputs + row + i * STRIDE]

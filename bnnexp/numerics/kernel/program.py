@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.numerics.kernel.assembler import Assembler
-from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE
+from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE, Instruction
 from bnnexp.numerics.kernel.machine import interpret, interpreter
 from bnnexp.numerics.kernel.networks import Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
@@ -20,6 +20,8 @@ from bnnexp.numerics.model.prior import Prior
 # yet be long enough to hide the cost of summing a vector's lanes.
 TILE_BYTES = 256 * 1024
 TILE_VECTORS = (9, MAX_LENGTH // LANES)
+# Inputs beyond so many do not shorten a tile. They pass through the cache once each way, whatever its length.
+CACHED_INPUTS = 64
 
 
 class Program(NamedTuple):
@@ -28,17 +30,15 @@ class Program(NamedTuple):
     interpreter: int  # the address of the function that runs instructions
     memory: NDArray[np.float32]
     table: NDArray[np.int64]  # (instructions, fields)
-    tile_steps: tuple[int, int]  # the part of the table that runs for each tile; the rest runs once
-    # (tiles, columns, at least `length`): the data, each copied to `data` in turn. A lone tile is there.
-    tiles: NDArray[np.float32]
+    # Where the first tile's steps start and stop. Each later tile has as many, and the others run once.
+    tile_steps: tuple[int, int]
+    tiles: int
     length: int  # rows in a tile
-    data: int
+    data: NDArray[np.float32]  # (slabs, columns, STRIDE), in `memory`. A slab holds whole tiles side by side.
     outputs: int
     sums: tuple[int, int]  # the part of memory where the gradient adds up
     slots: NDArray[np.uint32]  # where each parameter's gradient is left
-    own: tuple[
-        int, int
-    ]  # where the likelihood finds its two settings, and where it leaves two sums of its own
+    own: tuple[int, int]  # where the likelihood finds its two settings, and leaves two sums of its own
 
 
 @jitable
@@ -48,10 +48,8 @@ def run_steps(program: Program, first: int, stop: int) -> float:
 
 
 @jitable
-def load_tile(program: Program, tile: int) -> None:
-    if len(program.tiles) > 1:
-        for column in range(program.tiles.shape[1]):
-            copy(program.memory[program.data + column * STRIDE :], program.tiles[tile, column])
+def _slab_rows(length: int) -> int:
+    return MAX_LENGTH // length * length
 
 
 @jitable
@@ -62,15 +60,16 @@ def load_rows(
     for row in chosen:
         if not 0 <= row < len(x):
             raise IndexError("no such row")
-    for tile in range(len(program.tiles)):
-        rows = chosen[tile * program.length : (tile + 1) * program.length]
-        transpose(program.tiles[tile], x, rows)
-        transpose(program.tiles[tile, x.shape[1] + 1 :], observed, rows)
+    count = _slab_rows(program.length)
+    for slab in range(len(program.data)):
+        rows = chosen[slab * count : (slab + 1) * count]
+        transpose(program.data[slab], x, rows)
+        transpose(program.data[slab, x.shape[1] + 1 :], observed, rows)
 
 
 def _passes(network: Perceptron, rows: int) -> tuple[type[Layers | Linear | Shallow], int]:
     """The cheapest way to compute it, and the units that this stores for each row."""
-    sizes = network.sizes
+    sizes = min(network.inputs, CACHED_INPUTS), *network.sizes[1:]
     if Linear.fits(network, rows):
         return Linear, sizes[0] + sizes[-1]
     if Shallow.fits(network):
@@ -84,10 +83,28 @@ def _tile_vectors(rows: int, units: int) -> int:
     return ceil(vectors / ceil(vectors / longest))
 
 
-def _tiles(columns: NDArray[Any], length: int) -> NDArray[np.float32]:
-    """(rows, columns) -> (tiles, columns, length), padded with zeros."""
-    padded = np.pad(columns.astype(np.float32, copy=False), [(0, -len(columns) % length), (0, 0)])
-    return np.ascontiguousarray(padded.reshape(-1, length, columns.shape[1]).transpose(0, 2, 1))
+def _for_each_tile(steps: list[Instruction], slab: range, tiles: int, length: int) -> list[Instruction]:
+    """The steps of the first tile, whose data lie in `slab`, for one tile after another."""
+    found = []
+    for tile in range(tiles):
+        slabs, rows = divmod(tile * length, _slab_rows(length))
+        shift = slabs * len(slab) + rows
+        found += [
+            step._replace(
+                source=step.source + shift * (slab.start <= step.source < slab.stop),
+                other=step.other + shift * (slab.start <= step.other < slab.stop),
+            )
+            for step in steps
+        ]
+    return found
+
+
+def _fill(data: NDArray[np.float32], parts: list[NDArray[Any]], length: int) -> None:
+    """With the columns of one part (rows, columns) after another. Padding stays zero."""
+    count = _slab_rows(length)
+    for number, slab in enumerate(data):
+        columns = np.column_stack([part[number * count : (number + 1) * count] for part in parts]).T
+        slab[:, : columns.shape[1]] = columns
 
 
 def _weights(code: Assembler, prior: Prior) -> int:
@@ -135,10 +152,9 @@ def assemble(
     weights = 0 if prior is None else _weights(code, prior)
 
     # After the inputs come the ones, which are 0 at padding and so serve as the mask, and then y.
-    columns = np.column_stack([x, np.ones(len(x), dtype=np.float32)])
-    if observed:
-        columns = np.column_stack([columns, observed[1]])
-    data = code.reserve(columns.shape[1] * STRIDE)
+    parts = [x, np.ones((len(x), 1), dtype=np.float32), *(observed[1:] if observed else ())]
+    slabs, columns = ceil(len(x) / _slab_rows(code.length)), sum(part.shape[1] for part in parts)
+    data = code.reserve(max(slabs, 1) * columns * STRIDE)
     settings = code.reserve(2)
     passes = kind(code, network, weights, data)
     first_step, first_sum, slots = len(code.table), code.size, np.empty(0, dtype=np.int64)
@@ -152,23 +168,23 @@ def assemble(
         code.add(observed[0], source=mask + STRIDE, other=mask, blocks=sizes[-1], **places)
         slots = passes.backward()
     tile_steps, sums = (first_step, len(code.table)), (first_sum, code.size)
+    tiles, first_slab = ceil(len(x) / code.length), range(data, data + columns * STRIDE)
+    code.table[first_step:] = _for_each_tile(code.table[first_step:], first_slab, tiles, code.length)
     code.table += code.last
 
     if factor is not None:
         slots = _pulled_back(code, factor, slots, first_sum)
-    memory, tiles = code.memory(), _tiles(columns, code.length)
-    if len(tiles) == 1:
-        in_place = memory[data : data + columns.shape[1] * STRIDE].reshape(1, -1, STRIDE)
-        in_place[..., : code.length] = tiles
-        tiles = in_place
+    memory = code.memory()
+    in_place = memory[data : data + slabs * len(first_slab)].reshape(slabs, columns, STRIDE)
+    _fill(in_place, parts, code.length)
     return Program(
         interpreter=interpreter().address,
         memory=memory,
-        table=np.array(code.table, dtype=np.int64),
+        table=np.array(code.table, dtype=np.int64).reshape(-1, len(Instruction._fields)),
         tile_steps=tile_steps,
         tiles=tiles,
         length=code.length,
-        data=data,
+        data=in_place,
         outputs=passes.outputs,
         sums=sums,
         slots=slots.astype(np.uint32),

@@ -138,6 +138,13 @@ class Memory:
     def __setitem__(self, offset: Value, value: Value) -> None:
         self.builder.store(value.raw, self._address(offset, value.raw.type), align=4)
 
+    def prefetch(self, offset: Value) -> None:
+        """Start to bring an element's line to the second-level cache. It may lie beyond the array."""
+        address, number = self._address(offset, ir.IntType(8)), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
+        self.builder.call(function, [address, number(0), number(2), number(1)])  # to read, level 2, data
+
     def flags(self, offset: Value) -> Value:
         """A comparison that was stored, which takes one element."""
         return Value(self.builder, self.builder.load(self._address(offset, FLAGS), align=4))
