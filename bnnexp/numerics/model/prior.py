@@ -117,10 +117,11 @@ class LearnedScales(Prior):
         )
 
     def log_density(self, z: Tensor) -> Tensor:
-        members = z.new_tensor(self.groups[:, None] == np.arange(self.groups.max() + 1))
-        squares = SCALE_FREEDOM + (z / z.new_tensor(self.sd)).square() @ members
+        counts, groups = z.new_tensor(np.bincount(self.groups)), torch.tensor(self.groups, device=z.device)
+        sums = z.new_full((*z.shape[:-1], len(counts)), SCALE_FREEDOM)
+        squares = sums.index_add(-1, groups, (z / z.new_tensor(self.sd)).square())
         normal = float(np.log(2 * np.pi * self.sd**2).sum()) / 2
-        return self.constant - normal - ((SCALE_FREEDOM + members.sum(0)) / 2 * squares.log()).sum(-1)
+        return self.constant - normal - ((SCALE_FREEDOM + counts) / 2 * squares.log()).sum(-1)
 
     def draws(self, normals: Floats, rng: np.random.Generator) -> Floats:
         precisions = rng.chisquare(SCALE_FREEDOM, (len(normals), self.groups.max() + 1)) / SCALE_FREEDOM

@@ -15,6 +15,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,6 +32,8 @@ MOST_BYTES = 2**26
 # Beside the pointwise operations, the common ones whose result has a shape that no value can change.
 FIXED_SHAPE = {"addmm", "bmm", "cat", "gather", "logsumexp", "mean", "mm", "stack", "sum"}
 ARITHMETIC = {"add", "sub", "mul", "div"}
+# Up to so many multiplications, numpy's matrix product is several times as quick as torch's, and on one thread.
+SMALL_PRODUCT = 2**18
 TURNS_IN_PLACE = {"squeeze_", "unsqueeze_", "t_", "transpose_"}
 
 
@@ -76,9 +79,29 @@ def _call_and_copy(call: TapeStep, recorded: list[Any]) -> None:
             raise Unrecordable
 
 
+def _affine(bias: Any, first: Any, second: Any, result: Any) -> None:
+    np.add(np.matmul(first, second, result), bias, result)
+
+
+def _by_numpy(result: Tensor, name: str, args: Any) -> TapeStep | None:
+    """The operation on the same memory, where numpy is the quicker. It differs only in rounding."""
+    if name not in BY_NUMPY or any(own.dtype not in (torch.float32, torch.float64) for own in args):
+        return None
+    if name != "tanh":
+        inner = args[-1].shape[-2]
+        if inner == 1 or inner * result.shape[-2:].numel() > SMALL_PRODUCT:
+            return None
+    return partial(BY_NUMPY[name], *(own.numpy() for own in (*args, result)))
+
+
+BY_NUMPY: dict[str, Any] = {"addmm": _affine, "bmm": np.matmul, "mm": np.matmul, "tanh": np.tanh}
+
+
 def _writing_into(result: Tensor, operation: Any, args: Any, kwargs: dict[str, Any]) -> TapeStep | None:
     """The operation in a form that writes straight into its result, if torch has one that gives the same."""
     name = operation.overloadpacket.__name__
+    if not kwargs and (step := _by_numpy(result, name, args)):
+        return step
     if name in ("_to_copy", "clone"):
         step = partial(result.copy_, args[0])
     elif name in ("select_backward", "slice_backward"):
@@ -164,7 +187,7 @@ class Tape:
         return mapped(self._stand_in, result)
 
     def replay(self, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        with torch.inference_mode():
+        with torch.inference_mode(), np.errstate(all="ignore"):
             for own, given in zip(self._arguments, arguments, strict=True):
                 own.copy_(given)
             for step in self._steps:

@@ -1,0 +1,45 @@
+"""Several chains that take each gradient together, so that they share torch's cost of a call.
+
+Each runs its ordinary code as a coroutine, which waits wherever it evaluates its density.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+import torch
+from greenlet import getcurrent, greenlet
+
+from bnnexp.numerics.kernel.vectors import Vector
+from bnnexp.numerics.target import Target
+from bnnexp.numerics.target.autograd import AutogradDensity
+
+T = TypeVar("T")
+PlainDensity = Callable[[Vector, Vector], float]
+
+
+def in_lockstep(target: Target, runs: Sequence[Callable[[PlainDensity], T]]) -> list[T]:
+    """Each run's result. It is given the target's density, which it may evaluate as often as it likes."""
+    density = AutogradDensity(target.model, target.x, target.y, target.temperature)
+    positions, results, caller = np.zeros((len(runs), target.size)), dict[int, T](), getcurrent()
+
+    def evaluate(index: int, position: Vector, gradient: Vector) -> float:
+        positions[index] = position
+        values, gradients = caller.switch()
+        gradient[:] = gradients[index]
+        return values[index]
+
+    def whole(index: int) -> None:
+        results[index] = runs[index](partial(evaluate, index))
+
+    waiting = [greenlet(partial(whole, index)) for index in range(len(runs))]
+    for run in waiting:
+        run.switch()
+    # One that has ended keeps its last position, since a batch of another size would be recorded anew.
+    while waiting := [run for run in waiting if not run.dead]:
+        values, gradients = density.evaluate(torch.from_numpy(positions))
+        found = values.tolist(), gradients.numpy()
+        for run in waiting:
+            run.switch(found)
+    return [results[index] for index in range(len(runs))]
