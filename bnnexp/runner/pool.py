@@ -22,6 +22,7 @@ class Step:
     memory: int = 0
     conditional: bool = False
     optional: bool = False  # whether those that need it go on if it fails
+    usual: float | None = None
 
 
 class Skipped(Failure):
@@ -41,6 +42,7 @@ def missing_steps(units: Iterable[Unit], cache: Cache) -> list[Step]:
             u.memory,
             u.conditional,
             u.optional,
+            u.usual,
         )
         for u in sorted(missing, key=lambda unit: -unit.seconds)
     ]

@@ -17,6 +17,20 @@ BAR_INTERVAL = 0.2
 IDLE_SHARE = 0.1
 # However long a step has run, it is taken to need at least this share of that again.
 STILL_AHEAD = 1 / 3
+LONG_SECONDS = 90.0
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"
+
+
+def _usual_seconds(step: Step) -> float:
+    return step.seconds * (not step.conditional) if step.usual is None else step.usual
+
+
+def _estimate(step: Step, at_most: bool) -> float:
+    """If it has anything to do."""
+    return step.seconds if at_most else step.usual or step.seconds
 
 
 class _Bar(tqdm):
@@ -37,43 +51,65 @@ class Progress:
         self.unfinished = {key: by_key[key] for key in order if key in by_key}  # each after its needs
         self.started: dict[Step, float] = {}
         self.steps, self.seconds = len(self.unfinished), max(sum(step.seconds for step in steps), 1e-9)
+        self.averages = {
+            at_most: max(sum(_estimate(step, at_most) for step in steps), 1e-9) / max(self.steps, 1)
+            for at_most in (False, True)
+        }
         self.workers, self.memory, self.clock = workers, machine.memory(), clock
         self.taken: dict[Step, float] = {}
         self.start = self.shown = clock()
         self.bar = None
+        if workers and (text := self.announcement(workers)):
+            print(text, file=sys.stderr, flush=True)
         if sys.stderr.isatty():
             self.bar = _Bar(total=100, bar_format="{percentage:3.0f}%|{bar}| {desc}", leave=False)
             self._show()
 
     def _pace(self, taken: dict[Step, float], at_most: bool) -> float:
         """The seconds taken for each one estimated. It starts from one average step that kept to its own."""
-        idle = {step for step in taken if taken[step] <= IDLE_SHARE * step.seconds}
+        idle = {step for step in taken if taken[step] <= IDLE_SHARE * _estimate(step, at_most)}
         left_out = idle if at_most else {step for step in idle if step.conditional}
         counted = [step for step in taken if step not in left_out]
-        average = self.seconds / max(self.steps, 1)
-        pace = (average + sum(taken[step] for step in counted)) / (average + sum(s.seconds for s in counted))
+        average, expected = self.averages[at_most], sum(_estimate(step, at_most) for step in counted)
+        pace = (average + sum(taken[step] for step in counted)) / (average + expected)
         # Steps that ended early, as by converging, do not promise that the others will.
         return max(1.0, pace) if at_most else pace
 
     def seconds_left(self, workers: int, at_most: bool = True) -> float:
-        """The work left over the workers, or over the memory, or its longest chain: whichever is most.
-
-        Without `at_most`, the pace so far holds, and steps that may have nothing to do count once they run.
-        """
+        """Without `at_most`, the pace so far holds, and steps that may be idle count once they run."""
         now = self.clock()
         spent = {step: now - start for step, start in self.started.items()}
-        pace = self._pace(self.taken | {s: spent[s] for s in spent if spent[s] > s.seconds}, at_most)
+        overdue = {step: own for step, own in spent.items() if own > _estimate(step, at_most)}
+        pace = self._pace(self.taken | overdue, at_most)
+
+        def left(step: Step) -> float:
+            if not (at_most or _usual_seconds(step) or step in spent):
+                return 0.0
+            so_far = spent.get(step, 0.0)
+            return max(pace * _estimate(step, at_most) - so_far, STILL_AHEAD * so_far)
+
+        return self._span(left, workers)
+
+    def _span(self, seconds_of: Callable[[Step], float], workers: int) -> float:
+        """The work left over the workers, or over the memory, or its longest chain: whichever is most."""
         work = held = 0.0
         ends: dict[str, float] = {}
         for key, step in self.unfinished.items():
-            so_far = spent.get(step, 0.0)
-            left = max(pace * step.seconds - so_far, STILL_AHEAD * so_far)
-            if step.conditional and not at_most and step not in spent:
-                left = 0.0
+            left = seconds_of(step)
             work += left
             held += left * step.memory
             ends[key] = left + max((ends.get(need, 0.0) for need in step.needs), default=0.0)
         return max(work / workers, held / self.memory, *ends.values())
+
+    def announcement(self, workers: int) -> str:
+        """How long it will take, if that is long."""
+        usual, most = self._span(_usual_seconds, workers), self._span(lambda step: step.seconds, workers)
+        if usual < LONG_SECONDS:
+            return ""
+        text = f"This will take about {_duration(usual)} on {workers} worker{'s' * (workers > 1)}"
+        if most < 2 * usual:
+            return f"{text}."
+        return f"{text}, and up to {_duration(most)} if nothing converges within gradients and steps."
 
     def status(self) -> str:
         now = self.clock()

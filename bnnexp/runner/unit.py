@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,14 @@ def _modules_of(params: Any) -> set[str]:
         return set()
     inner = _modules_of([getattr(params, field.name) for field in fields(params) if field.compare])
     return inner | set(filter(shapes_results, [type(params).__module__]))
+
+
+class Cost(NamedTuple):
+    """As the fields of a `Unit`."""
+
+    seconds: float
+    memory: int
+    usual: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +54,7 @@ class Unit:
     conditional: bool = False  # whether the results of its needs may leave it nothing to do
     optional: bool = False  # whether the tables are made without it if it fails
     afresh: bool = False  # whether it may read what its key does not cover, so that no later run reuses it
+    usual: float | None = None  # its seconds if it converges as most do, where those are fewer
 
     @property
     def sources(self) -> list[str]:

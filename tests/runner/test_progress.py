@@ -78,3 +78,10 @@ def test_steps_that_may_have_nothing_to_do_give_a_range_until_they_run():
 
 def test_a_launchers_jobs_get_no_time_left():
     assert after([task(0, 10), task(1, 10)], [5], workers=None)[0].status() == "1/2 steps, 00:05 so far"
+
+
+def test_a_long_run_first_says_how_long_it_usually_takes_and_may_take(capsys):
+    Progress([task(0, 30), replace(task(1, 9000), conditional=True)], 1)
+    assert not capsys.readouterr().err
+    Progress([replace(task(n, 3600), usual=300) for n in range(4)], 2)
+    assert "about 10 minutes on 2 workers, and up to 2 hours" in capsys.readouterr().err
