@@ -41,17 +41,19 @@ def _split(known: Labelled, test: Labelled) -> Splits:
     )
 
 
-def _read_part(folder: Path, part: str) -> Labelled:
+def read_part(folder: Path, part: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The pixels (rows, 784) and the labels of `train` or `t10k`."""
     # An IDX file starts with a magic number and one size for each axis, four bytes each.
     labels = np.frombuffer(read_file(folder, f"{part}-labels-idx1-ubyte"), np.uint8, offset=8)
     pixels = np.frombuffer(read_file(folder, f"{part}-images-idx3-ubyte"), np.uint8, offset=16)
-    return Labelled(pixels.reshape(len(labels), -1).astype(np.float32), labels.astype(np.int64))
+    return pixels.reshape(len(labels), -1), labels
 
 
 @lru_cache(maxsize=1)
 def load_fashion(folder: Path) -> Splits:
     """54,000, 6,000 and 10,000 images. A process reads them once, so callers must not write to them."""
-    return _split(_read_part(folder, "train"), _read_part(folder, "t10k"))
+    parts = (read_part(folder, part) for part in ("train", "t10k"))
+    return _split(*(Labelled(pixels.astype(np.float32), labels.astype(np.int64)) for pixels, labels in parts))
 
 
 def load_digits() -> Splits:

@@ -9,4 +9,5 @@ units        the features that show several rows to be of one unit
 holdout      a share of the rows to hold out
 row_numbers  files that name the held-out rows
 loading      joins these into a `Dataset`
+from_arrays  the same for arrays of any shape
 """

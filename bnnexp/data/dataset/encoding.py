@@ -94,20 +94,37 @@ class ColumnCode:
 class Encoding:
     features: tuple[ColumnCode, ...]
     target: ColumnCode
+    shape: tuple[int, ...] = ()  # of a row, if the rows came as an array
 
     @classmethod
-    def fit(cls, columns: Sequence[Column], train: NDArray[np.float64], standardize: bool) -> "Encoding":
+    def fit(
+        cls,
+        columns: Sequence[Column],
+        train: NDArray[np.float64],
+        standardize: bool,
+        shape: tuple[int, ...] = (),
+    ) -> "Encoding":
         """`train` is (rows, columns), with the target last and NaN for missing cells."""
-        *features, target = (
-            ColumnCode.fit(*pair, standardize) for pair in zip(columns, train.T, strict=True)
-        )
+        target = ColumnCode.fit(columns[-1], train[:, -1], standardize)
+        if len(shape) > 1:
+            scaling = Scaling.fit(train[:, :-1]) if standardize else Scaling()
+            features = [ColumnCode(column.name, (), scaling.centre, scaling) for column in columns[:-1]]
+        else:
+            features = [
+                ColumnCode.fit(*pair, standardize) for pair in zip(columns[:-1], train.T, strict=False)
+            ]
         if standardize and not np.ptp(train[:, -1]) and target.fill:  # only its size shows a constant's units
             target = replace(target, scaling=Scaling(target.fill, 1e-3 * abs(target.fill)))
-        return cls(tuple(features), replace(target, spread=()))
+        return cls(tuple(features), replace(target, spread=()), shape)
+
+    @property
+    def shares_scaling(self) -> bool:
+        """Whether all features have one, as an image's pixels and channels do. They then have no gaps."""
+        return len(self.shape) > 1
 
     @property
     def spreads_gaps(self) -> bool:
-        """A saved model of format 1 has no spread to fill a gap from, and takes `fill` as it always did."""
+        """Images and models of format 1 have no spread to fill a gap from, and take `fill`."""
         return bool(self.features[0].spread)
 
     @property
@@ -127,6 +144,8 @@ class Encoding:
 
     def robust(self, train: NDArray[np.float64]) -> "Encoding":
         """With each numeric feature scaled by its bulk."""
+        if self.shares_scaling:
+            return self
         features = list(self.features)
         for index, (code, values) in enumerate(zip(self.features, train.T, strict=False)):
             if not code.labels and len(filled := values[~np.isnan(values)]):

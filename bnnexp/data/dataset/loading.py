@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from bnnexp.data.dataset import holdout
 from bnnexp.data.dataset.encoding import Encoding, input_count
 from bnnexp.data.dataset.new_rows import MAX_MAGNITUDE, check_reach, note_gaps, read_for, rows_of
-from bnnexp.data.dataset.roles import MAX_INPUTS, Choices, Role, assign_roles
+from bnnexp.data.dataset.roles import Choices, Role, assign_roles
 from bnnexp.data.dataset.row_numbers import HeldRows
 from bnnexp.data.dataset.schema import TableSchema, typed
 from bnnexp.data.dataset.units import unit_features
 from bnnexp.data.table.cells import listed, quoted, so_many
 from bnnexp.data.table.columns import Column
-from bnnexp.data.table.options import Marks, Options
+from bnnexp.data.table.options import MAX_INPUTS, Marks, Options
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
 from bnnexp.numerics.model.link import is_exponential
@@ -67,7 +67,7 @@ class Dataset:
     @cached_property
     def unit_features(self) -> tuple[int, ...]:
         """Those that stay the same within a unit, if the training rows have units."""
-        return unit_features(self.train)
+        return () if self.encoding.shares_scaling else unit_features(self.train)
 
     @cached_property
     def grows_exponentially(self) -> bool:
@@ -132,8 +132,8 @@ def _check_inputs(table: Table, features: Sequence[Column]) -> None:
     inputs = sum(map(input_count, features))
     if inputs > MAX_INPUTS or inputs * len(table.lines) > MAX_INPUT_CELLS:
         raise UserError(
-            f"{table.file} makes {inputs:,} inputs, counting each category; the limit is {MAX_INPUTS} inputs "
-            f"and {MAX_INPUT_CELLS:,} rows times inputs. Leave columns out with data.ignore."
+            f"{table.file} makes {inputs:,} inputs, counting each category; the limit is {MAX_INPUTS:,} "
+            f"inputs and {MAX_INPUT_CELLS:,} rows times inputs. Leave columns out with data.ignore."
         )
 
 
@@ -181,15 +181,21 @@ def without_a_lone_target(data: Dataset) -> Dataset:
 
 
 def dataset_of(
-    table: Table, roles: Sequence[Role], target: Column, standardize: bool, notes: list[str], least: int = 0
+    table: Table,
+    roles: Sequence[Role],
+    target: Column,
+    standardize: bool,
+    notes: list[str],
+    least: int = 0,
+    shape: tuple[int, ...] = (),
 ) -> Dataset:
-    """All rows that have a target, as training rows: the one way from a file's or a DataFrame's columns."""
+    """All rows that have a target, as training rows: the one way from a file, a DataFrame or an array."""
     columns = [*(role.column.with_blank() for role in roles if role.role == "feature"), target]
     kept = _labelled(table, target.values, least, notes)
     rows, lines = np.column_stack([column.values for column in columns])[kept], np.array(table.lines)[kept]
     check_magnitudes(columns, rows, standardize)
-    notes += _wild_cells(table, columns)
-    encoding = Encoding.fit(columns, rows, standardize)
+    encoding = Encoding.fit(columns, rows, standardize, shape)
+    notes += _wild_cells(table, [target] if encoding.shares_scaling else columns)
     source = table.named, table.marks, {table.file: table.sha256}
     return Dataset(rows, rows[:0], lines, lines[:0], columns, encoding, standardize, roles, *source, notes)
 
@@ -213,7 +219,7 @@ def _tested(data: Dataset, keys: Choices) -> Dataset:
     """Once its rows are divided: encoded by the training rows alone."""
     # The row that gave a column its spread may have been held out.
     check_magnitudes(data.columns, data.train, keys.standardize)
-    encoding = Encoding.fit(data.columns, data.train, keys.standardize)
+    encoding = Encoding.fit(data.columns, data.train, keys.standardize, data.encoding.shape)
     check_reach((*encoding.features, encoding.target), data.test)
     sizes = f"{len(data.train):,} rows of {so_many(len(encoding.features), 'feature')}"
     note = f"Training on {sizes}, and testing on {len(data.test):,}."
@@ -261,18 +267,24 @@ def split_by_numbers(whole: Dataset, keys: Choices, rows: HeldRows) -> Dataset:
     return _tested(_without_repeats(replace(data, checksums=checksums), keys), keys)
 
 
-def with_test_file(whole: Dataset, keys: Choices, path: str | Path, options: Options) -> Dataset:
-    schema = whole.schema
-    table = read_for(schema, path, options, target=True)
-    if len(table.lines) > MAX_TEST_ROWS:
+def with_test_rows(whole: Dataset, keys: Choices, table: Table, rows: NDArray[np.float64]) -> Dataset:
+    """`rows` were read from the table, and have the target last."""
+    if len(rows) > MAX_TEST_ROWS:
         raise UserError(
             f"{table.file} is over the limit of {MAX_TEST_ROWS:,} test rows. Save a sample of it."
         )
-    notes = [*whole.notes, as_read(table)]
-    rows = rows_of(schema, table, notes, target=True)
+    notes = list(whole.notes)
     kept = _labelled(table, rows[:, -1], MIN_TEST_ROWS, notes)
-    checksums = whole.checksums | {f"{table.file} (test)": table.sha256}
-    data = replace(
-        whole, test=rows[kept], test_lines=np.array(table.lines)[kept], checksums=checksums, notes=notes
-    )
+    data = replace(whole, test=rows[kept], test_lines=np.array(table.lines)[kept], notes=notes)
     return _tested(_without_repeats(data, keys, " For splits of one table, use data.test_rows."), keys)
+
+
+def with_test_file(whole: Dataset, keys: Choices, path: str | Path, options: Options) -> Dataset:
+    schema = whole.schema
+    table = read_for(schema, path, options, target=True)
+    notes, checksums = (
+        [*whole.notes, as_read(table)],
+        whole.checksums | {f"{table.file} (test)": table.sha256},
+    )
+    rows = rows_of(schema, table, notes, target=True)
+    return with_test_rows(replace(whole, checksums=checksums, notes=notes), keys, table, rows)

@@ -158,6 +158,11 @@ def _numbers(table: Table, index: int) -> NDArray[np.float64]:
     return table.numbers(index)
 
 
+def values_of(table: Table, index: int, code: ColumnCode, notes: list[str]) -> NDArray[np.float64]:
+    """Of a column in which every label must be known."""
+    return _coded(table, index, code, 0, notes) if code.labels else _numbers(table, index)
+
+
 def check_reach(codes: Sequence[ColumnCode], rows: NDArray[np.float64]) -> None:
     """The scale is the training rows', so another row can overflow where none of them does."""
     for code, values in zip(codes, rows.T, strict=True):
@@ -195,9 +200,12 @@ def rows_of(schema: TableSchema, table: Table, notes: list[str], target: bool = 
     rows = np.full((len(table.lines), len(codes)), np.nan)
     places = _places(schema, table, [code.name for code in codes])
     for column, code, index in zip(rows.T, codes, places, strict=True):
-        most_new = 0 if code is schema.encoding.target else 1 if table.options.new_labels else 1 / 2
-        if index is not None:
-            column[:] = _coded(table, index, code, most_new, notes) if code.labels else _numbers(table, index)
+        if index is None:
+            continue
+        if code.labels and code is not schema.encoding.target:
+            column[:] = _coded(table, index, code, 1 if table.options.new_labels else 1 / 2, notes)
+        else:
+            column[:] = values_of(table, index, code, notes)
     check_reach(codes, rows)
     how = "with the training median or commonest label"
     if schema.encoding.spreads_gaps and not target:

@@ -13,7 +13,6 @@ from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
 
 MAX_CLASSES = 50
-MAX_INPUTS = 500
 # A target of whole numbers with more values than this is guessed to be a quantity.
 GUESSED_CLASSES = 10
 # Programs write these for a gap, but they also name North America, sodium or the absence of an illness.
@@ -94,10 +93,10 @@ def _feature_role(table: Table, index: int, keys: Choices, notes: list[str]) -> 
     return Role(column, "feature")
 
 
-def feature_roles(table: Table, keys: Choices, settled: dict[int, Role], notes: list[str]) -> list[Role]:
-    """A role for each of the table's columns; those not yet `settled` are features if they can be."""
+def feature_roles(table: Table, keys: Choices, given: dict[int, Role], notes: list[str]) -> list[Role]:
+    """A role for each of the table's columns; those without a `given` one are features if they can be."""
     roles = [
-        settled.get(index) or _feature_role(table, index, keys, notes) for index in range(len(table.columns))
+        given.get(index) or _feature_role(table, index, keys, notes) for index in range(len(table.columns))
     ]
     left_out = ", ".join(f"{quoted(r.column.name)} ({r.reason})" for r in roles if r.role == "ignored")
     if not any(role.role == "feature" for role in roles):
@@ -112,10 +111,6 @@ def _target_index(table: Table, keys: Choices, ignored: set[int]) -> int:
     if len(kept) < 2:
         fix = "Ignore fewer columns." if ignored else "If that is wrong, set data.separator."
         raise UserError(f"{table.file} needs a target and a feature, and has under two columns to use. {fix}")
-    if len(kept) - 1 > MAX_INPUTS:
-        raise UserError(
-            f"{table.file} has {len(kept) - 1:,} features; the limit is {MAX_INPUTS}. Save fewer."
-        )
     if keys.target and "," in keys.target and fold(keys.target) not in map(fold, table.names):
         raise UserError(
             f"data.target: {quoted(keys.target)} is no column of {table.file}, and a run has one target. "
@@ -127,7 +122,7 @@ def _target_index(table: Table, keys: Choices, ignored: set[int]) -> int:
     return target
 
 
-def _read_target(table: Table, index: int, keys: Choices) -> Column:
+def _target_column(table: Table, index: int, keys: Choices) -> Column:
     column = _read(table, index, keys)
     gaps = MISSING - LABEL_OR_GAP if keys.na == "label" else MISSING | LABEL_OR_GAP
     if not gaps.intersection(map(fold, column.labels)):
@@ -138,16 +133,21 @@ def _read_target(table: Table, index: int, keys: Choices) -> Column:
     return columns.categories(table, index, gaps)
 
 
+def read_target(table: Table, place: int, keys: Choices, notes: list[str]) -> tuple[Column, Column]:
+    """As it was read, and as the task sees it."""
+    as_read = _target_column(table, place, keys)
+    _note_merged(table, as_read, notes)
+    return as_read, _task_target(table, place, as_read, keys, notes)
+
+
 def assign_roles(table: Table, keys: Choices, notes: list[str]) -> tuple[list[Role], Column]:
     """A role for each of the table's columns, and the target as the task sees it."""
     ignored = {table.find(name, "data.ignore") for name in keys.ignore or ()}
     # The target comes first, so that a wrong one is refused before every other cell is parsed.
     place = _target_index(table, keys, ignored)
-    as_read = _read_target(table, place, keys)
-    _note_merged(table, as_read, notes)
-    target = _task_target(table, place, as_read, keys, notes)
-    settled = {index: Role(_leniently(table, index), "ignored", "named in data.ignore") for index in ignored}
-    return feature_roles(table, keys, settled | {place: Role(as_read, "target")}, notes), target
+    as_read, target = read_target(table, place, keys, notes)
+    given = {index: Role(_leniently(table, index), "ignored", "named in data.ignore") for index in ignored}
+    return feature_roles(table, keys, given | {place: Role(as_read, "target")}, notes), target
 
 
 def _seems_classes(column: Column) -> bool:

@@ -11,7 +11,7 @@ LetterCase = Literal["keep", "merge"]
 
 MAX_BYTES = 200_000_000
 MAX_ROWS = 200_000
-MAX_COLUMNS = 5_000
+MAX_COLUMNS = MAX_INPUTS = 20_000
 MAX_CELLS = 10_000_000
 # Of a text file, with its comments and empty lines. They are checked before any line is split into cells.
 MAX_LINES = 2_000_000
@@ -41,6 +41,11 @@ class Marks:
 
     separator: Separator | None = None
     decimal: Decimal | None = None
+
+
+def names_arrays(path: object) -> bool:
+    """Whether it is the path of arrays, and not of a table."""
+    return str(path).lower().endswith(".npz")
 
 
 def check_size(file: str, rows: int, columns: int) -> None:

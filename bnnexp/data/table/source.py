@@ -25,20 +25,24 @@ OTHER_FORMATS = {
     b"%PDF-": "a PDF document",
 }
 MARKUP = re.compile(r'\s*(<[?!]|<html|<table|\[\s*[\[{]|\{\s*")', re.IGNORECASE)
-SAVE_AS = "Save the table as CSV or .xlsx."
+SAVE_AS = "Save the table as CSV or .xlsx, or arrays as .npz."
 
 
-def read_bytes(path: str | Path) -> bytes:
-    """The file as it is stored."""
+def opened(path: str | Path) -> io.BufferedReader:
     # Path.expanduser raises for "~name" where no such user exists, and that may be a file's name.
     place = Path(os.path.expanduser(path))  # noqa: PTH111
     try:
-        with place.open("rb") as stream:
-            return _within_limit(place.name, stream.read(MAX_BYTES + 1))
+        return place.open("rb")
     except FileNotFoundError:
         raise UserError(f"There is no file {place.absolute()}. Check the path.") from None
     except OSError as error:
         raise UserError(f"Cannot read {place}: {error.strerror}. Give the path of a readable file.") from None
+
+
+def read_bytes(path: str | Path) -> bytes:
+    """The file as it is stored."""
+    with opened(path) as stream:
+        return _within_limit(Path(path).name, stream.read(MAX_BYTES + 1))
 
 
 def _within_limit(file: str, content: bytes) -> bytes:
