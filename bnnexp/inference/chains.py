@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bnnexp.inference.convergence import Mixing, chain_reason, mixing, monitored
+from bnnexp.inference.convergence import Mixing, chain_reason, mixing
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.reduction import kept_draws, monitored_at
 from bnnexp.numerics.mcmc.settings import Statistics, Trace
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target
@@ -16,6 +17,7 @@ from bnnexp.reasons import Reason
 from bnnexp.runner.unit import Arrays
 
 COUNTS = ("gradients", "transitions", "divergences", "depth_limit_hits")
+CALL_SECONDS = 2e-4  # of a gradient by autograd
 
 
 def stacked(traces: Sequence[Trace], count: int | None = None) -> Arrays:
@@ -45,7 +47,7 @@ def reference_reason(found: Mixing, arrays: Mapping[str, NDArray[Any]], stopped:
 
 def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Posterior:
     """With the chains' mixing and counts, and no judgement of them."""
-    found = mixing(monitored(model, arrays["draws"], arrays["log_density"], watched))
+    found = mixing(monitored_at(Posterior(model, arrays), watched, "watched"))
     counts = {name: int(arrays[name].sum()) for name in COUNTS}
     stuck = sum(chain.stuck for chain in statistics_of(arrays))
     return Posterior(
@@ -53,10 +55,14 @@ def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Po
     )
 
 
+def held_draws(model: Model, wanted: int) -> int:
+    """Those that one chain keeps. It may hold twice as many, and a posterior has four to eight chains."""
+    return min(wanted, kept_draws(model) // 8) if model.network.large else wanted
+
+
 def cost(target: Target, gradients: float, draws: int) -> tuple[float, int]:
     """Rough CPU seconds and peak bytes of a chain."""
-    size = target.model.network.size
-    each = 1.3e-10 * size * (target.rows + 30)
-    return gradients * (
-        1e-6 + each if target.compiled else 4e-4 + 5 * each
-    ), 4 * target.x.nbytes + 24 * draws * size
+    network = target.model.network
+    draws = min(draws, kept_draws(target.model)) if network.large else draws
+    seconds = gradients * (target.gradient_seconds() + (1e-6 if target.compiled else CALL_SECONDS))
+    return seconds, 4 * target.x.nbytes + 24 * draws * network.size

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bnnexp.numerics.mcmc.diagnostics import ess, mixing_warnings, rhat
 from bnnexp.numerics.mcmc.settings import Statistics
 from bnnexp.numerics.model import Model
-from bnnexp.numerics.target import outputs_of
+from bnnexp.numerics.target import Target, outputs_of
 from bnnexp.reasons import Code, Reason
 
 MAX_DIVERGENT_SHARE = 0.02
@@ -73,18 +73,20 @@ def drift_reason(log_density: NDArray[np.float64]) -> Reason | None:
     return None if abs(gain) <= MAX_DRIFT * spread else Reason(Code.DENSITY_DRIFTS, {"gain": float(gain)})
 
 
-def elbo_tolerance(model: Model) -> float:
-    return max(1.0, SETTLED_NATS * model.size)
+def elbo_tolerance(target: Target) -> float:
+    """Most of a large network's weights stay at the prior, and its ELBO is of the order of its rows."""
+    counted = min(target.size, target.rows) if target.model.network.large else target.size
+    return max(1.0, SETTLED_NATS * counted)
 
 
-def elbo_reason(model: Model, elbo: float, change: float, nested_elbo: float = -math.inf) -> Reason | None:
+def elbo_reason(target: Target, elbo: float, change: float, nested_elbo: float = -math.inf) -> Reason | None:
     """`change` is what a last round, as long as all before it or longer, did to the ELBO, up or down.
 
     `nested_elbo` is that of a family which this one includes, so that a lower one is bad optimisation.
     """
     if not (math.isfinite(elbo) and math.isfinite(change)):
         return Reason(Code.NOT_FINITE)
-    if abs(change) >= elbo_tolerance(model):
+    if abs(change) >= elbo_tolerance(target):
         return Reason(Code.STILL_MOVING, {"change": float(change)})
     if elbo < nested_elbo - ELBO_NOISE:
         facts = {"nats": float(nested_elbo - elbo), "rising": bool(change > ELBO_NOISE / 2)}

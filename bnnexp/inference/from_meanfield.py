@@ -40,7 +40,8 @@ class FromMeanField(Rounds):
     @classmethod
     def unit(cls, target: Target, budget: Budget, seed: int) -> Unit:
         rounds, needs = cls(target, budget.training), (meanfield.unit(target, budget, seed),)
-        return Unit(_fit, (rounds, seed), f"{cls.covariance} {target.label}", *rounds.cost_of_best(), needs)
+        cost = rounds.cost_of_best()._asdict()
+        return Unit(_fit, (rounds, seed), f"{cls.covariance} {target.label}", needs=needs, **cost)
 
 
 def _fit(params: tuple[FromMeanField, int], diagonal: Arrays) -> dict[str, Any]:

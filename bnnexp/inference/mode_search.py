@@ -9,13 +9,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnexp.inference.convergence import elbo_reason
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import Offsets, Rounds, Start, Trained
+from bnnexp.inference.rounds import Rounds, Start, Trained
 from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise, Regression
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.reasons import Reason
+from bnnexp.runner.unit import Arrays
 
 FOLDS, PASSES = 4, 3
 # For values of about unit variance. From a larger start, a fit could take all of the signal for noise.
@@ -31,14 +33,14 @@ class ModeSearch(Rounds):
     def samples(self, batch: int) -> int:
         return 1
 
-    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets:
-        return Offsets(fit.scales[None], fit.scales)
+    def offsets(self, fit: Trained, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        return np.zeros((count, len(fit.mean)), np.float32)
+
+    def draws(self, fit: Trained) -> Arrays:
+        return {"draws": self.target.model.weights(fit.mean[None])}
 
     def judged(self, fit: Trained, nested_elbo: float) -> tuple[dict[str, float], Reason | None]:
-        reason, likelihood = (
-            elbo_reason(self.target.model, fit.elbo, fit.change),
-            self.target.model.likelihood,
-        )
+        reason, likelihood = elbo_reason(self.target, fit.elbo, fit.change), self.target.model.likelihood
         noise_by_row = isinstance(likelihood, Regression) and likelihood.outputs > 1
         return {}, reason and reason.given(of="mode_search", noise_by_row=noise_by_row)
 

@@ -35,6 +35,16 @@ class Method:
     def noise(self) -> str | None:
         return self._declared("NOISE", "mixture")
 
+    def suited_to(self, target: Target) -> tuple["Method | None", str]:
+        """This method, its stand-in or none; and a sentence on why, unless it is this one."""
+        if not (obstacle := self._declared("obstacle", lambda target: "")(target)):
+            return self, ""
+        sentence = f"{self.name} {obstacle}."
+        if not (name := self._declared("STAND_IN")):
+            return None, sentence
+        other, why_not = Method(name).suited_to(target)
+        return other, f"{sentence} {why_not or f'{name} takes its place.'}"
+
     def thinned(self, posterior: Posterior) -> Posterior:
         return self._declared("thinned", lambda whole: whole)(posterior)
 

@@ -15,16 +15,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from bnnexp.inference.convergence import ELBO_NOISE, elbo_reason, elbo_tolerance
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.reduction import drawn, kept_draws
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.schedule import Covariance, Family, Schedule
 from bnnexp.numerics.variational.trainer import train
 from bnnexp.reasons import Reason
+from bnnexp.runner.unit import Arrays, Cost
 
 RATE_DECAY = 0.7  # from one round to the next
 MAX_BATCH = 8192
 EPOCHS = 20
-ELBO_DRAWS, DRAWS = 1000, 4000
+ELBO_DRAWS = 1000
+USUAL_ROUNDS = 3  # for the estimate of a run's time
 
 
 class Start(NamedTuple):
@@ -51,11 +54,6 @@ class Trained(NamedTuple):
         return self._replace(trace=trace, steps=steps, change=self.elbo - earlier.elbo)
 
 
-class Offsets(NamedTuple):
-    draws: NDArray[np.float32]  # from the mean, (draws, size)
-    sd: NDArray[np.float32]  # of each coordinate
-
-
 @dataclass(frozen=True, eq=False)
 class Rounds(ABC):
     """A method's own subclass gives its family and its defaults."""
@@ -69,7 +67,20 @@ class Rounds(ABC):
     elbo_draws: ClassVar[int] = ELBO_DRAWS
 
     @abstractmethod
-    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets: ...
+    def offsets(self, fit: Trained, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        """Of so many draws from the mean, (draws, size)."""
+
+    def sd(self, fit: Trained) -> NDArray[np.float32]:
+        """Of each coordinate."""
+        return fit.scales
+
+    def draws(self, fit: Trained) -> Arrays:
+        model, rng = self.target.model, np.random.default_rng(fit.seed)
+        return drawn(
+            model,
+            lambda count: model.weights(fit.mean + self.offsets(fit, count, rng)),
+            self.training.regions,
+        )
 
     def first_rate(self) -> float:
         return self.rate
@@ -85,7 +96,7 @@ class Rounds(ABC):
 
     def judged(self, fit: Trained, nested_elbo: float) -> tuple[dict[str, float], Reason | None]:
         """Its diagnostics, and why it is not to be trusted."""
-        reason = elbo_reason(self.target.model, fit.elbo, fit.change, nested_elbo)
+        reason = elbo_reason(self.target, fit.elbo, fit.change, nested_elbo)
         return {"elbo": fit.elbo, "elbo_change": fit.change}, reason and reason.given(of="variational_fit")
 
     @property
@@ -122,7 +133,7 @@ class Rounds(ABC):
 
     def _is_moving(self, fit: Trained, nested_elbo: float) -> bool:
         catching_up = fit.elbo < nested_elbo - ELBO_NOISE and fit.change > ELBO_NOISE / 2
-        return catching_up or abs(fit.change) >= elbo_tolerance(self.target.model)
+        return catching_up or abs(fit.change) >= elbo_tolerance(self.target)
 
     def _settle(self, fits: list[Trained], nested_elbos: NDArray[np.float64]) -> list[Trained]:
         """Each fit after its last round. Those that are still moving go on as one batch."""
@@ -139,8 +150,8 @@ class Rounds(ABC):
     def posterior(self, restarts: list[Trained], earlier: Mapping[str, float]) -> Posterior:
         """Of the first of the restarts, which alone went on."""
         fit, model = restarts[0], self.target.model
-        offsets, steps = self.offsets(fit, np.random.default_rng(fit.seed)), int(fit.steps[-1])
-        arrays = {"draws": model.weights(fit.mean + offsets.draws), "mean": fit.mean, "sd": offsets.sd}
+        steps = int(fit.steps[-1])
+        arrays = self.draws(fit) | {"mean": fit.mean, "sd": self.sd(fit)}
         arrays |= {"trace": fit.trace, "trace_steps": fit.steps}
         gradients = self.gradients(steps) + self.gradients((len(restarts) - 1) * self.first_steps)
         diagnostics, reason = self.judged(fit, earlier.get("elbo", -math.inf))
@@ -173,15 +184,19 @@ class Rounds(ABC):
             for best, restarts, before in zip(settled, ranked, earlier, strict=True)
         ]
 
-    def cost(self, fits: int) -> tuple[float, int]:
-        """Rough CPU seconds if the whole budget is spent, and peak bytes, of so many fits at once."""
-        model, schedule = self.target.model, self.schedule(0)
-        rows = schedule.samples * min(self.target.rows, MAX_BATCH)
-        a_step = 3e-4 + fits * (5e-10 * model.network.size * (rows + 256) + 3e-9 * self.factor_size)
-        a_step *= 1 if self.target.compiled else 4
-        return self.training.steps * a_step, fits * 20 * (self.factor_size + DRAWS * model.network.size)
+    def cost(self, fits: int) -> Cost:
+        """Of so many fits at once."""
+        target, samples = self.target, self.schedule(0).samples
+        a_draw = target.gradient_seconds(min(target.rows, MAX_BATCH)) + 2e-8 * target.size
+        a_step = (3e-4 if target.compiled else 1e-3) + fits * (samples * a_draw + 3e-9 * self.factor_size)
+        usual = min(self.training.steps, self.first_steps * (2**USUAL_ROUNDS - 1))
+        memory = 20 * (fits * self.factor_size + kept_draws(target.model) * target.size)
+        return Cost(
+            self.training.steps * a_step, memory * (1 if target.model.network.large else fits), usual * a_step
+        )
 
-    def cost_of_best(self) -> tuple[float, int]:
-        """`cost` of one fit, whose restarts all take the first round."""
-        seconds, memory = self.cost(self.training.restarts)
-        return self.cost(1)[0] + seconds * self.first_steps / self.training.steps, memory
+    def cost_of_best(self) -> Cost:
+        """Of one fit, whose restarts all take the first round."""
+        best, every = self.cost(1), self.cost(self.training.restarts)
+        first = every.seconds * self.first_steps / self.training.steps
+        return Cost(best.seconds + first, every.memory, best.usual + first)

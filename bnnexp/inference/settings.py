@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.inference.regions import Regions
+
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
@@ -21,6 +23,7 @@ class Sampling:
     # usual 0.8 is dear.
     acceptance: float = 0.7
     pooling: bool = True  # whether many short chains replace long ones that do not mix
+    regions: Regions | None = None  # in which a large network's draws are reduced to predictions
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Training:
     restarts: int = 1
     device: str = "cpu"
     meanfield_rate: float = 2e-2  # Adam's, in the first round
+    regions: Regions | None = None  # as in `Sampling`
 
 
 NO_SAMPLING, NO_TRAINING = Sampling(0, 0, 0, np.empty(0)), Training(0)

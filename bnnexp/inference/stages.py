@@ -13,6 +13,7 @@ import numpy as np
 from bnnexp.inference import chains, pooling
 from bnnexp.inference.convergence import Mixing
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.reduction import ChainReduction, stacked_reductions
 from bnnexp.inference.settings import Sampling
 from bnnexp.numerics.mcmc.adaptation import warm_up
 from bnnexp.numerics.mcmc.chain import Chain
@@ -29,6 +30,8 @@ GROWTH = 1.5  # of a chain's gradients in each later stage, but the last takes a
 # An ESS is estimated well only from several times as many draws.
 DRAWS_PER_ESS = 4
 LEAST_DRAWS = 40  # which a chain takes even past its budget
+# For the estimate of a run's time: a trajectory's steps, and each stage's work as a share of the first's.
+USUAL_STEPS, USUAL_SHARES = 64, {0: 1.0, 1: 0.5, 2: 0.75}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,8 @@ class Stage:
 
     def chain(self, checkpoint: Arrays | None) -> Chain:
         chain = new_chain(self.target, self.sampler, seed_from(self.seed, self.index))
+        if self.target.model.network.large:
+            chain.observer = ChainReduction(self.target.model, self.sampling.watched, self.sampling.regions)
         if checkpoint:
             chain.resume(checkpoint)
         return chain
@@ -56,9 +61,9 @@ class Stage:
 def first_stage(job: Stage) -> dict[str, Any]:
     chain = job.chain(None)
     warm_up(chain)
-    least = min(LEAST_DRAWS, chain.sampler.draws)
+    least = LEAST_DRAWS if job.sampling.ess else min(LEAST_DRAWS, chain.sampler.draws)
     chain.draw(least)
-    chain.draw(chain.sampler.draws - least, FIRST_SHARE * job.sampling.gradients)
+    chain.draw(max(0, chain.sampler.draws - least), FIRST_SHARE * job.sampling.gradients)
     return chain.checkpoint()
 
 
@@ -96,8 +101,9 @@ def review_stage(job: Stage, *results: Arrays) -> dict[str, Any]:
     model, sampling = job.target.model, job.sampling
     wanted = DRAWS_PER_ESS * sampling.ess // sampling.chains
     count = max(LEAST_DRAWS, wanted) if sampling.ess else job.sampler.draws
-    traces = [job.chain(own).trace(count) for own in results[-sampling.chains :]]
-    arrays = chains.stacked([in_weights(model, trace) for trace in traces])
+    checkpoints = results[-sampling.chains :]
+    arrays = chains.stacked([in_weights(model, job.chain(own).trace(count)) for own in checkpoints])
+    arrays |= stacked_reductions(checkpoints, count)
     posterior = chains.diagnosed(model, arrays, sampling.watched)
     found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
     if not (stopped := _stopped(sampling, found, arrays["gradients"])):
@@ -161,6 +167,7 @@ def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> U
     job, indices = Stage(target, sampling, sampler, seed), range(sampling.chains)
     draws = LEAST_DRAWS if sampling.ess else sampling.draws
     least = sampler.langevin_start + (2 * sampler.warmup + draws) * 2**sampler.max_depth
+    usual = sampler.langevin_start + (sampler.warmup + sampler.draws) * min(USUAL_STEPS, 2**sampler.max_depth)
 
     def unit(
         function: Any, label: str, gradients: float, *needs: Unit, index: int = 0, stage: int = 0
@@ -168,9 +175,14 @@ def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> U
         seconds, memory = chains.cost(target, gradients, sampling.chains * max(sampler.draws, 1000))
         own, waits = replace(job, index=index, number=stage), bool(needs and sampling.ess)
         own = own if function in (review_stage, review_wave) else own.alone()
-        return Unit(function, own, f"{label} {target.label}", seconds + 0.1, memory, needs, conditional=waits)
+        likely = chains.cost(target, min(gradients, usual * USUAL_SHARES.get(stage, 0)), 0)[0]
+        usual_seconds = likely if function in (first_stage, next_stage) else 0.0
+        label = f"{label} {target.label}"
+        return Unit(
+            function, own, label, seconds + 0.1, memory, needs, conditional=waits, usual=usual_seconds
+        )
 
-    first = max(least, FIRST_SHARE * sampling.gradients) if sampling.ess else least
+    first = max(min(least, usual), FIRST_SHARE * sampling.gradients) if sampling.ess else least
     long = [unit(first_stage, f"chain {n} stage=0", first, index=n) for n in indices]
     review = unit(review_stage, "review stage=0", 0, *long)
     if not sampling.ess:

@@ -19,6 +19,7 @@ METHOD_STYLES = {
     "full": MethodStyle("full covariance", BLUE, "s"),
     "low_rank": MethodStyle("low-rank covariance", SKY, "p"),
     "laplace": MethodStyle("Laplace", PURPLE, "v"),
+    "laplace_last_layer": MethodStyle("last-layer Laplace", PURPLE, "<"),
     "ensemble": MethodStyle("deep ensemble", ORANGE, "P"),
     "langevin": MethodStyle("Langevin", GREEN, "D"),
     "prior": MethodStyle("the prior", GREY, "X"),

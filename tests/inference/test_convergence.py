@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from models import model_of
+from models import model_of, random_target
 from scipy import stats
 
 from bnnexp.inference import rounds, stages
@@ -71,14 +71,18 @@ def test_each_fault_of_chains_has_its_code(found, chain, code):
 def test_a_fit_converges_only_if_it_is_finite_still_and_no_worse_than_a_family_within_it(
     elbo, change, nested, code
 ):
-    assert code_of(elbo_reason(LINE, elbo, change, nested)) == code
+    assert code_of(elbo_reason(random_target((1, 1))[0], elbo, change, nested)) == code
 
 
 def test_ten_nats_below_mean_field_is_too_far_however_large_the_network():
-    network = Perceptron((2, 30, 30, 1))
-    model = Model(network, FixedNoise(1.0), GaussianPrior.by_layer(network, "unit"))
-    assert elbo_reason(model, -110, 0.1, -100).facts["nats"] == 10
-    assert not elbo_reason(model, -101, 10, -100)
+    target = random_target((2, 30, 30, 1))[0]
+    assert elbo_reason(target, -110, 0.1, -100).facts["nats"] == 10
+    assert not elbo_reason(target, -101, 10, -100)
+
+
+def test_a_large_networks_idle_weights_excuse_no_movement():
+    target = random_target((784, 32, 1), rows=1000)[0]
+    assert elbo_reason(target, -2700, 80).code == Code.STILL_MOVING and not elbo_reason(target, -2700, 8)
 
 
 def test_a_longer_fit_that_ends_far_worse_has_not_converged(monkeypatch):

@@ -7,11 +7,12 @@ import pytest
 from models import model_of
 from scipy.special import softmax
 
-from bnnexp.comparison.assessment import AssessmentJob, Regions
+from bnnexp.comparison.assessment import AssessmentJob
 from bnnexp.inference import pooling, stages
 from bnnexp.inference.distances import distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
+from bnnexp.inference.regions import Regions
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.mcmc.chain import Chain

@@ -13,6 +13,7 @@ from bnnexp.experiments.hmc_kl.symmetry import class_count
 from bnnexp.fitting.networks import check_size
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.model import Model, perceptron_of
+from bnnexp.numerics.model.network import LARGE_ABOVE
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
@@ -35,7 +36,7 @@ def _model(config: Config, inputs: Observations, depth: int, slope: float) -> Mo
     # So that activation=relu and slope=0 are the same chains.
     activation = "leaky" if config.activation in RECTIFIERS else config.activation
     network = Perceptron((features, *[width] * depth, outputs), activation, slope)
-    check_size(network)
+    check_size(network, limit=LARGE_ABOVE)
     return Model(network, inputs.likelihood, GaussianPrior.by_layer(network, PRIOR, config.prior_scale))
 
 

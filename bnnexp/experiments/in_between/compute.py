@@ -68,14 +68,14 @@ def _gap_units(config: Config, depth: int) -> GapUnits:
         target, regions, Training(config.steps, RESTARTS, config.device, RATE), seeds
     )
     cost = MeanField(target, diagonal.training).cost(config.repeats)
-    meanfield = Unit(gap.fit_meanfield, diagonal, f"meanfield depth={depth}", *cost)
+    meanfield = Unit(gap.fit_meanfield, diagonal, f"meanfield depth={depth}", **cost._asdict())
     dense = gap.VariationalJob(target, regions, Training(config.steps // 2, 1, config.device), seeds[:1])
     full = Unit(
         gap.fit_full,
         dense,
         f"full depth={depth}",
-        *FullCovariance(target, dense.training).cost(1),
-        (meanfield,),
+        needs=(meanfield,),
+        **FullCovariance(target, dense.training).cost(1)._asdict(),
     )
 
     watched = np.concatenate([regions.away_x[5::8], target.x[5::10]])
@@ -87,7 +87,11 @@ def _gap_units(config: Config, depth: int) -> GapUnits:
 
     label = f"meanfield from the construction depth={depth}"
     # The construction needs a second hidden layer, to scale the first one's noise.
-    rich = Unit(fit_from_construction, diagonal, label, *cost, (reference,)) if depth > 1 else None
+    rich = (
+        Unit(fit_from_construction, diagonal, label, needs=(reference,), **cost._asdict())
+        if depth > 1
+        else None
+    )
     return GapUnits(diagonal, {"meanfield": meanfield, "full": full}, reference, each_chain, rich)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bnnexp.comparison.assessment import Assessment, Regions
+from bnnexp.comparison.assessment import Assessment
 from bnnexp.inference.methods import full, meanfield
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.regions import Regions
 from bnnexp.inference.settings import Budget, Training
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target

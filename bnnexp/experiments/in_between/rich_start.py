@@ -16,7 +16,8 @@ from bnnexp.comparison.assessment import Assessment
 from bnnexp.experiments.in_between.gap import VariationalJob, saved_together
 from bnnexp.inference.methods.meanfield import MeanField
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import DRAWS, ELBO_DRAWS, Start
+from bnnexp.inference.reduction import DRAWS
+from bnnexp.inference.rounds import ELBO_DRAWS, Start
 from bnnexp.numerics.adam import Adam, cosine_decay
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.target.autograd import as_tensor

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from bnnexp.comparison.assessment import Assessment, Regions
+from bnnexp.comparison.assessment import Assessment
 from bnnexp.comparison.measures import Comparison
 from bnnexp.comparison.scores import Bootstrap
 from bnnexp.experiments.in_between import targets
@@ -16,6 +16,7 @@ from bnnexp.experiments.in_between.construction import EDGES, SPREADS, construct
 from bnnexp.experiments.in_between.gap import loaded_together
 from bnnexp.experiments.in_between.targets import STAGES
 from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.regions import Regions
 from bnnexp.numerics.model.prediction import ValuePrediction
 from bnnexp.problems.builtin.gap import GRID
 from bnnexp.runner.tables import TableRows, Tables, collect

@@ -7,7 +7,7 @@ from bnnexp.experiments.prior_transfer.fitting import CHAINS, TestedPrior, Trans
 from bnnexp.experiments.prior_transfer.inferences import INFERENCES, SAMPLED, VARIATIONAL
 from bnnexp.experiments.prior_transfer.inputs import check_points, noise_for, priors_to_test, users_points
 from bnnexp.experiments.prior_transfer.points import Points
-from bnnexp.inference.rounds import DRAWS
+from bnnexp.inference.reduction import DRAWS
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.seeds import digest
 from bnnexp.runner.unit import Plan, Unit

@@ -9,11 +9,14 @@ POSTERIOR  optional, the subclass of `Posterior` that it returns
 PRIOR      optional, what `prior=auto` means for it; otherwise fan_in
 NOISE      optional, what `noise=auto` means for it in a regression; otherwise mixture
 thinned    optional, `thinned(posterior) -> Posterior`: as much of it as a fitted model keeps
+obstacle   optional, `obstacle(target) -> str`: why it cannot fit this, as in "takes at most ...", or nothing
+STAND_IN   optional, the method that then takes its place
 """
 
 import pkgutil
 
 REFERENCE, CONTROL = "nuts", "prior"
+STAND_INS = ("laplace_last_layer",)  # which `method=all` runs only in the place of another
 
 
 def approximations() -> list[str]:

@@ -31,4 +31,4 @@ def _fit(params: tuple[ModeSearch, int, int]) -> dict[str, Any]:
 
 def unit(target: Target, budget: Budget, seed: int) -> Unit:
     rounds, count = ModeSearch(target, budget.training), MEMBERS_A_RESTART * budget.training.restarts
-    return Unit(_fit, (rounds, count, seed), f"ensemble {target.label}", *rounds.cost(count))
+    return Unit(_fit, (rounds, count, seed), f"ensemble {target.label}", **rounds.cost(count)._asdict())

@@ -1,18 +1,25 @@
 """Short chains of microcanonical Langevin from several starts. With no accept step, they are biased."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnexp.inference import chains
 from bnnexp.inference.convergence import drift_reason, tuning_reason
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
-from bnnexp.inference.settings import Budget, Sampling
+from bnnexp.inference.reduction import ChainReduction, stacked_reductions
+from bnnexp.inference.regions import Regions
+from bnnexp.inference.settings import Budget
+from bnnexp.numerics.mcmc.adaptation import run
+from bnnexp.numerics.mcmc.lockstep import PlainDensity, chains_together, in_lockstep
 from bnnexp.numerics.mcmc.settings import Sampler
-from bnnexp.numerics.mcmc.target_chain import run_chain
+from bnnexp.numerics.mcmc.target_chain import in_weights, new_chain
 from bnnexp.numerics.mcmc.transitions import LANGEVIN_STEPS
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
@@ -35,6 +42,14 @@ SETTLED_NATS = 0.1
 MAX_RETRIED_SHARE = 0.2
 
 
+@dataclass(frozen=True, eq=False)
+class LangevinJob:
+    target: Target
+    gradients: int  # of each chain
+    watched: NDArray[np.floating]
+    regions: Regions | None
+
+
 def sampler_for(gradients: int) -> Sampler:
     """The first half tunes the step."""
     transitions = gradients // 2 // LANGEVIN_STEPS
@@ -42,9 +57,26 @@ def sampler_for(gradients: int) -> Sampler:
     return Sampler("langevin", 0, draws, transitions // draws, prior_mass=True, langevin_start=gradients // 2)
 
 
-def _run(params: tuple[Target, Sampler, int]) -> Arrays:
-    target, sampler, seed = params
-    return chains.stacked([run_chain(target, sampler, seed)])
+def _chain(job: LangevinJob, seed: int, shared: PlainDensity | None = None) -> Arrays:
+    model, sampler = job.target.model, sampler_for(job.gradients)
+    sparser = math.ceil(sampler.draws / chains.held_draws(model, sampler.draws))
+    held = replace(sampler, draws=sampler.draws // sparser, thin=sampler.thin * sparser)
+    chain = new_chain(job.target, held, seed, shared=shared)
+    if model.network.large:
+        chain.observer = ChainReduction(model, job.watched, job.regions, sampler.thin)
+    arrays = chains.stacked([in_weights(model, run(chain))])
+    return arrays | stacked_reductions([chain.checkpoint()], DRAWS)
+
+
+def _joined(each: Sequence[Arrays]) -> Arrays:
+    return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
+
+
+def _run(params: tuple[LangevinJob, tuple[int, ...]]) -> Arrays:
+    job, seeds = params
+    if len(seeds) == 1:
+        return _chain(job, *seeds)
+    return _joined(in_lockstep(job.target, [partial(_chain, job, seed) for seed in seeds]))
 
 
 def _change_along(posterior: Posterior, target: Target) -> Reason | None:
@@ -59,11 +91,10 @@ def _change_along(posterior: Posterior, target: Target) -> Reason | None:
     return None if abs(gain) < SETTLED_NATS else Reason(Code.SCORE_DRIFTS, {"gain": gain})
 
 
-def _join(params: tuple[Target, Sampling], *each: Arrays) -> dict[str, Any]:
+def _review(job: LangevinJob, *each: Arrays) -> dict[str, Any]:
     """They need not mix, as the reference's must: how far that leaves them from it is measured."""
-    target, sampling = params
-    arrays = {name: np.concatenate([chain[name] for chain in each]) for name in each[0]}
-    posterior = chains.diagnosed(target.model, arrays, sampling.watched)
+    target, arrays = job.target, _joined(each)
+    posterior = chains.diagnosed(target.model, arrays, job.watched)
     # A learned noise or scale may go on drifting for ever, long after the predictions have stopped changing.
     drift = drift_reason(arrays["log_density"]) and _change_along(posterior, target)
     reason = tuning_reason(chains.statistics_of(arrays), MAX_RETRIED_SHARE) or drift
@@ -80,11 +111,12 @@ def thinned(posterior: Posterior) -> Posterior:
 def unit(target: Target, budget: Budget, seed: int) -> Unit:
     sampling, where = budget.sampling, target.label
     gradients = max(LEAST_GRADIENTS, int(BUDGET_SHARE * sampling.gradients))
-    sampler, (seconds, memory) = sampler_for(gradients), chains.cost(target, gradients, DRAWS)
-    each = tuple(
-        Unit(
-            _run, (target, sampler, seed_from(seed, "langevin", n)), f"langevin {n} {where}", seconds, memory
-        )
-        for n in range(2 * sampling.chains)
-    )
-    return Unit(_join, (target, sampling), f"langevin {where}", 0.3, len(each) * memory, each)
+    job = LangevinJob(target, gradients, sampling.watched, sampling.regions)
+    seeds = tuple(seed_from(seed, "langevin", n) for n in range(2 * sampling.chains))
+    (seconds, memory), together = chains.cost(target, gradients, DRAWS), chains_together(target)
+    each = []
+    for first in range(0, len(seeds), together):
+        own = seeds[first : first + together]
+        more = (len(own) - 1) * gradients * target.gradient_seconds()
+        each.append(Unit(_run, (job, own), f"langevin {first} {where}", seconds + more, len(own) * memory))
+    return Unit(_review, job, f"langevin {where}", 0.3, len(seeds) * memory, tuple(each))

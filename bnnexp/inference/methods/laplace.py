@@ -5,16 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.inference.methods import full
 from bnnexp.inference.mode_search import ModeSearch, modes
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import DRAWS
+from bnnexp.inference.reduction import DRAWS
 from bnnexp.inference.settings import Budget
 from bnnexp.numerics.gauss_newton import jacobian, linearised_draws
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
-from bnnexp.runner.unit import Unit
+from bnnexp.runner.unit import Cost, Unit
 
 NOISE = None  # a mode would shrink a noise for each row to nothing
+STAND_IN = "laplace_last_layer"
+obstacle = full.obstacle  # its curvature is a dense matrix too
 
 
 class Linearised(Posterior):
@@ -31,25 +34,35 @@ class Linearised(Posterior):
 POSTERIOR = Linearised
 
 
+def best_mode(rounds: ModeSearch, seed: int) -> Posterior:
+    return modes(rounds, [[seed_from(seed, "mode", n) for n in range(rounds.training.restarts)]])[0]
+
+
+def draws_around(target: Target, position: NDArray[np.floating], seed: int) -> NDArray[np.float32]:
+    """Not finite if the mode is not."""
+    position, rng = position.astype(np.float64), np.random.default_rng(seed_from(seed, "laplace"))
+    if not np.isfinite(mode := target.model.weights(position)).all():
+        return np.full((DRAWS, len(mode)), np.nan, np.float32)
+    return linearised_draws(target, position, DRAWS, rng).astype(np.float32)
+
+
 def _fit(params: tuple[ModeSearch, int]) -> dict[str, Any]:
     rounds, seed = params
-    model, seeds = rounds.target.model, [seed_from(seed, "mode", n) for n in range(rounds.training.restarts)]
-    [found] = modes(rounds, [seeds])
-    position = found.arrays["mean"].astype(np.float64)
-    mode = model.weights(position)
-    draws = np.full((DRAWS, len(mode)), np.nan)
-    if np.isfinite(mode).all():
-        draws = linearised_draws(
-            rounds.target, position, DRAWS, np.random.default_rng(seed_from(seed, "laplace"))
-        )
+    model, found = rounds.target.model, best_mode(rounds, seed)
+    mode = model.weights(found.arrays["mean"].astype(np.float64))[: model.network.size]
+    arrays = {"draws": draws_around(rounds.target, found.arrays["mean"], seed), "mode": mode}
     # The curvature costs about as much as a gradient for each weight and output.
     gradients = found.diagnostics["gradients"] + model.network.size * model.network.outputs
-    arrays = {"draws": draws.astype(np.float32), "mode": mode[: model.network.size]}
     return Linearised(model, arrays, {**found.diagnostics, "gradients": gradients}, found.reason).saved()
 
 
+def cost(rounds: ModeSearch, size: int) -> Cost:
+    """Of the search, and of the curvature of so many weights."""
+    target, search = rounds.target, rounds.cost_of_best()
+    seconds = 3e-11 * size**2 * (target.rows * target.model.network.outputs + DRAWS + 10 * size)
+    return Cost(search.seconds + seconds, search.memory + 40 * size * (size + DRAWS), search.usual + seconds)
+
+
 def unit(target: Target, budget: Budget, seed: int) -> Unit:
-    rounds, size = ModeSearch(target, budget.training), target.size
-    seconds, memory = rounds.cost_of_best()
-    seconds += 1e-10 * size**2 * (target.rows * target.model.network.outputs + DRAWS + 10 * size)
-    return Unit(_fit, (rounds, seed), f"laplace {target.label}", seconds, memory + 40 * size * (size + DRAWS))
+    rounds = ModeSearch(target, budget.training)
+    return Unit(_fit, (rounds, seed), f"laplace {target.label}", **cost(rounds, target.size)._asdict())

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.inference.from_meanfield import FromMeanField
-from bnnexp.inference.rounds import DRAWS, Offsets, Trained
+from bnnexp.inference.rounds import Trained
 
 RANK = 10
 
@@ -15,11 +15,14 @@ class LowRank(FromMeanField):
     def first_scales(self, sds: NDArray[np.float32]) -> NDArray[np.float32]:
         return np.pad(sds[..., None], [(0, 0), (0, 0), (0, min(RANK, self.target.size))])
 
-    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets:
+    def offsets(self, fit: Trained, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
         d, u = fit.scales[:, 0], fit.scales[:, 1:]
-        own = rng.standard_normal((DRAWS, len(d)), dtype=np.float32)
-        shared = rng.standard_normal((DRAWS, u.shape[1]), dtype=np.float32)
-        return Offsets(d * (own + shared @ u.T), d * np.sqrt(1 + np.square(u).sum(axis=1)))
+        own = rng.standard_normal((count, len(d)), dtype=np.float32)
+        shared = rng.standard_normal((count, u.shape[1]), dtype=np.float32)
+        return d * (own + shared @ u.T)
+
+    def sd(self, fit: Trained) -> NDArray[np.float32]:
+        return fit.scales[:, 0] * np.sqrt(1 + np.square(fit.scales[:, 1:]).sum(axis=1))
 
 
 fit_each, unit = LowRank.fit_each, LowRank.unit

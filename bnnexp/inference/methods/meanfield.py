@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.rounds import DRAWS, Offsets, Rounds, Start, Trained
+from bnnexp.inference.rounds import Rounds, Start, Trained
 from bnnexp.inference.settings import Budget, Training
 from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
@@ -26,8 +26,8 @@ class MeanField(Rounds):
     def first_rate(self) -> float:
         return self.training.meanfield_rate
 
-    def offsets(self, fit: Trained, rng: np.random.Generator) -> Offsets:
-        return Offsets(rng.standard_normal((DRAWS, len(fit.mean)), dtype=np.float32) * fit.scales, fit.scales)
+    def offsets(self, fit: Trained, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        return rng.standard_normal((count, len(fit.mean)), dtype=np.float32) * fit.scales
 
     def posterior(self, restarts: list[Trained], earlier: Mapping[str, float]) -> Posterior:
         """With each restart's means and standard deviations, from which other families start."""
@@ -65,4 +65,4 @@ def _fit(params: tuple[Target, Training, int]) -> dict[str, Any]:
 
 def unit(target: Target, budget: Budget, seed: int) -> Unit:
     cost = MeanField(target, budget.training).cost_of_best()
-    return Unit(_fit, (target, budget.training, seed), f"meanfield {target.label}", *cost)
+    return Unit(_fit, (target, budget.training, seed), f"meanfield {target.label}", **cost._asdict())

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bnnexp.inference.chains import held_draws
 from bnnexp.inference.settings import Budget, Sampling
 from bnnexp.inference.stages import staged
 from bnnexp.numerics.mcmc.settings import Sampler
@@ -43,4 +44,10 @@ def unit(target: Target, budget: Budget, seed: int) -> Unit:
     sampling = budget.sampling
     if not target.compiled:
         sampling = replace(sampling, gradients=AUTOGRAD_SHARE * sampling.gradients)
-    return staged(target, sampling, _sampler(sampling, not target.model.network.linear), seed)
+    model = target.model
+    sampler = _sampler(sampling, not model.network.linear)
+    if model.network.large:
+        # Short chains are judged by all of their draws, and dozens of them would take hours.
+        sampling = replace(sampling, pooling=False)
+        sampler = replace(sampler, draws=held_draws(model, sampler.draws))
+    return staged(target, sampling, sampler, seed)

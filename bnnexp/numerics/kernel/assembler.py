@@ -14,7 +14,6 @@ from bnnexp.numerics.kernel.products import OUTER_WIDTHS, PRODUCT_LENGTHS, USUAL
 from bnnexp.numerics.kernel.simd import LANES
 
 
-
 def even_blocks(count: int, largest: int) -> Iterator[tuple[int, int, int]]:
     """(first, size, number) of the fewest and most even blocks: a small one cannot fill the pipeline."""
     number = ceil(count / largest)

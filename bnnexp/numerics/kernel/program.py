@@ -12,7 +12,7 @@ from bnnexp.numerics.kernel.machine import interpret, interpreter
 from bnnexp.numerics.kernel.networks import Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.transposing import transpose
-from bnnexp.numerics.kernel.vectors import copy, jitable
+from bnnexp.numerics.kernel.vectors import jitable
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import Prior
 

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -28,6 +28,17 @@ def _first_move(sampler: Sampler, size: int) -> Move:
             return langevin_move(step_size, size, sampler.energy_variance)
         case "hamiltorch":
             raise ValueError("hamiltorch runs its own chains")
+
+
+class Observer(Protocol):
+    """Sees every transition after the warm-up, however few of them the chain keeps."""
+
+    def add(self, number: int, position: NDArray[np.float64], log_density: float) -> None:
+        """`number` counts from 1."""
+
+    def checkpoint(self) -> dict[str, Any]: ...
+
+    def resume(self, saved: Mapping[str, Any]) -> None: ...
 
 
 class Chain:
@@ -57,6 +68,7 @@ class Chain:
         # For each kept draw, its log density and then its tally.
         self._draws, self._notes = np.empty((0, len(start)), dtype), np.empty((0, 1 + len(TALLIED)))
         self.tick: Callable[[int], object] = lambda transitions: None  # hears of those that count as progress
+        self.observer: Observer | None = None
         self.step(self.move, 0)
         if not (np.isfinite(self.state.log_density[0]) and np.isfinite(self.state.point[GRADIENT]).all()):
             raise ValueError(
@@ -89,6 +101,9 @@ class Chain:
             # Under a budget a batch ends at a draw, where the chain can stop.
             left = count * thin - done if np.isinf(gradients) else thin - done % thin
             path, records = self.step(self.move, min(BATCH, left))
+            if self.observer:
+                for index, position in enumerate(path):
+                    self.observer.add(self._transitions + index + 1, position, records.log_density[index])
             totals = self._totals + np.transpose(records).cumsum(axis=0)
             chosen = np.arange((-done - 1) % thin, len(path), thin)
             if len(chosen):
@@ -133,6 +148,7 @@ class Chain:
             "totals": self._totals,
             "kept": self._draws,
             "notes": self._notes,
+            **(self.observer.checkpoint() if self.observer else {}),
         }
 
     def resume(self, saved: Mapping[str, Any]) -> None:
@@ -142,3 +158,5 @@ class Chain:
         self.move, self._rng.bit_generator.state = self.move._replace(step_size=step_size), generator
         self._totals = saved["totals"].copy()
         self._draws, self._notes = saved["kept"], saved["notes"]
+        if self.observer:
+            self.observer.resume(saved)

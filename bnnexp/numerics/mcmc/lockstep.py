@@ -17,6 +17,17 @@ from bnnexp.numerics.target.autograd import AutogradDensity
 
 T = TypeVar("T")
 PlainDensity = Callable[[Vector, Vector], float]
+# Chains × rows × a network's footprint. Beyond this arithmetic takes the time, and chains are better shared
+# among workers.
+BATCH_PRODUCTS, MOST_CHAINS = 2**22, 8
+
+
+def chains_together(target: Target) -> int:
+    """How many are worth advancing as one batch."""
+    network = target.model.network
+    if target.compiled or not getattr(network, "batches", True):
+        return 1
+    return int(np.clip(BATCH_PRODUCTS // (network.footprint * (target.rows + 1)), 1, MOST_CHAINS))
 
 
 def in_lockstep(target: Target, runs: Sequence[Callable[[PlainDensity], T]]) -> list[T]:

@@ -56,6 +56,11 @@ class Statistics:
         return self.moves < MIN_MOVING_SHARE * self.transitions
 
 
+def spaced_places(length: int, count: int) -> NDArray[np.int64]:
+    """So many places along a chain, of which the last is its end."""
+    return np.arange(1, count + 1) * length // count - 1
+
+
 @dataclass(frozen=True)
 class Trace:
     """A chain's draws so far."""
@@ -70,6 +75,6 @@ class Trace:
         """At most `count` of the draws, evenly spaced."""
         if len(self.draws) <= count:
             return self
-        spaced = np.arange(1, count + 1) * len(self.draws) // count - 1
+        spaced = spaced_places(len(self.draws), count)
         tally = None if self.tally is None else self.tally[spaced]
         return replace(self, draws=self.draws[spaced], log_density=self.log_density[spaced], tally=tally)

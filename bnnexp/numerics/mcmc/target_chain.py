@@ -15,6 +15,7 @@ from bnnexp.numerics.likelihoods.mixture import MixtureNoise
 from bnnexp.numerics.mcmc import adaptation, transitions
 from bnnexp.numerics.mcmc.chain import Chain
 from bnnexp.numerics.mcmc.hamiltorch_chain import run_hamiltorch
+from bnnexp.numerics.mcmc.lockstep import PlainDensity
 from bnnexp.numerics.mcmc.settings import Sampler, Trace
 from bnnexp.numerics.mcmc.transitions import Kind, Move, State
 from bnnexp.numerics.model import Model
@@ -51,13 +52,19 @@ def _prior_widths(target: Target) -> Floats:
     return np.append(widths, model.likelihood.widths(target.rows))
 
 
-def new_chain(target: Target, sampler: Sampler, seed: int, start: ArrayLike | None = None) -> Chain:
-    """A chain over the target's positions."""
+def new_chain(
+    target: Target,
+    sampler: Sampler,
+    seed: int,
+    start: ArrayLike | None = None,
+    shared: PlainDensity | None = None,
+) -> Chain:
+    """A chain over the target's positions. `shared` is its density in a `lockstep`."""
     rng = np.random.default_rng(seed)
     position = _random_start(target.model, rng) if start is None else np.array(start, dtype=np.float64)
     if position.shape != (target.size,):
         raise ValueError(f"a position must have shape ({target.size},), not {position.shape}")
-    posterior = target.density()
+    posterior = shared or target.density()
     advance = _compiled_advance() if isinstance(posterior, density.CompiledDensity) else transitions.advance
     chain = Chain(advance, posterior, position, sampler, rng)
     if sampler.prior_mass:

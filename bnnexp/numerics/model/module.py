@@ -20,7 +20,12 @@ from bnnexp.numerics.model.nested import leaves, mapped
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.probe import Probe
 
-Builder = Callable[[int, int], nn.Module]  # from the numbers of inputs and outputs
+InputSize = int | tuple[int, ...]  # their number, or for arrays the shape of a row
+Builder = Callable[[Any, int], nn.Module]  # from the `InputSize` and the number of outputs
+
+
+def row_shape(inputs: InputSize) -> tuple[int, ...]:
+    return inputs if isinstance(inputs, tuple) else (inputs,)
 
 
 def _moved(module: nn.Module, device: torch.device) -> nn.Module:
@@ -68,7 +73,7 @@ def _eager(module: nn.Module) -> nn.Module:
     return module
 
 
-def built(build: Builder, inputs: int, outputs: int, seed: int = 0) -> nn.Module:
+def built(build: Builder, inputs: InputSize, outputs: int, seed: int = 0) -> nn.Module:
     """One of our own, on the CPU in single precision. The seed fixes whatever the module draws and keeps."""
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         torch.default_generator.manual_seed(seed)
@@ -80,7 +85,7 @@ def built(build: Builder, inputs: int, outputs: int, seed: int = 0) -> nn.Module
             module = _copied(module)
         module = _eager(module)
         if any(map(nn.parameter.is_lazy, module.parameters())):
-            module.float()(torch.zeros(2, inputs))
+            module.float()(torch.zeros(2, *row_shape(inputs)))
         return _moved(module, torch.device("cpu"))
 
 
@@ -105,7 +110,7 @@ def graph_of(value: Tensor) -> list[Any]:
     return nodes
 
 
-def started_anew(build: Builder, inputs: int, outputs: int) -> nn.Module:
+def started_anew(build: Builder, inputs: InputSize, outputs: int) -> nn.Module:
     """At a random start of its own kind, while all that is not inferred stays as every method has it."""
     module, fresh = (built(build, inputs, outputs, seed) for seed in (0, int(torch.randint(2**31, ()))))
     for weight, start in zip(trainable(module).values(), trainable(fresh).values(), strict=True):
@@ -118,7 +123,7 @@ class ModuleNetwork(Network):
     """It runs in single precision, as the kernel does."""
 
     name: str = field(compare=False)
-    sizes: tuple[int, int]  # inputs and outputs
+    sizes: tuple[InputSize, int]  # inputs and outputs
     shapes: tuple[tuple[str, tuple[int, ...]], ...]  # of the trainable weights, by name
     fan_ins: tuple[int, ...]  # of each of those
     build: Builder = field(compare=False)
@@ -127,6 +132,7 @@ class ModuleNetwork(Network):
     idle: tuple[str, ...] = ()  # the parameters that have no gradient, and rightly so
     batches: bool = False  # whether torch.vmap can run it for many draws at once
     activations: int = 0  # for each row
+    seconds: float = field(default=0.0, compare=False)  # that each row adds to a gradient, as it was timed
     modules: dict[torch.device, nn.Module] = field(default_factory=dict, compare=False, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -135,11 +141,15 @@ class ModuleNetwork(Network):
 
     @property
     def inputs(self) -> int:
-        return self.sizes[0]
+        return math.prod(row_shape(self.sizes[0]))
 
     @property
     def outputs(self) -> int:
         return self.sizes[1]
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(shape) for _, shape in self.shapes)
 
     @property
     def label(self) -> str:
@@ -190,10 +200,14 @@ class ModuleNetwork(Network):
         pieces = weights.split([math.prod(shape) for _, shape in self.shapes])
         return {name: piece.view(shape) for (name, shape), piece in zip(self.shapes, pieces, strict=True)}
 
+    def shaped(self, x: Tensor) -> Tensor:
+        """(rows, inputs) as the module takes them."""
+        return x.reshape(len(x), *row_shape(self.sizes[0]))
+
     def _one(self, module: nn.Module, weights: Tensor, x: Tensor) -> Tensor:
         # A module may make tensors on no named device, change its input in place, and squeeze its output.
         with nullcontext() if x.is_cpu else x.device:
-            outputs = torch.func.functional_call(module, self.named(weights), (x.clone(),))
+            outputs = torch.func.functional_call(module, self.named(weights), (self.shaped(x).clone(),))
         return outputs.reshape(len(x), self.outputs)
 
     def forward(self, weights: Tensor, x: Tensor) -> Tensor:

@@ -105,7 +105,7 @@ def checked_activations(module: nn.Module, name: str, x: Tensor, outputs: int, m
 
     `meaning` says why it needs so many outputs.
     """
-    x, inputs = some_rows(x, ROWS), x.shape[1]
+    x, inputs = some_rows(x, ROWS), ", ".join(map(str, x.shape[1:]))
     every, some = torch.arange(ROWS), torch.arange(ROWS - 1, ROWS - 1 - FEWER, -1)
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         first, again, fewer = (calls_of(module, x[rows]) for rows in (every, every, some))

@@ -79,7 +79,7 @@ def _check_unchanged(network: ModuleNetwork, module: nn.Module, x: Tensor) -> No
     outputs = []
     for weights in (usual, large, usual):
         set_weights(module, weights)
-        outputs.append(module(x.clone()))
+        outputs.append(module(network.shaped(x).clone()))
         held, given = trainable(module), network.named(weights)
         if changed := [name for name in given if not (name in held and torch.equal(held[name], given[name]))]:
             raise UserError(

@@ -9,6 +9,9 @@ from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats
 
+# Beyond so many weights, neither a dense matrix over them nor thousands of their draws fit in memory.
+LARGE_ABOVE = 5000
+
 
 class Network(ABC):
     """A subclass is a frozen dataclass, so that its fields can name a unit of work."""
@@ -34,6 +37,10 @@ class Network(ABC):
     def size(self) -> int:
         """Weights and biases in all."""
         return len(self.fan_in)
+
+    @property
+    def large(self) -> bool:
+        return self.size > LARGE_ABOVE
 
     @property
     def layer_sizes(self) -> list[int]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
+from scipy import special, stats
 
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.scaling import Scaling
@@ -48,8 +48,19 @@ class Prediction(ABC):
     def from_arrays(cls, arrays: Mapping[str, Floats], prefix: str = "") -> Self:
         return cls(*(arrays[prefix + field.name] for field in fields(cls)))
 
-    def take(self, rows: NDArray[Any]) -> Self:
+    def take(self, rows: NDArray[Any] | int) -> Self:
         return self.from_arrays({name: array[rows] for name, array in self.arrays().items()})
+
+    @classmethod
+    def mixture(cls, parts: Sequence[Self], counts: Sequence[int] | None = None) -> Self:
+        """Of the same rows under several sets of so many draws, or of as many each. None has quantiles."""
+        shares = np.ones(len(parts)) / len(parts) if counts is None else np.divide(counts, sum(counts))
+        each = {field.name: np.array([getattr(part, field.name) for part in parts]) for field in fields(cls)}
+        mixed = {name: np.average(own, 0, shares) for name, own in each.items()}
+        between = np.square(each["mean"] - mixed["mean"])
+        for name in each.keys() & {"spread", "sd"}:
+            mixed[name] = np.sqrt(np.average(np.square(each[name]) + between, 0, shares))
+        return cls.from_arrays(mixed | {"nll": -special.logsumexp(-each["nll"], 0, shares[:, None])})
 
     @classmethod
     def joined(cls, parts: Iterable[Self], rows: int) -> Self:

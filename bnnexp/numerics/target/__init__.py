@@ -14,7 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from bnnexp.numerics.kernel import outputs as compiled
 from bnnexp.numerics.kernel.density import CompiledDensity, density_of, supports
 from bnnexp.numerics.kernel.minibatches import CompiledMinibatches
+from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.model import Model
+from bnnexp.numerics.model.module import ModuleNetwork
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.target.autograd import AutogradDensity, AutogradMinibatches, as_tensor, chunks
@@ -54,6 +56,15 @@ class Target:
     @property
     def compiled(self) -> bool:
         return supports(self.model)
+
+    def gradient_seconds(self, rows: int | None = None) -> float:
+        """Roughly, on so many of its rows or on all, and without torch's cost of a call."""
+        network, rows = self.model.network, (self.rows if rows is None else rows) + 30
+        if isinstance(network, ModuleNetwork):
+            return network.seconds * rows
+        # Wide layers fill the vector registers, and the first has only two products.
+        each = 5e-10 / LANES if network.large else 1.3e-10
+        return network.size * rows * each * (1 if self.compiled else 5)
 
     def of_fits(self, index: int | NDArray[np.intp]) -> "Target":
         """What one fit of a batch sees, or some of them."""

@@ -32,7 +32,7 @@ MOST_BYTES = 2**26
 # Beside the pointwise operations, the common ones whose result has a shape that no value can change.
 FIXED_SHAPE = {"addmm", "bmm", "cat", "gather", "logsumexp", "mean", "mm", "stack", "sum"}
 ARITHMETIC = {"add", "sub", "mul", "div"}
-# Up to so many multiplications, numpy's matrix product is several times as quick as torch's, and on one thread.
+# Up to so many multiplications, numpy's product is several times as quick as torch's, and on one thread.
 SMALL_PRODUCT = 2**18
 TURNS_IN_PLACE = {"squeeze_", "unsqueeze_", "t_", "transpose_"}
 

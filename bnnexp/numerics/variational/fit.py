@@ -1,10 +1,12 @@
 """A batch of fitted Gaussians, and what can be asked of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.seeds import seed_from
@@ -16,6 +18,7 @@ from bnnexp.numerics.variational.natural import FullGaussians
 from bnnexp.numerics.variational.points import PointMasses
 
 Gaussians = PointMasses | CholeskyGaussians | LowRankGaussians | FullGaussians
+BLOCK_VALUES = 2**20  # of a large network's draws, at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +47,19 @@ class Fit:
         """KL(q ‖ the prior's Gaussian part) in nats, (fits,)."""
         return self.gaussians.kl().double().numpy()
 
-    def _positions(self, count: int, seed: int) -> NDArray[np.float32]:
-        generators = (np.random.default_rng(seed_from(own, seed)) for own in self.seeds)
-        noise = np.stack([normals(rng, count, self.gaussians.noise_size) for rng in generators])
-        return self.gaussians.draw(torch.from_numpy(noise)).numpy()
+    def _positions(self, count: int, seed: int, block: int) -> Iterator[Tensor]:
+        generators = [np.random.default_rng(seed_from(own, seed)) for own in self.seeds]
+        for start in range(0, count, block):
+            noise = [normals(rng, min(block, count - start), self.gaussians.noise_size) for rng in generators]
+            yield self.gaussians.draw(torch.from_numpy(np.stack(noise)))
 
     def sample(self, count: int, seed: int) -> NDArray[np.floating]:
         """As `Model.weights` gives them, (fits, count, ...); each fit has its own stream."""
-        return self.target.model.weights(self._positions(count, seed))
+        return self.target.model.weights(next(self._positions(count, seed, count)).numpy())
 
     def elbo(self, count: int, seed: int) -> NDArray[np.float64]:
         """In nats, from `count` draws: (fits,)."""
-        z = torch.from_numpy(self._positions(count, seed))
-        return Batches(self.target, self.seeds, count, "cpu").sampled_terms(z)[0].numpy().mean(1) - self.kl
+        block = max(1, BLOCK_VALUES // self.target.size) if self.target.model.network.large else count
+        batches = Batches(self.target, self.seeds, count, "cpu")
+        terms = [batches.sampled_terms(z)[0].numpy() for z in self._positions(count, seed, block)]
+        return np.hstack(terms).mean(1) - self.kl

@@ -6,7 +6,7 @@ from models import model_of
 from runs import run
 from scipy import integrate
 
-from bnnexp.comparison.assessment import Assessment, Regions
+from bnnexp.comparison.assessment import Assessment
 from bnnexp.experiments.in_between import claims, figures, targets
 from bnnexp.experiments.in_between.compute import gap_split
 from bnnexp.experiments.in_between.construction import (
@@ -19,6 +19,7 @@ from bnnexp.experiments.in_between.construction import (
 )
 from bnnexp.experiments.in_between.tables import summary
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.regions import Regions
 from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.unimodality import unimodality_p_value

@@ -139,3 +139,10 @@ def test_wrong_shapes_never_reach_the_kernel(change, message):
 def test_a_prior_of_the_wrong_size_is_refused():
     with pytest.raises(ValueError, match="a row for each"):
         Model(Perceptron((2, 4, 1)), Bernoulli(), GaussianPrior.factored(np.zeros(3), np.ones(3)))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "rows"), [((784, 32, 10), 1300), ((300, 400, 3), 700), ((900, 7, 1), 650)], ids=str
+)
+def test_wide_inputs_in_several_slabs_match_autograd(sizes, rows):
+    assert_same_density(*random_target(sizes, ("tanh", 0.0), Categorical, rows))
