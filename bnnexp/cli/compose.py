@@ -83,7 +83,8 @@ def _explain(error: ValidationError, values: Mapping[str, Any], keys: Mapping[st
 def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
     """The experiment's defaults for the budget, under the given values."""
     keys = keys_of(experiment.schema)
-    values = defaults_of(experiment.schema) | _built_in(experiment.name) | dict(given)
+    values = defaults_of(experiment.schema) | _built_in(experiment.name)
+    values |= experiment.schema.defaults_given(given) | dict(given)
     if values["budget"] not in BUDGETS:
         raise UserError(f"budget={values['budget']!r}: must be one of {', '.join(BUDGETS)}")
     for name, value in given.items():

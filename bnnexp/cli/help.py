@@ -40,7 +40,9 @@ With report, for figures in your own paper:
 def listing() -> str:
     known = experiments().values()
     left_out = ", ".join(e.name for e in known if not e.schema.in_all)
-    lines = [f"  {e.name:<16}{e.summary}" for e in known] + [f"  {'all':<16}Every experiment but {left_out}."]
+    only = [f" It runs {e.name} only at budget={own[0]}." for e in known if len(own := e.schema.in_all) == 1]
+    lines = [f"  {e.name:<16}{e.summary}" for e in known]
+    lines.append(f"  {'all':<16}Every experiment but {left_out}.{''.join(only)}")
     return "\n".join(["Experiments (bnnexp experiment=NAME, with --help for its keys):", *lines])
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bnnexp.cli import user_config
-from bnnexp.cli.compose import budget_keys, resolve
+from bnnexp.cli.compose import BUDGETS, budget_keys, resolve
 from bnnexp.cli.keys import Key, flatten, keys_of, values_in
 from bnnexp.cli.overrides import MAX_JOBS, check_code_is_typed, split, suggestion, values_of
 from bnnexp.cli.user_config import UserConfig
@@ -149,6 +149,13 @@ def requests(arguments: Arguments) -> list[Request]:
         current, note = migrated_config(experiment.name, written.values)
         file = UserConfig(current, written.spelling)
         given = _given(arguments, file, keys_of(experiment.schema), name)
+        if by_all:
+            budgets = given.get("budget", [resolve(experiment, {}).budget])
+            given["budget"] = [
+                own for own in budgets if own in experiment.schema.in_all or own not in BUDGETS
+            ]
+            if not given["budget"]:
+                continue
         _check_budget(arguments, file, experiment)
         jobs = _jobs(experiment, given, arguments.multirun)
         words = [f"{key}={text}" for key, text in arguments.texts.items() if key != "experiment"]

@@ -6,7 +6,10 @@ from contextlib import closing
 from pathlib import Path
 
 from bnnexp.commands.signals import unwinding
-from bnnexp.data.dataset.loading import load_whole
+from bnnexp.data.arrays import read_arrays
+from bnnexp.data.dataset.from_arrays import load_arrays
+from bnnexp.data.dataset.loading import Dataset, load_whole
+from bnnexp.data.table.options import names_arrays
 from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
 from bnnexp.fitting.building import builder_of, choices_of
@@ -40,13 +43,20 @@ def _computed(unit: Unit, workers: int) -> Arrays:
         return cache.load(unit)
 
 
+def _all_rows(path: str, keys: FitKeys) -> Dataset:
+    choices = choices_of(keys.data, keys.network)
+    if names_arrays(path):
+        return load_arrays(read_arrays(path), choices)
+    return load_whole(read_table(path, keys.data.options("data")), choices)
+
+
 def fit(keys: FitKeys, to: Path) -> int:
     if keys.data.path is None:
         raise UserError("bnnexp fit needs a table: add data.path=FILE")
     check_destination(to, ".npz", keys.data.path)
     check_is_model(to)
-    build, table = builder_of(keys.network), read_table(keys.data.path, keys.data.options("data"))
-    prepared = prepare(keys, load_whole(table, choices_of(keys.data, keys.network)), build)
+    build = builder_of(keys.network)
+    prepared = prepare(keys, _all_rows(keys.data.path, keys), build)
     data, target, method = prepared.data, prepared.target, prepared.method
     print(*data.notes, *prepared.assumptions, *prepared.network_notes, sep="\n", file=sys.stderr)
     saved = _computed(method.unit(target, prepared.budget, keys.seed), keys.workers or machine.cores())
@@ -58,7 +68,7 @@ def fit(keys: FitKeys, to: Path) -> int:
         return 1
     save_model(fitted, to)
     sizes = f"{len(data.train):,} rows, with {target.size:,} parameters"
-    print(f"Fitted by {style_of(keys.method).label} to {sizes}. Saved {to}")
+    print(f"Fitted by {style_of(method.name).label} to {sizes}. Saved {to}")
     if fitted.warning:
         print(f"Warning: {fitted.warning}", file=sys.stderr)
     return 0

@@ -2,15 +2,20 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from bnnexp.data.arrays import read_arrays
+from bnnexp.data.dataset.from_arrays import rows_like
 from bnnexp.data.dataset.loading import as_read
 from bnnexp.data.dataset.new_rows import read_for, rows_of
+from bnnexp.data.dataset.schema import TableSchema
+from bnnexp.data.table.options import names_arrays
+from bnnexp.errors import UserError
 from bnnexp.fitting.building import builder_of
 from bnnexp.fitting.files import read_model
 from bnnexp.fitting.fitted import Fitted
@@ -55,19 +60,40 @@ def _print(content: bytes) -> None:
         rest = rest[sys.stdout.buffer.write(rest) :]
 
 
+def _rows(
+    schema: TableSchema, path: Path, keys: PredictKeys, notes: list[str]
+) -> tuple[Floats, Sequence[int]]:
+    """And the number of each."""
+    if not names_arrays(path):
+        if schema.encoding.shape:
+            raise UserError(f"The model was fitted to arrays. Give an .npz file with x, and not {path.name}.")
+        table = read_for(schema, path, keys.data.options("data"))
+        notes.append(as_read(table))
+        return rows_of(schema, table, notes), table.lines
+    if not schema.encoding.shape:
+        raise UserError(
+            f"The model was fitted to a table. Give a table with its columns, and not {path.name}."
+        )
+    file = read_arrays(path)
+    name = "x_test" if "x" not in file.arrays and "x_test" in file.arrays else "x"
+    file.needs(name)
+    notes.append(f"Read {len(file.arrays[name]):,} rows from {name} of {file.name}.")
+    rows = rows_like(schema, f"{file.name}: {name}", file.arrays[name], notes)
+    return rows, range(1, len(rows) + 1)
+
+
 def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
     if to:
         check_destination(to, ".csv", model, path)
         _check_is_predictions(to)
     with contained():
         fitted = read_model(model, builder_of(keys.network))
-    table = read_for(fitted.schema, path, keys.data.options("data"))
-    notes = [as_read(table)]
-    rows = rows_of(fitted.schema, table, notes)
+    notes = list[str]()
+    rows, lines = _rows(fitted.schema, path, keys, notes)
     print(*notes, *([f"Warning: {fitted.warning}"] if fitted.warning else []), sep="\n", file=sys.stderr)
     with blamed(f"The network {fitted.network}") if fitted.network else nullcontext():
         frame = pd.concat(_parts(fitted, rows), ignore_index=True)
-    frame.insert(0, "row", table.lines)
+    frame.insert(0, "row", lines)
     if to:
         write_over(to, csv_text(frame).encode())
         print(f"Saved {len(frame):,} predictions in {to}")

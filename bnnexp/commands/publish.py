@@ -35,7 +35,7 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
         made.append(module.make_tables(variant.config, results))
         if "timing" not in made[-1]:
             made[-1]["timing"] = _timing(plan, cache)
-        for name, content in getattr(module, "make_files", lambda *_: {})(variant.config, results).items():
+        for name, content in getattr(module, "make_files", lambda *_: ())(variant.config, results):
             path = PurePosixPath(name)
             files.append(str(path.with_stem(path.stem + suffix)))
             write(folder.path / files[-1], content)

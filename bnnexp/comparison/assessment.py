@@ -9,39 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.inference.chains import reference_reason, statistics_of
-from bnnexp.inference.convergence import mixing, monitored, tuning_reason
+from bnnexp.inference.convergence import mixing, tuning_reason
 from bnnexp.inference.pooling import instability
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.predictive import UNSCALED, predict
+from bnnexp.inference.reduction import monitored_at, predictions_of
+from bnnexp.inference.regions import Regions
 from bnnexp.inference.registry import Method
 from bnnexp.inference.stages import length_check
-from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.prediction import Prediction
-from bnnexp.numerics.scaling import Scaling
 from bnnexp.reasons import Reason, reason_from_json, reason_json
 from bnnexp.runner.unit import Arrays, Unit
-
-
-@dataclass(frozen=True, eq=False)
-class Regions:
-    """Where posteriors are compared. Inputs are the network's, and `test_y` is in the user's own units."""
-
-    test_x: NDArray[Any]  # the region `data`: held-out rows
-    test_y: Floats
-    away_x: NDArray[Any]  # the region `away`
-    grid_x: NDArray[Any]  # the region `grid`, which is only drawn and may have no rows
-    scaling: Scaling = UNSCALED
-
-    def predictions(self, posterior: Posterior, grid: bool = True) -> dict[str, Prediction]:
-        """By region."""
-        found = {
-            "data": predict(posterior, self.test_x, self.test_y, self.scaling),
-            "away": predict(posterior, self.away_x, scaling=self.scaling),
-        }
-        if grid and len(self.grid_x):
-            found["grid"] = predict(posterior, self.grid_x, scaling=self.scaling)
-        return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +38,7 @@ class Assessment:
 
     @classmethod
     def of(cls, posterior: Posterior, regions: Regions) -> "Assessment":
-        return cls(regions.predictions(posterior), posterior.diagnostics, posterior.reason)
+        return cls(predictions_of(posterior, regions), posterior.diagnostics, posterior.reason)
 
     def diagnostics_in(self, region: str) -> dict[str, Any]:
         return {**self.diagnostics, **(self.away_diagnostics if region == "away" else {})}
@@ -98,8 +76,9 @@ class AssessmentJob:
         """`fit` is the method's own unit."""
         model, regions = self.model, self.regions
         rows = len(regions.test_x) + len(regions.away_x) + len(regions.grid_x)
-        # Thousands of draws at each row, three times over for the reference's halves.
-        seconds = 0.5 + 1e-6 * (model.size + 1000 * model.network.outputs) * rows
+        # Thousands of draws at each row, three times over for the reference's halves. A large network's
+        # have been reduced already.
+        seconds = 0.5 + 1e-6 * (model.size + 1000 * model.network.outputs) * rows * (not model.network.large)
         label = f"assess {self.method.name} {model.network.label}"
         function, needs = (assess_reference, (fit, *length_check(fit))) if is_reference else (assess, (fit,))
         return Unit(function, self, label, seconds, fit.memory + 2**27, needs, (self.method.module,))
@@ -111,23 +90,25 @@ def assess(job: AssessmentJob, saved: Arrays) -> dict[str, Any]:
 
 def _checked_away(reference: Posterior, x: NDArray[Any]) -> tuple[dict[str, float], Reason | None]:
     """Far from the data, chains mix last."""
-    arrays = reference.arrays
-    found = mixing(monitored(reference.model, arrays["draws"], arrays["log_density"], x))
+    found = mixing(monitored_at(reference, x, "away"))
     if reference.diagnostics["reference"] == "pooled":
         reason = instability(reference, x, ("spread",))
     else:
-        reason = reference_reason(found, arrays, reference.diagnostics["stopped"])
+        reason = reference_reason(found, reference.arrays, reference.diagnostics["stopped"])
     return found._asdict(), reference.reason or (reason and reason.given(away=True))
 
 
 def assess_reference(job: AssessmentJob, saved: Arrays, *shorter: Arrays) -> dict[str, Any]:
     reference = job.method.load(job.model, saved)
-    parts = dict(zip(("first", "second"), np.split(reference.arrays["draws"], 2), strict=True))
+    half, regions = len(reference.arrays["draws"]) // 2, replace(job.regions, grid_x=job.regions.grid_x[:0])
+    parts = {
+        "first": predictions_of(reference, regions, slice(half)),
+        "second": predictions_of(reference, regions, slice(half, None)),
+    }
     if groups := [group["draws"] for group in shorter if group]:
-        parts["shorter"] = np.vstack(groups)
-    predictions = job.regions.predictions(reference)
-    for part, draws in parts.items():
-        own = job.regions.predictions(replace(reference, arrays={"draws": draws}), grid=False)
+        parts["shorter"] = regions.predictions(replace(reference, arrays={"draws": np.vstack(groups)}))
+    predictions = predictions_of(reference, job.regions)
+    for part, own in parts.items():
         predictions |= {f"{region}.{part}": prediction for region, prediction in own.items()}
     sound = not tuning_reason(statistics_of(reference.arrays))
     diagnostics = {**reference.diagnostics, "floor_counts": sound and bool(groups or not reference.reason)}

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bnnexp.comparison.assessment import AssessmentJob, Regions
+from bnnexp.comparison.assessment import AssessmentJob
 from bnnexp.comparison.keys import own_methods
 from bnnexp.comparison.own_methods import OwnMethod, own_unit
+from bnnexp.errors import UserError
 from bnnexp.fitting.prepared import PreparedFit, budget_for
 from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.regions import Regions
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling
 from bnnexp.numerics.seeds import seed_from
@@ -42,12 +44,13 @@ class Cell:
     split: Split
     fit: PreparedFit  # of the split's data; every method gets this model
     seed: int
-    methods: Sequence[str]  # the built-in ones, beside the reference
+    methods: Sequence[str]  # the built-in ones that were asked for, beside the reference
     own_methods: Mapping[str, UserCode] = field(default_factory=dict)
     device: str = "cpu"
     acceptance: float = Sampling.acceptance  # at which its chains aim
     # Whether the reference counts only if it has mixed in both regions. It is then never pooled.
     mixed_only: bool = False
+    has_reference: bool = True  # without one, the methods are only scored
 
     @cached_property
     def regions(self) -> Regions:
@@ -59,9 +62,21 @@ class Cell:
     def budget(self) -> Budget:
         regions = self.regions
         watched = np.vstack([regions.test_x, regions.away_x]) if self.mixed_only else regions.test_x
-        usual = budget_for(self.fit.settings, watched, self.device)
+        large = self.fit.target.model.network.large
+        usual = budget_for(self.fit.settings, watched, self.device, regions if large else None)
         sampling = replace(usual.sampling, acceptance=self.acceptance, pooling=not self.mixed_only)
         return replace(usual, sampling=sampling)
+
+    @cached_property
+    def suited(self) -> list[tuple[Method | None, str]]:
+        """What becomes of each of `methods` on this model, and why."""
+        return [Method(name).suited_to(self.fit.target) for name in self.methods]
+
+    @property
+    def built_in(self) -> list[str]:
+        """The methods of ours that run, the reference first."""
+        names = (method.name for method, _ in self.suited if method)
+        return [*[REFERENCE] * self.has_reference, *dict.fromkeys(names)]
 
     def _assessment(self, method: Method, is_reference: bool = False) -> Unit:
         target = self.fit.target
@@ -71,21 +86,29 @@ class Cell:
     @cached_property
     def units(self) -> dict[str, Unit]:
         """Each method's assessment, and first the reference's. A built-in one's first need is its fit."""
-        units = {REFERENCE: self._assessment(Method(REFERENCE), is_reference=True)}
-        units |= {name: self._assessment(Method(name)) for name in self.methods}
+        units = {name: self._assessment(Method(name), name == REFERENCE) for name in self.built_in}
         for name, code in self.own_methods.items():
             seed = seed_from(self.seed, "own method")
-            job = OwnMethod(name, code, self.fit.build, self.fit.target, self.regions, seed)
+            job = OwnMethod(
+                name, code, self.fit.build, self.fit.target, self.regions, seed, self.fit.data.encoding.shape
+            )
             where = {**self.labels, "repeat": self.repeat} if self.repeat else self.labels
             units[name] = own_unit(job, " ".join(f"{key}={value}" for key, value in where.items()))
         return units
+
+
+def _left_out(cell: Cell) -> list[str]:
+    """Notes on the methods that do not fit. Raises `UserError` if none does."""
+    if cell.methods and not cell.own_methods and not any(method for method, _ in cell.suited):
+        raise UserError(f"{cell.suited[0][1]} Choose another method.")
+    return [why if method else f"Warning: {why} It is left out there." for method, why in cell.suited if why]
 
 
 def plan_of(cells: Sequence[Cell]) -> Plan:
     """With what was read of the user's table and code. Its inputs are the cells."""
     notes, checksums = list[str](), dict[str, str]()
     for cell in cells:
-        notes += cell.fit.data.notes
+        notes += [*cell.fit.data.notes, *_left_out(cell)]
         checksums |= cell.fit.data.checksums
         for code in (cell.fit.build, *cell.own_methods.values()):
             if isinstance(code, UserCode):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
+from bnnexp.inference.methods import CONTROL, REFERENCE, STAND_INS, approximations
 from bnnexp.runner.settings import Many, OrFile, names_code
 
 MEANFIELD = "meanfield"  # the method that the depth paper is about
@@ -18,7 +18,7 @@ METHODS = (
 
 def built_in_methods(names: tuple[str, ...]) -> list[str]:
     """Mean-field first and the control last, whatever the list's order."""
-    chosen = {*names, *(approximations() if "all" in names else ())}
+    chosen = {*names, *(set(approximations()) - set(STAND_INS) if "all" in names else ())}
     return [name for name in dict.fromkeys([MEANFIELD, *sorted(approximations()), CONTROL]) if name in chosen]
 
 

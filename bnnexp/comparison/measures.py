@@ -9,11 +9,12 @@ import numpy as np
 
 from bnnexp.claims import Estimate
 from bnnexp.comparison.assessment import Assessment
-from bnnexp.comparison.scores import Bootstrap, held_out_scores, interval
+from bnnexp.comparison.scores import Bootstrap, held_out_scores, interval, separation
 from bnnexp.comparison.verdicts import reason_columns
 from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.methods import CONTROL
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.prediction import ClassPrediction
 
 REGIONS = "data", "away"
 ENDS = {"": "value", "_low": "low", "_high": "high"}
@@ -43,6 +44,7 @@ class Comparison:
     test_y: Floats
     bootstraps: Mapping[str, Bootstrap]  # of the rows of each region that is compared
     mixed_only: bool = False  # whether a reference with a reason against it leaves no distances
+    has_reference: bool = True
 
     @property
     def reference(self) -> Assessment:
@@ -56,21 +58,35 @@ class Comparison:
             numbers["distance_from_prior"] = prediction.total_variation(control.predictions[region]).mean()
         return numbers
 
+    def _scores(self, own: Assessment) -> dict[str, float]:
+        near, rows = own.predictions["data"], self.bootstraps
+        scores = held_out_scores(near, self.test_y, rows["data"])
+        if isinstance(near, ClassPrediction) and "away" in rows:
+            scores["auroc"] = separation(near, own.predictions["away"], rows["data"], rows["away"])
+        return columns(scores)
+
+    def _alone(self, own: Assessment, region: str) -> dict[str, Any]:
+        """What needs no reference."""
+        row: dict[str, Any] = {"spread": float(own.predictions[region].epistemic_sd.mean())}
+        row |= self._scores(own) if region == "data" else {}
+        # A pooled reference gives verdicts, but its chains have not mixed.
+        row["converged"] = not own.reason and own.diagnostics.get("reference") != "pooled"
+        row |= reason_columns(own.reason_in(region)) | {"distinct_rows": self.bootstraps[region].distinct}
+        return row | own.diagnostics_in(region)
+
     def row(self, own: Assessment, region: str) -> dict[str, Any]:
-        reference, prediction, bootstrap = self.reference, own.predictions[region], self.bootstraps[region]
+        if not self.has_reference:
+            return self._alone(own, region)
+        reference = self.reference
         kind, void = reference.diagnostics["reference"], self.mixed_only and reference.reason_in(region)
         numbers = self._distances(own, region) | floors(reference, region)
-        row: dict[str, Any] = dict.fromkeys(numbers, math.nan) if void else numbers
-        row["spread"] = float(prediction.epistemic_sd.mean())
-        if region == "data":
-            row |= columns(held_out_scores(prediction, self.test_y, bootstrap))
-        # A pooled reference gives verdicts, but its chains have not mixed.
-        row["converged"] = not own.reason and not (own is reference and kind == "pooled")
-        row |= reason_columns(own.reason_in(region)) | {"distinct_rows": bootstrap.distinct}
-        return row | own.diagnostics_in(region) | {"reference": "none" if void else kind}
+        numbers = dict.fromkeys(numbers, math.nan) if void else numbers
+        return numbers | self._alone(own, region) | {"reference": "none" if void else kind}
 
     def rows(self) -> Iterator[dict[str, Any]]:
         for region in self.bootstraps:
             for method, own in self.assessments.items():
-                labels = {"method": method, "region": region, "is_reference": own is self.reference}
-                yield labels | self.row(own, region)
+                is_reference = self.has_reference and own is self.reference
+                yield {"method": method, "region": region, "is_reference": is_reference} | self.row(
+                    own, region
+                )

@@ -10,10 +10,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from bnnexp.comparison.assessment import Assessment, Regions
+from bnnexp.comparison.assessment import Assessment
 from bnnexp.errors import UserError
 from bnnexp.fitting.task import Task, parameters_given
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.regions import Regions
 from bnnexp.numerics import clock
 from bnnexp.numerics.model.likelihood import Classification
 from bnnexp.numerics.model.module import Builder
@@ -34,6 +35,7 @@ class OwnMethod:
     target: Target
     regions: Regions
     seed: int
+    shape: tuple[int, ...] = ()  # of a row, if the rows came as an array
 
 
 class Tabulated(Posterior):
@@ -70,12 +72,12 @@ def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
     with standard_torch(), torch.enable_grad(), torch.random.fork_rng(devices=[]):
         for seed in (torch.default_generator.manual_seed, np.random.seed, random.seed):
             seed(job.seed)
-        task, start = Task(job.target, job.network), clock.cpu_seconds()
+        task, start = Task(job.target, job.network, job.shape), clock.cpu_seconds()
         with job.code.in_its_folder(), blamed(f"The method {job.name}", place_of(method)):
             function = method(task, job.seed)
             if not callable(function):
                 raise TypeError(f"it must return a function of the inputs, not a {type(function).__name__}")
-            returned = function(x)
+            returned = function(x.reshape(len(x), *task.x.shape[1:]))
     return _checked(job, function, returned, len(x)), clock.cpu_seconds() - start
 
 

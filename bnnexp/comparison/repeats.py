@@ -9,7 +9,7 @@ import pandas as pd
 from bnnexp.comparison.verdicts import judged, unjudged
 
 COUNTED = ("transitions", "depth_limit_hits", "divergences", "stuck_chains", "failed_restarts")
-SCORES = ("test_nll", "rmse", "coverage", "accuracy", "calibration_error")
+SCORES = ("test_nll", "rmse", "coverage", "accuracy", "calibration_error", "auroc")
 # How a column's repeats are joined, where not by their mean.
 JOINED = dict.fromkeys(COUNTED, "sum") | {
     **dict.fromkeys(("ess", "distinct_rows"), "min"),
@@ -27,9 +27,10 @@ def _joined(rows: pd.DataFrame, reference: pd.DataFrame, keys: Sequence[str]) ->
 
     Splits of one table share rows, so an interval is no narrower than their own on average.
     """
-    trust = rows.reference.map(TRUST) + len(TRUST) * rows.converged
+    trust = len(TRUST) * rows.converged + (rows.reference.map(TRUST) if len(reference) else 0)
     row = rows.loc[trust.idxmin()].drop("repeat").to_dict() | {"repeats": len(rows)}
-    row["reference"] = min(rows.reference, key=TRUST.__getitem__)
+    if len(reference):
+        row["reference"] = min(rows.reference, key=TRUST.__getitem__)
     for name in rows.select_dtypes("number").columns.difference(["repeat", *keys]):
         row[name] = getattr(rows[name], JOINED.get(name, "mean"))(skipna=False)
     if row["is_reference"]:
@@ -41,7 +42,7 @@ def _joined(rows: pd.DataFrame, reference: pd.DataFrame, keys: Sequence[str]) ->
         error = row[f"{name}_se"] = _error(rows[name].to_numpy())
         row[f"{name}_low"] = np.minimum(row[f"{name}_low"], row[name] - 2 * error)
         row[f"{name}_high"] = np.maximum(row[f"{name}_high"], row[name] + 2 * error)
-    for name in (score for score in SCORES if score in rows):
+    for name in (score for score in SCORES if score in rows and len(reference)):
         paired = rows[name].to_numpy() - reference[name].to_numpy()
         row |= {f"{name}_difference": paired.mean(), f"{name}_difference_se": _error(paired)}
     return row

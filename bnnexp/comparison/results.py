@@ -37,17 +37,23 @@ def assessed(cells: Sequence[Cell], results: Results) -> Assessed:
     }
 
 
-def _comparison(cell: Cell, methods: Mapping[str, Assessment]) -> Comparison:
-    split, reference = cell.split, methods[REFERENCE]
+def _as_reference(cell: Cell, reference: Assessment) -> Assessment:
     if cell.mixed_only:
         reference = replace(reference, reason=reference.reason_in("away"))
-    if split.shifted and split.away.shape[1] == 1:
+    if cell.split.shifted and cell.split.away.shape[1] == 1:
         reference = replace(reference, away_reason=Reason(Code.ONE_FEATURE))
+    return reference
+
+
+def _comparison(cell: Cell, methods: Mapping[str, Assessment]) -> Comparison:
+    split = cell.split
+    if cell.has_reference:
+        methods = {**methods, REFERENCE: _as_reference(cell, methods[REFERENCE])}
     groups = duplicate_groups(split.data.test)
     regions = {"data": groups, "away": groups if split.shifted else np.arange(len(split.away))}
     seed = seed_from(cell.seed, "bootstrap")
     bootstraps = {region: Bootstrap.of(own, np.random.default_rng(seed)) for region, own in regions.items()}
-    return Comparison({**methods, REFERENCE: reference}, cell.regions.test_y, bootstraps, cell.mixed_only)
+    return Comparison(methods, cell.regions.test_y, bootstraps, cell.mixed_only, cell.has_reference)
 
 
 def _cpu_seconds(cell: Cell, method: str, own: Assessment, results: Results) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import entr
 
 from bnnexp.claims import CONFIDENCE, Estimate
 from bnnexp.numerics.gaussian import Floats
@@ -63,3 +64,14 @@ def held_out_scores(fit: Prediction, y: Floats, rows: Bootstrap) -> dict[str, Es
         found["accuracy"] = rows.means(right)
         found["calibration_error"] = np.abs(rows.means(bins * (right - confidence)[:, None])).sum(axis=1)
     return {name: interval(statistic) for name, statistic in found.items()}
+
+
+def separation(near: Prediction, away: Prediction, near_rows: Bootstrap, away_rows: Bootstrap) -> Estimate:
+    """The AUROC: the chance that the classes' entropy is higher at a row away from the data than on them."""
+    own, others = (entr(fit.mean).sum(axis=1) for fit in (near, away))
+    if np.isnan(own).any() or np.isnan(others).any():
+        return Estimate()
+    order = np.argsort(own)
+    below = np.pad(near_rows.weights[:, order].cumsum(axis=1), [(0, 0), (1, 0)])
+    lower, upper = (np.searchsorted(own[order], others, side) for side in ("left", "right"))
+    return interval((away_rows.weights * (below[:, lower] + below[:, upper])).sum(axis=1) / 2)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from bnnexp.claims import Claim, Verdict
 from bnnexp.inference.distances import TOLERANCES
 from bnnexp.reasons import Code, Reason
 from bnnexp.report.reasons import in_words
@@ -16,6 +17,7 @@ from bnnexp.report.reasons import in_words
 # that has not settled may have several doublings to go.
 FLOORS = {"mixed": 0.5, "pooled": 1.0, "none": 3.0}
 LEAST_JUDGED_ROWS = 10
+STATISTICS = {"prediction": "the mean total variation", "spread": "the relative error of the spread"}
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,8 @@ def judge(row: pd.Series, reference: pd.Series, measure: str) -> Judgement:
 
 def judged(table: pd.DataFrame, keys: Sequence[str], smoke: bool) -> pd.DataFrame:
     """With the parts of a `Judgement` for each measure, as in `spread_verdict`. `keys` tell cells apart."""
+    if not table.is_reference.any():
+        return table
     found: dict[Any, dict[str, str]] = {}
     for _, rows in table.groupby([*keys, "region"], sort=False):
         reference = rows[rows.is_reference].iloc[0]
@@ -104,7 +108,8 @@ def judged(table: pd.DataFrame, keys: Sequence[str], smoke: bool) -> pd.DataFram
 
 
 def unjudged(table: pd.DataFrame) -> pd.DataFrame:
-    return table.drop(columns=[f"{measure}_{part}" for measure in TOLERANCES for part in Judgement._fields])
+    verdicts = [f"{measure}_{part}" for measure in TOLERANCES for part in Judgement._fields]
+    return table.drop(columns=verdicts, errors="ignore")
 
 
 def by_aspect(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -122,3 +127,13 @@ def by_aspect(table: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
                 labels | distance | scale | {"ratio": row.get(f"{measure}_ratio", np.nan)} | judgement
             )
     return pd.DataFrame(found)
+
+
+def as_claim(row: Any, statement: str, note: str, agrees: bool = True) -> Claim:
+    """A row of `by_aspect` as the claim that its method agrees at its depth, or else that it differs."""
+    measure = next(aspect.measure for aspect in ASPECTS if aspect.name == row.aspect)
+    verdict: Verdict = "supported" if (row.verdict == "agrees") == agrees else "contradicted"
+    verdict = "inconclusive" if row.verdict == "undecided" else verdict
+    name, rule = f"{row.method}_{row.aspect}_depth_{row.depth}", f"is {'below' if agrees else 'above'}"
+    rule = f"{STATISTICS[measure]} {rule} {row.tolerance:g}"
+    return Claim(name, statement, row.distance, row.low, row.high, rule, verdict, row.reason, note, "ours")

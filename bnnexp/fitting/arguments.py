@@ -24,8 +24,8 @@ C = TypeVar("C", bound=type)
 # scikit-learn's name for the seed, which also takes a generator.
 RANDOM_STATE = "a seed, a `RandomState` or None"
 NETWORK = (
-    "your own, a callable for which `network(inputs, outputs)` returns a `torch.nn.Module`; it takes the "
-    "place of depth, width and activation"
+    "your own, a callable for which `network(inputs, outputs)` returns a `torch.nn.Module`, or for X of "
+    "more than two axes `network(shape, outputs)`; it takes the place of depth, width and activation"
 )
 N_JOBS = "processes that share the chains, or -1 for one a core; the model does not depend on it"
 

@@ -132,7 +132,7 @@ def model_for(settings: FitSettings, data: Dataset, build: Builder | None = None
             )
         return model
     if build:
-        network = network_of(build, likelihood, *data.encoded(data.train))
+        network = network_of(build, likelihood, *data.encoded(data.train), data.encoding.shape)
     else:
         depth, outputs = settings.depth, likelihood.outputs
         width = settings.width or max(MIN_WIDTH, width_for(WEIGHTS, max(depth, 1), inputs, outputs))

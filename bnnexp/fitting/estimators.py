@@ -16,6 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
+from bnnexp.data.dataset.from_arrays import feature_roles_of, rows_like
 from bnnexp.data.dataset.loading import Dataset, dataset_of
 from bnnexp.data.dataset.new_rows import MissingColumns, rows_of
 from bnnexp.data.dataset.roles import MAX_CLASSES, Choices, feature_roles
@@ -41,13 +42,34 @@ def _values(y: ArrayLike) -> Floats:
     return check_array(column_or_1d(y, warn=True), dtype=np.float64, ensure_2d=False, input_name="y")
 
 
-def _dataset(frame: pd.DataFrame, labelled: bool, predicted: Column, choices: Choices) -> Dataset:
-    """Every column of the frame is offered as a feature, and is read as a file's is."""
-    check_consistent_length(frame, predicted.values)
-    if len(frame) < 2:
+def _has_more_axes(X: Any) -> bool:
+    """Than a table, as an array of images or a list of them has."""
+    shape = (0, *np.shape(X[0])) if isinstance(X, list) and X and hasattr(X[0], "shape") else ()
+    return len(getattr(X, "shape", shape)) > 2
+
+
+def _check_rows(X: Any, predicted: Column) -> None:
+    check_consistent_length(X, predicted.values)
+    if len(X) < 2:
         raise UserError("X has 1 sample, and a fit needs more.")
-    table, notes = table_of(frame, labelled), list[str]()
-    return dataset_of(table, feature_roles(table, choices, {}, notes), predicted, True, notes)
+
+
+def _of_frame(X: Any, predicted: Column, choices: Choices) -> tuple[Dataset, list[Any]]:
+    """With its columns' names. Every column is offered as a feature, and is read as a file's is."""
+    if len(getattr(X, "shape", ())) == 2:  # before any cell is converted
+        check_size("X", X.shape[0] + 1, X.shape[1])
+    frame = as_frame(X)
+    check_size("X", len(frame) + 1, frame.shape[1])
+    _check_rows(frame, predicted)
+    table, notes = table_of(frame, hasattr(X, "columns")), list[str]()
+    roles = feature_roles(table, choices, {}, notes)
+    return dataset_of(table, roles, predicted, True, notes), list(frame.columns)
+
+
+def _of_array(x: NDArray[Any], predicted: Column) -> Dataset:
+    _check_rows(x, predicted)
+    table = table_of(pd.DataFrame(predicted.values), labelled=False)
+    return dataset_of(table, feature_roles_of("X", x), predicted, True, [], shape=x.shape[1:])
 
 
 def _mismatch(fitted: Sequence[str], given: Sequence[str]) -> str:
@@ -71,19 +93,18 @@ class _Estimator(BaseEstimator):
         return tags
 
     def _fit(self, X: Any, predicted: Column, classes: Sequence[Label] = ()) -> Self:
-        if len(getattr(X, "shape", ())) == 2:  # before any cell is converted
-            check_size("X", X.shape[0] + 1, X.shape[1])
-        settings, frame = settings_of(self.get_params(deep=False)), as_frame(X)
-        check_size("X", len(frame) + 1, frame.shape[1])
-        build = builder_from(self.network)
-        whole = _dataset(frame, hasattr(X, "columns"), predicted, Choices(keep_constants=bool(build)))
+        settings, build = settings_of(self.get_params(deep=False)), builder_from(self.network)
+        if _has_more_axes(X):
+            whole, names = _of_array(np.asarray(X), predicted), list[Any]()
+        else:
+            whole, names = _of_frame(X, predicted, Choices(keep_constants=bool(build)))
         fit = prepare(settings, whole, build)
         for note in fit.data.notes:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
         fitted = fit.finished(fit.method.fit(fit.target, fit.budget, settings.seed, jobs_of(self.n_jobs)))
         self._take(replace(fitted, schema=replace(fitted.schema, classes=tuple(classes))), 4)
-        if all(isinstance(name, str) for name in frame.columns):
-            self._order = list(frame.columns)
+        if names and all(isinstance(name, str) for name in names):
+            self._order = names
             self.feature_names_in_ = np.array(self._order, dtype=object)
         return self
 
@@ -106,8 +127,18 @@ class _Estimator(BaseEstimator):
 
     def _rows(self, X: Any, y: object = None, stacklevel: int = 3) -> Floats:
         check_is_fitted(self)
-        frame, schema, notes = as_frame(X), self._fitted.schema, list[str]()
-        check_consistent_length(frame, y)
+        schema, notes = self._fitted.schema, list[str]()
+        if schema.encoding.shape:
+            rows = rows_like(schema, "X", np.asarray(X), notes)
+        else:
+            rows = self._rows_of_frame(X, notes)
+        check_consistent_length(rows, y)
+        for note in notes:
+            warnings.warn(note.removeprefix("Warning: "), UserWarning, stacklevel)
+        return rows
+
+    def _rows_of_frame(self, X: Any, notes: list[str]) -> Floats:
+        frame, schema = as_frame(X), self._fitted.schema
         table, given = table_of(frame, hasattr(X, "columns")), list(map(str, frame.columns))
         if not (schema.named and table.named) and table.width != self.n_features_in_:
             expecting = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
@@ -115,12 +146,9 @@ class _Estimator(BaseEstimator):
         if given != self._order and sorted(given) == sorted(self._order):
             raise UserError(_mismatch(self._order, given))
         try:
-            rows = rows_of(schema, table, notes)
+            return rows_of(schema, table, notes)
         except MissingColumns as error:
             raise UserError(f"{error}\n{_mismatch(list(self.feature_names_in_), given)}\n") from None
-        for note in notes:
-            warnings.warn(note, UserWarning, stacklevel)
-        return rows
 
     def _predict(self, X: Any, y: Floats | None = None, levels: Sequence[float] = ()) -> Prediction:
         rows = self._rows(X, y, stacklevel=4)
@@ -188,7 +216,8 @@ class BayesianRegressor(RegressorMixin, _Estimator):
     X is an array (rows, features) or a DataFrame, and is read as `bnnexp fit` reads a file. Text, boolean
     and categorical columns become categories, and numbers are standardised. A column that cannot be a
     feature, such as a constant, a date or an identifier, is left out with a `UserWarning`. A fit that is not
-    to be trusted gives a `RuntimeWarning`.
+    to be trusted gives a `RuntimeWarning`. X may also have more axes, as images do; all of its values then
+    share one scaling.
 
     Args:
         {keys}

@@ -1,5 +1,6 @@
 """Saved models."""
 
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,7 @@ def _holds_together(fitted: Fitted) -> bool:
     features, target = schema.encoding.features, schema.encoding.target
     if (
         len(schema.ranges) != len(features)
+        or math.prod(schema.encoding.shape or [len(features)]) != len(features)
         or len(set(schema.classes)) != len(target.labels)
         or any(code.labels and code.fill not in range(len(code.labels)) for code in features)
         or not {feature.name for feature in features} <= set(schema.columns)
@@ -120,9 +122,10 @@ def _holds_together(fitted: Fitted) -> bool:
 
 
 def _network(
-    path: Path, stated: Perceptron | Signature, build: Builder | None, probe: Arrays
+    path: Path, description: ModelDescription, build: Builder | None, probe: Arrays
 ) -> tuple[Network, str]:
     """And its name, if it is the user's own."""
+    stated = description.architecture
     if isinstance(stated, Perceptron):
         if build:
             raise UserError(f"{path} was not fitted with a network of your own. Leave network out.")
@@ -134,7 +137,7 @@ def _network(
         )
     if not stated.suits(probe):
         raise MODELS.damaged(path, "it lacks the outputs by which its network is known")
-    return stated.matching(build, probe), stated.name
+    return stated.matching(build, probe, description.schema.encoding.shape), stated.name
 
 
 def read_model(path: Path, build: Builder | None = None) -> Fitted:
@@ -146,7 +149,7 @@ def read_model(path: Path, build: Builder | None = None) -> Fitted:
     except (ValidationError, KeyError):
         raise MODELS.damaged(path, "it has a method or a setting that this bnnexp does not know") from None
     probe = {name: arrays.pop(name) for name in PROBE_ARRAYS if name in arrays}
-    network, name = _network(path, description.architecture, build, probe)
+    network, name = _network(path, description, build, probe)
     settings = settings.model_copy(update={"network": None})  # whatever the file says, it names no code
     try:
         model = Model(network, likelihood, description.prior(network, arrays.pop("prior_sd")))

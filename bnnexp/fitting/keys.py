@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from bnnexp.data.table.options import LetterCase, Options
+from bnnexp.data.table.options import LetterCase, Options, names_arrays
 from bnnexp.inference.methods import CONTROL, REFERENCE, approximations
 from bnnexp.numerics.likelihoods import noises
 from bnnexp.runner.settings import Group, Many, OrFile, Text, names_code
@@ -52,7 +52,8 @@ class FileKeys(TableKeys):
 
 class DataKeys(FileKeys):
     path: Annotated[str | None, Text] = Field(
-        default=None, description="the table; in an experiment, null takes a built-in one"
+        default=None,
+        description="the table, or an .npz file of x and y; in an experiment, null takes a built-in one",
     )
     target: Annotated[str | None, Text] = Field(
         default=None, description="the column to predict, by name or number from 1; null takes the last"
@@ -73,12 +74,19 @@ class DataKeys(FileKeys):
         default=True, description="scale features and a regression's target by the training rows"
     )
 
+    @model_validator(mode="after")
+    def _suits_arrays(self) -> Self:
+        for key in ("target", "ignore", "categorical", *TableKeys.model_fields):
+            if getattr(self, key) is not None and names_arrays(self.path):
+                raise ValueError(f"data.{key} is for a table, and an .npz file has the arrays x and y")
+        return self
 
-class ModelKeys(Group):
+
+class _Described(Group):
     network: NamedCode = Field(
         default=None,
-        description="your own, as file.py:Name, where Name(inputs, outputs) returns a torch.nn.Module; it "
-        "takes the place of depth, width and activation",
+        description="your own, as file.py:Name, where Name(inputs, outputs) returns a torch.nn.Module, or "
+        "for arrays Name(shape, outputs); it takes the place of depth, width and activation",
     )
     width: int | None = Field(
         default=16,
@@ -115,32 +123,6 @@ class ModelKeys(Group):
     rescale: bool = Field(
         default=False,
         description="scale the features even for a network of yours that has frozen weights or a normaliser",
-    )
-    chains: int = Field(
-        default=4, ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many"
-    )
-    warmup: int = Field(default=200, ge=20, le=100_000, description="transitions that tune each chain")
-    ess: int = Field(
-        default=1000, ge=10, le=20_000, description="NUTS stops once its predictions have this ESS"
-    )
-    gradients: int = Field(
-        default=1_200_000,
-        ge=1000,
-        le=10**10,
-        description="each chain's budget, if it does not get there; a chain of langevin takes a fortieth, "
-        "and one of NUTS through autograd a quarter",
-    )
-    restarts: int = Field(
-        default=4,
-        ge=1,
-        le=64,
-        description="of a variational fit or mode, of which the best goes on; an ensemble has twice as many",
-    )
-    steps: int = Field(
-        default=64_000,
-        ge=300,
-        le=10**7,
-        description="the budget of each variational fit or mode, if it does not converge",
     )
 
     @field_validator("noise", mode="before")
@@ -182,11 +164,44 @@ class ModelKeys(Group):
             raise ValueError(f"a saved prior's network has one output, and cannot take noise={self.noise}")
         return self
 
+
+class BudgetKeys(Group):
+    chains: int = Field(
+        default=4, ge=2, le=64, description="of NUTS, an even number; langevin runs twice as many"
+    )
+    warmup: int = Field(default=200, ge=20, le=100_000, description="transitions that tune each chain")
+    ess: int = Field(
+        default=1000, ge=10, le=20_000, description="NUTS stops once its predictions have this ESS"
+    )
+    gradients: int = Field(
+        default=1_200_000,
+        ge=1000,
+        le=10**10,
+        description="each chain's budget, if it does not get there; a chain of langevin takes a fortieth, "
+        "and one of NUTS through autograd a quarter",
+    )
+    restarts: int = Field(
+        default=4,
+        ge=1,
+        le=64,
+        description="of a variational fit or mode, of which the best goes on; an ensemble has twice as many",
+    )
+    steps: int = Field(
+        default=64_000,
+        ge=300,
+        le=10**7,
+        description="the budget of each variational fit or mode, if it does not converge",
+    )
+
     @model_validator(mode="after")
     def _has_halves(self) -> Self:
         if self.chains % 2:
             raise ValueError("chains must be even, because two halves of them give the noise floor")
         return self
+
+
+class ModelKeys(BudgetKeys, _Described):
+    """A model, and how much work its fit may take."""
 
 
 class _Choice(Group):

@@ -33,6 +33,8 @@ def _sample(data: Dataset, features: Sequence[ColumnCode]) -> Tensor:
 def _with_codes(data: Dataset, build: Builder, outputs: int) -> list[ColumnCode]:
     """The module is tried with every column as one input, unscaled, to see which ones it takes for codes."""
     features, columns = data.encoding.features, data.train[:, :-1].T
+    if data.encoding.shares_scaling:
+        return list(features)
     whole = [not np.nansum(values % 1) for values in columns]
     bare = [
         code.coded(values) if own else replace(code, scaling=Scaling())
@@ -40,7 +42,7 @@ def _with_codes(data: Dataset, build: Builder, outputs: int) -> list[ColumnCode]
     ]
     try:
         x = _sample(data, bare)
-        cast = cast_inputs(built(build, x.shape[1], outputs), x)
+        cast = cast_inputs(built(build, data.encoding.shape or x.shape[1], outputs), x)
     except Exception:  # it is made for another number of inputs, or has a fault that the checks will name
         cast = []
     return [bare[n] if whole[n] and n in cast else code for n, code in enumerate(features)]
@@ -75,8 +77,8 @@ def encoded_for(build: Builder, data: Dataset, outputs: int, rescale: bool) -> D
     with blamed(f"The network {name}"), torch.random.fork_rng(devices=[]):
         features = _with_codes(data, build, outputs)
         x = _sample(data, features)
-        module = drafted(build, x.shape[1], outputs)[1]
-        reason = knows_units(module, x, _code_inputs(features, module, x, name))
+        network, module = drafted(build, data.encoding.shape or x.shape[1], outputs)
+        reason = knows_units(module, network.shaped(x), _code_inputs(features, module, x, name))
     notes = [_note_on(code, name) for code in features if code.as_code]
     if reason and not rescale and any(code.scaling != Scaling() for code in features):
         if far := [quoted(code.name) for code in features if not _is_standard(code.scaling)]:

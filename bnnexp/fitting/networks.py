@@ -4,6 +4,9 @@ import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import dropwhile
+from timeit import repeat
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +15,7 @@ from torch import Tensor, nn
 
 from bnnexp.errors import UserError
 from bnnexp.numerics.model.likelihood import Classification, Likelihood
-from bnnexp.numerics.model.module import Builder, ModuleNetwork, built, trainable
+from bnnexp.numerics.model.module import Builder, InputSize, ModuleNetwork, built, trainable
 from bnnexp.numerics.model.module_checks import checked_activations
 from bnnexp.numerics.model.module_range import check_range
 from bnnexp.numerics.model.module_weights import checked_parameters, fan_ins, listed, set_weights
@@ -24,7 +27,7 @@ from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.runner.user_code import UserCode, blamed
 
 CHECKED_ROWS, PROBED_ROWS = 256, 16
-MAX_PARAMETERS = 5000
+MAX_PARAMETERS = 500_000
 ACTIVATIONS = {kind: name for name, kind in LAYERS.items()} | {nn.LeakyReLU: "leaky"}
 
 
@@ -53,10 +56,10 @@ def _is_plain(layer: nn.Module) -> bool:
 
 
 def _as_perceptron(network: ModuleNetwork, module: nn.Module, probe: Probe) -> Perceptron | None:
-    """If it is `Linear` layers with biases, and one kind of activation between them."""
+    """If it is `Linear` layers with biases, and one kind of activation between them, after any `Flatten`."""
     if not all(map(_is_plain, module.modules())):
         return None
-    layers = list(_flattened(module))
+    layers = list(dropwhile(lambda layer: type(layer) is nn.Flatten, _flattened(module)))
     linear, between = layers[::2], layers[1::2]
     if len(layers) % 2 == 0 or not all(type(layer) is nn.Linear for layer in linear):
         return None
@@ -81,15 +84,15 @@ def _batches(network: ModuleNetwork, x: Tensor) -> bool:
     return True
 
 
-def check_size(network: Network, subject: str = "") -> None:
-    if network.size > MAX_PARAMETERS:
+def check_size(network: Network, subject: str = "", limit: int = MAX_PARAMETERS) -> None:
+    if network.size > limit:
         raise UserError(
             f"{subject or f'At depth {network.depth} the network'} has {network.size:,} parameters, over the "
-            f"limit of {MAX_PARAMETERS:,}. Make it narrower or shallower, or leave columns out (data.ignore)."
+            f"limit of {limit:,}. Make it narrower or shallower, or give it fewer inputs."
         )
 
 
-def drafted(build: Builder, inputs: int, outputs: int) -> tuple[ModuleNetwork, nn.Module]:
+def drafted(build: Builder, inputs: InputSize, outputs: int) -> tuple[ModuleNetwork, nn.Module]:
     """A network that has not yet been run, and a module of it to try things on."""
     name, module = name_of(build), built(build, inputs, outputs)
     weights = trainable(module)
@@ -109,17 +112,17 @@ def _probe_of(network: Network, x: Tensor) -> Probe:
 def quickest_form(network: ModuleNetwork, module: nn.Module, x: Tensor) -> Network:
     """A perceptron if it is one, and otherwise with what some rows x show of how it can be run."""
     x = some_rows(x, PROBED_ROWS)
-    network = replace(network, fan_ins=fan_ins(module, x))
+    network = replace(network, fan_ins=fan_ins(module, network.shaped(x)))
     probe = _probe_of(network, x)
     return _as_perceptron(network, module, probe) or replace(
         network, probe=probe, batches=_batches(network, x)
     )
 
 
-def check_still_builds(build: Builder, network: Network, x: Tensor) -> None:
+def check_still_builds(build: Builder, inputs: InputSize, network: Network, x: Tensor) -> None:
     """For a module that is built later, perhaps in a queued job, to stand for a network of the same code."""
     with blamed(f"The network {name_of(build)}"):
-        draft, module = drafted(build, network.inputs, network.outputs)
+        draft, module = drafted(build, inputs, network.outputs)
         probe = network.probe if isinstance(network, ModuleNetwork) else _probe_of(network, x)
         replace(draft, probe=probe).check_is_own(module)
 
@@ -141,6 +144,16 @@ def _check_finite(network: ModuleNetwork, x: Tensor) -> None:
         )
 
 
+def _seconds_a_row(network: ModuleNetwork, x: Tensor) -> float:
+    """Of a gradient, beyond torch's cost of a call."""
+    weights = seeded_weights(network, [1.0])[0].requires_grad_()
+
+    def seconds(rows: Tensor) -> float:
+        return min(repeat(lambda: network.forward(weights, rows).sum().backward(), repeat=3, number=1))
+
+    return max(0.0, seconds(x) - seconds(x[:2])) / len(x)
+
+
 def warnings_on(network: Network) -> list[str]:
     if not (isinstance(network, ModuleNetwork) and network.idle):
         return []
@@ -153,17 +166,26 @@ def warnings_on(network: Network) -> list[str]:
 
 @standard_torch()
 def network_of(
-    build: Builder, likelihood: Likelihood, x: NDArray[np.floating], y: NDArray[np.floating]
+    build: Builder,
+    likelihood: Likelihood,
+    x: NDArray[np.floating],
+    y: NDArray[np.floating],
+    shape: tuple[int, ...] = (),
 ) -> Network:
-    """Checked on the encoded training rows. Raises `UserError`, with the layer or the line at fault."""
+    """Checked on the encoded training rows. Raises `UserError`, with the layer or the line at fault.
+
+    `shape` is that of a row, if the rows came as an array.
+    """
     name, every_row = name_of(build), as_tensor(x)
     rows = some_rows(every_row, min(len(x), CHECKED_ROWS))
     with blamed(f"The network {name}"), torch.enable_grad(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        draft, module = drafted(build, x.shape[1], likelihood.outputs)
+        draft, module = drafted(build, shape or x.shape[1], likelihood.outputs)
         # Its own start may hide a layer behind weights of zero.
         set_weights(module, weights := seeded_weights(draft, [0.5])[0])
-        activations = checked_activations(module, name, rows, draft.outputs, _meaning_of_outputs(likelihood))
+        activations = checked_activations(
+            module, name, draft.shaped(rows), draft.outputs, _meaning_of_outputs(likelihood)
+        )
         draft.forward(weights, rows[:1])  # a lone row must pass too
         _check_finite(draft, rows)
         idle = checked_parameters(draft, module, rows)
@@ -172,6 +194,8 @@ def network_of(
             return network
         network.check_is_own(built(build, *network.sizes))
         check_range(network, likelihood, rows, torch.tensor(y).double())
-        return replace(
-            network, behaviour=behaviour_of(network, every_row), activations=activations, idle=idle
-        )
+        found: dict[str, Any] = {
+            "behaviour": behaviour_of(network, every_row),
+            "seconds": _seconds_a_row(network, rows),
+        }
+        return replace(network, activations=activations, idle=idle, **found)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.loading import Dataset
+from bnnexp.errors import UserError
 from bnnexp.fitting.building import encoded, model_for, note_on_bounds, resolved
 from bnnexp.fitting.fitted import Fitted
 from bnnexp.fitting.keys import FitSettings, ModelKeys
@@ -13,6 +14,8 @@ from bnnexp.fitting.networks import name_of, warnings_on
 from bnnexp.fitting.new_units import Units
 from bnnexp.fitting.residuals import moment_reason, residual_reason
 from bnnexp.inference.posterior import Posterior
+from bnnexp.inference.reduction import without_reductions
+from bnnexp.inference.regions import Regions
 from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.inference.stages import LEAST_DRAWS
@@ -23,10 +26,12 @@ from bnnexp.report.reasons import in_words
 from bnnexp.report.words import capital
 
 
-def budget_for(keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu") -> Budget:
+def budget_for(
+    keys: ModelKeys, watched: NDArray[np.floating], device: str = "cpu", regions: Regions | None = None
+) -> Budget:
     draws = max(LEAST_DRAWS, keys.ess)
-    sampling = Sampling(keys.chains, keys.warmup, draws, watched, keys.ess, keys.gradients)
-    return Budget(sampling, Training(keys.steps, keys.restarts, device))
+    sampling = Sampling(keys.chains, keys.warmup, draws, watched, keys.ess, keys.gradients, regions=regions)
+    return Budget(sampling, Training(keys.steps, keys.restarts, device, regions=regions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +87,7 @@ class PreparedFit:
         """The method's result as it is kept, once its training rows have been checked."""
         if not np.isfinite(posterior.outputs(self.target.x[:1])).all():
             raise FloatingPointError(f"The fit is not finite. {capital(in_words(posterior.reason))}")
-        posterior = self.method.thinned(posterior)
+        posterior = self.method.thinned(without_reductions(posterior))
         reason = posterior.reason or residual_reason(posterior, self.target, self.data.encoding)
         reason = reason or moment_reason(posterior, self.target, self.data.encoding.target.scaling)
         if reason and (self.build or self.settings.prior_file):  # no key shapes it, so the advice differs
@@ -98,5 +103,9 @@ def prepare(settings: FitSettings, data: Dataset, build: Builder | None = None) 
     definite = resolved(settings, data)
     data = encoded(definite, data, build)
     model = model_for(definite, data, build)  # refuses too many inputs before they fill memory
-    data = replace(data, notes=(*data.notes, *warnings_on(model.network)))
-    return PreparedFit(settings, data, Target(model, *data.encoded(data.train)), build)
+    target = Target(model, *data.encoded(data.train))
+    method, why = Method(settings.method).suited_to(target)
+    if not method:
+        raise UserError(f"{why} Choose another method.")
+    data = replace(data, notes=(*data.notes, *warnings_on(model.network), *filter(None, [why])))
+    return PreparedFit(settings.model_copy(update={"method": method.name}), data, target, build)

@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 from pydantic import ConfigDict
 
+from bnnexp.data.dataset.encoding import FILLS
 from bnnexp.data.dataset.schema import TableSchema
 from bnnexp.errors import UserError
 from bnnexp.fitting.fitted import Fitted
@@ -26,6 +27,9 @@ def _rows_like(schema: TableSchema) -> NDArray[np.float32]:
     """Inputs from all over each feature's range, since a model holds no training row."""
     encoding = schema.encoding
     blank, ends = np.full((1, len(encoding.features)), np.nan), np.transpose(schema.ranges)
+    if not encoding.spreads_gaps:
+        between = np.random.default_rng(0).uniform(ends[0], ends[1], (FILLS, ends.shape[1]))
+        return encoding.inputs(np.vstack([between, ends]))
     return np.vstack([encoding.fills(blank)[0], encoding.inputs(ends)])
 
 
@@ -58,11 +62,13 @@ class Signature:
         return shapes == wanted and len(outputs) == len(weights) * len(x) > 0
 
     @standard_torch()
-    def matching(self, build: Builder, arrays: dict[str, NDArray[np.floating]]) -> Network:
+    def matching(
+        self, build: Builder, arrays: dict[str, NDArray[np.floating]], shape: tuple[int, ...]
+    ) -> Network:
         """The checks of a fit are not made again, so a stricter one locks nobody out of a model."""
         weights, x, outputs = (torch.tensor(arrays.get(name, [])) for name in PROBE_ARRAYS)
         with blamed(f"The network {name_of(build)}"):
-            network, module = drafted(build, *self.sizes)
+            network, module = drafted(build, shape or self.sizes[0], self.sizes[1])
             if network.size != self.weights:
                 fault = f"it has {network.size:,} weights, and that had {self.weights:,}"
             elif not Probe(weights if len(weights) else probe_weights(module, x), x, outputs).agrees_with(

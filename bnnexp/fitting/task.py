@@ -10,7 +10,7 @@ from bnnexp.errors import UserError
 from bnnexp.fitting.networks import check_still_builds
 from bnnexp.numerics.model import perceptron_of
 from bnnexp.numerics.model.likelihood import Classification, Likelihood
-from bnnexp.numerics.model.module import Builder, started_anew, trainable
+from bnnexp.numerics.model.module import Builder, row_shape, started_anew, trainable
 from bnnexp.numerics.model.perceptron import module_of
 from bnnexp.numerics.model.prior import normal_log_density
 from bnnexp.numerics.target import Target
@@ -56,7 +56,8 @@ class Task:
     """The problem that `method(task, seed)` is to solve. These five names are stable.
 
     Attributes:
-        x: the training rows as the network takes them, (rows, inputs).
+        x: the training rows as the network takes them: (rows, inputs), or for your own network of arrays
+            (rows, *shape).
         y: their scaled targets, or their classes as whole numbers from 0, (rows,).
 
     >>> def untrained(task: Task, seed: int):
@@ -64,19 +65,20 @@ class Task:
     ...     return lambda x: torch.stack([network(x) for network in networks])
     """
 
-    def __init__(self, target: Target, build: Builder | None = None) -> None:
-        self._build = build
+    def __init__(self, target: Target, build: Builder | None = None, shape: tuple[int, ...] = ()) -> None:
+        self._build, self._inputs = build, shape or target.model.network.inputs
         self._model, prior = target.model, target.model.prior
         kind = torch.int64 if isinstance(target.model.likelihood, Classification) else torch.float32
         self.x, self.y = torch.tensor(target.x).float(), torch.tensor(target.y).to(kind)
         if build:
-            check_still_builds(build, target.model.network, self.x)
+            check_still_builds(build, self._inputs, target.model.network, self.x)
+            self.x = self.x.reshape(len(self.x), *row_shape(self._inputs))
         self._log_prior = prior.of_weights or prior.log_density
 
     def network(self) -> nn.Module:
-        """A new module at a random start, which maps (rows, inputs) to (rows, outputs)."""
+        """A new module at a random start, which maps rows like `x` to (rows, outputs)."""
         if self._build:
-            return started_anew(self._build, self._model.network.inputs, self._model.network.outputs)
+            return started_anew(self._build, self._inputs, self._model.network.outputs)
         return module_of(perceptron_of(self._model))
 
     def log_likelihood(self, outputs: Tensor, y: Tensor | None = None) -> Tensor:

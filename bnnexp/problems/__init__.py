@@ -4,5 +4,6 @@ problem    the record, and a repeat's rows
 builtin    one module for each problem that has a name
 generated  rows that a built-in problem draws
 keys       the keys of the user's table and its splits; imports nothing heavy
-table      the user's table as a problem
+table      the user's table or arrays as a problem
+arrays     the rows that lie away from an array's
 """

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from bnnexp.data.table.options import names_arrays
 from bnnexp.fitting.keys import DataKeys
 from bnnexp.runner.settings import Text
 
@@ -22,11 +23,18 @@ class SplitKeys(DataKeys):
         default="drop", description="drop such test rows as equal a training row, or keep a split whole"
     )
 
+    @property
+    def given(self) -> list[str]:
+        """The keys that differ from their defaults."""
+        return [key for key, value in self if value != getattr(SplitKeys(), key)]
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         for key in ("test_path", "test_rows"):
             if getattr(self, key) is not None and self.path is None:
                 raise ValueError(f"data.{key} needs data.path, the table to train on")
+        if self.test_path is not None and names_arrays(self.path):
+            raise ValueError("data.test_path is for a table; put x_test and y_test in the .npz file")
         if self.test_path is not None and self.test_rows is not None:
             raise ValueError("data.test_path is one split; give either it or data.test_rows")
         return self

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bnnexp.data.dataset.loading import Dataset
 from bnnexp.numerics.gaussian import Floats
+from bnnexp.numerics.model.module import Builder
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +19,13 @@ class Split:
     data: Dataset
     away: Floats  # (rows, features)
     grid: Floats  # (points, features), which are only drawn; there may be none
-    shifted: bool = False  # whether `away` is the test rows, with each feature permuted on its own
+    shifted: bool = False  # whether `away` is made from the test rows, one for one
     overlap: float = 0.0  # where repeats divide the same rows anew, the test rows over the training rows
+
+    @property
+    def away_lines(self) -> NDArray[np.int64]:
+        """Negative, to tell them from the test rows' own."""
+        return -self.data.test_lines if self.shifted else -1 - np.arange(len(self.away))
 
     @classmethod
     def of_table(cls, data: Dataset, rng: np.random.Generator, grid: Floats | None = None) -> "Split":
@@ -36,3 +43,5 @@ class Problem:
     split: Callable[[int, int], Split]  # from the run's seed and the repeat's number
     keys: Mapping[str, Any] = field(default_factory=dict)  # those of a model that it fixes, such as `noise`
     splits: int | None = None  # how many it has, if they are not drawn
+    images: bool = False  # whether it needs the defaults for arrays
+    network: Builder | None = None  # its own, in the place of a perceptron

@@ -1,4 +1,4 @@
-"""The user's table as a problem. A repeat is a split, and away from the data are the shifted test rows."""
+"""The user's table or arrays as a problem. A repeat is a split."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -7,13 +7,17 @@ from itertools import product
 
 import numpy as np
 
+from bnnexp.data.arrays import ArrayFile, read_arrays
+from bnnexp.data.dataset.from_arrays import load_arrays, targets_as_table, with_test_arrays
 from bnnexp.data.dataset.loading import Dataset, load_whole, split_at_random, split_by_numbers, with_test_file
 from bnnexp.data.dataset.row_numbers import files_of, read_held_rows
-from bnnexp.data.table.reader import Table
+from bnnexp.data.table.options import names_arrays
+from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
 from bnnexp.fitting.building import choices_of
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.problems.arrays import split_of_arrays
 from bnnexp.problems.keys import TABLE, SplitKeys
 from bnnexp.problems.problem import Problem, Split
 
@@ -57,11 +61,38 @@ def table_problem(table: Table, keys: SplitKeys, network: str | None = None) -> 
     return Problem(TABLE, TABLE_LABEL, split, splits=1 if keys.test_path is not None else len(files) or None)
 
 
+def _arrays_problem(file: ArrayFile, keys: SplitKeys, network: str | None) -> Problem:
+    choices = replace(choices_of(keys, network), duplicates=keys.duplicates)
+    whole, files = load_arrays(file, choices), files_of(keys.test_rows) if keys.test_rows is not None else []
+    has_test = "x_test" in file.arrays or "y_test" in file.arrays
+    if has_test and files:
+        raise UserError(f"{file.name} has its own test rows; drop them or data.test_rows.")
+
+    @cache
+    def split(seed: int, number: int) -> Split:
+        own = split_seed(seed, number)
+        if has_test:
+            data = with_test_arrays(whole, choices, file)
+        elif files:
+            data = split_by_numbers(whole, choices, read_held_rows(files[number], targets_as_table(file)))
+        else:
+            data = split_at_random(whole, choices, own)
+        return split_of_arrays(data, file, np.random.default_rng(seed_from(own, "shift")))
+
+    return Problem(TABLE, "your arrays", split, splits=1 if has_test else len(files) or None)
+
+
+def file_problem(path: str, keys: SplitKeys, network: str | None = None) -> Problem:
+    if names_arrays(path):
+        return _arrays_problem(read_arrays(path), keys, network)
+    return table_problem(read_table(path, keys.options("data")), keys, network)
+
+
 def check_enough_splits(problem: Problem, key: str, count: int) -> None:
     if problem.splits is not None and count > problem.splits:
         raise UserError(
-            f"{key}={count}, but data.test_path is one split, and data.test_rows gives one for each file "
-            f"that it matches. Here that makes {problem.splits}. Give more files, leave both keys out "
+            f"{key}={count}, but data.test_path or x_test is one split, and data.test_rows gives one for "
+            f"each file that it matches. Here that makes {problem.splits}. Give more files, leave those out "
             f"for random splits, or lower {key}."
         )
 

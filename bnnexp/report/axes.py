@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
+from bnnexp.report.methods import styles_of
 from bnnexp.report.style import GREY
 
 
@@ -24,6 +25,16 @@ def predictive_band(
     half = 2 * np.asarray(sd)
     axes.fill_between(x, mean - half, mean + half, color=colour, alpha=0.3, lw=0, label=label)
     axes.plot(x, mean, color=colour, lw=1.2)
+
+
+def row_of_points(axes: Axes, fits: pd.DataFrame, name: str) -> None:
+    """Each fit's estimate with its interval, level with its index. It is hollow unless it has converged."""
+    styles = styles_of(fits.method)
+    for place, fit in fits.iterrows():
+        _, colour, marker = styles[fit.method]
+        axes.hlines(place, fit[f"{name}_low"], fit[f"{name}_high"], color=colour)
+        face = colour if fit.converged else "white"
+        axes.plot(fit[name], place, color=colour, marker=marker, markersize=4.5, mfc=face)
 
 
 def open_point(label: str, **style: Any) -> Line2D:

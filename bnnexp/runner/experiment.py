@@ -33,7 +33,7 @@ class ComputeModule(Protocol):
 
 
 class TablesModule(Protocol):
-    """It may also have `make_files(config, results) -> dict[str, bytes]`, by path within the run folder."""
+    """It may also have `make_files(config, results)`, which yields (path in the run folder, bytes)."""
 
     def make_tables(self, config: Any, results: Results) -> dict[str, DataFrame]: ...
 

@@ -1,7 +1,8 @@
 """The schema that every experiment's keys build on. Imports nothing heavy: `--help` reads it."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -56,7 +57,7 @@ class Group(BaseModel):
 class Settings(Group):
     """The keys of every experiment. A subclass's docstring is the line that `bnnexp` lists."""
 
-    in_all: ClassVar[bool] = True  # whether `experiment=all` runs it
+    in_all: ClassVar[tuple[str, ...]] = get_args(BudgetName)  # the budgets at which `experiment=all` runs it
     in_rows: ClassVar[tuple[str, ...]] = ()  # keys that its overview shows, so a run's label need not
     main_figure: ClassVar[str] = ""  # which its report opens on, if the run has it; else the first
 
@@ -65,6 +66,11 @@ class Settings(Group):
     workers: int | None = Field(ge=1, description="processes; null means the cores this process may use")
     device: Literal["cpu", "cuda"] = Field(description="where torch trains; chains always run on the CPU")
     cache: bool = Field(description="reuse and keep finished units in outputs/.cache")
+
+    @classmethod
+    def defaults_given(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Those that follow from the user's unchecked values, written as in the experiment's YAML file."""
+        return {}
 
     @property
     def departures(self) -> list[str]:

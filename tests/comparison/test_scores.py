@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from models import model_of
 from scipy import integrate, stats
+from sklearn.metrics import roc_auc_score
 
 from bnnexp.comparison import scores
 from bnnexp.comparison.assessment import Assessment
@@ -81,3 +82,17 @@ def test_a_regression_is_scored_in_the_targets_units(monkeypatch):
     np.testing.assert_allclose(
         found.expected_nll, np.log(3 * np.sqrt(2 * np.pi)) + np.array([25, 116]) / 18, rtol=0.01
     )
+
+
+def test_the_auroc_is_scikit_learns_under_every_weighting_of_tied_rows():
+    rng = np.random.default_rng(0)
+    sure = rng.integers(5, 10, 40) / 10, rng.integers(5, 8, 25) / 10
+    near, away = (classes(np.column_stack([p, 1 - p]), np.zeros((len(p), 2))) for p in sure)
+    rows = [scores.Bootstrap(bootstrap(np.arange(len(p))).weights[:2], len(p)) for p in sure]
+    found = scores.separation(near, away, *rows)
+    for value, weights in zip(
+        (found.value, found.low), np.hstack([own.weights for own in rows]), strict=True
+    ):
+        assert value == pytest.approx(
+            roc_auc_score(np.arange(65) >= 40, -np.hstack(sure), sample_weight=weights)
+        )

@@ -1,15 +1,25 @@
 import numpy as np
 import pytest
+from sklearn.metrics import pairwise_distances
 
-from bnnexp.problems.builtin import problem_named, problem_names
+from bnnexp.problems.builtin import fashion, problem_named, problem_names
+
+
+def dim_images(part):
+    """In the place of FashionMNIST, which may not be on this machine."""
+    return np.random.default_rng(len(part)).integers(0, 100, (2100, 784), np.uint8), np.arange(2100) % 10
 
 
 @pytest.mark.parametrize("name", problem_names())
-def test_rows_away_are_further_from_the_training_rows_than_held_out_ones_and_repeats_differ(name):
+def test_rows_away_are_further_from_the_training_rows_than_held_out_ones_and_repeats_differ(
+    name, monkeypatch
+):
+    monkeypatch.setattr(fashion, "locate", lambda: None)
+    monkeypatch.setattr(fashion, "read_part", lambda folder, part: dim_images(part))
     problem = problem_named(name)
     split, again, other = (problem.split(0, repeat) for repeat in (0, 0, 1))
     held_out, away = (
-        np.linalg.norm(x[:, None] - split.data.train[:, :-1], axis=2).min(axis=1).mean()
+        pairwise_distances(x, split.data.train[:, :-1]).min(axis=1).mean()
         for x in (split.data.test[:, :-1], split.away)
     )
     assert problem.name == name and 0 < 1.2 * held_out < away

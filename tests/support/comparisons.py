@@ -27,7 +27,9 @@ def cell(depth, meanfield, full=(NEAR,) * 3, floor=0.1, nll=1.0, reference=None,
                     row[f"{measure}_distance{end}"] = factor * distance * tolerance
                 row[f"{measure}_floor"] = floor * tolerance
             if method == "nuts":
-                row |= {"rhat": 1.0, "ess": 900, "stopped": "ess", "floor_counts": False} | (reference or {})
+                row |= {"rhat": 1.0, "ess": 900, "stopped": "ess", "floor_counts": False, "chains": 4} | (
+                    reference or {}
+                )
                 row |= away if away and region == "away" else {}
             yield row | (fit if fit and method == "meanfield" else {})
 

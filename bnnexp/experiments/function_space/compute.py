@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
 from bnnexp.comparison.keys import MEANFIELD, built_in_methods
-from bnnexp.data.table.reader import read_table
 from bnnexp.errors import UserError
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.fitting.keys import FitSettings
@@ -20,7 +19,7 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.problems.builtin import problem_named
 from bnnexp.problems.keys import TABLE
 from bnnexp.problems.problem import Problem, Split
-from bnnexp.problems.table import check_enough_splits, check_sweep_of_splits, table_problem
+from bnnexp.problems.table import check_enough_splits, check_sweep_of_splits, file_problem
 from bnnexp.runner.unit import Plan
 
 CHAINS, RESTARTS = 4, 2
@@ -53,7 +52,7 @@ def _problems(config: Config) -> dict[str, Problem]:
     names, data = {LINEAR.problem, *(series.problem for series in config.all_series)}, config.data
     problems = {name: problem_named(name) for name in names - {TABLE}}
     if data.path is not None:
-        table = table_problem(read_table(data.path, data.options("data")), data)
+        table = file_problem(data.path, data)
         check_enough_splits(table, "repeats", config.repeats)
         problems[TABLE] = replace(table, keys={"noise": config.noise})
     return problems
@@ -80,23 +79,22 @@ def _sizes(config: Config, series: Series, line: Network) -> list[tuple[int, int
     return [(depth, width_for(config.weights, depth, line.inputs, line.outputs)) for depth in depths]
 
 
-def _members(config: Config, series: Series, problem: Problem, notes: list[str]) -> dict[Member, int]:
+def _members(config: Config, series: Series, problem: Problem) -> dict[Member, int]:
     """With their numbers of parameters. How wide a network may be depends on a table's columns."""
     line = _prepared(config, problem, LINEAR, problem.split(config.seed, 0)).target.model.network
     key, members = SIZE_KEYS[series.networks], {}
     for depth, width in _sizes(config, series, line):
         size = Perceptron((line.inputs, *[width] * depth, line.outputs)).size
-        network = f"In {series.name}, depth {depth} and width {width:,} make {size:,} parameters"
         if width < 2:
-            raise UserError(f"In {series.name}, {key}={config.weights} leaves a width of 1. Raise it.")
-        if size <= MAX_PARAMETERS:
-            members[Member(series.problem, series.activation, depth, width)] = size
-        elif series.problem == TABLE and members:
-            notes.append(
-                f"Warning: {network}, over the limit of {MAX_PARAMETERS:,}, and are left out. See {key}."
+            raise UserError(
+                f"In {series.name}, {key}={config.weights} leaves a width of 1. Raise it, or change series."
             )
-        else:
-            raise UserError(f"{network}, over the limit of {MAX_PARAMETERS:,}. Lower {key}.")
+        if size > MAX_PARAMETERS:
+            raise UserError(
+                f"In {series.name}, depth {depth} and width {width:,} make {size:,} parameters, over the "
+                f"limit of {MAX_PARAMETERS:,}. Lower {key}."
+            )
+        members[Member(series.problem, series.activation, depth, width)] = size
     return members
 
 
@@ -148,10 +146,10 @@ def _cells(
 
 
 def plan(config: Config) -> Plan:
-    problems, notes = _problems(config), list[str]()
-    members = {own: _members(config, own, problems[own.problem], notes) for own in config.all_series}
+    problems = _problems(config)
+    members = {own: _members(config, own, problems[own.problem]) for own in config.all_series}
     compared = plan_of(cells := list(_cells(config, problems, members)))
-    notes, names = [*compared.notes, *notes], tuple(series.name for series in members)
+    notes, names = list(compared.notes), tuple(series.name for series in members)
     if names != config.series:
         notes.append(f"With data.path and activation as they are set, the series are {', '.join(names)}.")
     return replace(compared, notes=notes, inputs=Design(cells, members))

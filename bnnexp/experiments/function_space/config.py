@@ -105,7 +105,7 @@ class Config(Settings):
         if self.data.path is None:
             if any(Series.named(name).problem == TABLE for name in self.series):
                 raise ValueError(f"a series of the problem {TABLE} needs data.path")
-            if given := [key for key, value in self.data if value != getattr(SplitKeys(), key)]:
+            if given := self.data.given:
                 raise ValueError(f"data.{given[0]} describes a file, so give data.path too")
             if self.noise is not None:
                 raise ValueError("noise is for the table of data.path; a built-in problem has its own")

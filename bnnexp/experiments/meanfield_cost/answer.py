@@ -28,5 +28,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     def said(*aspects: str) -> list[str]:
         return tables["conclusion"].sentence[tables["conclusion"].aspect.isin(aspects)].tolist()
 
+    if not config.has_reference:
+        return said("overall", "held_out")
     table = _verdict_table(Outcome.of(tables))
     return [*said("overall", "own_method", SCORED), *table, *said("not_judged", "recommendation")]

@@ -2,28 +2,25 @@
 
 from typing import Any
 
-from bnnexp.claims import Claim, Verdict
+from bnnexp.claims import Claim
 from bnnexp.comparison.keys import SCORED, own_methods
-from bnnexp.comparison.verdicts import ASPECTS
+from bnnexp.comparison.verdicts import ASPECTS, as_claim
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.views import Outcome
 from bnnexp.report.words import warning_if
 from bnnexp.runner.tables import Tables
 
-AS_CLAIM: dict[str, Verdict] = {"agrees": "supported", "differs": "contradicted", "undecided": "inconclusive"}
-STATISTICS = {"prediction": "the mean total variation", "spread": "the relative error of the spread"}
-
 
 def _claim(row: Any) -> Claim:
     aspect = next(aspect for aspect in ASPECTS if aspect.name == row.aspect)
     statement, note = PROSE.paragraphs("claim", row=row, title=aspect.title)
-    name, rule = f"{row.method}_{row.aspect}_depth_{row.depth}", f"{STATISTICS[aspect.measure]} is below"
-    numbers, verdict = (row.distance, row.low, row.high), AS_CLAIM[row.verdict]
-    return Claim(name, statement, *numbers, f"{rule} {row.tolerance:g}", verdict, row.reason, note, "ours")
+    return as_claim(row, statement, note)
 
 
 def check(config: Config, tables: Tables) -> list[Claim]:
+    if not config.has_reference:
+        return []
     verdicts, subjects = tables["verdicts"], Outcome.of(tables).subjects(own_methods(config.method))
     return [_claim(row) for row in verdicts.itertuples() if row.method in subjects and row.method != SCORED]
 

@@ -10,6 +10,7 @@ from bnnexp.comparison.repeats import COUNTED
 from bnnexp.comparison.verdicts import PREDICTION, SHIFTED, SPREAD, Aspect
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.prose import PROSE
+from bnnexp.experiments.meanfield_cost.scores import table_of_scores
 from bnnexp.experiments.meanfield_cost.views import UNITS, Outcome, amount
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.reasons import Code
@@ -76,9 +77,9 @@ def _cheapest(outcome: Outcome) -> Iterator[dict[str, Any]]:
         yield row
 
 
-def _convergence(outcome: Outcome) -> dict[str, Any]:
+def _convergence(outcome: Outcome, chains: int) -> dict[str, Any]:
     references, summary = outcome.references, outcome.summary
-    replaced = (references.stopped != "ess") & ~references.converged.astype(bool)
+    replaced = references.chains > chains
     failing = summary[~summary.converged.astype(bool)]
     failing = failing[(failing.method != REFERENCE) | ~failing.depth.isin(references.index[replaced])]
     return {
@@ -113,7 +114,8 @@ def _parts(config: Config, outcome: Outcome) -> Iterator[tuple[str, str, dict[st
         yield "cheapest", "cheapest", {"rows": _cheapest(outcome), "unit": UNITS[outcome.currency]}
     if "splits" in outcome.summary:
         yield "scores", "scores", {"summary": outcome.summary, "reference": REFERENCE}
-    yield "convergence", "convergence", _convergence(outcome)
+    yield "held_out", "held_out", table_of_scores(outcome.summary)
+    yield "convergence", "convergence", _convergence(outcome, config.chains)
 
 
 def conclusion_table(config: Config, outcome: Outcome, recommendation: str = "") -> pd.DataFrame:
@@ -124,4 +126,15 @@ def conclusion_table(config: Config, outcome: Outcome, recommendation: str = "")
     ]
     if recommendation:
         rows.append(("recommendation", recommendation))
+    return pd.DataFrame(rows, columns=["aspect", "sentence"])
+
+
+def scores_alone(summary: pd.DataFrame) -> pd.DataFrame:
+    """The conclusion of a run without a reference."""
+    rows = [
+        ("overall", PROSE.text("no_reference")),
+        ("held_out", PROSE.text("held_out", **table_of_scores(summary))),
+    ]
+    for fit in summary[summary.doubt != ""].itertuples():
+        rows.append(("convergence", PROSE.text("untrusted", fit=fit, has_depths=summary.depth.nunique() > 1)))
     return pd.DataFrame(rows, columns=["aspect", "sentence"])

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
 
 from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
+from bnnexp.experiments.meanfield_cost import scores
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
@@ -140,12 +141,16 @@ def _calibration(table: pd.DataFrame, classify: bool, has_depths: bool) -> Capti
 
 
 def draw(config: Config, tables: Tables) -> Iterator[CaptionedFigure]:
-    outcome, summary, has_depths = Outcome.of(tables), tables["summary"], config.has_depths
+    summary, has_depths = tables["summary"], config.has_depths
+    calibration = _calibration(tables["calibration"], "accuracy" in summary, has_depths)
+    if not config.has_reference:
+        return iter([scores.figure(summary, summary.depth.nunique() > 1), calibration])
+    outcome = Outcome.of(tables)
     drawn = [_distances(outcome, has_depths)]
     # A method need not count its gradients.
     if summary[outcome.currency][summary.method != REFERENCE].notna().any():
         drawn.append(_costs(outcome, has_depths))
-    drawn.append(_calibration(tables["calibration"], "accuracy" in summary, has_depths))
+    drawn.append(calibration)
     if "surface" in tables:
         drawn += (surfaces if "x2" in tables["surface"] else bands)(tables, has_depths)
     caveat = PROSE.text("pooled_caveat", pooled=outcome.pooled_depths, has_depths=has_depths)

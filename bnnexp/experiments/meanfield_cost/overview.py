@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.comparison.verdicts import ASPECTS, Aspect
+from bnnexp.experiments.meanfield_cost import scores
 from bnnexp.experiments.meanfield_cost.figures import MEASURES, TITLES, cost_axis
 from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.views import HEADINGS, UNITS, Outcome, amount, with_verdict
@@ -124,6 +125,8 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
 
 
 def overview(settings: Sequence[Setting]) -> Overview:
+    if not all(setting.config.has_reference for setting in settings):
+        return scores.overview(settings)
     table = pd.DataFrame(row for setting in settings for row in _rows(setting)).astype({"depth": "Int64"})
     cost = "cpu_seconds" if any("cpu_seconds" in own.tables["summary"] for own in settings) else "gradients"
     aspects = [aspect for aspect in ASPECTS if f"{aspect.name}_verdict" in table]

@@ -3,13 +3,12 @@
 import shlex
 from typing import Any
 
-from bnnexp.comparison.keys import built_in_methods
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.views import Outcome
 from bnnexp.fitting.keys import DataKeys, FitSettings, ModelKeys
 from bnnexp.fitting.prepared import PreparedFit
-from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.methods import REFERENCE, approximations
 
 
 def _word(name: str, value: Any) -> str:
@@ -47,7 +46,7 @@ def recommendation(config: Config, outcome: Outcome, fit: PreparedFit) -> str:
         return ""
     depth = int(references.test_nll.idxmin())
     cheaper = outcome.worth_using(depth, *outcome.aspects)
-    built_in = next((name for name in cheaper if name in built_in_methods(config.method)), REFERENCE)
+    built_in = next((name for name in cheaper if name in approximations()), REFERENCE)
     return PROSE.text(
         "recommendation",
         has_depths=len(outcome.references) > 1,

@@ -85,7 +85,7 @@ def _assessment(file: _File, cell: Cell, own: NDArray[np.bool_], where: str) -> 
     """From those of the file's lines that are about this cell."""
     data, named = cell.fit.data, file.column("row")
     file.refuse(
-        own & ~np.isin(np.abs(named), data.test_lines),
+        own & ~np.isin(named, [*data.test_lines, *cell.split.away_lines]),
         "its row is not held out in this run. Take the numbers from rows/test.csv of the same seed.",
     )
     test, y = _places_of(file, named, own, data.test_lines, where), np.zeros(len(named))
@@ -93,7 +93,7 @@ def _assessment(file: _File, cell: Cell, own: NDArray[np.bool_], where: str) -> 
     values = _values(file, data.encoding.target.labels, y)
     held_out = values.take(test)
     if (own & (named < 0)).any():
-        away = values.take(_places_of(file, named, own, -data.test_lines, where))
+        away = values.take(_places_of(file, named, own, cell.split.away_lines, where))
         return Assessment({"data": held_out, "away": away})
     unknown = held_out.from_arrays({name: np.nan * array for name, array in held_out.arrays().items()})
     return Assessment({"data": held_out, "away": unknown}, away_reason=Reason(Code.NO_AWAY_ROWS))

@@ -16,11 +16,12 @@ from bnnexp.comparison.results import Assessed, assessed, long_table, timing
 from bnnexp.comparison.verdicts import by_aspect, unjudged
 from bnnexp.data.dataset.loading import Dataset
 from bnnexp.errors import UserError
-from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table
+from bnnexp.experiments.meanfield_cost.conclusion import conclusion_table, scores_alone
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.files import make_files as make_files
 from bnnexp.experiments.meanfield_cost.recommendation import recommendation
 from bnnexp.experiments.meanfield_cost.views import Outcome
+from bnnexp.inference.methods import REFERENCE
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prediction import Prediction, ValuePrediction
@@ -60,6 +61,8 @@ def side_by_side(table: pd.DataFrame) -> pd.DataFrame:
     table = unjudged(table).rename(columns=NAMES)
     index = [name for name in ("depth", "method", "split") if name in table]
     data, away = (select(table, region=region).set_index(index) for region in REGIONS)
+    if not table.is_reference.any():
+        return data.reset_index().drop(columns=["region", "is_reference", "spread"])
     spreads = away.filter(regex="^spread_(distance|ratio|floor)")
     chains = away[away.is_reference][["rhat", "ess", "doubt", "doubt_code"]]
     data = data.assign(reference=data.reference.where(data.is_reference))
@@ -106,7 +109,7 @@ def _predictions(cells: Assessed, several: bool) -> Iterator[TableRows]:
             keys = {**cell.labels, "method": method} | ({"split": cell.repeat} if several else {})
             for table, region, rows in (
                 ("predictions", "data", lines),
-                ("shifted_predictions", "away", -lines),
+                ("shifted_predictions", "away", cell.split.away_lines),
             ):
                 yield table, pd.DataFrame(keys | {"row": rows} | own.predictions[region].columns(labels))
 
@@ -149,8 +152,8 @@ def make_tables(config: Config, results: Results) -> Tables:
     cells = assessed(inputs.cells, results)
     for cell, scored in inputs.scored.items():
         cells[cell][SCORED] = scored
-    if all(len(methods) == 1 for methods in cells.values()):
-        raise UserError("no method is left to compare with NUTS")
+    if all(methods.keys() <= {REFERENCE} for methods in cells.values()):
+        raise UserError("no method is left to compare")
     table = long_table(cells, results, smoke)
     table["width"] = table.depth.map({cell.labels["depth"]: _width(cell) for cell in cells})
     # Seconds differ from run to run, so they join the results only where a method has no count of gradients.
@@ -158,11 +161,16 @@ def make_tables(config: Config, results: Results) -> Tables:
         del table["cpu_seconds"]
     several = bool(table["repeat"].any())
     whole = over_all_repeats(table, ["depth"], smoke) if several else table.drop(columns="repeat")
-    outcome = Outcome(side_by_side(whole), by_aspect(whole, ["depth"]))
+    summary = side_by_side(whole)
+    if config.has_reference:
+        outcome = Outcome(summary, by_aspect(whole, ["depth"]))
+        advice = recommendation(config, outcome, inputs.cells[0].fit)
+        judged = {"conclusion": conclusion_table(config, outcome, advice), "verdicts": outcome.verdicts}
+    else:
+        judged = {"conclusion": scores_alone(summary)}
     return {
-        "conclusion": conclusion_table(config, outcome, recommendation(config, outcome, inputs.cells[0].fit)),
-        "verdicts": outcome.verdicts,
-        "summary": outcome.summary,
+        **judged,
+        "summary": summary,
         **({"splits": side_by_side(table)} if several else {}),
         **collect(_predictions(cells, several), _drawn(cells), _data(inputs.cells[0])),
         "timing": timing(cells, results),

@@ -18,6 +18,11 @@ def amount(cost: float) -> str:
     return "–" if pd.isna(cost) else f"{cost:,.0f}" if cost >= 10 else f"{cost:.2g}"
 
 
+def currency_of(summary: pd.DataFrame) -> str:
+    """The column of the costs. A method of the user's has no count of gradients."""
+    return "cpu_seconds" if "cpu_seconds" in summary else "gradients"
+
+
 def with_verdict(distance: float, verdict: str) -> str:
     """A table's cell."""
     rounded = "–" if pd.isna(distance) else f"{distance:.3f}" if distance < 10 else f"{distance:.2g}"
@@ -64,8 +69,7 @@ class Outcome:
 
     @property
     def currency(self) -> str:
-        """The column of the costs. A method of the user's has no count of gradients."""
-        return "cpu_seconds" if "cpu_seconds" in self.summary else "gradients"
+        return currency_of(self.summary)
 
     def depths_with(self, verdict: str, method: str, *aspects: Aspect) -> set[int]:
         """Those at which a method has the verdict on each of the aspects."""

@@ -131,9 +131,7 @@ def make_tables(config: Config, results: Results) -> Tables:
     return tables
 
 
-def make_files(config: Config, results: Results) -> dict[str, bytes]:
-    return {
-        f"priors/{case.name}_{name}.npz": prior_bytes(prior)
-        for case, fit in results.of(fit_case)
-        for name, prior in priors_of(case, fit).items()
-    }
+def make_files(config: Config, results: Results) -> Iterator[tuple[str, bytes]]:
+    for case, fit in results.of(fit_case):
+        for name, prior in priors_of(case, fit).items():
+            yield f"priors/{case.name}_{name}.npz", prior_bytes(prior)

@@ -91,7 +91,7 @@ def test_a_cell_whose_chains_have_not_mixed_keeps_its_rows_and_has_no_distances(
         ("series=table_relu_one_width", "needs data.path"),
         ("data.target=y", "give data.path too"),
         ("noise=0.1", "has its own"),
-        ("width=50", "over the limit"),
+        ("width=1000", "over the limit"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(configure, key, said):
@@ -114,14 +114,16 @@ def test_the_users_table_and_activations_take_the_place_of_the_series_own(config
     ]
 
 
-def test_a_width_that_a_wide_table_cannot_have_is_left_out_and_named(configure, tmp_path):
-    pd.DataFrame(np.random.default_rng(0).normal(size=(40, 41))).add_prefix("x").to_csv(
-        tmp_path / "t.csv", index=False
-    )
-    found = plan(configure("function_space", f"data.path={tmp_path / 't.csv'}", "series=gap_tanh_widths"))
-    assert {cell.labels["width"] for cell in found.inputs.cells} == {0, 16}
-    assert any("width 128" in note and "widths" in note for note in found.notes)
+def test_on_a_wide_table_a_large_network_is_left_to_the_methods_that_take_it(configure, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 601))).add_prefix("x")
+    table.to_csv(path := tmp_path / "t.csv", index=False)
+    keys = "function_space", f"data.path={path}", "largest=10000", "depth=1"
+    found = plan(configure(*keys, "series=gap_tanh_one_width"))
+    assert found.inputs.cells[-1].built_in == ["nuts", "meanfield", "prior"]
+    assert any(note.startswith("Warning: full takes at most 5,000") for note in found.notes)
     assert found.inputs.cells[-1].split.overlap == pytest.approx(0.25, abs=0.1)
+    with pytest.raises(UserError, match="Lower widths"):
+        plan(configure(*keys, "series=gap_tanh_widths", "widths=1024"))
 
 
 @pytest.mark.slow

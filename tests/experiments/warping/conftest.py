@@ -12,6 +12,6 @@ def run(configure):
     def run(*overrides):
         config = configure("warping", "budget=smoke", *overrides)
         results = Results(plan(config), computed_here())
-        return config, make_tables(config, results), make_files(config, results)
+        return config, make_tables(config, results), dict(make_files(config, results))
 
     return run

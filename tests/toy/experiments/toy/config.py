@@ -1,4 +1,4 @@
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ class Data(Group):
 class Config(Settings):
     """Normal draws, for testing the runner."""
 
-    in_all: ClassVar[bool] = False
+    in_all = ()
 
     size: Many[Annotated[int, Field(ge=1, le=9)]] = Field(description="draws a unit")
     repeats: int = Field(ge=1, description="units a size")

@@ -11,4 +11,4 @@ def make_tables(config, results):
 
 
 def make_files(config, results):
-    return {"extras/shift.txt": str(config.shift).encode()}
+    yield "extras/shift.txt", str(config.shift).encode()
