@@ -19,7 +19,7 @@ PAPERS = (
         "Farquhar, Smith and Gal",
         "The paper argues that a deep network loses little under mean-field, because products of independent "
         "weights are correlated. Its Figure 6 measures the loss as a KL divergence, in nats.",
-        ("function_space", "hmc_kl", "product_matrix", "iris_depth", "in_between"),
+        ("function_space", "image_depth", "hmc_kl", "product_matrix", "iris_depth", "in_between"),
         "function_space",
     ),
     Paper(

@@ -39,8 +39,8 @@ def test_each_verdict_has_its_own_words(name):
         for verdict in ("supported", "contradicted", "inconclusive")
     )
     assert len({supported, *others}) == 3
-    # These two open on a question of ours, which confirms nothing in the paper.
-    assert (" says" in supported) == (name not in ("hmc_kl", "prior_transfer"))
+    # These open on a question of ours, which confirms nothing in the paper.
+    assert (" says" in supported) == (name not in ("hmc_kl", "image_depth", "prior_transfer"))
     assert not any(" says" in text for text in others)
 
 

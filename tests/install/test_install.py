@@ -43,7 +43,7 @@ def test_it_runs_after_a_clean_install(tmp_path, source):
     subprocess.run([command, f"experiment=[{','.join(shipped)}]", "--help"], cwd=elsewhere, check=True)
     # CI installs the wheel, and has no time to run every experiment once more. pip makes one from git too.
     if source == "git":
-        subprocess.run([command, "experiment=all", "budget=smoke"], cwd=elsewhere, check=True)
+        subprocess.run([command, "experiment=[all,image_depth]", "budget=smoke"], cwd=elsewhere, check=True)
     subprocess.run([command, "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
     manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
     ran = {manifest["experiment"] for manifest in manifests}

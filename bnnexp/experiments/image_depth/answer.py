@@ -1,0 +1,21 @@
+"""What mean-field's distances are, and which methods agree."""
+
+from bnnexp.claims import Claim
+from bnnexp.comparison.keys import MEANFIELD
+from bnnexp.experiments.image_depth.config import Config
+from bnnexp.experiments.image_depth.prose import PROSE
+from bnnexp.problems.builtin import problem_named
+from bnnexp.runner.tables import Tables, select
+
+
+def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
+    if "distances" not in tables:
+        return []
+    rows = select(tables["distances"], region="data")
+    return PROSE.paragraphs(
+        "answer",
+        images=problem_named(config.problem).label,
+        verdicts={claim.verdict for name, claim in claims.items() if name.startswith(MEANFIELD)},
+        meanfield=select(rows, method=MEANFIELD),
+        agreeing=[name for name in select(rows, prediction_verdict="agrees").method if name != MEANFIELD],
+    )
