@@ -51,6 +51,7 @@ _TABLES: dict[str, tuple[int, int, Make]] = {
     "durations": (500, 4, lambda x, rng: rng.exponential(np.exp(x[:, 0] / 2 + np.tanh(x[:, 1]) / 2))),
     "ridge": (300, 10, lambda x, rng: _ridge(special.ndtr(x)) + rng.normal(0, 0.25, len(x))),
     "gauges": (1000, 14, _gauges),
+    "simulator": (600, 5, lambda x, rng: np.tanh(x[:, 0] / 2 + x[:, 1] / 3) + x[:, 2] / 4),
     "exact": (1000, 14, lambda x, rng: _smooth(x / 2) + x[:, 5:].sum(1) / 10 + rng.normal(0, 1e-3, len(x))),
 }
 DEVELOPMENT = tuple(_TABLES)

@@ -6,7 +6,8 @@ prepared     the one path from keys and a table to a finished model
 networks     the user's own network
 task         what the user's own method is given
 fitted       a posterior with its encoding, which predicts in the user's units
-residuals    whether a fit has missed a pattern in its training rows
+residuals    whether a fit suits its training rows: their mean, their spread and any pattern that is left
+new_units    how far a unit that the model has not seen may lie from its prediction
 files        saving and loading
 named_draws  a model's draws as ArviZ takes them
 arguments    the keys as the arguments of the scikit-learn classes
