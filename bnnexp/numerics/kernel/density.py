@@ -84,12 +84,16 @@ def observed_columns(likelihood: Likelihood, y: NDArray[np.number]) -> NDArray[n
     return y[:, None] == np.arange(likelihood.classes) if isinstance(likelihood, Categorical) else y[:, None]
 
 
-def _operation(likelihood: Likelihood) -> tuple[str, float, int]:
-    """Its name, its fixed setting, and the meaning of the likelihood's parameter."""
+def _operation(likelihood: Likelihood, y: NDArray[np.number] | None) -> tuple[str, float, int]:
+    """Its name, its fixed setting, and the meaning of the likelihood's parameter.
+
+    Censoring takes time, so it is left out if y is known and has no value on a bound.
+    """
     name = LIKELIHOODS[type(likelihood)]
     match likelihood:
         case MixtureNoise():
-            return f"censored_{name}" if likelihood.censored else name, likelihood.floor, REACH
+            censored = likelihood.censored if y is None else likelihood.side(torch.tensor(y).double()).any()
+            return f"censored_{name}" if censored else name, likelihood.floor, REACH
         case StudentNoise():
             return name, likelihood.floor, FREEDOM
         case VaryingNoise(cap=float(cap)):
@@ -98,11 +102,15 @@ def _operation(likelihood: Likelihood) -> tuple[str, float, int]:
 
 
 def density_of(
-    model: Model, x: NDArray[np.floating], y: NDArray[np.number], temperature: float = 1.0
+    model: Model,
+    x: NDArray[np.floating],
+    y: NDArray[np.number],
+    temperature: float = 1.0,
+    reloaded: bool = False,
 ) -> CompiledDensity:
-    """Of a model that the kernel `supports`."""
+    """Of a model that the kernel `supports`. It is `reloaded` if other rows will take the place of these."""
     network, likelihood, prior = perceptron_of(model), model.likelihood, model.prior
-    operation, setting, parameter = _operation(likelihood)
+    operation, setting, parameter = _operation(likelihood, None if reloaded else y)
     program = assemble(network, x, (operation, observed_columns(likelihood, y)), prior)
     program.memory[program.own[0]] = setting
     noise = likelihood.sd if isinstance(likelihood, FixedNoise) else 1.0

@@ -63,7 +63,7 @@ class CompiledMinibatches:
         if z.ndim != 3 or (len(z), z.shape[2]) != (fits, self._model.size):
             raise ValueError(f"z must have shape ({fits}, draws, {self._model.size}), not {z.shape}")
         if rows not in self._densities:
-            self._densities[rows] = density_of(self._model, self._x[:rows], self._y[:rows])
+            self._densities[rows] = density_of(self._model, self._x[:rows], self._y[:rows], reloaded=True)
         values, gradients = np.empty(z.shape[:2]), np.empty_like(z)
         data = self._x, self._observed, _dense(chosen, np.int64)
         _compiled_scores()(self._densities[rows], *data, z, values, gradients)

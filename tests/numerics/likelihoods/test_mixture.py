@@ -5,8 +5,13 @@ import pytest
 import torch
 from scipy import stats
 
+from bnnexp.numerics.kernel.minibatches import CompiledMinibatches
 from bnnexp.numerics.likelihoods.mixture import FREEDOM, MixtureNoise
+from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.link import Link
+from bnnexp.numerics.model.perceptron import Perceptron
+from bnnexp.numerics.model.prior import GaussianPrior
+from bnnexp.numerics.target.autograd import AutogradMinibatches
 
 RNG = np.random.default_rng(0)
 OUTPUTS = torch.tensor(RNG.normal(0, 0.3, (20, 1, 8)) + np.array([0, 6, -3, -3, -2, -1, 1, 0]))
@@ -59,3 +64,12 @@ def test_the_curvature_is_the_variance_of_the_score_where_the_components_lie_apa
     weighted = log_density.detach().exp()[:, None, None] * scores[:, :, None] * scores[:, None]
     [root] = likelihood.fisher_root(row, own)
     torch.testing.assert_close(root.T @ root, torch.trapezoid(weighted, y, dim=0), rtol=1e-4, atol=1e-5)
+
+
+def test_a_minibatch_is_censored_even_if_the_first_rows_lie_on_no_bound():
+    network, likelihood = Perceptron((1, 8), "relu"), MixtureNoise(0.05, Link(), 0.0)
+    model = Model(network, likelihood, GaussianPrior.by_layer(network, "unit"))
+    x, y, chosen = np.linspace(-1, 1, 4)[:, None], np.array([1.0, 2, 0, 0]), np.array([[2, 3]])
+    z = torch.full((1, 1, model.size), 0.1)
+    found, expected = (kind(model, x, y)(z, chosen) for kind in (CompiledMinibatches, AutogradMinibatches))
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4, check_dtype=False)
