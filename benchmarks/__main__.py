@@ -8,7 +8,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-SECTIONS = ("gradient", "shapes", "breakdown", "efficiency", "scaling", "agreement", "langevin")
+SECTIONS = ("gradient", "shapes", "images", "breakdown", "efficiency", "scaling", "agreement", "langevin")
 
 
 def use_one_core() -> None:

@@ -12,7 +12,7 @@ from benchmarks.workload import DEPTHS, Job, Workload, chain_job, fastest, figur
 OURS, LIMIT = "bnnexp HMC", "the limit"
 
 
-def _matrix_products() -> dict[str, Job]:
+def matrix_products() -> dict[str, Job]:
     """Square single-precision products, counted in floating-point operations."""
 
     def job(multiply, a, b, out) -> Job:
@@ -48,7 +48,7 @@ def _contenders(work: Workload) -> tuple[dict[str, Job], str | None]:
 
 
 def report() -> str:
-    works, columns, forms, products = [figure_6(depth) for depth in DEPTHS], [], [], _matrix_products()
+    works, columns, forms, products = [figure_6(depth) for depth in DEPTHS], [], [], matrix_products()
     operation = np.inf
     for work in works:
         jobs, form = _contenders(work)

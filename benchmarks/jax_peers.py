@@ -15,7 +15,7 @@ from benchmarks.workload import STEP_SIZE, STEPS, Job, Workload, fastest
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import new_chain
 from bnnexp.numerics.mcmc.transitions import GRADIENT
-from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, Bernoulli
+from bnnexp.numerics.model.likelihood import LOG_NOISE_MEAN, LOG_NOISE_SD, Bernoulli, Categorical
 
 TRANSITIONS = 5
 
@@ -55,6 +55,9 @@ def density(work: Workload, form: Form) -> tuple[Callable[[Any], Any], Any]:
         squares = sum(jnp.square(leaf).sum() for leaf in jax.tree.leaves(position))
         if work.likelihood == Bernoulli():
             return (work.y * h.ravel() - jax.nn.softplus(h.ravel())).sum() - 0.5 * squares
+        if isinstance(work.likelihood, Categorical):
+            labels = jax.nn.one_hot(work.y, work.likelihood.classes, axis=0 if form.units_by_rows else 1)
+            return (labels * jax.nn.log_softmax(h, axis=0 if form.units_by_rows else 1)).sum() - 0.5 * squares
         log_noise = parts[-1]
         squares += ((log_noise - LOG_NOISE_MEAN) / LOG_NOISE_SD) ** 2 - log_noise**2
         misfit = jnp.square(work.y - h.ravel()).sum() * jnp.exp(-2 * log_noise)
@@ -74,17 +77,19 @@ def blackjax_job(work: Workload, form: Form) -> Job:
     log_prob, start = density(work, form)
     sampler = blackjax.hmc(log_prob, STEP_SIZE, jnp.ones(work.model.size), STEPS)
 
+    transitions = TRANSITIONS if work.operations < 10**8 else 1
+
     @jax.jit
     def run(position: Any, keys: Any) -> Any:
         return jax.lax.scan(
             lambda state, key: (sampler.step(key, state)[0], None), sampler.init(position), keys
         )
 
-    keys = jax.random.split(jax.random.key(0), TRANSITIONS)
+    keys = jax.random.split(jax.random.key(0), transitions)
 
     def job() -> int:
         jax.block_until_ready(run(start, keys))
-        return TRANSITIONS * STEPS + 1
+        return transitions * STEPS + 1
 
     return job
 

@@ -31,7 +31,7 @@ Job = Callable[[], float]
 
 @dataclass(frozen=True)
 class Workload:
-    """A ReLU network with one output and a unit prior."""
+    """A ReLU network with a unit prior."""
 
     sizes: tuple[int, ...]
     x: NDArray[np.float32]

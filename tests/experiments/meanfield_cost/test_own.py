@@ -50,7 +50,9 @@ def ran(planned):
     @cache
     def run(*keys):
         config, plan = planned(*keys)
-        return tables.make_tables(config, Results(plan, load)), tables.make_files(config, Results(plan, load))
+        return tables.make_tables(config, Results(plan, load)), dict(
+            tables.make_files(config, Results(plan, load))
+        )
 
     run.units = units
     return run
