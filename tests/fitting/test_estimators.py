@@ -94,7 +94,7 @@ def test_in_a_pipeline_under_cross_validation(homes, kind):
     [
         ({"method": "dropout"}, {}, "method=dropout: choose ensemble"),
         ({"depth": -1}, {}, "depth=-1"),
-        ({"width": 900}, {}, "over the limit of 5,000"),
+        ({"width": 900}, {}, "over the limit of 500,000"),
         ({}, {"area": ["big", *range(89)]}, "row 0, 'area': 'big' is not a number"),
         ({}, {"area": np.inf}, "row 0, 'area': 'inf' is infinite"),
     ],

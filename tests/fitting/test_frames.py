@@ -133,10 +133,10 @@ def test_a_sparse_matrix_an_array_of_objects_and_a_list_fit_as_their_dataframes_
 
 
 def test_too_many_categories_are_refused_before_they_are_encoded():
-    x = pd.DataFrame(RNG.integers(0, 100, (2000, 40))).astype("category")
+    x = pd.DataFrame(RNG.integers(0, 100, (6000, 40))).astype("category")
     tracemalloc.start()
-    with pytest.raises(ValueError, match="over the limit of 5,000"):
-        BayesianRegressor().fit(x, RNG.normal(size=2000))
+    with pytest.raises(ValueError, match="4,000 inputs.* 20,000,000 rows times"):
+        BayesianRegressor().fit(x, RNG.normal(size=6000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2000 * 4000 * 4 / 2

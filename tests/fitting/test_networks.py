@@ -243,7 +243,7 @@ class Steps(Recurrent):
         (wrapping(lambda body, x: body(x).detach()), "no gradient"),
         (lambda *_: nn.Tanh(), "no trainable parameter"),
         (lambda *_: "net", "must return a torch.nn.Module"),
-        (lambda *_: nn.Linear(100, 100), "10,100 parameters, over the limit"),
+        (lambda *_: nn.Linear(1000, 500), "500,500 parameters, over the limit"),
         (lambda *_: nn.Linear(7, 3), "RuntimeError"),
         (Kept, "depend on line.bias, but no gradient"),
         (listing(lambda weight: weight), "reads line.weight through a reference"),

@@ -133,7 +133,7 @@ def _check_inputs(table: Table, features: Sequence[Column]) -> None:
     if inputs > MAX_INPUTS or inputs * len(table.lines) > MAX_INPUT_CELLS:
         raise UserError(
             f"{table.file} makes {inputs:,} inputs, counting each category; the limit is {MAX_INPUTS:,} "
-            f"inputs and {MAX_INPUT_CELLS:,} rows times inputs. Leave columns out with data.ignore."
+            f"inputs and {MAX_INPUT_CELLS:,} rows times inputs. Leave columns out{' with data.ignore' * table.is_file}."
         )
 
 
@@ -191,6 +191,8 @@ def dataset_of(
 ) -> Dataset:
     """All rows that have a target, as training rows: the one way from a file, a DataFrame or an array."""
     columns = [*(role.column.with_blank() for role in roles if role.role == "feature"), target]
+    if not shape:
+        _check_inputs(table, columns[:-1])
     kept = _labelled(table, target.values, least, notes)
     rows, lines = np.column_stack([column.values for column in columns])[kept], np.array(table.lines)[kept]
     check_magnitudes(columns, rows, standardize)
@@ -206,7 +208,6 @@ def load_whole(table: Table, keys: Choices) -> Dataset:
     if len(table.lines) < MIN_ROWS:
         raise UserError(f"{table.file} has too few rows: {len(table.lines)}. It needs {MIN_ROWS} or more.")
     roles, target = assign_roles(table, keys, notes)
-    _check_inputs(table, [role.column.with_blank() for role in roles if role.role == "feature"])
     data = dataset_of(table, roles, target, keys.standardize, notes, MIN_ROWS)
     features = data.encoding.features
     if labelled := [f"{quoted(code.name)} ({len(code.labels)})" for code in features if code.labels]:

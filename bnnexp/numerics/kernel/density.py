@@ -13,7 +13,7 @@ from bnnexp.numerics.likelihoods.mixture import DENSITY_AT_0, MixtureNoise
 from bnnexp.numerics.likelihoods.robust.hurdle import Hurdle
 from bnnexp.numerics.likelihoods.robust.student import LEAST_FREEDOM, StudentNoise
 from bnnexp.numerics.likelihoods.varying import VaryingNoise
-from bnnexp.numerics.model import Model, perceptron_of
+from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import (
     Bernoulli,
     Categorical,
@@ -39,10 +39,13 @@ LIKELIHOODS: dict[type[Likelihood], str] = {
 NOISE, FREEDOM, REACH = range(3)
 
 
+def supports_the_rest(model: Model) -> bool:
+    """Of a model but its network. The classes must be these exactly, since a subclass may differ."""
+    return type(model.prior) in (GaussianPrior, LearnedScales) and type(model.likelihood) in LIKELIHOODS
+
+
 def supports(model: Model) -> bool:
-    """The classes must be these exactly, since a subclass may compute something else."""
-    known = type(model.network) is Perceptron and type(model.prior) in (GaussianPrior, LearnedScales)
-    return known and type(model.likelihood) in LIKELIHOODS
+    return type(model.network) is Perceptron and supports_the_rest(model)
 
 
 class CompiledDensity(NamedTuple):
@@ -108,8 +111,11 @@ def density_of(
     temperature: float = 1.0,
     reloaded: bool = False,
 ) -> CompiledDensity:
-    """Of a model that the kernel `supports`. It is `reloaded` if other rows will take the place of these."""
-    network, likelihood, prior = perceptron_of(model), model.likelihood, model.prior
+    """Of a model that the kernel `supports`, or with any other network for `given_outputs`.
+
+    It is `reloaded` if other rows will take the place of these.
+    """
+    network, likelihood, prior = model.network, model.likelihood, model.prior
     operation, setting, parameter = _operation(likelihood, None if reloaded else y)
     program = assemble(network, x, (operation, observed_columns(likelihood, y)), prior)
     program.memory[program.own[0]] = setting
@@ -140,6 +146,14 @@ def _student_constant(freedom: float) -> float:
 
 
 @jitable
+def noise_precision(density: CompiledDensity, position: NDArray[np.floating]) -> float:
+    """The factor that the likelihood's operation leaves out."""
+    size = len(density.precision)
+    learned = density.parameter == NOISE and len(position) > size
+    return math.exp(-2.0 * position[size]) if learned else density.noise_precision
+
+
+@jitable
 def log_likelihood(
     density: CompiledDensity, position: NDArray[np.floating], gradient: NDArray[np.floating]
 ) -> float:
@@ -157,7 +171,7 @@ def log_likelihood(
         memory[program.own[0] + 1] = math.exp(position[size])
     fit = run_steps(program, 0, len(program.table))
 
-    value, weight = density.likelihood_constant, density.noise_precision
+    value, weight = density.likelihood_constant, noise_precision(density, position)
     if density.parameter == FREEDOM:
         # numba has no digamma function, and in double precision a central difference is as good.
         slope = (_student_constant(1.001 * freedom) - _student_constant(0.999 * freedom)) / (0.002 * freedom)
@@ -168,7 +182,6 @@ def log_likelihood(
         gradient[size] = memory[program.own[1]]
     elif len(position) > size:
         log_noise = position[size]
-        weight = math.exp(-2.0 * log_noise)
         value -= density.observations * log_noise
         gradient[size] = -2.0 * weight * fit - density.observations
     for i in range(size):

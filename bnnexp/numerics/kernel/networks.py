@@ -10,6 +10,7 @@ from bnnexp.numerics.kernel.assembler import Assembler, even_blocks
 from bnnexp.numerics.kernel.instructions import CACHE_LINE, GATE_STRIDE, MAX_LENGTH, STRIDE, Finish
 from bnnexp.numerics.kernel.shallow import GATED_HEIGHTS
 from bnnexp.numerics.kernel.simd import LANES
+from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 
 
@@ -27,6 +28,20 @@ def _activation(network: Perceptron) -> tuple[Finish, Finish]:
     if slope == 1:
         return Finish.KEEP, Finish.KEEP
     return (Finish.LEAKY, Finish.BEHIND_LEAKY) if slope else (Finish.RELU, Finish.BEHIND_RELU)
+
+
+class Given:
+    """A network that is computed elsewhere. Its outputs take the place of the inputs."""
+
+    def __init__(self, code: Assembler, network: Network, weights: int, inputs: int) -> None:
+        self.outputs, self._slots = inputs, np.full(network.size, code.reserve(1))
+
+    def forward(self) -> None:
+        pass
+
+    def backward(self) -> NDArray[np.int64]:
+        """Every weight's gradient is left at 0."""
+        return self._slots
 
 
 class Layers:

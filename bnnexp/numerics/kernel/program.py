@@ -1,5 +1,6 @@
 """Lays a model and its data out in the kernel's memory, with the instructions that compute it."""
 
+from collections.abc import Callable
 from math import ceil
 from typing import Any, NamedTuple
 
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 from bnnexp.numerics.kernel.assembler import Assembler
 from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE, Instruction
 from bnnexp.numerics.kernel.machine import interpret, interpreter
-from bnnexp.numerics.kernel.networks import Layers, Linear, Shallow, fused_slope
+from bnnexp.numerics.kernel.networks import Given, Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.transposing import transpose
 from bnnexp.numerics.kernel.vectors import jitable
+from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import Prior
 
@@ -48,7 +50,7 @@ def run_steps(program: Program, first: int, stop: int) -> float:
 
 
 @jitable
-def _slab_rows(length: int) -> int:
+def slab_rows(length: int) -> int:
     return MAX_LENGTH // length * length
 
 
@@ -60,15 +62,17 @@ def load_rows(
     for row in chosen:
         if not 0 <= row < len(x):
             raise IndexError("no such row")
-    count = _slab_rows(program.length)
+    count = slab_rows(program.length)
     for slab in range(len(program.data)):
         rows = chosen[slab * count : (slab + 1) * count]
         transpose(program.data[slab], x, rows)
         transpose(program.data[slab, x.shape[1] + 1 :], observed, rows)
 
 
-def _passes(network: Perceptron, rows: int) -> tuple[type[Layers | Linear | Shallow], int]:
+def _passes(network: Network, rows: int) -> tuple[Callable[..., Given | Layers | Linear | Shallow], int]:
     """The cheapest way to compute it, and the units that this stores for each row."""
+    if type(network) is not Perceptron:
+        return Given, network.outputs
     sizes = min(network.inputs, CACHED_INPUTS), *network.sizes[1:]
     if Linear.fits(network, rows):
         return Linear, sizes[0] + sizes[-1]
@@ -87,21 +91,18 @@ def _for_each_tile(steps: list[Instruction], slab: range, tiles: int, length: in
     """The steps of the first tile, whose data lie in `slab`, for one tile after another."""
     found = []
     for tile in range(tiles):
-        slabs, rows = divmod(tile * length, _slab_rows(length))
+        slabs, rows = divmod(tile * length, slab_rows(length))
         shift = slabs * len(slab) + rows
-        found += [
-            step._replace(
-                source=step.source + shift * (slab.start <= step.source < slab.stop),
-                other=step.other + shift * (slab.start <= step.other < slab.stop),
-            )
-            for step in steps
-        ]
+        for step in steps:
+            places = {name: getattr(step, name) for name in ("source", "target", "other")}
+            moved = {name: place + shift for name, place in places.items() if slab.start <= place < slab.stop}
+            found.append(step._replace(**moved))
     return found
 
 
 def _fill(data: NDArray[np.float32], parts: list[NDArray[Any]], length: int) -> None:
     """With the columns of one part (rows, columns) after another. Padding stays zero."""
-    count = _slab_rows(length)
+    count = slab_rows(length)
     for number, slab in enumerate(data):
         columns = np.column_stack([part[number * count : (number + 1) * count] for part in parts]).T
         slab[:, : columns.shape[1]] = columns
@@ -131,7 +132,7 @@ def _pulled_back(
 
 
 def assemble(
-    network: Perceptron,
+    network: Network,
     x: NDArray[Any],
     observed: tuple[str, NDArray[Any]] | None = None,
     prior: Prior | None = None,
@@ -141,11 +142,12 @@ def assemble(
     With `observed`, a likelihood's name and its columns of observations, it goes on to the log likelihood
     and its gradient. With a `prior` that has a factor, the parameters are its z.
     """
-    sizes = network.sizes
     # The kernel checks no bounds, so every shape is checked before it runs.
-    if x.ndim != 2 or x.shape[1] != sizes[0]:
-        raise ValueError(f"x must have shape (rows, {sizes[0]}), not {x.shape}")
+    if x.ndim != 2 or x.shape[1] != network.inputs:
+        raise ValueError(f"x must have shape (rows, {network.inputs}), not {x.shape}")
     kind, stored = _passes(network, len(x))
+    if kind is Given:
+        x = np.zeros((len(x), network.outputs), np.float32)
     factor = None if prior is None else prior.factor
     parameters = network.size if factor is None else factor.shape[-1]
     code = Assembler(parameters, LANES * _tile_vectors(len(x), stored))
@@ -153,7 +155,7 @@ def assemble(
 
     # After the inputs come the ones, which are 0 at padding and so serve as the mask, and then y.
     parts = [x, np.ones((len(x), 1), dtype=np.float32), *(observed[1:] if observed else ())]
-    slabs, columns = ceil(len(x) / _slab_rows(code.length)), sum(part.shape[1] for part in parts)
+    slabs, columns = ceil(len(x) / slab_rows(code.length)), sum(part.shape[1] for part in parts)
     data = code.reserve(max(slabs, 1) * columns * STRIDE)
     settings = code.reserve(2)
     passes = kind(code, network, weights, data)
@@ -162,10 +164,10 @@ def assemble(
     own_sum = code.totals(2)
     if observed:
         mask, places = (
-            data + sizes[0] * STRIDE,
+            data + x.shape[1] * STRIDE,
             {"target": passes.outputs, "weights": settings, "output": own_sum},
         )
-        code.add(observed[0], source=mask + STRIDE, other=mask, blocks=sizes[-1], **places)
+        code.add(observed[0], source=mask + STRIDE, other=mask, blocks=network.outputs, **places)
         slots = passes.backward()
     tile_steps, sums = (first_step, len(code.table)), (first_sum, code.size)
     tiles, first_slab = ceil(len(x) / code.length), range(data, data + columns * STRIDE)

@@ -46,7 +46,8 @@ def _accumulate(target: Vector, scale: float, source: Vector) -> None:
 
 
 def blend(target: Vector, kept: float, scale: float, source: Vector) -> None:
-    target[:] = kept * target + scale * source
+    target *= kept
+    target += scale * source
 
 
 @compiled_form_of(blend)
@@ -67,7 +68,7 @@ def _accumulate_product(target: Vector, scale: float, a: Vector, b: Vector) -> N
 
 def dot(a: Vector, b: Vector, c: Vector) -> float:
     """Σ a b c."""
-    return float((a * b * c).sum())
+    return float(np.add.reduce(a * b * c))
 
 
 def _vector_dot(lanes: int) -> Any:

@@ -13,7 +13,6 @@ from greenlet import getcurrent, greenlet
 
 from bnnexp.numerics.kernel.vectors import Vector
 from bnnexp.numerics.target import Target
-from bnnexp.numerics.target.autograd import AutogradDensity
 
 T = TypeVar("T")
 PlainDensity = Callable[[Vector, Vector], float]
@@ -32,7 +31,7 @@ def chains_together(target: Target) -> int:
 
 def in_lockstep(target: Target, runs: Sequence[Callable[[PlainDensity], T]]) -> list[T]:
     """Each run's result. It is given the target's density, which it may evaluate as often as it likes."""
-    density = AutogradDensity(target.model, target.x, target.y, target.temperature)
+    density = target.torch_density()
     positions, results, caller = np.zeros((len(runs), target.size)), dict[int, T](), getcurrent()
 
     def evaluate(index: int, position: Vector, gradient: Vector) -> float:

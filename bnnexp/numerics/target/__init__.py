@@ -1,7 +1,7 @@
 """A target joins a model to data. It is all that a method of inference sees.
 
 It has two back ends. `autograd` serves every model, and is the reference. The compiled `kernel` takes over on
-the CPU, for the models that it supports.
+the CPU, for the models that it supports. Where it lacks only the network, a chain's density is a `hybrid`.
 """
 
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from bnnexp.numerics.kernel import outputs as compiled
-from bnnexp.numerics.kernel.density import CompiledDensity, density_of, supports
+from bnnexp.numerics.kernel.density import CompiledDensity, density_of, supports, supports_the_rest
 from bnnexp.numerics.kernel.minibatches import CompiledMinibatches
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.model import Model
@@ -20,6 +20,7 @@ from bnnexp.numerics.model.module import ModuleNetwork
 from bnnexp.numerics.model.network import Network
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.target.autograd import AutogradDensity, AutogradMinibatches, as_tensor, chunks
+from bnnexp.numerics.target.hybrid import HybridDensity
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +73,14 @@ class Target:
 
     def density(self) -> CompiledDensity | AutogradDensity:
         """The normalised log prior plus the log-likelihood, over the temperature, as a chain evaluates it."""
-        back_end = density_of if self.compiled else AutogradDensity
-        return back_end(self.model, self.x, self.y, self.temperature)
+        if self.compiled:
+            return density_of(self.model, self.x, self.y, self.temperature)
+        return self.torch_density()
+
+    def torch_density(self) -> AutogradDensity:
+        """The same with the network in torch, where several chains can share a call."""
+        hybrid = supports_the_rest(self.model) and not self.compiled and self.model.prior.factor is None
+        return (HybridDensity if hybrid else AutogradDensity)(self.model, self.x, self.y, self.temperature)
 
     def minibatches(self, device: str = "cpu") -> CompiledMinibatches | AutogradMinibatches:
         """The log-likelihood as a function of positions z (fits, draws, size) and row numbers (fits, rows).

@@ -1,7 +1,6 @@
 """The back end that serves every model: torch differentiates its network, likelihood and prior."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -55,7 +54,10 @@ class AutogradDensity:
         self._model, self._temperature = model, temperature
         self._x, self._y = (torch.from_numpy(array.astype(np.float64)) for array in (x, y))
         # Positions (..., size) -> log densities (...) and gradients, so several chains can share a call.
-        self.evaluate = Recorded(partial(value_and_gradient, self._log_density))
+        self.evaluate = Recorded(self._value_and_gradient)
+
+    def _value_and_gradient(self, positions: Tensor) -> tuple[Tensor, Tensor]:
+        return value_and_gradient(self._log_density, positions)
 
     def _log_density(self, positions: Tensor) -> Tensor:
         prior, likelihood = self._model.prior, self._model.likelihood

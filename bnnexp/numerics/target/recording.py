@@ -186,6 +186,11 @@ class Tape:
             raise Unrecordable
         return mapped(self._stand_in, result)
 
+    def call(self, function: Function, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        call = partial(function, *map(self._value, arguments))
+        self._steps.append(partial(_call_and_copy, call, results := list(call())))
+        return tuple(map(self._stand_in, results))
+
     def replay(self, arguments: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         with torch.inference_mode(), np.errstate(all="ignore"):
             for own, given in zip(self._arguments, arguments, strict=True):
@@ -193,6 +198,12 @@ class Tape:
             for step in self._steps:
                 step()
         return tuple([own.clone() for own in self._results])
+
+
+def as_one_step(function: Function, *arguments: Tensor) -> tuple[Tensor, ...]:
+    """Calls a pure function that may read its tensors' memory. A recording calls it again at every replay."""
+    tapes = [own.tape for own in arguments if isinstance(own, StandIn)]
+    return tapes[0].call(function, arguments) if tapes else function(*arguments)
 
 
 class Recorded:

@@ -309,7 +309,6 @@ MISTAKES = {
     "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks the model's column 'b'"),
     "a slip among classes": (clean().assign(y=[11, *[0, 1] * 29, 0]), None, {}, "'11' is the only"),
     "another test label": (clean(), changed(clean(), 2, "y", "maybe"), {}, "test_path.csv, line 4, 'y'"),
-    "too many inputs": (pd.DataFrame(np.ones((30, 502))).add_prefix("x"), None, {}, "limit is 500"),
 }
 
 
@@ -325,7 +324,7 @@ def test_a_mistake_is_named(load, mistake):
     ("override", "message"),
     [
         ("noise=0.1", "for a regression"),
-        ("width=100", "limit of 5,000"),
+        ("width=1000", "limit of 500,000"),
         ("chains=3", "even"),
         ("method=ful", "not one of ensemble, full"),
     ],

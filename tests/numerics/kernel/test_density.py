@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -16,6 +16,8 @@ from bnnexp.numerics.model.likelihood import Bernoulli, Categorical, FixedNoise,
 from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target, outputs_of
+from bnnexp.numerics.target.autograd import AutogradDensity
+from bnnexp.numerics.target.hybrid import HybridDensity
 
 
 @pytest.mark.parametrize("depth", [1, 2, 3, 5, 8])
@@ -146,3 +148,29 @@ def test_a_prior_of_the_wrong_size_is_refused():
 )
 def test_wide_inputs_in_several_slabs_match_autograd(sizes, rows):
     assert_same_density(*random_target(sizes, ("tanh", 0.0), Categorical, rows))
+
+
+@dataclass(frozen=True)
+class InTorch(Perceptron):
+    """The kernel takes no subclass."""
+
+
+@given(
+    likelihood=st.sampled_from(EVERY_LIKELIHOOD),
+    rows=st.integers(1, 40) | st.integers(570, 1300),
+    factor=st.sampled_from([None, "learned"]),
+)
+def test_with_the_network_in_torch_the_rest_matches_autograd_even_after_a_divergence(
+    likelihood, rows, factor
+):
+    target, position = random_target((3, 4, 3), ("tanh", 0.0), likelihood, rows, factor)
+    model = replace(target.model, network=InTorch(target.model.network.sizes, "tanh"))
+    density, positions = (
+        Target(model, target.x, target.y, 2.0).density(),
+        torch.tensor(np.outer([1, 0.5], position)),
+    )
+    assert type(density) is HybridDensity
+    density.evaluate(positions * np.nan)
+    expected = AutogradDensity(model, target.x, target.y, 2.0).evaluate(positions)
+    for found, wanted in zip(density.evaluate(positions), expected, strict=True):
+        assert (found - wanted).norm() <= 1e-5 * wanted.norm()
