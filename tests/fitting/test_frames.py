@@ -135,7 +135,7 @@ def test_a_sparse_matrix_an_array_of_objects_and_a_list_fit_as_their_dataframes_
 def test_too_many_categories_are_refused_before_they_are_encoded():
     x = pd.DataFrame(RNG.integers(0, 100, (6000, 40))).astype("category")
     tracemalloc.start()
-    with pytest.raises(ValueError, match="4,000 inputs.* 20,000,000 rows times"):
+    with pytest.raises(ValueError, match=r"4,000 inputs.* 20,000,000 rows times"):
         BayesianRegressor().fit(x, RNG.normal(size=6000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -129,11 +129,11 @@ def _held_out(whole: Dataset, seed: int, notes: list[str]) -> NDArray[np.bool_]:
 
 
 def _check_inputs(table: Table, features: Sequence[Column]) -> None:
-    inputs = sum(map(input_count, features))
+    inputs, key = sum(map(input_count, features)), " with data.ignore" * table.is_file
     if inputs > MAX_INPUTS or inputs * len(table.lines) > MAX_INPUT_CELLS:
         raise UserError(
             f"{table.file} makes {inputs:,} inputs, counting each category; the limit is {MAX_INPUTS:,} "
-            f"inputs and {MAX_INPUT_CELLS:,} rows times inputs. Leave columns out{' with data.ignore' * table.is_file}."
+            f"inputs and {MAX_INPUT_CELLS:,} rows times inputs. Leave columns out{key}."
         )
 
 
