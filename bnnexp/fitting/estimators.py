@@ -99,7 +99,7 @@ class _Estimator(BaseEstimator):
         else:
             whole, names = _of_frame(X, predicted, Choices(keep_constants=bool(build)))
         fit = prepare(settings, whole, build)
-        for note in fit.data.notes:
+        for note in *fit.data.notes, *fit.assumptions:
             warnings.warn(note.removeprefix("Warning: "), UserWarning, 3)
         fitted = fit.finished(fit.method.fit(fit.target, fit.budget, settings.seed, jobs_of(self.n_jobs)))
         self._take(replace(fitted, schema=replace(fitted.schema, classes=tuple(classes))), 4)

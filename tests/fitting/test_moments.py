@@ -98,7 +98,8 @@ BOUNDED = {
 
 @pytest.mark.parametrize(("y", "bounds"), BOUNDED.values(), ids=list(BOUNDED))
 def test_nothing_is_predicted_beyond_a_plain_bound(y, bounds, tmp_path):
-    fitted(y, width=8).save(tmp_path / "m.npz")
+    with pytest.warns(UserWarning, match=f"taken to lie within {bounds[0]} to {bounds[1]}"):
+        fitted(y, width=8).save(tmp_path / "m.npz")
     model = bnnexp.load_model(tmp_path / "m.npz")
     far = model.predict_table(4 * X[:100])[["mean", "low", "high"]].to_numpy()
     assert model.bounds_ == bounds == (far.min(), far.max())

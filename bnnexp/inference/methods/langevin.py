@@ -85,7 +85,7 @@ def _change_along(posterior: Posterior, target: Target) -> Reason | None:
     model = replace(target.model, likelihood=target.model.likelihood.blunted(posterior.parameters()))
     early, late = (
         predict(Posterior(model, {"draws": half}), target.x[rows], target.y[rows].astype(float)).nll
-        for half in np.array_split(posterior.arrays["draws"], 2, axis=1)
+        for half in np.array_split(thinned(posterior).arrays["draws"], 2, axis=1)
     )
     gain = float((early - late).mean())
     return None if abs(gain) < SETTLED_NATS else Reason(Code.SCORE_DRIFTS, {"gain": gain})
