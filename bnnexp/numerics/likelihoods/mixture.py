@@ -189,8 +189,8 @@ class MixtureNoise(Regression):
         each = _log_density(t) - scales.log() + log_slope
         if not self.censored:
             return (log_weights + each).logsumexp(-2)
-        side = self.side(y).unsqueeze(-2)
-        each = torch.where(side == 0, each, _log_below(-side * t))
+        if (side := self.side(y).unsqueeze(-2)).any():
+            each = torch.where(side == 0, each, _log_below(-side * t))
         return (log_weights + each).logsumexp(-2).masked_fill(self._outside(y), -math.inf)
 
     def fisher_root(self, outputs: Tensor, parameters: Tensor) -> Tensor:
