@@ -46,7 +46,7 @@ def _computed(unit: Unit, workers: int) -> Arrays:
 def _all_rows(path: str, keys: FitKeys) -> Dataset:
     choices = choices_of(keys.data, keys.network)
     if names_arrays(path):
-        return load_arrays(read_arrays(path), choices)
+        return load_arrays(read_arrays(path, ("x", "y")), choices)
     return load_whole(read_table(path, keys.data.options("data")), choices)
 
 

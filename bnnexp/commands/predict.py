@@ -74,10 +74,14 @@ def _rows(
         raise UserError(
             f"The model was fitted to a table. Give a table with its columns, and not {path.name}."
         )
-    file = read_arrays(path)
-    name = "x_test" if "x" not in file.arrays and "x_test" in file.arrays else "x"
+    file = read_arrays(path, [name := keys.data.array])
+    if others := [own for own in ("x", "x_test", "x_away") if own in file.others]:
+        advice = f"To predict {others[0]}, set data.array={others[0]}."
+        if name not in file.arrays:
+            raise UserError(f"{file.name} has no array {name!r}. {advice}")
+        notes.append(f"Warning: {file.name} has several arrays of rows, and this predicts {name}. {advice}")
     file.needs(name)
-    notes.append(f"Read {len(file.arrays[name]):,} rows from {name} of {file.name}.")
+    notes.append(f"Read {len(file.arrays[name]):,} rows from {file.name}.")
     rows = rows_like(schema, f"{file.name}: {name}", file.arrays[name], notes)
     return rows, range(1, len(rows) + 1)
 

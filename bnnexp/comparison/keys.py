@@ -40,7 +40,7 @@ def _are_methods(names: tuple[str, ...]) -> tuple[str, ...]:
     if unknown := [name for name in names if name not in (*known, "all") and not names_code(name)]:
         raise ValueError(
             f"{unknown[0]} is not one of {', '.join(known)} or all. Give your own as file.py:function; NUTS "
-            "always runs"
+            "runs as the reference"
         )
     return names
 

@@ -3,7 +3,7 @@
 import hashlib
 import math
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ NAMES = {name: name for name in ("x", "y", "x_test", "y_test", "x_away")} | {
     "test_x": "x_test",
     "test_y": "y_test",
 }
+ROW_NUMBERS = "row_test", "row_away"  # in the rows/ of a run
 PAIRS = {"y": "x", "y_test": "x_test"}
 SAVE_AS = "Save it as np.savez(FILE, x=x, y=y), with x of shape (rows, ...) and y of shape (rows,)."
 Shape = tuple[int, ...]
@@ -132,16 +133,18 @@ def _unpacked(file: str, archive: zipfile.ZipFile, members: Mapping[str, str]) -
     return arrays
 
 
-def read_arrays(path: str | Path) -> ArrayFile:
+def read_arrays(path: str | Path, wanted: Collection[str] = NAMES) -> ArrayFile:
+    """Only those `wanted` are checked and unpacked."""
     place = Path(path)
     with opened(path) as stream:
         try:
             with zipfile.ZipFile(stream) as archive:
                 members = _members(place.name, archive)
-                others = [
+                read = {name: member for name, member in members.items() if name in wanted}
+                arrays = _unpacked(place.name, archive, read)
+                stored = [
                     own.removesuffix(".npy") for own in archive.namelist() if own not in members.values()
                 ]
-                arrays = _unpacked(place.name, archive, members)
         except UserError:
             raise
         except DAMAGE:
@@ -149,4 +152,6 @@ def read_arrays(path: str | Path) -> ArrayFile:
                 f"{place.name} is damaged, or is no .npz file. Copy it again. {SAVE_AS}"
             ) from None
         stream.seek(0)
-        return ArrayFile(place.name, hashlib.file_digest(stream, "sha256").hexdigest(), arrays, tuple(others))
+        checksum = hashlib.file_digest(stream, "sha256").hexdigest()
+    others = [*(name for name in members if name not in read), *stored]
+    return ArrayFile(place.name, checksum, arrays, tuple(name for name in others if name not in ROW_NUMBERS))

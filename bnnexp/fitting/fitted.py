@@ -95,20 +95,23 @@ class Fitted:
         """
         encoding, draws = self.schema.encoding, self.posterior.arrays["draws"]
         draws = draws.reshape(-1, draws.shape[-1])
-        chosen = draws[order := np.resize(rng.permutation(len(draws)), count)]
+        order = np.resize(rng.permutation(len(draws)), count)
         gapped = encoding.unknown(rows).any()
         versions = encoding.fills(rows).swapaxes(0, 1)[:count] if gapped else [encoding.inputs(rows)]
         outputs = np.empty((count, len(rows), self.posterior.model.network.outputs))
         for number, x in enumerate(versions):
             own = slice(number, None, len(versions))
-            part = replace(self.posterior, arrays={**self.posterior.arrays, "draws": chosen[own]})
+            distinct, places = np.unique(order[own], return_inverse=True)
+            part = replace(self.posterior, arrays={**self.posterior.arrays, "draws": draws[distinct]})
             for start in range(0, len(x), FILLED_ROWS):
-                outputs[own, start : start + FILLED_ROWS] = part.outputs(x[start : start + FILLED_ROWS])
+                outputs[own, start : start + FILLED_ROWS] = part.outputs(x[start : start + FILLED_ROWS])[
+                    places
+                ]
         if self.units:
             # A unit's effect on a function is the same in all of its rows, and in every call.
             new, effects = self.units.are_new(rows), self.units.effects(len(draws))
             outputs[:, new] += effects[(order[:, None] + self.units.fingerprints(rows[new])) % len(draws)]
         model = self.posterior.model
-        parameters = torch.from_numpy(chosen[:, model.network.size :].astype(float))
+        parameters = torch.from_numpy(draws[order, model.network.size :].astype(float))
         values = model.likelihood.function(torch.from_numpy(outputs), parameters).numpy()
         return encoding.target.scaling.centre + encoding.target.scaling.scale * values

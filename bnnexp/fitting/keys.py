@@ -234,10 +234,14 @@ class FitKeys(FitSettings, _Given):
     )
 
 
+class NewRowKeys(FileKeys):
+    array: Literal["x", "x_test", "x_away"] = Field(default="x", description="of an .npz file, to predict")
+
+
 class PredictKeys(Group):
     leading = ("network", "data.new_labels")
 
-    data: FileKeys
+    data: NewRowKeys
     network: NamedCode = Field(
         default=None, description="your own, as file.py:Name, if the model was fitted with it"
     )

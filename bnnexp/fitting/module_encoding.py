@@ -73,8 +73,11 @@ def _is_standard(scaling: Scaling) -> bool:
 @standard_torch()
 def encoded_for(build: Builder, data: Dataset, outputs: int, rescale: bool) -> Dataset:
     """Raises `UserError` where only the user can know whether the features should be rescaled."""
-    name = name_of(build)
-    with blamed(f"The network {name}"), torch.random.fork_rng(devices=[]):
+    name, shape = name_of(build), data.encoding.shape
+    with (
+        blamed(f"The network {name}" + f", which for arrays gets the shape {shape}," * bool(shape)),
+        torch.random.fork_rng(devices=[]),
+    ):
         features = _with_codes(data, build, outputs)
         x = _sample(data, features)
         network, module = drafted(build, data.encoding.shape or x.shape[1], outputs)

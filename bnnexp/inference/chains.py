@@ -1,7 +1,8 @@
 """Chains as a `Posterior`: its arrays are each chain's draws, log densities, tallies and `Statistics`."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from bnnexp.inference.convergence import Mixing, chain_reason, mixing
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.reduction import kept_draws, monitored_at
-from bnnexp.numerics.mcmc.settings import Statistics, Trace
+from bnnexp.numerics.mcmc.settings import Sampler, Statistics, Trace
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target
 from bnnexp.reasons import Reason
@@ -55,9 +56,15 @@ def diagnosed(model: Model, arrays: Arrays, watched: NDArray[np.floating]) -> Po
     )
 
 
-def held_draws(model: Model, wanted: int) -> int:
-    """Those that one chain keeps. It may hold twice as many, and a posterior has four to eight chains."""
-    return min(wanted, kept_draws(model) // 8) if model.network.large else wanted
+def thinned_to_fit(sampler: Sampler, model: Model, chains: int) -> Sampler:
+    """The same transitions, of which a large network keeps fewer.
+
+    NUTS may come to hold twice its sampler's draws, and Langevin runs twice as many chains.
+    """
+    if not model.network.large:
+        return sampler
+    sparser = math.ceil(sampler.draws / max(2, kept_draws(model) // (2 * max(4, chains))))
+    return replace(sampler, draws=sampler.draws // sparser, thin=sampler.thin * sparser)
 
 
 def cost(target: Target, gradients: float, draws: int) -> tuple[float, int]:

@@ -5,6 +5,7 @@ over. The units of a stage that is not needed return at once. No chain's own wor
 a run with more chains finds these in the cache.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +18,7 @@ from bnnexp.inference.reduction import ChainReduction, stacked_reductions
 from bnnexp.inference.settings import Sampling
 from bnnexp.numerics.mcmc.adaptation import warm_up
 from bnnexp.numerics.mcmc.chain import Chain
-from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT
+from bnnexp.numerics.mcmc.diagnostics import MAX_RHAT, MIN_DRAWS
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import in_weights, new_chain
 from bnnexp.numerics.seeds import seed_from
@@ -31,7 +32,7 @@ GROWTH = 1.5  # of a chain's gradients in each later stage, but the last takes a
 DRAWS_PER_ESS = 4
 LEAST_DRAWS = 40  # which a chain takes even past its budget
 # For the estimate of a run's time: a trajectory's steps, and each stage's work as a share of the first's.
-USUAL_STEPS, USUAL_SHARES = 64, {0: 1.0, 1: 0.5, 2: 0.75}
+USUAL_STEPS, USUAL_SHARES = 64, {0: 1.0, 1: 0.5}
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +62,9 @@ class Stage:
 def first_stage(job: Stage) -> dict[str, Any]:
     chain = job.chain(None)
     warm_up(chain)
-    least = LEAST_DRAWS if job.sampling.ess else min(LEAST_DRAWS, chain.sampler.draws)
+    least = min(LEAST_DRAWS, chain.sampler.draws)
+    if job.sampling.ess:
+        least = max(MIN_DRAWS, math.ceil(LEAST_DRAWS / chain.sampler.thin))
     chain.draw(least)
     chain.draw(max(0, chain.sampler.draws - least), FIRST_SHARE * job.sampling.gradients)
     return chain.checkpoint()
@@ -70,7 +73,10 @@ def first_stage(job: Stage) -> dict[str, Any]:
 def _go_on(params: tuple[Stage, Arrays]) -> dict[str, Any]:
     job, checkpoint = params
     chain, budget = job.chain(checkpoint), job.sampling.gradients
-    chain.draw_until(budget if job.number == STAGES - 1 else min(GROWTH * chain.gradients, budget))
+    growth = GROWTH
+    if job.target.model.network.large:  # a last stage that took most of the budget would take hours
+        growth = max(growth, (budget / chain.gradients) ** (1 / (STAGES - job.number)))
+    chain.draw_until(budget if job.number == STAGES - 1 else min(growth * chain.gradients, budget))
     return chain.checkpoint()
 
 
@@ -167,7 +173,9 @@ def staged(target: Target, sampling: Sampling, sampler: Sampler, seed: int) -> U
     job, indices = Stage(target, sampling, sampler, seed), range(sampling.chains)
     draws = LEAST_DRAWS if sampling.ess else sampling.draws
     least = sampler.langevin_start + (2 * sampler.warmup + draws) * 2**sampler.max_depth
-    usual = sampler.langevin_start + (sampler.warmup + sampler.draws) * min(USUAL_STEPS, 2**sampler.max_depth)
+    usual = sampler.langevin_start + (sampler.warmup + sampling.draws) * min(
+        USUAL_STEPS, 2**sampler.max_depth
+    )
 
     def unit(
         function: Any, label: str, gradients: float, *needs: Unit, index: int = 0, stage: int = 0

@@ -68,7 +68,7 @@ def test_away_from_the_data_are_the_users_rows_or_noisy_copies_of_the_test_rows(
 
 def test_many_numbered_labels_of_images_are_classes_and_ages_are_not(read):
     x = RNG.normal(size=(300, 2, 2))
-    assert len(read({"x": x, "y": np.arange(300) % 26 + 1}).data.encoding.target.labels) == 26
+    assert "26 classes, guessed" in " ".join(read({"x": x, "y": np.arange(300) % 26 + 1}).data.notes)
     assert not read({"x": x, "y": RNG.poisson(6, 300)}).data.encoding.target.labels
 
 

@@ -73,6 +73,8 @@ def test_fit_and_predict_give_the_users_network_its_rows_in_their_shape(command,
     found = pd.read_csv(io.StringIO(command("predict", "m.npz", "new.npz", "network=mine.py:rows")[0]))
     assert found.row.tolist() == list(range(1, 31))
     assert (found.filter(like="p_").to_numpy()[:, :3].argmax(axis=1) == Y[60:]).mean() > 0.9
+    again = command("predict", "m.npz", "all.npz", "network=mine.py:rows", "data.array=x_test")[0]
+    assert pd.read_csv(io.StringIO(again)).equals(found)
     assert "Give an .npz file" in command("predict", "m.npz", "mine.py", "network=mine.py:rows", status=2)[1]
 
 
@@ -94,6 +96,12 @@ def test_without_a_reference_no_chain_runs_and_the_methods_are_scored(command, s
     assert (
         not any("distance" in name for name in summary)
         and (run / "figures/meanfield_cost_scores.png").exists()
+    )
+    pd.read_csv(run / "tables/predictions.csv").query("method == 'ensemble'").to_csv("mine.csv", index=False)
+    command("--config", run / "config.yaml", "network=mine.py:rows", "method=prior", "score.path=mine.csv")
+    scored = pd.read_csv(run / "tables/summary.csv").set_index("method")
+    assert scored.test_nll["yours"] == pytest.approx(summary.test_nll["ensemble"]) and pd.isna(
+        scored.auroc["yours"]
     )
     with np.load(run / "rows/split0.npz") as rows:
         assert np.array_equal(rows["x_away"], X[:11, ::-1]) and rows["y_test"].tolist() == Y[60:].tolist()

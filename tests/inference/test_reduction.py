@@ -1,7 +1,6 @@
 """A large network's draws are reduced as they come. Here every network counts as large."""
 
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -44,9 +43,6 @@ def assert_same(found, expected, rtol=1e-6):
 @given(st.sampled_from([Bernoulli, Categorical, LearnedNoise, MixtureNoise]), st.integers(1, 29))
 def test_the_mixture_of_two_sets_predictions_is_that_of_all_their_draws(likelihood, first):
     target, position = random_target((2, 3, 3), likelihood=likelihood, rows=6)
-    if likelihood is MixtureNoise:  # with a bent link, its moments are a quadrature over some of the draws
-        own = target.model.likelihood
-        target = replace(target, model=replace(target.model, likelihood=replace(own, link=type(own.link)())))
     draws = np.random.default_rng(first).normal(position, 0.3, (30, target.size))
     whole, *parts = (
         predict(Posterior(target.model, {"draws": own}), target.x, target.y.astype(float))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bnnexp.data.arrays import ArrayFile, check_inputs
+from bnnexp.data.arrays import NAMES, ArrayFile, check_inputs
 from bnnexp.data.dataset.loading import MIN_ROWS, Dataset, dataset_of, with_test_rows
 from bnnexp.data.dataset.new_rows import FAR, check_reach, values_of
 from bnnexp.data.dataset.roles import GUESSED_CLASSES, Choices, Role, read_target
@@ -17,6 +17,8 @@ from bnnexp.data.table.columns import Column
 from bnnexp.data.table.frames import table_of
 from bnnexp.data.table.reader import Table
 from bnnexp.errors import UserError
+
+SEVERAL = 5  # rows, which are unlikely all to be faint
 
 
 def flat_rows(name: str, x: NDArray[Any]) -> NDArray[np.float64]:
@@ -57,10 +59,12 @@ def load_arrays(file: ArrayFile, keys: Choices) -> Dataset:
     x, table = file.arrays["x"], targets_as_table(file)
     notes = [f"Read {len(x):,} rows of shape {x.shape[1:]} from {file.name}."]
     if file.others:
-        notes.append(f"Warning: {file.name} also has {listed(file.others)}, which bnnexp does not read.")
-    if not keys.task and x.ndim > 2 and _numbers_classes(file.arrays["y"]):
-        keys = replace(keys, task="classification")
-    as_read, target = read_target(table, 0, replace(keys, target="y"), notes)
+        unknown = any(name not in NAMES for name in file.others)
+        notes.append(
+            f"{'Warning: ' * unknown}{file.name} also has {listed(file.others)}, which are not used."
+        )
+    keys = replace(keys, target="y", seems_classes=x.ndim > 2 and _numbers_classes(file.arrays["y"]))
+    as_read, target = read_target(table, 0, keys, notes)
     roles = [*feature_roles_of(f"{file.name}: x", x), Role(as_read, "target")]
     data = dataset_of(table, roles, target, keys.standardize, notes, MIN_ROWS, x.shape[1:])
     if keys.standardize and x.ndim == 2:
@@ -79,7 +83,8 @@ def rows_like(schema: TableSchema, name: str, x: NDArray[Any], notes: list[str])
     rows, low, high = flat_rows(name, x), np.min(schema.ranges), np.max(schema.ranges)
     check_reach(schema.encoding.features, rows)
     beyond = max(low - rows.min(), rows.max() - high) > FAR * (high - low)
-    if beyond or (schema.encoding.shares_scaling and np.ptp(rows) < FAR * (high - low)):
+    faint = len(rows) >= SEVERAL and np.ptp(rows) < FAR * (high - low)
+    if beyond or (faint and schema.encoding.shares_scaling):
         notes.append(
             f"Warning: {name} runs from {rows.min():g} to {rows.max():g}, and the training rows from about "
             f"{low:g} to {high:g}. Give both in the same units."

@@ -31,6 +31,7 @@ class Choices:
     na: Literal["label", "gap"] | None = None
     duplicates: Literal["drop", "keep"] = "drop"
     keep_constants: bool = False  # for a network that knows a feature by its place, as it does a pixel
+    seems_classes: bool = False  # whether the guess is classes, whatever their number
 
 
 @dataclass(frozen=True)
@@ -163,10 +164,11 @@ def _task_target(table: Table, index: int, column: Column, keys: Choices, notes:
     """The target as the task sees it: categories to classify, or numbers to regress on."""
     distinct, first = np.unique(column.values, return_index=True)
     count, name, cells = int((~np.isnan(distinct)).sum()), quoted(column.name), table.columns[index]
+    another = "Choose another" + " with data.target" * table.is_file
     if count < 2:
         holds = f"one value only, {quoted(cells[first[0]])}" if count else "no values"
-        raise UserError(f"{table.file}: the target {name} has {holds}. Choose another with data.target.")
-    task = keys.task or ("classification" if _seems_classes(column) else "regression")
+        raise UserError(f"{table.file}: the target {name} has {holds}. {another}.")
+    task = keys.task or ("classification" if keys.seems_classes or _seems_classes(column) else "regression")
     how = "" if keys.task else ", guessed from its values (see data.task)"
     last = "" if keys.target else ", the last column (see data.target)"
     stated = f"The target is {name}{last}. The task is {task}"
@@ -176,7 +178,7 @@ def _task_target(table: Table, index: int, column: Column, keys: Choices, notes:
     if count > MAX_CLASSES:
         raise UserError(
             f"{table.file}: the target {name} has {count:,} classes; the limit is {MAX_CLASSES}. "
-            "Choose another with data.target, or set data.task=regression."
+            f"{another}, or set data.task=regression."
         )
     classes = column.as_categories(cells)
     counts = np.bincount(classes.filled.astype(int))

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,12 @@ from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 
 FARTHEST = 10.0  # a greater distance is drawn here, so that it does not flatten the others
 MARKERS = "os^Dv<>phP"
+
+
+def _unjudged_rows(setting: Setting) -> Iterator[dict[str, Any]]:
+    for _, fit in setting.tables["summary"].iterrows():
+        row = {"setting": setting.label, "depth": fit.depth if setting.config.has_depths else None}
+        yield row | {"method": fit.method} | {cost: fit.get(cost, np.nan) for cost in UNITS}
 
 
 def _rows(setting: Setting) -> Iterator[dict[str, Any]]:
@@ -125,9 +131,12 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
 
 
 def overview(settings: Sequence[Setting]) -> Overview:
-    if not all(setting.config.has_reference for setting in settings):
+    if not any(setting.config.has_reference for setting in settings):
         return scores.overview(settings)
-    table = pd.DataFrame(row for setting in settings for row in _rows(setting)).astype({"depth": "Int64"})
+    each = ((_rows if own.config.has_reference else _unjudged_rows)(own) for own in settings)
+    table = pd.DataFrame(chain.from_iterable(each)).astype({"depth": "Int64"})
     cost = "cpu_seconds" if any("cpu_seconds" in own.tables["summary"] for own in settings) else "gradients"
     aspects = [aspect for aspect in ASPECTS if f"{aspect.name}_verdict" in table]
-    return Overview(table, _printed(table, cost, aspects), _figure(table, cost, aspects))
+    return Overview(
+        table, _printed(table, cost, aspects), _figure(table[table.reference.notna()], cost, aspects)
+    )

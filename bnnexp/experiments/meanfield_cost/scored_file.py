@@ -86,7 +86,7 @@ def _assessment(file: _File, cell: Cell, own: NDArray[np.bool_], where: str) -> 
     data, named = cell.fit.data, file.column("row")
     file.refuse(
         own & ~np.isin(named, [*data.test_lines, *cell.split.away_lines]),
-        "its row is not held out in this run. Take the numbers from rows/test.csv of the same seed.",
+        "its row is not held out in this run. Take the numbers from rows/ of a run with the same seed.",
     )
     test, y = _places_of(file, named, own, data.test_lines, where), np.zeros(len(named))
     y[test] = cell.regions.test_y
@@ -95,7 +95,8 @@ def _assessment(file: _File, cell: Cell, own: NDArray[np.bool_], where: str) -> 
     if (own & (named < 0)).any():
         away = values.take(_places_of(file, named, own, cell.split.away_lines, where))
         return Assessment({"data": held_out, "away": away})
-    unknown = held_out.from_arrays({name: np.nan * array for name, array in held_out.arrays().items()})
+    shaped = held_out.take(np.zeros(len(cell.split.away), int))
+    unknown = shaped.from_arrays({name: np.nan * array for name, array in shaped.arrays().items()})
     return Assessment({"data": held_out, "away": unknown}, away_reason=Reason(Code.NO_AWAY_ROWS))
 
 

@@ -45,7 +45,8 @@ MAX_RETRIED_SHARE = 0.2
 @dataclass(frozen=True, eq=False)
 class LangevinJob:
     target: Target
-    gradients: int  # of each chain
+    held: Sampler
+    thin: int  # of the transitions that are reduced, which a large network does not all hold
     watched: NDArray[np.floating]
     regions: Regions | None
 
@@ -58,12 +59,10 @@ def sampler_for(gradients: int) -> Sampler:
 
 
 def _chain(job: LangevinJob, seed: int, shared: PlainDensity | None = None) -> Arrays:
-    model, sampler = job.target.model, sampler_for(job.gradients)
-    sparser = math.ceil(sampler.draws / chains.held_draws(model, sampler.draws))
-    held = replace(sampler, draws=sampler.draws // sparser, thin=sampler.thin * sparser)
-    chain = new_chain(job.target, held, seed, shared=shared)
+    model = job.target.model
+    chain = new_chain(job.target, job.held, seed, shared=shared)
     if model.network.large:
-        chain.observer = ChainReduction(model, job.watched, job.regions, sampler.thin)
+        chain.observer = ChainReduction(model, job.watched, job.regions, job.thin)
     arrays = chains.stacked([in_weights(model, run(chain))])
     return arrays | stacked_reductions([chain.checkpoint()], DRAWS)
 
@@ -111,7 +110,9 @@ def thinned(posterior: Posterior) -> Posterior:
 def unit(target: Target, budget: Budget, seed: int) -> Unit:
     sampling, where = budget.sampling, target.label
     gradients = max(LEAST_GRADIENTS, int(BUDGET_SHARE * sampling.gradients))
-    job = LangevinJob(target, gradients, sampling.watched, sampling.regions)
+    sampler = sampler_for(gradients)
+    held = chains.thinned_to_fit(sampler, target.model, sampling.chains)
+    job = LangevinJob(target, held, sampler.thin, sampling.watched, sampling.regions)
     seeds = tuple(seed_from(seed, "langevin", n) for n in range(2 * sampling.chains))
     (seconds, memory), together = chains.cost(target, gradients, DRAWS), chains_together(target)
     each = []

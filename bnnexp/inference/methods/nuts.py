@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnnexp.inference.chains import held_draws
+from bnnexp.inference.chains import thinned_to_fit
 from bnnexp.inference.settings import Budget, Sampling
 from bnnexp.inference.stages import staged
 from bnnexp.numerics.mcmc.settings import Sampler
@@ -49,5 +49,5 @@ def unit(target: Target, budget: Budget, seed: int) -> Unit:
     if model.network.large:
         # Short chains are judged by all of their draws, and dozens of them would take hours.
         sampling = replace(sampling, pooling=False)
-        sampler = replace(sampler, draws=held_draws(model, sampler.draws))
+        sampler = thinned_to_fit(sampler, model, sampling.chains)
     return staged(target, sampling, sampler, seed)

@@ -232,7 +232,7 @@ class MixtureNoise(Regression):
         first, second = self._noise_moments(found, mean)
         spread = functions.std(0, correction=0)
         sd = (variance + second - first.square()).clamp(min=0).sqrt()
-        return Moments((mean + first).clamp(*self.bounds).numpy(), spread.numpy(), sd.numpy())
+        return Moments((mean + first).clamp(*self.bounds).numpy(), spread.numpy(), sd.numpy(), mean.numpy())
 
     def cdf(self, outputs: Tensor, parameters: Tensor, y: Floats) -> Floats:
         (log_weights, centres, scales), values = self.components(outputs, parameters), torch.from_numpy(y)

@@ -168,6 +168,7 @@ class Moments(NamedTuple):
     mean: Floats
     spread: Floats  # of the noise-free value
     sd: Floats  # noise included
+    centre: Floats | None = None  # the mean of the noise-free value, if the noise moves `mean` from it
 
 
 class Regression(Likelihood):
@@ -199,10 +200,12 @@ class Regression(Likelihood):
     def predictive(
         self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
     ) -> ValuePrediction:
-        mean, spread, sd = (moment[:, None] for moment in self.moments(outputs, parameters))
+        found = self.moments(outputs, parameters)
+        mean, spread, sd = (moment[:, None] for moment in (found.mean, found.spread, found.sd))
+        centre = mean if found.centre is None else found.centre[:, None]
         cdf = np.full(len(mean), np.nan) if y is None else self.cdf(outputs, parameters, y)
         quantiles = self.quantiles(outputs, parameters, levels) if len(levels) else mean[:, :0]
-        return ValuePrediction(mean, spread, *self.losses(outputs, parameters, y), sd, cdf, quantiles)
+        return ValuePrediction(mean, spread, *self.losses(outputs, parameters, y), sd, cdf, quantiles, centre)
 
 
 class NormalNoise(Regression):

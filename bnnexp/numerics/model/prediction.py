@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ class Prediction(ABC):
     spread: Floats  # (rows, classes or 1): the standard deviation over the draws, which leaves out the noise
     nll: Floats  # (rows,): the negative log density of the target
     expected_nll: Floats  # (rows,): the same under each draw, averaged
+
+    # The standard deviations among its fields, and the mean of each.
+    deviations: ClassVar[dict[str, str]] = {"spread": "mean"}
 
     @property
     def epistemic_sd(self) -> Floats:
@@ -57,8 +60,8 @@ class Prediction(ABC):
         shares = np.ones(len(parts)) / len(parts) if counts is None else np.divide(counts, sum(counts))
         each = {field.name: np.array([getattr(part, field.name) for part in parts]) for field in fields(cls)}
         mixed = {name: np.average(own, 0, shares) for name, own in each.items()}
-        between = np.square(each["mean"] - mixed["mean"])
-        for name in each.keys() & {"spread", "sd"}:
+        for name, around in cls.deviations.items():
+            between = np.square(each[around] - mixed[around])
             mixed[name] = np.sqrt(np.average(np.square(each[name]) + between, 0, shares))
         return cls.from_arrays(mixed | {"nll": -special.logsumexp(-each["nll"], 0, shares[:, None])})
 
@@ -103,13 +106,16 @@ class ValuePrediction(Prediction):
     sd: Floats  # (rows, 1), noise included
     cdf: Floats  # (rows,): the probability below the target, and half of any that lies on it
     quantiles: Floats  # (rows, levels), at the levels that were asked for
+    centre: Floats  # (rows, 1): the mean of the noise-free value, around which `spread` is taken
+
+    deviations: ClassVar[dict[str, str]] = {"spread": "centre", "sd": "mean"}
 
     @classmethod
     def normal(cls, mean: Floats, spread: Floats, sd: Floats, y: Floats | None = None) -> Self:
         """A normal distribution with these moments, each (rows, 1)."""
         unknown, normal = np.full(len(mean), np.nan), stats.norm(mean[:, 0], sd[:, 0])
         y = unknown if y is None else y
-        return cls(mean, spread, -normal.logpdf(y), unknown, sd, normal.cdf(y), mean[:, :0])
+        return cls(mean, spread, -normal.logpdf(y), unknown, sd, normal.cdf(y), mean[:, :0], mean)
 
     def covered(self, level: float) -> Floats:
         """Whether each target lies in the central interval that holds `level` of its prediction."""
@@ -134,5 +140,6 @@ class ValuePrediction(Prediction):
             nll=self.nll + log_scale,
             expected_nll=self.expected_nll + log_scale,
             sd=scale * self.sd,
+            centre=centre + scale * self.centre,
             quantiles=centre + scale * self.quantiles,
         )

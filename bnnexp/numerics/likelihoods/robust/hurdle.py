@@ -73,9 +73,9 @@ class Hurdle(StudentNoise):
         """But for the spread, a draw's chance and its Student's t are taken as independent."""
         others, chance = super().moments(outputs, parameters), self._chance(outputs)
         offset = others.mean - self.common
-        spread = self.function(outputs, parameters).std(0, correction=0).numpy()
+        spread, centre = torch.std_mean(self.function(outputs, parameters), 0, correction=0)
         sd = np.sqrt(chance * others.sd**2 + chance * (1 - chance) * offset**2)
-        return Moments(self.common + chance * offset, spread, sd)
+        return Moments(self.common + chance * offset, spread.numpy(), sd, centre.numpy())
 
     def cdf(self, outputs: Tensor, parameters: Tensor, y: Floats) -> Floats:
         chance, passed = self._chance(outputs), np.heaviside(y - self.common, 0.5)

@@ -110,9 +110,9 @@ class StudentNoise(Regression):
         mean = values.mean(0)
         variance = (values - mean).square().mean(0)
         first, second = self._noise_moments(centres, noise, freedom, mean)
-        mean = (mean + first).clamp(min=0 if self.link.nonnegative else -math.inf)
+        noisy = (mean + first).clamp(min=0 if self.link.nonnegative else -math.inf)
         sd = (variance + second - first.square()).clamp(min=0).sqrt()
-        return Moments(mean.numpy(), variance.sqrt().numpy(), sd.numpy())
+        return Moments(noisy.numpy(), variance.sqrt().numpy(), sd.numpy(), mean.numpy())
 
     def cdf(self, outputs: Tensor, parameters: Tensor, y: Floats) -> Floats:
         z = (self.link.latent(torch.from_numpy(y))[0] - outputs[..., 0]) / self._noise(outputs)
