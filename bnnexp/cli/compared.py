@@ -18,15 +18,15 @@ def _keys(experiment: Experiment, configs: list[dict[str, Any]]) -> list[Swept]:
     usual = [values_in(resolve(experiment, {"budget": own["budget"]})) for own in configs]
     keys = [
         key
-        for key in keys_of(experiment.schema)
-        if key not in ("workers", "cache")
-        and any(own[key] != configs[0][key] for own in configs)
+        for key in keys_of(experiment.schema, {name for own in configs for name in own})
+        if key not in ("workers", "cache", "args", "labels")
+        and any(own.get(key) != configs[0].get(key) for own in configs)
         and (
             key == "budget"
-            or any(own[key] != default[key] for own, default in zip(configs, usual, strict=True))
+            or any(own.get(key) != default.get(key) for own, default in zip(configs, usual, strict=True))
         )
     ]
-    return [{key: own[key] for key in keys} for own in configs]
+    return [{key: own[key] for key in keys if key in own} for own in configs]
 
 
 def _edits(checksums: list[dict[str, str]]) -> list[Swept]:
@@ -60,8 +60,10 @@ def compared(runs: Sequence[tuple[Request, RunFolder]]) -> Request:
     edits = _edits([own.get("data_checksums", {}) for _, own in stored])
     shown = experiment.schema.in_rows
     labels = [
-        {key: own[key] for key in own if key not in shown} | edit
-        for own, edit in zip(keys, edits, strict=True)
+        {"label": config.label, **variant["swept"]}
+        if config.label
+        else {key: own[key] for key in own if key not in (*shown, "label")} | edit
+        for config, (_, variant), own, edit in zip(configs, stored, keys, edits, strict=True)
     ]
     for more in (keys, [{"run": folder.path.resolve().name} for folder, _ in stored]):
         labels = [

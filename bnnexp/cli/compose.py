@@ -11,10 +11,10 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
 from bnnexp.cli.config_limits import MAX_REFERENCES
-from bnnexp.cli.keys import Key, defaults_of, flatten, keys_of, nest
+from bnnexp.cli.keys import Key, defaults_of, keys_of, nest
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import Experiment
-from bnnexp.runner.settings import BudgetName, Group, Settings
+from bnnexp.runner.settings import BudgetName, Group, Settings, flatten
 
 G = TypeVar("G", bound=Group)
 
@@ -82,7 +82,7 @@ def _explain(error: ValidationError, values: Mapping[str, Any], keys: Mapping[st
 
 def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
     """The experiment's defaults for the budget, under the given values."""
-    keys = keys_of(experiment.schema)
+    keys = keys_of(experiment.schema, given)
     values = defaults_of(experiment.schema) | _built_in(experiment.name)
     values |= experiment.schema.defaults_given(given) | dict(given)
     if values["budget"] not in BUDGETS:
@@ -108,7 +108,7 @@ def resolve(experiment: Experiment, given: Mapping[str, Any]) -> Settings:
 
 def validated(schema: type[G], values: Mapping[str, Any]) -> G:
     """From a value for each dotted key."""
-    keys = keys_of(schema)
+    keys = keys_of(schema, values)
     values = {
         name: _as_whole(value) if name in keys and keys[name].whole else value
         for name, value in values.items()

@@ -1,13 +1,13 @@
 """The keys of a schema, by their dotted names."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
-from bnnexp.runner.settings import Group, Many, OrFile, Text, names_code, names_file
+from bnnexp.runner.settings import Group, Many, Open, OrFile, Text, flatten, names_code, names_file
 
 _MANY = get_args(Many)[-1]
 
@@ -22,6 +22,7 @@ class Key:
     whole: bool = False  # it takes whole numbers
     default: Any = PydanticUndefined
     or_file: bool = False
+    open: bool = False  # the user names the keys below it
 
     def as_typed(self, value: Any) -> bool:
         return self.text or (self.or_file and names_file(value))
@@ -49,16 +50,20 @@ def _key(field: FieldInfo) -> Key:
         whole=any(part is int for part in parts),
         default=field.default,
         or_file=any(part is OrFile for part in parts),
+        open=any(part is Open for part in parts),
     )
 
 
-def keys_of(schema: type[Group]) -> dict[str, Key]:
+def keys_of(schema: type[Group], named: Collection[str] = ()) -> dict[str, Key]:
+    """With those of the `named` that lie below an open key."""
     keys: dict[str, Key] = {}
     for name, field in schema.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Group):
             keys |= {f"{name}.{inner}": key for inner, key in keys_of(field.annotation).items()}
         else:
-            keys[name] = _key(field)
+            keys[name] = key = _key(field)
+            below = [own for own in named if key.open and own.startswith(f"{name}.")]
+            keys |= dict.fromkeys(sorted(below), replace(key, sequence=False, open=False))
     return keys
 
 
@@ -67,15 +72,6 @@ def defaults_of(schema: type[Group]) -> dict[str, Any]:
     return {
         name: key.default for name, key in keys_of(schema).items() if key.default is not PydanticUndefined
     }
-
-
-def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """{"data": {"path": 1}} -> {"data.path": 1}."""
-    flat: dict[str, Any] = {}
-    for name, value in nested.items():
-        inner = isinstance(value, dict) and value
-        flat |= flatten(value, f"{prefix}{name}.") if inner else {f"{prefix}{name}": value}
-    return flat
 
 
 def values_in(config: Group) -> dict[str, Any]:
@@ -90,8 +86,12 @@ def nest(flat: Mapping[str, Any]) -> dict[str, Any]:
         *groups, last = name.split(".")
         group = nested
         for part in groups:
-            group = group.setdefault(part, {})
-        group[last] = _frozen(value)
+            if not isinstance(group.get(part), dict):
+                group[part] = {}
+            group = group[part]
+        # An open key is null until a key below it is given.
+        if value is not None or last not in group:
+            group[last] = _frozen(value)
     return nested
 
 

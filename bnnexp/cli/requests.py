@@ -10,14 +10,14 @@ from typing import Any
 
 from bnnexp.cli import user_config
 from bnnexp.cli.compose import BUDGETS, budget_keys, resolve
-from bnnexp.cli.keys import Key, flatten, keys_of, values_in
+from bnnexp.cli.keys import Key, keys_of, values_in
 from bnnexp.cli.overrides import MAX_JOBS, check_code_is_typed, split, suggestion, values_of
 from bnnexp.cli.user_config import UserConfig
 from bnnexp.errors import UserError
 from bnnexp.migrations.configs import migrated_config, refuse_retired
 from bnnexp.runner.experiment import Experiment, experiments
 from bnnexp.runner.request import Request, Variant
-from bnnexp.runner.settings import Settings
+from bnnexp.runner.settings import Settings, flatten
 
 _EXPERIMENT = Key("", many=True, sequence=False, text=False, choices=())
 
@@ -105,7 +105,7 @@ def _combinations(given: dict[str, list[Any]]) -> list[dict[str, Any]]:
 
 
 def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Variant, ...]:
-    keys = keys_of(experiment.schema)
+    keys = keys_of(experiment.schema, given)
     merged = {
         name: [[item for value in values for item in _listed(value)]]
         if keys[name].many and len(values) > 1
@@ -130,9 +130,13 @@ def _check_budget(arguments: Arguments, file: UserConfig, experiment: Experiment
 
 def _jobs(experiment: Experiment, given: dict[str, list[Any]], multirun: bool) -> tuple[Settings, ...]:
     """Under --multirun a list is split into jobs as a sweep is, so that a config file can feed a cluster."""
-    keys = keys_of(experiment.schema)
+    keys = keys_of(experiment.schema, given)
     apart = {
-        name: [item for value in values for item in _listed(value) or [value]]
+        name: [
+            [own] if isinstance(own, list) and own else own
+            for value in values
+            for own in _listed(value) or [value]
+        ]
         for name, values in given.items()
         if multirun and keys[name].many and not keys[name].text
     }
@@ -148,7 +152,7 @@ def requests(arguments: Arguments) -> list[Request]:
         refuse_retired(experiment.name, arguments.texts)
         current, note = migrated_config(experiment.name, written.values)
         file = UserConfig(current, written.spelling)
-        given = _given(arguments, file, keys_of(experiment.schema), name)
+        given = _given(arguments, file, keys_of(experiment.schema, [*file.values, *arguments.texts]), name)
         if by_all:
             budgets = given.get("budget", [resolve(experiment, {}).budget])
             given["budget"] = [
@@ -164,6 +168,8 @@ def requests(arguments: Arguments) -> list[Request]:
         flat = [values_in(variant.config) for variant in variants]
         for key, meaning in keys_of(experiment.schema).items():
             check_code_is_typed(key, meaning, [values.get(key) for values in flat], arguments.texts)
+        for variant in variants:
+            variant.config.check_whole()
         made.append(Request(experiment, variants, command, jobs, (note,) if note else ()))
     return made
 
@@ -180,11 +186,10 @@ def stored_request(manifest: dict[str, Any]) -> Request:
     experiment = experiments().get(manifest["experiment"])
     if experiment is None:
         raise UserError(f"this version of bnnexp has no experiment {manifest['experiment']!r}; upgrade it")
-    keys = keys_of(experiment.schema)
     variants = []
     for stored in manifest["variants"]:
         values, _ = migrated_config(experiment.name, flatten(stored["config"]))
-        if unknown := sorted(values.keys() - keys.keys()):
+        if unknown := sorted(values.keys() - keys_of(experiment.schema, values).keys()):
             raise UserError(f"the run has the key {unknown[0]!r}, which this bnnexp lacks; upgrade it")
         try:
             variants.append(Variant(resolve(experiment, values), stored["swept"]))

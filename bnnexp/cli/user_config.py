@@ -15,9 +15,10 @@ from typing import Any, ClassVar
 import yaml
 
 from bnnexp.cli.config_limits import MAX_BYTES, MAX_FILES, check_extent
-from bnnexp.cli.keys import Key, flatten
+from bnnexp.cli.keys import Key
 from bnnexp.errors import UserError
 from bnnexp.runner.experiment import experiments
+from bnnexp.runner.settings import flatten
 
 
 class _Typed(yaml.SafeLoader):

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bnnexp.comparison.assessment import AssessmentJob
-from bnnexp.comparison.keys import own_methods
-from bnnexp.comparison.own_methods import OwnMethod, own_unit
+from bnnexp.comparison.keys import MethodKeys
+from bnnexp.comparison.own_methods import OwnFunction, OwnMethod, own_unit
 from bnnexp.errors import UserError
 from bnnexp.fitting.prepared import PreparedFit, budget_for
 from bnnexp.inference.methods import REFERENCE
@@ -22,8 +22,12 @@ from bnnexp.runner.unit import Plan, Unit
 from bnnexp.runner.user_code import UserCode
 
 
-def read_own_methods(names: tuple[str, ...]) -> dict[str, UserCode]:
-    return {name: UserCode.read("method", named) for name, named in own_methods(names).items()}
+def read_own_methods(keys: MethodKeys) -> dict[str, OwnFunction]:
+    chosen = keys.own_methods
+    read = {
+        code: UserCode.read("method", code) for code in dict.fromkeys(own.code for own in chosen.values())
+    }
+    return {name: OwnFunction(read[own.code], own.arguments) for name, own in chosen.items()}
 
 
 def regions_of(split: Split, fit: PreparedFit) -> Regions:
@@ -45,7 +49,7 @@ class Cell:
     fit: PreparedFit  # of the split's data; every method gets this model
     seed: int
     methods: Sequence[str]  # the built-in ones that were asked for, beside the reference
-    own_methods: Mapping[str, UserCode] = field(default_factory=dict)
+    own_methods: Mapping[str, OwnFunction] = field(default_factory=dict)
     device: str = "cpu"
     acceptance: float = Sampling.acceptance  # at which its chains aim
     # Whether the reference counts only if it has mixed in both regions. It is then never pooled.
@@ -87,10 +91,16 @@ class Cell:
     def units(self) -> dict[str, Unit]:
         """Each method's assessment, and first the reference's. A built-in one's first need is its fit."""
         units = {name: self._assessment(Method(name), name == REFERENCE) for name in self.built_in}
-        for name, code in self.own_methods.items():
+        for name, function in self.own_methods.items():
             seed = seed_from(self.seed, "own method")
             job = OwnMethod(
-                name, code, self.fit.build, self.fit.target, self.regions, seed, self.fit.data.encoding.shape
+                name,
+                function,
+                self.fit.build,
+                self.fit.target,
+                self.regions,
+                seed,
+                self.fit.data.encoding.shape,
             )
             where = {**self.labels, "repeat": self.repeat} if self.repeat else self.labels
             units[name] = own_unit(job, " ".join(f"{key}={value}" for key, value in where.items()))
@@ -110,7 +120,7 @@ def plan_of(cells: Sequence[Cell]) -> Plan:
     for cell in cells:
         notes += [*cell.fit.data.notes, *_left_out(cell)]
         checksums |= cell.fit.data.checksums
-        for code in (cell.fit.build, *cell.own_methods.values()):
+        for code in (cell.fit.build, *(own.code for own in cell.own_methods.values())):
             if isinstance(code, UserCode):
                 checksums[f"{code.path.name}:{code.name}"] = code.checksum
     units = [unit for cell in cells for unit in cell.units.values()]

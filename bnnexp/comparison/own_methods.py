@@ -1,8 +1,9 @@
 """The unit that runs a method of the user's, and assesses what it returns."""
 
+import inspect
 import random
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bnnexp.comparison.assessment import Assessment
+from bnnexp.comparison.keys import Keywords
 from bnnexp.errors import UserError
 from bnnexp.fitting.task import Task, parameters_given
 from bnnexp.inference.posterior import Posterior
@@ -27,10 +29,29 @@ from bnnexp.runner.user_code import UserCode, blamed, place_of
 GUESSED_SECONDS = 30.0
 
 
+@dataclass(frozen=True)
+class OwnFunction:
+    """A method of the user's with its keywords. Making one checks them against its signature."""
+
+    code: UserCode
+    arguments: Keywords = ()
+
+    def __post_init__(self) -> None:
+        signature = inspect.signature(self.code.load())
+        try:
+            signature.bind("task", "seed", **dict(self.arguments))
+        except TypeError as error:
+            name, parameters = self.code.name, ", ".join(signature.parameters)
+            raise UserError(
+                f"{name}({parameters}) cannot be called: {error}. It gets a task, a seed, and each "
+                f"args.{name}.KEYWORD that you give."
+            ) from None
+
+
 @dataclass(frozen=True, eq=False)
 class OwnMethod:
-    name: str
-    code: UserCode
+    name: str = field(compare=False)  # it says which arguments are swept, and so differs in a launcher's jobs
+    function: OwnFunction
     network: Builder | None
     target: Target
     regions: Regions
@@ -60,21 +81,21 @@ def _checked(job: OwnMethod, function: Callable[..., Any], returned: Any, rows: 
         if not (wrong := int((~outputs.isfinite()).flatten(1).any(1).sum())):
             return outputs
         fault = f"NaN or infinity in {wrong:,} of its {len(outputs):,} draws"
-    place = place_of(function) or place_of(job.code.load()) or job.code.path
+    place = place_of(function) or place_of(job.function.code.load()) or job.function.code.path
     raise UserError(f"The method {job.name} failed at {place}: its function returns {fault}.")
 
 
 def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
     """The outputs at x, and the CPU seconds of fitting and of computing them."""
     with clock.off_the_clock():
-        method = job.code.load()
+        method = job.function.code.load()
         torch.optim.SGD([torch.zeros(1, requires_grad=True)], 0.1)  # the first one imports much of torch
     with standard_torch(), torch.enable_grad(), torch.random.fork_rng(devices=[]):
         for seed in (torch.default_generator.manual_seed, np.random.seed, random.seed):
             seed(job.seed)
         task, start = Task(job.target, job.network, job.shape), clock.cpu_seconds()
-        with job.code.in_its_folder(), blamed(f"The method {job.name}", place_of(method)):
-            function = method(task, job.seed)
+        with job.function.code.in_its_folder(), blamed(f"The method {job.name}", place_of(method)):
+            function = method(task, job.seed, **dict(job.function.arguments))
             if not callable(function):
                 raise TypeError(f"it must return a function of the inputs, not a {type(function).__name__}")
             returned = function(x.reshape(len(x), *task.x.shape[1:]))

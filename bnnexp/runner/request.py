@@ -1,6 +1,7 @@
 """What one command asks of one experiment."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any
@@ -26,9 +27,14 @@ class Variant:
     config: Settings
     swept: dict[str, Any] = field(default_factory=dict)
 
+    def labelled(self, shown: Callable[[str, Any], Any]) -> str:
+        """By the run's own label if it has one, and by each swept key with its value as it is `shown`."""
+        swept = (f"{key}={shown(key, value)}" for key, value in self.swept.items() if key != "label")
+        return ", ".join(filter(None, [self.config.label, *swept]))
+
     @property
     def label(self) -> str:
-        return ", ".join(f"{key}={value}" for key, value in self.swept.items())
+        return self.labelled(lambda key, value: value)
 
 
 @dataclass(frozen=True)
@@ -47,10 +53,7 @@ class Request:
 
     def short_labels(self) -> list[str]:
         """The variants' labels with no folders in them, for figures and for files' names."""
-        labels = [
-            ", ".join(f"{key}={_short(key, value)}" for key, value in own.swept.items())
-            for own in self.variants
-        ]
+        labels = [own.labelled(_short) for own in self.variants]
         return [
             f"{label} ({number})" if labels.count(label) > 1 else label
             for number, label in enumerate(labels, 1)

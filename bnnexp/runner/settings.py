@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
 
 T = TypeVar("T")
 BudgetName = Literal["smoke", "quick", "paper"]
@@ -24,6 +24,34 @@ def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
 # A key that takes one value or a list, whose values share the experiment's tables and figures.
 # A list or a sweep of any other key runs the experiment once for each value.
 Many = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), AfterValidator(_distinct)]
+
+
+def flatten(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """{"data": {"path": 1}} -> {"data.path": 1}."""
+    flat: dict[str, Any] = {}
+    for name, value in nested.items():
+        inner = isinstance(value, dict) and value
+        flat |= flatten(value, f"{prefix}{name}.") if inner else {f"{prefix}{name}": value}
+    return flat
+
+
+class Open:
+    """Marks a key below which the user names keys, as in `args.svgd.rate`."""
+
+
+def _as_pairs(value: Any) -> tuple[tuple[str, Any], ...]:
+    if not isinstance(value, dict | None):
+        raise ValueError("name a key below it")
+    return tuple(sorted(flatten(value or {}).items()))
+
+
+# The keys below an open one, by the rest of their names.
+Below = Annotated[
+    tuple[tuple[str, T], ...],
+    Open,
+    BeforeValidator(_as_pairs),
+    PlainSerializer(lambda own: dict(own) or None),
+]
 
 
 class Text:
@@ -66,11 +94,17 @@ class Settings(Group):
     workers: int | None = Field(ge=1, description="processes; null means the cores this process may use")
     device: Literal["cpu", "cuda"] = Field(description="where torch trains; chains always run on the CPU")
     cache: bool = Field(description="reuse and keep finished units in outputs/.cache")
+    label: Annotated[str | None, Text] = Field(
+        default=None, max_length=80, description="what figures and tables call this run"
+    )
 
     @classmethod
     def defaults_given(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Those that follow from the user's unchecked values, written as in the experiment's YAML file."""
         return {}
+
+    def check_whole(self) -> None:
+        """Raises `UserError` where keys do not fit together. In a job, with part of a list, they need not."""
 
     @property
     def departures(self) -> list[str]:

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from bnnexp.claims import Claim, Rule
-from bnnexp.comparison.keys import MEANFIELD, own_methods
+from bnnexp.comparison.keys import MEANFIELD
 from bnnexp.experiments.function_space.claims import AWAY, GAIN, ON_DATA, width_verdict, with_full
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.prose import PROSE
@@ -35,7 +35,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         for series in deep
     ]
     on_data = {(row["networks"], row[ON_DATA.id]) for row in rows}
-    own = [name for name in own_methods(config.method) if name in set(tables["distances"].method)]
+    own = [name for name in config.own_methods if name in set(tables["distances"].method)]
     return PROSE.paragraphs(
         "answer",
         rows=rows,

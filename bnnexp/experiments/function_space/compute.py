@@ -117,7 +117,7 @@ def _has_bands(split: Split) -> bool:
 def _cells(
     config: Config, problems: Mapping[str, Problem], members: Mapping[Series, Mapping[Member, int]]
 ) -> Iterator[Cell]:
-    own = read_own_methods(config.method)
+    own = read_own_methods(config)
     counts: dict[Member, Counter[str]] = defaultdict(Counter)
     counts[LINEAR].update(dict.fromkeys(CLAIMED, config.linear_repeats))
     for series in (*config.along("depth"), *config.along("width")):

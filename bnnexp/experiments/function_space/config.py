@@ -5,11 +5,11 @@ from typing import Annotated, NamedTuple, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from bnnexp.comparison.keys import METHODS, Methods
+from bnnexp.comparison.keys import METHODS, MethodKeys, Methods
 from bnnexp.fitting.keys import Activation
 from bnnexp.problems.builtin import problem_names
 from bnnexp.problems.keys import TABLE, SplitKeys
-from bnnexp.runner.settings import Many, Settings
+from bnnexp.runner.settings import Many
 
 ACTIVATIONS = get_args(Activation)
 NETWORKS = ("one_width", "equal_weights", "widths")
@@ -45,7 +45,7 @@ class Series(NamedTuple):
         return "width" if self.networks == "widths" else "depth"
 
 
-class Config(Settings):
+class Config(MethodKeys):
     """Does depth bring mean-field's predictions nearer to the posterior's? On the data and away from it."""
 
     leading = ("series", "data.path", "activation", "depth", "widths", "method", "repeats")

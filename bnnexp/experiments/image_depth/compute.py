@@ -29,7 +29,7 @@ def plan(config: Config) -> Plan:
             fit=prepare(settings, split.data),
             seed=seed_from(config.seed, config.problem, depth),
             methods=built_in_methods((*names, MEANFIELD, CONTROL)),
-            own_methods=read_own_methods(names),
+            own_methods=read_own_methods(config) if names else {},
             device=config.device,
         )
         cells.append(cell)

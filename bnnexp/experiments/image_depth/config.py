@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bnnexp.comparison.keys import METHODS, Methods
+from bnnexp.comparison.keys import METHODS, MethodKeys, Methods
 from bnnexp.fitting.keys import MAX_DEPTH, Activation, BudgetKeys
-from bnnexp.runner.settings import Many, Settings
+from bnnexp.runner.settings import Many
 
 
-class _Networks(Settings):
+class _Networks(MethodKeys):
     problem: Literal["fashion", "digits"] = Field(description="the images: fashion or digits")
     depth: Many[Annotated[int, Field(ge=1, le=MAX_DEPTH)]] = Field(
         description="hidden layers; mean-field and the control run at each"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from bnnexp.claims import Claim
-from bnnexp.comparison.keys import SCORED, own_methods
+from bnnexp.comparison.keys import SCORED
 from bnnexp.comparison.verdicts import ASPECTS, as_claim
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.prose import PROSE
@@ -21,7 +21,7 @@ def _claim(row: Any) -> Claim:
 def check(config: Config, tables: Tables) -> list[Claim]:
     if not config.has_reference:
         return []
-    verdicts, subjects = tables["verdicts"], Outcome.of(tables).subjects(own_methods(config.method))
+    verdicts, subjects = tables["verdicts"], Outcome.of(tables).subjects(config.own_methods)
     return [_claim(row) for row in verdicts.itertuples() if row.method in subjects and row.method != SCORED]
 
 

@@ -44,7 +44,7 @@ def _cells(config: Config) -> list[Cell]:
     check_enough_splits(problem, "splits", count := config.splits or problem.splits or 1)
     build, methods = builder_of(config.network) or problem.network, built_in_methods(config.method)
     splits = [problem.split(config.seed, number) for number in range(count)]
-    own, cells = read_own_methods(config.method), []
+    own, cells = read_own_methods(config), []
     for depth in config.depth if config.has_depths else [0]:
         for number, split in enumerate(splits):
             fit = prepare(config.fit_settings(depth), split.data, build)

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from bnnexp.comparison.keys import SCORED, own_methods
+from bnnexp.comparison.keys import SCORED
 from bnnexp.comparison.repeats import COUNTED
 from bnnexp.comparison.verdicts import PREDICTION, SHIFTED, SPREAD, Aspect
 from bnnexp.experiments.meanfield_cost.config import Config
@@ -98,7 +98,7 @@ def _convergence(outcome: Outcome, chains: int) -> dict[str, Any]:
 
 def _parts(config: Config, outcome: Outcome) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each row's aspect, its section of the prose, and that section's values."""
-    own, verdicts = own_methods(config.method), outcome.verdicts
+    own, verdicts = config.own_methods, outcome.verdicts
     subjects = outcome.subjects(own)
     for method in subjects:
         first, values = method == subjects[0], _headline(outcome, method)

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from bnnexp.comparison.keys import MEANFIELD, METHODS, Methods
+from bnnexp.comparison.keys import MEANFIELD, METHODS, MethodKeys, Methods
 from bnnexp.data.table.options import names_arrays
 from bnnexp.fitting.keys import Depth, FitSettings, ModelKeys
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.problems.builtin import problem_named, problem_names
 from bnnexp.problems.keys import SplitKeys
-from bnnexp.runner.settings import Many, Settings, Text
+from bnnexp.runner.settings import Many, Text
 from bnnexp.runner.table_keys import TableKeys
 
 # For arrays and the built-in images, on which each depth takes minutes.
@@ -37,7 +37,7 @@ class Score(TableKeys):
     )
 
 
-class _Compared(Settings):
+class _Compared(MethodKeys):
     data: SplitKeys
     problem: Annotated[str | None, AfterValidator(_is_a_problem)] = Field(
         default=None, description=f"a built-in one in the place of data.path: {', '.join(problem_names())}"

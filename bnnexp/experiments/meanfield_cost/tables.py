@@ -9,7 +9,7 @@ import pandas as pd
 
 from bnnexp.comparison import scores
 from bnnexp.comparison.cells import Cell
-from bnnexp.comparison.keys import SCORED, own_methods
+from bnnexp.comparison.keys import SCORED
 from bnnexp.comparison.measures import REGIONS
 from bnnexp.comparison.repeats import over_all_repeats
 from bnnexp.comparison.results import Assessed, assessed, long_table, timing
@@ -157,7 +157,7 @@ def make_tables(config: Config, results: Results) -> Tables:
     table = long_table(cells, results, smoke)
     table["width"] = table.depth.map({cell.labels["depth"]: _width(cell) for cell in cells})
     # Seconds differ from run to run, so they join the results only where a method has no count of gradients.
-    if not table.method.isin(list(own_methods(config.method))).any():
+    if not table.method.isin(list(config.own_methods)).any():
         del table["cpu_seconds"]
     several = bool(table["repeat"].any())
     whole = over_all_repeats(table, ["depth"], smoke) if several else table.drop(columns="repeat")

@@ -1,5 +1,6 @@
 """Questions that the conclusion, the claims and the figures ask of the summary and the verdicts."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pandas as pd
@@ -57,7 +58,7 @@ class Outcome:
         """All but the reference. The first is mean-field, if that ran."""
         return self.verdicts.method.unique().tolist()
 
-    def subjects(self, own: dict[str, str]) -> list[str]:
+    def subjects(self, own: Collection[str]) -> list[str]:
         """The methods that the claims and the conclusion are about: the first, and the user's own."""
         return [name for name in self.methods if name in (self.methods[0], *own, SCORED)]
 
