@@ -30,7 +30,7 @@ def _activation(network: Perceptron) -> tuple[Finish, Finish]:
     return (Finish.LEAKY, Finish.BEHIND_LEAKY) if slope else (Finish.RELU, Finish.BEHIND_RELU)
 
 
-class Given:
+class Elsewhere:
     """A network that is computed elsewhere. Its outputs take the place of the inputs."""
 
     def __init__(self, code: Assembler, network: Network, weights: int, inputs: int) -> None:

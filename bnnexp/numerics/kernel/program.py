@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bnnexp.numerics.kernel.assembler import Assembler
 from bnnexp.numerics.kernel.instructions import MAX_LENGTH, STRIDE, Instruction
 from bnnexp.numerics.kernel.machine import interpret, interpreter
-from bnnexp.numerics.kernel.networks import Given, Layers, Linear, Shallow, fused_slope
+from bnnexp.numerics.kernel.networks import Elsewhere, Layers, Linear, Shallow, fused_slope
 from bnnexp.numerics.kernel.simd import LANES
 from bnnexp.numerics.kernel.transposing import transpose
 from bnnexp.numerics.kernel.vectors import jitable
@@ -69,10 +69,10 @@ def load_rows(
         transpose(program.data[slab, x.shape[1] + 1 :], observed, rows)
 
 
-def _passes(network: Network, rows: int) -> tuple[Callable[..., Given | Layers | Linear | Shallow], int]:
+def _passes(network: Network, rows: int) -> tuple[Callable[..., Elsewhere | Layers | Linear | Shallow], int]:
     """The cheapest way to compute it, and the units that this stores for each row."""
     if type(network) is not Perceptron:
-        return Given, network.outputs
+        return Elsewhere, network.outputs
     sizes = min(network.inputs, CACHED_INPUTS), *network.sizes[1:]
     if Linear.fits(network, rows):
         return Linear, sizes[0] + sizes[-1]
@@ -146,7 +146,7 @@ def assemble(
     if x.ndim != 2 or x.shape[1] != network.inputs:
         raise ValueError(f"x must have shape (rows, {network.inputs}), not {x.shape}")
     kind, stored = _passes(network, len(x))
-    if kind is Given:
+    if kind is Elsewhere:
         x = np.zeros((len(x), network.outputs), np.float32)
     factor = None if prior is None else prior.factor
     parameters = network.size if factor is None else factor.shape[-1]

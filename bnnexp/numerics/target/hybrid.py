@@ -18,13 +18,13 @@ class HybridDensity(AutogradDensity):
 
     def __init__(self, model: Model, x: NDArray[Any], y: NDArray[Any], temperature: float) -> None:
         super().__init__(model, x, y, temperature)
-        self._x, self._rest = as_tensor(x), density_of(model, x, y, temperature)
+        self._network, self._x, self._rest = model.network, as_tensor(x), density_of(model, x, y, temperature)
 
     def _at_outputs(self, positions: Tensor, outputs: Tensor) -> tuple[Tensor, ...]:
         return tuple(map(torch.from_numpy, at_outputs(self._rest, positions.numpy(), outputs.numpy())))
 
     def _value_and_gradient(self, positions: Tensor) -> tuple[Tensor, Tensor]:
-        network = self._model.network
+        network = self._network
         with torch.inference_mode(False), torch.enable_grad():
             weights = positions[..., : network.size].float().requires_grad_()
             outputs = network.forward(weights, self._x)

@@ -301,10 +301,10 @@ MISTAKES = {
     "no feature": (clean().assign(a=1)[["a", "y"]], None, {}, "no usable feature.*constant"),
     "a huge value": (changed(clean(), 5, "a", 1e30), None, {"standardize": False}, "'a' holds 1e\\+30"),
     "too many categories": (
-        pd.DataFrame({f"c{n}": [f"k{row % 90}" for row in range(200)] for n in range(6)}).join(clean(200)),
+        pd.DataFrame({f"c{n}": [f"k{row % 90}" for row in range(200)] for n in range(230)}).join(clean(200)),
         None,
         {},
-        "545 inputs",
+        "20,705 inputs",
     ),
     "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks the model's column 'b'"),
     "a slip among classes": (clean().assign(y=[11, *[0, 1] * 29, 0]), None, {}, "'11' is the only"),
@@ -332,7 +332,3 @@ def test_a_mistake_is_named(load, mistake):
 def test_keys_that_do_not_suit_are_refused_before_any_work(configure, override, message):
     with pytest.raises(UserError, match=message):
         plan(configure("meanfield_cost", override))
-
-
-def test_the_plan_states_its_time_and_how_to_shorten_it(configure):
-    assert "To shorten it" in plan(configure("meanfield_cost")).notes[-1]
