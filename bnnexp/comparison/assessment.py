@@ -12,7 +12,7 @@ from bnnexp.inference.chains import reference_reason, statistics_of
 from bnnexp.inference.convergence import mixing, tuning_reason
 from bnnexp.inference.pooling import instability
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.reduction import monitored_at, predictions_of
+from bnnexp.inference.reduction import monitored_at, predictions_of, predictions_of_halves
 from bnnexp.inference.regions import Regions
 from bnnexp.inference.registry import Method
 from bnnexp.inference.stages import length_check
@@ -100,12 +100,9 @@ def _checked_away(reference: Posterior, x: NDArray[Any]) -> tuple[dict[str, floa
 
 def assess_reference(job: AssessmentJob, saved: Arrays, *shorter: Arrays) -> dict[str, Any]:
     reference = job.method.load(job.model, saved)
-    half, regions = len(reference.arrays["draws"]) // 2, replace(job.regions, grid_x=job.regions.grid_x[:0])
-    parts = {
-        "first": predictions_of(reference, regions, slice(half)),
-        "second": predictions_of(reference, regions, slice(half, None)),
-    }
+    parts = dict(zip(("first", "second"), predictions_of_halves(reference, job.regions), strict=True))
     if groups := [group["draws"] for group in shorter if group]:
+        regions = replace(job.regions, grid_x=job.regions.grid_x[:0])
         parts["shorter"] = regions.predictions(replace(reference, arrays={"draws": np.vstack(groups)}))
     predictions = predictions_of(reference, job.regions)
     for part, own in parts.items():

@@ -1,5 +1,6 @@
 """A cell is a model on one repeat of a problem, with the methods that meet its reference there."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bnnexp.comparison.assessment import AssessmentJob
+from bnnexp.comparison.assessment import Assessment, AssessmentJob
 from bnnexp.comparison.keys import MethodKeys
 from bnnexp.comparison.own_methods import OwnFunction, OwnMethod, own_unit
 from bnnexp.errors import UserError
@@ -20,6 +21,9 @@ from bnnexp.numerics.seeds import seed_from
 from bnnexp.problems.problem import Split
 from bnnexp.runner.unit import Plan, Unit
 from bnnexp.runner.user_code import UserCode
+
+# Of each chain, where a floor is asked for. Even independent draws leave one that falls with their number.
+PRECISE_DRAWS = 1500
 
 
 def read_own_methods(keys: MethodKeys) -> dict[str, OwnFunction]:
@@ -55,6 +59,9 @@ class Cell:
     # Whether the reference counts only if it has mixed in both regions. It is then never pooled.
     mixed_only: bool = False
     has_reference: bool = True  # without one, the methods are only scored
+    floor: float = math.inf  # as in `Sampling`
+    # Assessments that are stored, or that another cell makes. The reference's takes the place of chains.
+    given: Mapping[str, Assessment | Unit] = field(default_factory=dict)
 
     @cached_property
     def regions(self) -> Regions:
@@ -69,6 +76,8 @@ class Cell:
         large = self.fit.target.model.network.large
         usual = budget_for(self.fit.settings, watched, self.device, regions if large else None)
         sampling = replace(usual.sampling, acceptance=self.acceptance, pooling=not self.mixed_only)
+        if math.isfinite(self.floor):
+            sampling = replace(sampling, regions=regions, floor=self.floor, draws=PRECISE_DRAWS)
         return replace(usual, sampling=sampling)
 
     @cached_property
@@ -80,7 +89,7 @@ class Cell:
     def built_in(self) -> list[str]:
         """The methods of ours that run, the reference first."""
         names = (method.name for method, _ in self.suited if method)
-        return [*[REFERENCE] * self.has_reference, *dict.fromkeys(names)]
+        return [*[REFERENCE] * (self.has_reference and REFERENCE not in self.given), *dict.fromkeys(names)]
 
     def _assessment(self, method: Method, is_reference: bool = False) -> Unit:
         target = self.fit.target
@@ -90,7 +99,8 @@ class Cell:
     @cached_property
     def units(self) -> dict[str, Unit]:
         """Each method's assessment, and first the reference's. A built-in one's first need is its fit."""
-        units = {name: self._assessment(Method(name), name == REFERENCE) for name in self.built_in}
+        units = {name: own for name, own in self.given.items() if isinstance(own, Unit)}
+        units |= {name: self._assessment(Method(name), name == REFERENCE) for name in self.built_in}
         for name, function in self.own_methods.items():
             seed = seed_from(self.seed, "own method")
             job = OwnMethod(

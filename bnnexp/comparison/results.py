@@ -28,7 +28,8 @@ def assessed(cells: Sequence[Cell], results: Results) -> Assessed:
         (cell.labels, name) for cell in cells for name, unit in cell.units.items() if unit not in finished
     ]
     return {
-        cell: {
+        cell: {name: own for name, own in cell.given.items() if isinstance(own, Assessment)}
+        | {
             name: Assessment.load(cell.fit.target.model, results.load(unit))
             for name, unit in cell.units.items()
             if (cell.labels, name) not in failed

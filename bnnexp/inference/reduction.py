@@ -146,6 +146,12 @@ def predictions_of(
     return {region: own.mixture([own.take(n) for n in chosen]) for region, own in stored.items()}
 
 
+def predictions_of_halves(posterior: Posterior, regions: Regions) -> list[dict[str, Prediction]]:
+    """Of the first half of its chains and of the second, on and away from the data."""
+    half, regions = len(posterior.arrays["draws"]) // 2, replace(regions, grid_x=regions.grid_x[:0])
+    return [predictions_of(posterior, regions, chains) for chains in (slice(half), slice(half, None))]
+
+
 def without_reductions(posterior: Posterior) -> Posterior:
     reductions = _named(posterior.arrays, MONITORED, PREDICTED)
     return replace(posterior, arrays={n: own for n, own in posterior.arrays.items() if n not in reductions})

@@ -24,6 +24,8 @@ class Sampling:
     acceptance: float = 0.7
     pooling: bool = True  # whether many short chains replace long ones that do not mix
     regions: Regions | None = None  # in which a large network's draws are reduced to predictions
+    # The share of the tolerances within which two halves of the chains must agree in those regions.
+    floor: float = math.inf
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,9 @@ import numpy as np
 
 from bnnexp.inference import chains, pooling
 from bnnexp.inference.convergence import Mixing
+from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.posterior import Posterior
-from bnnexp.inference.reduction import ChainReduction, stacked_reductions
+from bnnexp.inference.reduction import ChainReduction, predictions_of_halves, stacked_reductions
 from bnnexp.inference.settings import Sampling
 from bnnexp.numerics.mcmc.adaptation import warm_up
 from bnnexp.numerics.mcmc.chain import Chain
@@ -74,7 +75,8 @@ def _go_on(params: tuple[Stage, Arrays]) -> dict[str, Any]:
     job, checkpoint = params
     chain, budget = job.chain(checkpoint), job.sampling.gradients
     growth = GROWTH
-    if job.target.model.network.large:  # a last stage that took most of the budget would take hours
+    # Otherwise the last stage may take most of the budget, which is hours for these.
+    if job.target.model.network.large or math.isfinite(job.sampling.floor):
         growth = max(growth, (budget / chain.gradients) ** (1 / (STAGES - job.number)))
     chain.draw_until(budget if job.number == STAGES - 1 else min(growth * chain.gradients, budget))
     return chain.checkpoint()
@@ -84,11 +86,23 @@ def next_stage(job: Stage, review: Arrays, checkpoint: Arrays) -> Arrays | Unit:
     return Unit(_go_on, (job, checkpoint), "") if "more" in review else {}
 
 
-def _stopped(sampling: Sampling, found: Mixing, spent: np.ndarray) -> str:
+def _halves_agree(sampling: Sampling, posterior: Posterior) -> bool:
+    if not (sampling.regions and math.isfinite(sampling.floor)):
+        return True
+    first, second = predictions_of_halves(posterior, sampling.regions)
+    return all(
+        distances(first[region], second[region])[f"{name}_distance"] < sampling.floor * tolerance
+        for region in first
+        for name, tolerance in TOLERANCES.items()
+    )
+
+
+def _stopped(sampling: Sampling, posterior: Posterior, found: Mixing) -> str:
     """Why the chains stop here, or nothing if they go on."""
+    spent = posterior.arrays["gradients"]
     if not sampling.ess:
         return "draws"
-    if found.ess >= sampling.ess:
+    if found.ess >= sampling.ess and _halves_agree(sampling, posterior):
         return "ess"
     if spent.min() >= sampling.gradients:
         return "budget"
@@ -106,13 +120,13 @@ def review_stage(job: Stage, *results: Arrays) -> dict[str, Any]:
         return results[0]
     model, sampling = job.target.model, job.sampling
     wanted = DRAWS_PER_ESS * sampling.ess // sampling.chains
-    count = max(LEAST_DRAWS, wanted) if sampling.ess else job.sampler.draws
+    count = max(LEAST_DRAWS, wanted) if sampling.ess and math.isinf(sampling.floor) else job.sampler.draws
     checkpoints = results[-sampling.chains :]
     arrays = chains.stacked([in_weights(model, job.chain(own).trace(count)) for own in checkpoints])
     arrays |= stacked_reductions(checkpoints, count)
     posterior = chains.diagnosed(model, arrays, sampling.watched)
     found = Mixing(posterior.diagnostics["rhat"], posterior.diagnostics["ess"])
-    if not (stopped := _stopped(sampling, found, arrays["gradients"])):
+    if not (stopped := _stopped(sampling, posterior, found)):
         return {"more": True}
     reason = chains.reference_reason(found, arrays, stopped)
     diagnostics = {"reference": "none" if reason else "mixed", "stopped": stopped, **posterior.diagnostics}
