@@ -5,5 +5,6 @@ builtin    one module for each problem that has a name
 generated  rows that a built-in problem draws
 keys       the keys of the user's table and its splits; imports nothing heavy
 table      the user's table or arrays as a problem
+uci        a folder of a table and its splits as a problem
 arrays     the rows that lie away from an array's
 """

@@ -15,6 +15,8 @@ from bnnexp.numerics.gaussian import Floats
 from bnnexp.problems.problem import Split
 
 NOISE = 1.5  # of a corrupted image, in standard deviations of the training pixels
+# The benchmark's prior for images, and the work that it allows where a fit takes minutes.
+FOR_IMAGES = {"prior_scale": 1.0, "warmup": 100, "ess": 300, "gradients": 600_000, "restarts": 2}
 
 
 def corrupted(data: Dataset, rng: np.random.Generator) -> Floats:

@@ -14,9 +14,10 @@ from bnnexp.data.table.options import Marks
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.problems.problem import Problem, Split
+from bnnexp.problems.problem import Problem, Split, Standard
 
 HELD_OUT = 100  # rows
+GRID_POINTS = 14
 # Part of every seed, so another word would give other rows than the published ones.
 STREAM = "function_space"
 
@@ -30,11 +31,17 @@ class Unencoded(Encoding):
         return np.ascontiguousarray(rows)
 
 
-def generated(name: str, label: str, draw: Callable[[np.random.Generator], Split], **keys: object) -> Problem:
+def generated(
+    name: str,
+    label: str,
+    draw: Callable[[np.random.Generator], Split],
+    standard: Standard | None = None,
+    **keys: object,
+) -> Problem:
     def split(seed: int, repeat: int) -> Split:
         return draw(np.random.default_rng(seed_from(seed, STREAM, name, repeat)))
 
-    return Problem(name, label, split, keys)
+    return Problem(name, label, split, keys, standard=standard)
 
 
 def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:
@@ -58,10 +65,16 @@ def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:
     )
 
 
-def bundled(table: XY, rng: np.random.Generator, classes: int = 0) -> Split:
+def around(centre: Floats, half_box: Floats) -> Floats:
+    """A grid three times as wide and tall as a box, less that box: (points, 2)."""
+    square = np.dstack(np.meshgrid(*[np.linspace(-3, 3, GRID_POINTS)] * 2)).reshape(-1, 2)
+    return centre + half_box * square[np.abs(square).max(axis=1) > 1]
+
+
+def bundled(table: XY, rng: np.random.Generator, classes: int = 0, held_out: int = HELD_OUT) -> Split:
     """A table with some rows held out, standardised by the others."""
     x, y = table
-    held, train = np.split(rng.permutation(len(x)), [HELD_OUT])
+    held, train = np.split(rng.permutation(len(x)), [held_out])
     x = (x - x[train].mean(axis=0)) / x[train].std(axis=0)
     y = y if classes else Scaling.fit(y[train])(y)
     return Split.of_table(dataset((x[train], y[train]), (x[held], y[held]), classes), rng)

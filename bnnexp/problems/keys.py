@@ -26,7 +26,7 @@ class SplitKeys(DataKeys):
     @property
     def given(self) -> list[str]:
         """The keys that differ from their defaults."""
-        return [key for key, value in self if value != getattr(SplitKeys(), key)]
+        return [key for key, usual in SplitKeys() if getattr(self, key) != usual]
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:

@@ -37,6 +37,18 @@ class Split:
 
 
 @dataclass(frozen=True, eq=False)
+class Standard:
+    """What the benchmark fixes beside a problem's rows. New keys or rows need a new version."""
+
+    version: int
+    tests: str  # what makes inference hard, as in "a gap in the inputs"
+    keys: Mapping[str, Any]  # of the model, and of the work of the built-in methods
+    splits: int = 5
+    precise: bool = True  # whether its reference must mix in both regions, and have a low floor
+    acceptance: float = 0.7  # at which such a reference aims
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     name: str  # in keys and tables
     label: str  # in sentences and figures
@@ -45,3 +57,6 @@ class Problem:
     splits: int | None = None  # how many it has, if they are not drawn
     images: bool = False  # whether it needs the defaults for arrays
     network: Builder | None = None  # its own, in the place of a perceptron
+    standard: Standard | None = None
+    # If its files are fetched: its `split` from such a folder of them instead.
+    read_from: Callable[[str], Callable[[int, int], Split]] | None = None

@@ -32,20 +32,25 @@ def files_of(pattern: str) -> list[str]:
     return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
 
-def read_held_rows(path: str, table: Table) -> HeldRows:
-    own = read_table(path)
+def read_numbers(own: Table, file: str, noun: str, count: int) -> list[int]:
+    """The distinct numbers that a table lists, each of which counts the rows or columns of `file` from 0."""
     if min(len(own.columns), len(own.lines)) > 1:
-        raise UserError(f"{KEY}: {own.file} has {len(own.columns)} columns. Give one row number a line.")
+        raise UserError(f"{own.file} has {len(own.columns)} columns. Give one {noun} number a line.")
     seen: set[float] = set()
     for line, numbers in zip(own.lines, own.matrix(), strict=True):
         for number in numbers:
-            place = f"{KEY}: {own.file}, line {line}: {number:.12g}"
-            if number != round(number) or not 0 <= number < len(table.lines):
+            place = f"{own.file}, line {line}: {number:.12g}"
+            if number != round(number) or not 0 <= number < count:
                 raise UserError(
-                    f"{place} is no row of {table.file}. "
-                    f"Count its rows of data from 0 to {len(table.lines) - 1}."
+                    f"{place} is no {noun} of {file}. Count its {noun}s of data from 0 to {count - 1}."
                 )
             if number in seen:
-                raise UserError(f"{place} is repeated. Give each row once.")
+                raise UserError(f"{place} is repeated. Give each {noun} once.")
             seen.add(number)
-    return HeldRows(own.file, own.sha256, np.array(table.lines)[sorted(map(int, seen))])
+    return sorted(map(int, seen))
+
+
+def read_held_rows(path: str, table: Table) -> HeldRows:
+    own = read_table(path)
+    rows = read_numbers(own, table.file, "row", len(table.lines))
+    return HeldRows(own.file, own.sha256, np.array(table.lines)[rows])

@@ -3,7 +3,12 @@
 from sklearn.datasets import load_breast_cancer
 
 from bnnexp.problems.generated import bundled, generated
+from bnnexp.problems.problem import Standard
 
+STANDARD = Standard(1, "many inputs", {"depth": 1, "width": 10, "activation": "relu"})
 PROBLEM = generated(
-    "cancer", "breast cancer", lambda rng: bundled(load_breast_cancer(return_X_y=True), rng, classes=2)
+    "cancer",
+    "breast cancer",
+    lambda rng: bundled(load_breast_cancer(return_X_y=True), rng, classes=2),
+    STANDARD,
 )

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.datasets import load_digits
 from torch import nn
 
-from bnnexp.problems.arrays import corrupted, images
+from bnnexp.problems.arrays import FOR_IMAGES, corrupted, images
 from bnnexp.problems.generated import generated
-from bnnexp.problems.problem import Split
+from bnnexp.problems.problem import Split, Standard
 
 ROWS, HELD_OUT, FILTERS = 300, 500, 4
 
@@ -32,4 +32,5 @@ def draw(rng: np.random.Generator) -> Split:
     return Split(data, away := corrupted(data, rng), away[:0], shifted=True, overlap=HELD_OUT / ROWS)
 
 
-PROBLEM = replace(generated("digits", "digits", draw), images=True, network=convolutional)
+STANDARD = Standard(1, "a convolution", FOR_IMAGES, splits=1, precise=False)
+PROBLEM = replace(generated("digits", "digits", draw, STANDARD), images=True, network=convolutional)

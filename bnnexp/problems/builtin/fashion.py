@@ -1,6 +1,7 @@
 """A sample of FashionMNIST (Xiao, Rasul and Vollgraf, 2017). Away from the data are handwritten digits."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,9 @@ from bnnexp.data.fashion import read_part
 from bnnexp.data.fashion_files import DEBIAN_PACKAGE, SHA256, Unavailable, locate
 from bnnexp.errors import UserError
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.problems.arrays import images
+from bnnexp.problems.arrays import FOR_IMAGES, images
 from bnnexp.problems.generated import generated
-from bnnexp.problems.problem import Split
+from bnnexp.problems.problem import Split, Standard
 
 ROWS, HELD_OUT, SIDE = 2000, 1000, 28
 
@@ -25,9 +26,9 @@ def _digits(rng: np.random.Generator) -> Floats:
     return (large * 255 / 16).round().reshape(HELD_OUT, -1)
 
 
-def draw(rng: np.random.Generator) -> Split:
+def draw(rng: np.random.Generator, directory: str | None = None) -> Split:
     try:
-        folder = locate()
+        folder = locate(directory)
     except Unavailable as error:
         raise UserError(
             f"{error}.\nRun python -m bnnexp.data.fashion_setup, or install Debian's {DEBIAN_PACKAGE}."
@@ -42,4 +43,11 @@ def draw(rng: np.random.Generator) -> Split:
     return Split(replace(data, checksums=SHA256, notes=notes), away, away[:0])
 
 
-PROBLEM = replace(generated("fashion", "FashionMNIST", draw), images=True)
+STANDARD = Standard(
+    1, "25,450 weights", {"depth": 1, "width": 32, "activation": "relu"} | FOR_IMAGES, splits=1, precise=False
+)
+PROBLEM = replace(
+    generated("fashion", "FashionMNIST", draw, STANDARD),
+    images=True,
+    read_from=lambda directory: generated("fashion", "", partial(draw, directory=directory)).split,
+)

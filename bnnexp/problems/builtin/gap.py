@@ -3,7 +3,7 @@
 import numpy as np
 
 from bnnexp.problems.generated import XY, dataset, generated
-from bnnexp.problems.problem import Split
+from bnnexp.problems.problem import Split, Standard
 
 CLUSTERS = ((-2.0, -1.4), (2.0, 2.8))
 CLUSTER_POINTS = 20
@@ -23,4 +23,7 @@ def draw(rng: np.random.Generator, noise: float = NOISE) -> Split:
     return Split(dataset(train, test), GRID[IN_GAP, None], GRID[:, None])
 
 
-PROBLEM = generated("gap", "two clusters", draw, noise=NOISE)
+STANDARD = Standard(
+    1, "a gap in the inputs", {"depth": 1, "width": 32, "activation": "tanh", "prior_scale": 3.0}
+)
+PROBLEM = generated("gap", "two clusters", draw, STANDARD, noise=NOISE)

@@ -3,11 +3,10 @@
 import numpy as np
 from sklearn.datasets import make_moons
 
-from bnnexp.problems.generated import HELD_OUT, dataset, generated
-from bnnexp.problems.problem import Split
+from bnnexp.problems.generated import HELD_OUT, around, dataset, generated
+from bnnexp.problems.problem import Split, Standard
 
 ROWS, NOISE = 500, 0.1  # as in the depth paper
-GRID_POINTS = 14
 CENTRE, HALF_BOX = np.array([0.5, 0.25]), np.array([1.75, 1.0])
 
 
@@ -15,9 +14,9 @@ def draw(rng: np.random.Generator) -> Split:
     train, test = (
         make_moons(rows, noise=NOISE, random_state=int(rng.integers(2**32))) for rows in (ROWS, HELD_OUT)
     )
-    square = np.dstack(np.meshgrid(*[np.linspace(-3, 3, GRID_POINTS)] * 2)).reshape(-1, 2)
-    away = CENTRE + HALF_BOX * square[np.abs(square).max(axis=1) > 1]
+    away = around(CENTRE, HALF_BOX)
     return Split(dataset(train, test, classes=2), away, away[:0])
 
 
-PROBLEM = generated("moons", "moons", draw)
+STANDARD = Standard(1, "depth", {"depth": 4, "width": 10, "activation": "relu"}, acceptance=0.88)
+PROBLEM = generated("moons", "moons", draw, STANDARD)

@@ -1,0 +1,10 @@
+"""The heating load of 768 simulated buildings (Tsanas and Xifara, 2012), with its standard splits."""
+
+from bnnexp.problems.problem import Standard
+from bnnexp.problems.uci import NETWORK, standard_table
+
+# Some of its inputs determine others, so the data say nothing of the shuffled rows. A ReLU network has modes
+# there that no chain crosses, and a tanh network mixes only at twice the noise of benchmarks/uci_noise.py.
+NOISE = 1.0
+STANDARD = Standard(1, "inputs that are tied", NETWORK | {"activation": "tanh", "prior_scale": 3.0})
+PROBLEM = standard_table("energy", "energy", STANDARD, noise=NOISE)

@@ -1,0 +1,18 @@
+"""Friedman's (1991) first regression, on its five inputs that matter."""
+
+import numpy as np
+from sklearn.datasets import make_friedman1
+
+from bnnexp.problems.generated import HELD_OUT, bundled, generated
+from bnnexp.problems.problem import Split, Standard
+
+ROWS, INPUTS, NOISE = 100, 5, 1.0
+
+
+def draw(rng: np.random.Generator) -> Split:
+    table = make_friedman1(ROWS + HELD_OUT, INPUTS, noise=NOISE, random_state=int(rng.integers(2**32)))
+    return bundled(table, rng)
+
+
+STANDARD = Standard(1, "a learned noise", {"depth": 1, "width": 20, "activation": "tanh"})
+PROBLEM = generated("friedman", "Friedman's function", draw, STANDARD)
