@@ -11,9 +11,10 @@ from bnnexp.claims import Claim
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.migrations.runs import migrated
 from bnnexp.report.figures import is_crowded, save_figure
-from bnnexp.report.overview import Setting, latex, of_claims
+from bnnexp.report.overview import Setting, of_claims
 from bnnexp.report.printing import Printing
 from bnnexp.report.style import CaptionedFigure
+from bnnexp.report.typesetting import latex, markdown
 from bnnexp.report.words import listed
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
@@ -100,12 +101,17 @@ def _section(request: Request, variant: Variant, setting: Setting, stored: Migra
 
 
 def _overview(request: Request, settings: list[Setting], printer: _Printer) -> Section:
-    found, name = (request.experiment.overview or of_claims)(settings), f"{request.experiment.name}_verdicts"
-    files = {f"{name}.csv": csv_text(found.table), f"{name}.tex": latex(found.printed)}
+    found = (request.experiment.overview or of_claims)(settings)
+    name, printed, shown = f"{request.experiment.name}_{found.name}", found.printed, {}
+    files = {f"{name}.csv": csv_text(found.table), f"{name}.tex": latex(printed, found.caption)}
+    if found.caption:
+        files[f"{name}.md"] = markdown(printed, found.caption)
+        rows = printed.to_numpy().tolist()
+        shown["table"] = {"header": list(printed.columns[1:]), "rows": rows, "caption": found.caption}
     for file, text in files.items():
         write(printer.folder / file, text)
     stamp = f"budget={', '.join(dict.fromkeys(setting.config.budget for setting in settings))}"
-    return {"files": list(files), "figure": found.figure and printer.save(found.figure, "", stamp)}
+    return {"files": list(files), "figure": found.figure and printer.save(found.figure, "", stamp)} | shown
 
 
 def draw(request: Request, stored: list[Migrated], folder: Path, printing: Printing) -> list[Section]:

@@ -31,7 +31,7 @@ def publish(request: Request, plans: list[Plan], cache: Cache, folder: RunFolder
     made: list[dict[str, pd.DataFrame]] = []
     files = []
     for variant, plan, suffix in zip(request.variants, plans, request.suffixes(), strict=True):
-        results = Results(plan, cache.load, cache.cpu_seconds)
+        results = Results(plan, cache.load, cache.cpu_seconds, cache.machine)
         made.append(module.make_tables(variant.config, results))
         if "timing" not in made[-1]:
             made[-1]["timing"] = _timing(plan, cache)

@@ -19,8 +19,9 @@ from bnnexp.errors import UserError
 from bnnexp.migrations.figures import keep_figures
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.report.html import write_index, write_report
-from bnnexp.report.overview import LATEX_MARK
 from bnnexp.report.printing import Printing
+from bnnexp.report.typesetting import LATEX_MARK, MARKDOWN_MARK
+from bnnexp.report.words import listed
 from bnnexp.runner.destination import check_replaceable, check_writable
 from bnnexp.runner.files import write, write_over
 from bnnexp.runner.folder import RunFolder, locked
@@ -29,7 +30,13 @@ from bnnexp.runner.request import Request
 from bnnexp.runner.tables import save_run_table
 
 # How each kind of file that --to may replace begins.
-BEGINNINGS = {".png": b"\x89PNG", ".pdf": b"%PDF", ".csv": b"setting,", ".tex": LATEX_MARK[:20].encode()}
+BEGINNINGS = {
+    ".png": b"\x89PNG",
+    ".pdf": b"%PDF",
+    ".csv": b"setting,",
+    ".tex": LATEX_MARK[:20].encode(),
+    ".md": MARKDOWN_MARK[:22].encode(),
+}
 
 StoredRun = tuple[Request, RunFolder]
 
@@ -117,7 +124,7 @@ def _hand_out(drafts: list[Path], to: Path, sections: list[dict[str, Any]]) -> N
         write_over(to / draft.name, draft.read_bytes())
     overview, count = sections[0]["overview"], sum(draft.suffix == ".pdf" for draft in drafts)
     print(f"Saved {count} figures, as PDF and PNG, in {to}")
-    print(f"The table is in {' and '.join(overview['files'])}.")
+    print(f"The table is in {listed(overview['files'])}.")
     if figure := overview["figure"]:
         print(f"{figure['name']}.pdf: {figure['see']}")
 

@@ -13,6 +13,8 @@ from bnnexp.runner.settings import Below, Many, OrFile, Settings, Text, names_co
 
 MEANFIELD = "meanfield"  # the method that the depth paper is about
 SCORED = "yours"  # the method of predictions that were made elsewhere
+FRESH = "nuts_again"  # that of chains which are run to check a stored reference
+RESERVED = REFERENCE, CONTROL, SCORED, FRESH
 MAX_COMBINATIONS = 100  # of one method's arguments
 METHODS = (
     f"to compare with NUTS: {', '.join(approximations())}, or all; the control, {CONTROL}; and your own, as "
@@ -29,7 +31,7 @@ def built_in_methods(names: tuple[str, ...]) -> list[str]:
 def _by_name(names: tuple[str, ...]) -> dict[str, str]:
     """The user's, by their functions' names. One whose name is taken has its file's in front."""
     parts = {code: code.rpartition(":") for code in names if names_code(code)}
-    taken = [*approximations(), REFERENCE, CONTROL, SCORED, *(name for _, _, name in parts.values())]
+    taken = [*approximations(), *RESERVED, *(name for _, _, name in parts.values())]
     return {
         # A legend leaves out a label that starts with an underscore.
         name if taken.count(name) == 1 and name[0] != "_" else f"{PurePath(file).stem}.{name}": code
@@ -85,7 +87,7 @@ class MethodKeys(Settings):
     def own_methods(self) -> dict[str, OwnChoice]:
         """By the name that tables give each, which has any arguments that take several values."""
         found = {}
-        for function, code in _by_name(self.method).items():
+        for function, code in _by_name(self.method or ()).items():
             values, label = self._arguments_of(function), dict(self.labels).get(function, function)
             for chosen in product(*values.values()):
                 arguments = tuple(zip(values, chosen, strict=True))
@@ -94,7 +96,7 @@ class MethodKeys(Settings):
         return found
 
     def check_whole(self) -> None:
-        own = _by_name(self.method)
+        own = _by_name(self.method or ())
         owners = {f"args.{name}": name.rpartition(".")[0] for name, _ in self.args}
         for key, owner in (owners | {f"labels.{name}": name for name, _ in self.labels}).items():
             if owner not in own:
@@ -105,6 +107,6 @@ class MethodKeys(Settings):
                 f"a method's arguments make over {MAX_COMBINATIONS} combinations; give fewer values"
             )
         labels = [dict(self.labels).get(name, name) for name in own]
-        taken = [*approximations(), REFERENCE, CONTROL, SCORED, *labels]
+        taken = [*approximations(), *RESERVED, *labels]
         if twice := [label for label in labels if taken.count(label) > 1]:
             raise UserError(f"two methods would be called {twice[0]}; choose another label")

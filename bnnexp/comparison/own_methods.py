@@ -26,7 +26,8 @@ from bnnexp.reasons import Code, Reason
 from bnnexp.runner.unit import Unit
 from bnnexp.runner.user_code import UserCode, blamed, place_of
 
-GUESSED_SECONDS = 30.0
+# For the estimate of a run's time: what torch's calls take, and the gradients of a usual method.
+GUESSED_SECONDS, GUESSED_GRADIENTS = 3.0, 20_000
 
 
 @dataclass(frozen=True)
@@ -135,4 +136,5 @@ def assess_own(job: OwnMethod) -> dict[str, Any]:
 
 
 def own_unit(job: OwnMethod, where: str) -> Unit:
-    return Unit(assess_own, job, f"{job.name} {where}", GUESSED_SECONDS, optional=True, afresh=True)
+    seconds = GUESSED_SECONDS + GUESSED_GRADIENTS * job.target.gradient_seconds()
+    return Unit(assess_own, job, f"{job.name} {where}", seconds, optional=True, afresh=True)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from bnnexp.report.methods import styles_of
@@ -16,6 +17,14 @@ from bnnexp.report.style import GREY
 def depth_axis(axes: Axes, depths: Iterable[int]) -> None:
     ticks = sorted(set(depths))
     axes.set(xlabel="hidden layers", xticks=ticks, xlim=(ticks[0] - 0.5, ticks[-1] + 0.5))
+
+
+def cost_axis(axes: Axes, costs: pd.Series, formatter: Any = "{x:g}") -> None:
+    low, high = costs.min() / 2, costs.max() * 2
+    axes.set(xscale="log", xlim=(low, high))
+    ticks = LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=5)
+    # The default labels are mathematics, which the style leaves unparsed.
+    axes.xaxis.set(major_formatter=formatter, major_locator=ticks, minor_locator=NullLocator())
 
 
 def predictive_band(

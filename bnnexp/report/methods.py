@@ -15,6 +15,7 @@ class MethodStyle(NamedTuple):
 
 METHOD_STYLES = {
     "nuts": MethodStyle("NUTS", "black", "^"),
+    "nuts_again": MethodStyle("NUTS again", "black", "^"),
     "meanfield": MethodStyle("mean-field", VERMILION, "o"),
     "full": MethodStyle("full covariance", BLUE, "s"),
     "low_rank": MethodStyle("low-rank covariance", SKY, "p"),

@@ -8,9 +8,10 @@ import numpy as np
 
 from bnnexp.numerics import clock
 from bnnexp.runner.files import replacing
+from bnnexp.runner.machine import processor
 from bnnexp.runner.unit import Arrays, Unit
 
-_KEY, _SECONDS = "__key__", "__cpu_seconds__"
+_KEY, _SECONDS, _MACHINE = "__key__", "__cpu_seconds__", "__machine__"
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,16 @@ class Cache:
 
     def load(self, unit: Unit) -> Arrays:
         with np.load(self.path(unit)) as entry:
-            return {name: entry[name] for name in entry.files if name not in (_KEY, _SECONDS)}
+            return {name: entry[name] for name in entry.files if name not in (_KEY, _SECONDS, _MACHINE)}
 
     def cpu_seconds(self, unit: Unit) -> float:
         with np.load(self.path(unit)) as entry:
             return float(entry[_SECONDS])
+
+    def machine(self, unit: Unit) -> str:
+        """The processor on which those seconds were taken."""
+        with np.load(self.path(unit)) as entry:
+            return str(entry.get(_MACHINE, ""))
 
     def compute(self, unit: Unit) -> None:
         """Runs the unit and stores its result, unless another command has done so meanwhile."""
@@ -55,7 +61,7 @@ class Cache:
         arrays = {name: np.asarray(value) for name, value in result.items()}
         if objects := [name for name, array in arrays.items() if array.dtype == object]:
             raise TypeError(f"{objects[0]!r} is not an array of numbers or text")
-        arrays[_SECONDS] = np.asarray(seconds)
+        arrays[_SECONDS], arrays[_MACHINE] = np.asarray(seconds), np.asarray(processor())
         # The names are stored too: a damaged zip directory can lose a member without an error.
         arrays[_KEY] = np.asarray([unit.key, _KEY, *arrays])
         with replacing(self.path(unit)) as temporary, temporary.open("wb") as file:

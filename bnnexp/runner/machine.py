@@ -3,6 +3,7 @@
 import os
 import platform
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,17 @@ def memory() -> int:
     return total
 
 
-def hardware() -> dict[str, Any]:
-    processor = platform.processor() or platform.machine()
+@cache
+def processor() -> str:
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()
-        processor = next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
+        return next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def hardware() -> dict[str, Any]:
     return {
-        "processor": processor,
+        "processor": processor(),
         "cores": cores(),
         "memory_gb": round(memory() / 1e9, 1),
         "system": f"{platform.system()} {platform.machine()}",

@@ -121,6 +121,7 @@ class Results:
     plan: Plan
     load: Callable[[Unit], Arrays]
     cpu_seconds: Callable[[Unit], float] = lambda unit: math.nan
+    machine: Callable[[Unit], str] = lambda unit: ""
 
     def of(self, function: Callable[..., Any]) -> Iterator[tuple[Any, Arrays]]:
         """(params, arrays) of the plan's units of one function, in the plan's order."""

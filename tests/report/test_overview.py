@@ -4,7 +4,7 @@ import subprocess
 import pandas as pd
 import pytest
 
-from bnnexp.report.overview import escaped, latex
+from bnnexp.report.typesetting import escaped, latex
 
 HOSTILE = r"[a] *b \input{c} 5% & $d_e^f ~ #g <h|i> j--k"
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter, LogLocator, NullLocator
+from matplotlib.ticker import EngFormatter
 
 from bnnexp.comparison.verdicts import ASPECTS, PREDICTION, SHIFTED, Aspect
 from bnnexp.experiments.meanfield_cost import scores
@@ -15,7 +14,7 @@ from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.surfaces import bands, surfaces
 from bnnexp.experiments.meanfield_cost.views import UNITS, Outcome
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.report.axes import depth_axis, legend, open_point
+from bnnexp.report.axes import cost_axis, depth_axis, legend, open_point
 from bnnexp.report.methods import styles_of
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
@@ -66,14 +65,6 @@ def _distances(outcome: Outcome, has_depths: bool) -> CaptionedFigure:
         axes.set_ylim(0, top)
     legend(row[0], ncols=4)
     return PROSE.figure("meanfield_cost_distance", figure, ("summary", "verdicts"))
-
-
-def cost_axis(axes: Axes, costs: pd.Series, formatter: Any = "{x:g}") -> None:
-    low, high = costs.min() / 2, costs.max() * 2
-    axes.set(xscale="log", xlim=(low, high))
-    ticks = LogLocator(subs=(1,) if high > 30 * low else (1, 2, 5), numticks=5)
-    # The default labels are mathematics, which the style leaves unparsed.
-    axes.xaxis.set(major_formatter=formatter, major_locator=ticks, minor_locator=NullLocator())
 
 
 def _cost_panel(axes: Axes, outcome: Outcome, depth: int, aspect: Aspect) -> None:

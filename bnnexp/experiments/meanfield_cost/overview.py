@@ -12,12 +12,12 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.comparison.verdicts import ASPECTS, Aspect
 from bnnexp.experiments.meanfield_cost import scores
-from bnnexp.experiments.meanfield_cost.figures import MEASURES, TITLES, cost_axis
+from bnnexp.experiments.meanfield_cost.figures import MEASURES, TITLES
 from bnnexp.experiments.meanfield_cost.prose import PROSE
 from bnnexp.experiments.meanfield_cost.views import HEADINGS, UNITS, Outcome, amount, with_verdict
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.reasons import Code
-from bnnexp.report.axes import legend
+from bnnexp.report.axes import cost_axis, legend
 from bnnexp.report.methods import style_of, styles_of
 from bnnexp.report.overview import Overview, Setting
 from bnnexp.report.style import GREY, CaptionedFigure, page_panels

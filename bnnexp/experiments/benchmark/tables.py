@@ -1,0 +1,138 @@
+"""A row for each problem, split and method, a row for each reference, and recomputed references."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnnexp.comparison.assessment import Assessment
+from bnnexp.comparison.cells import Cell
+from bnnexp.comparison.keys import FRESH
+from bnnexp.comparison.measures import REGIONS
+from bnnexp.comparison.results import Assessed, assessed, long_table, timing
+from bnnexp.experiments.benchmark.compute import Planned
+from bnnexp.experiments.benchmark.config import Config
+from bnnexp.experiments.benchmark.published import published_results
+from bnnexp.experiments.benchmark.stored import packed, shortcoming
+from bnnexp.inference.methods import REFERENCE
+from bnnexp.runner.tables import Tables, select
+from bnnexp.runner.unit import Results
+
+CHECKSUM_DIGITS = 12
+WHERE = ["problem", "split"]
+OF_EACH_REGION = [
+    "prediction_distance",
+    "spread_distance",
+    "spread_ratio",
+    "prediction_verdict",
+    "spread_verdict",
+]
+SCORES = ["test_nll", "rmse", "coverage", "accuracy", "calibration_error", "auroc"]
+WORK = ["cpu_seconds", "machine", "gradients", "converged", "reason_code", "reason"]
+OF_THE_CHAINS = ["reference", "prediction_floor", "spread_floor", "rhat", "ess", "reason"]
+
+
+def _cells(results: Results) -> Assessed:
+    return assessed([cell for problem in results.plan.inputs for cell in problem.cells], results)
+
+
+def _side_by_side(table: pd.DataFrame, both: Sequence[str], near: Sequence[str]) -> pd.DataFrame:
+    """One row for a method's two regions. What is of the second has `away_` in front."""
+    data, away = (select(table, region=region).set_index([*WHERE, "method"]) for region in REGIONS)
+    parts = data.reindex(columns=both), away.reindex(columns=both).add_prefix("away_")
+    return pd.concat([*parts, data.reindex(columns=near)], axis=1).reset_index()
+
+
+def _described(problem: Planned) -> Iterator[dict[str, Any]]:
+    standard = problem.entry.standard
+    for cell, identity, stored in zip(problem.cells, problem.identities, problem.stored, strict=True):
+        target, settings = cell.fit.target, cell.fit.settings
+        yield {
+            "problem": problem.entry.name,
+            "split": cell.repeat,
+            "version": standard.version if standard else np.nan,
+            "checksum": identity.checksum[:CHECKSUM_DIGITS],
+            "stored": stored,
+            "tests": standard.tests if standard else "",
+            "rows": target.rows,
+            "network": target.label,
+            "parameters": target.size,
+            "noise": settings.noise if isinstance(settings.noise, float) else np.nan,
+            "overlap": cell.split.overlap,
+        }
+
+
+def _references(table: pd.DataFrame, planned: Sequence[Planned]) -> pd.DataFrame:
+    chains = table[table.is_reference]
+    chains = chains.assign(reference=chains.reference.where(chains.reason_code == "", "none"))
+    found = _side_by_side(chains, OF_THE_CHAINS, ["gradients"]).drop(columns="method")
+    return pd.DataFrame(row for problem in planned for row in _described(problem)).merge(found, on=WHERE)
+
+
+def _machine(cell: Cell, method: str, results: Results) -> str:
+    """That of its fit. A stored reference has none."""
+    unit = cell.units.get(method)
+    return results.machine(next(iter(unit.needs), unit)) if unit else ""
+
+
+def _arguments(config: Config, method: str) -> dict[str, Any]:
+    """`label` is the method's name without the arguments that are swept."""
+    if not (own := config.own_methods.get(method)):
+        return {"label": method, "arguments": ""}
+    label, given = dict(config.labels).get(own.function, own.function), dict(own.arguments)
+    return {"label": label, "arguments": json.dumps(given, ensure_ascii=False) if given else ""}
+
+
+def _with_published(config: Config, run: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
+    """A built-in method that was run takes the place of its published rows."""
+    matching = references[references.stored][[*WHERE, "checksum"]]
+    rows, ran = published_results().merge(matching), run[run.method != REFERENCE]
+    rows = rows[~rows.method.isin(set(ran.method) - config.own_methods.keys())]
+    renamed = {name: f"{name} (published)" for name in {*ran.method, *ran.label}}
+    rows = rows.replace({"method": renamed, "label": renamed}) if renamed else rows
+    if len(ran):  # seconds from different machines cannot be compared
+        rows = rows.assign(cpu_seconds=np.nan, machine="")
+    return pd.concat([run, rows.dropna(axis=1, how="all")], ignore_index=True) if len(rows) else run
+
+
+def _results(config: Config, table: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
+    run = _side_by_side(table, OF_EACH_REGION, [*SCORES, *WORK])
+    named = pd.DataFrame([_arguments(config, method) for method in run.method]).assign(published=False)
+    run = pd.concat([run.iloc[:, :3], named, run.iloc[:, 3:]], axis=1)
+    run = run.merge(references[[*WHERE, "checksum"]])
+    rows = _with_published(config, run, references) if config.published else run
+    return references[[*WHERE, "version"]].merge(rows).astype({"version": "Int64", "gradients": float})
+
+
+def make_tables(config: Config, results: Results) -> Tables:
+    cells = _cells(results)
+    table = long_table(cells, results, config.budget == "smoke").rename(columns={"repeat": "split"})
+    places = {(cell.labels["problem"], cell.repeat): cell for cell in cells}
+    table["machine"] = [
+        _machine(places[row.problem, row.split], row.method, results) for row in table.itertuples()
+    ]
+    references = _references(table, results.plan.inputs).astype({"version": "Int64"})
+    return {
+        "results": _results(config, table, references),
+        "references": references,
+        "timing": timing(cells, results).reindex(columns=["unit", "cpu_seconds", "problem", "method"]),
+    }
+
+
+def _newest(methods: dict[str, Assessment]) -> Assessment:
+    return methods.get(FRESH, methods[REFERENCE])
+
+
+def make_files(config: Config, results: Results) -> Iterator[tuple[str, bytes]]:
+    """Each recomputed reference that is good enough to be stored."""
+    if config.reference != "recompute" or config.budget == "smoke":
+        return
+    cells = _cells(results)
+    for problem in results.plan.inputs:
+        name, standard = problem.entry.name, problem.entry.standard
+        chains = [_newest(cells[cell]) for cell in problem.cells]
+        if standard and not any(shortcoming(standard, own) for own in chains):
+            splits = list(zip(problem.identities, chains, strict=True))
+            yield f"references/{name}.npz", packed(name, standard.version, splits)
