@@ -7,15 +7,18 @@ from torch import Tensor, nn
 
 import bnnexp
 
-RATE, STEPS, DRAWS = 0.1, 2000, 1000
+STEPS, DRAWS = 2000, 1000
 
 
-def dropout(task: bnnexp.Task, seed: int) -> Callable[[Tensor], Tensor]:
+def dropout(
+    task: bnnexp.Task, seed: int, rate: float = 0.1, step: float = 0.02
+) -> Callable[[Tensor], Tensor]:
     """torch's generator has been seeded already."""
     network = task.network()
-    for layer in [layer for layer in network.modules() if isinstance(layer, nn.Linear)][1:]:
-        layer.register_forward_pre_hook(lambda _, inputs: nn.functional.dropout(inputs[0], RATE))
-    optimiser = torch.optim.Adam(network.parameters(), 0.02)
+    layers = [layer for layer in network.modules() if isinstance(layer, nn.Linear)]
+    for layer in layers[1:] or layers:
+        layer.register_forward_pre_hook(lambda _, inputs: nn.functional.dropout(inputs[0], rate))
+    optimiser = torch.optim.Adam(network.parameters(), step)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
     for _ in range(STEPS):
         optimiser.zero_grad()

@@ -11,25 +11,26 @@ from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_para
 
 import bnnexp
 
-STEPS, BATCH, RATE, SNAPSHOTS, DRAWS = 1000, 32, 0.05, 50, 1000
+STEPS, BATCH, SNAPSHOTS, DRAWS = 1000, 32, 50, 1000
 
 
-def swag(task: bnnexp.Task, seed: int) -> Callable[[Tensor], Tensor]:
+def swag(task: bnnexp.Task, seed: int, rate: float = 0.05, step: float = 0.02) -> Callable[[Tensor], Tensor]:
+    """Adam finds the mode with `step`, and descent then moves around it at `rate`."""
     network, rows = task.network(), len(task.x)
     weights = [weight for weight in network.parameters() if weight.requires_grad]
 
-    def step(optimiser: torch.optim.Optimizer, batch: Tensor) -> None:
+    def descend(optimiser: torch.optim.Optimizer, batch: Tensor) -> None:
         optimiser.zero_grad()
         fit = task.log_likelihood(network(task.x[batch]), task.y[batch]) / len(batch)
         (-fit - task.log_prior(network) / rows).backward()
         clip_grad_norm_(weights, 1.0)
         optimiser.step()
 
-    adam, sgd, visited = torch.optim.Adam(weights, 0.02), torch.optim.SGD(weights, RATE), []
+    adam, sgd, visited = torch.optim.Adam(weights, step), torch.optim.SGD(weights, rate), []
     for _ in range(STEPS):
-        step(adam, torch.arange(rows))
+        descend(adam, torch.arange(rows))
     for number in range(1, STEPS + 1):
-        step(sgd, torch.randperm(rows)[:BATCH])
+        descend(sgd, torch.randperm(rows)[:BATCH])
         if number % (STEPS // SNAPSHOTS) == 0:
             visited.append(parameters_to_vector(weights).detach())
 
