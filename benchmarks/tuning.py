@@ -25,13 +25,15 @@ class Example(NamedTuple):
 
 EXAMPLES = {
     "dropout": Example(
-        "MC dropout", "examples/dropout.py:dropout", {"step": [0.02, 0.002], "rate": [0.1, 0.003, 0.02, 0.3]}
+        "tuned MC dropout",
+        "examples/dropout.py:dropout",
+        {"step": [0.02, 0.002], "rate": [0.1, 0.003, 0.02, 0.3]},
     ),
     "swag": Example(
-        "SWAG", "examples/swag.py:swag", {"step": [0.02, 0.002], "rate": [0.05, 0.002, 0.01, 0.25]}
+        "tuned SWAG", "examples/swag.py:swag", {"step": [0.02, 0.002], "rate": [0.05, 0.002, 0.01, 0.25]}
     ),
     "ivon": Example(
-        "IVON", "examples/ivon_opt.py:ivon", {"rate": [0.1, 0.02, 0.5], "hessian": [1.0, 0.1, 30.0]}
+        "tuned IVON", "examples/ivon_opt.py:ivon", {"rate": [0.1, 0.02, 0.5], "hessian": [1.0, 0.1, 30.0]}
     ),
 }
 

@@ -28,6 +28,7 @@ class Code(StrEnum):
     WRONG_MEAN = auto()
     WRONG_SPREAD = auto()
     # Of the user's method or predictions
+    FAILED = auto()
     PROBABILITIES = auto()
     NO_SPREAD = auto()
     NO_AWAY_ROWS = auto()

@@ -196,6 +196,7 @@ def _summarise(runs: list[Run], out: Path) -> None:
                 sentences.append(f"{len(run.failures)} steps failed.")
             if run.request.variants[0].config.cache:
                 sentences.append("What finished is kept: the same command computes only what is missing.")
+                sentences += ["Your own methods run again."] * any(own.afresh for own in run.units.values())
             if log.exists():
                 sentences.append(f"See {log}")
             print(*sentences, file=sys.stderr)

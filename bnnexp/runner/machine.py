@@ -2,6 +2,7 @@
 
 import os
 import platform
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -30,7 +31,8 @@ def processor() -> str:
     with suppress(OSError, StopIteration):
         lines = Path("/proc/cpuinfo").read_text().splitlines()
         return next(line for line in lines if line.startswith("model name")).partition(":")[2].strip()
-    return platform.processor() or platform.machine()
+    # Elsewhere Python knows only its family, which would pass two machines for one.
+    return f"{platform.machine()} {zlib.crc32(platform.node().encode()):08x}"
 
 
 def hardware() -> dict[str, Any]:

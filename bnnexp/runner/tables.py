@@ -40,6 +40,11 @@ def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:
     return table[np.logical_and.reduce([table[column] == value for column, value in values.items()])]
 
 
+def without(table: pd.DataFrame, others: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The rows whose values of these keys none of the others has."""
+    return table[~pd.MultiIndex.from_frame(table[keys]).isin(list(others[keys].itertuples(index=False)))]
+
+
 def guard(text: str) -> str:
     """Puts an apostrophe before text that a spreadsheet would run."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

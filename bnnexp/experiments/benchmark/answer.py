@@ -23,6 +23,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         },
         problems=board.settled(DISTANCES[0]),
         first=next((own if len(own) else ranked).itertuples(), None),
+        chosen=len(own) and (board.ranking.label == own.label.iloc[0]).sum() > 1,
         count=len(ranked),
         rows=list(board.ranking.itertuples()),
         mixed=board.ranking.published.nunique() > 1,

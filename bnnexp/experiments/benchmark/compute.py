@@ -7,15 +7,18 @@ from bnnexp.comparison.assessment import Assessment
 from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
 from bnnexp.comparison.keys import FRESH, built_in_methods
 from bnnexp.comparison.own_methods import OwnFunction
+from bnnexp.errors import UserError
 from bnnexp.experiments.benchmark.config import Config
 from bnnexp.experiments.benchmark.entries import Entry, entries
 from bnnexp.experiments.benchmark.prose import PROSE
+from bnnexp.experiments.benchmark.published import published_results
 from bnnexp.experiments.benchmark.stored import Identity, stored_references
 from bnnexp.experiments.benchmark.suites import FLOOR_SHARE, PRECISE_CHAINS
 from bnnexp.fitting.keys import FitSettings
 from bnnexp.fitting.prepared import prepare
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.numerics.seeds import seed_from
+from bnnexp.report.methods import METHOD_STYLES
 from bnnexp.runner.unit import Plan, Unit
 
 
@@ -26,10 +29,7 @@ class Planned:
     entry: Entry
     cells: Sequence[Cell]
     identities: Sequence[Identity]
-
-    @property
-    def stored(self) -> list[bool]:
-        return [isinstance(cell.given[REFERENCE], Assessment) for cell in self.cells]
+    stored: bool  # whether their references are
 
 
 def _chains(config: Config, entry: Entry, cell: Cell, seed: int) -> Unit:
@@ -67,22 +67,31 @@ def _planned(config: Config, entry: Entry, own: Mapping[str, OwnFunction]) -> Pl
         )
         for number, split in enumerate(entry.splits)
     ]
-    identities = list(map(Identity.of, bare))
-    stored: Sequence[Assessment | None] = [None] * len(bare)
-    if entry.standard:
-        stored = stored_references(entry.name, entry.standard.version, bare, identities)
-    cells = [_with_methods(config, entry, *pair, own) for pair in zip(bare, stored, strict=True)]
-    return Planned(entry, cells, identities)
+    identities = [Identity.of(cell, whole=not entry.standard) for cell in bare]
+    stored = stored_references(entry.name, entry.standard.version, bare, identities) if entry.standard else []
+    cells = [
+        _with_methods(config, entry, cell, stored[cell.repeat] if stored else None, own) for cell in bare
+    ]
+    return Planned(entry, cells, identities, bool(stored))
+
+
+def _check_names(config: Config) -> None:
+    shown = {style.label for style in METHOD_STYLES.values()}
+    if config.published:
+        shown |= set(published_results().method)
+    for name in shown & {*config.own_methods, *dict(config.labels).values()}:
+        raise UserError(f"Another method of the benchmark is called {name}. Give yours another label.")
 
 
 def plan(config: Config) -> Plan:
+    _check_names(config)
     own = read_own_methods(config)
     planned = [_planned(config, entry, own) for entry in entries(config)]
     compared = plan_of([cell for problem in planned for cell in problem.cells])
     named = [problem for problem in planned if problem.entry.standard]
     notes = PROSE.paragraphs(
         "notes",
-        unmatched=[problem.entry.name for problem in named if not all(problem.stored)],
+        unmatched=[problem.entry.name for problem in named if not problem.stored],
         own_keys=config.own_keys if named else [],
     )
     return replace(compared, notes=[*compared.notes, *notes], inputs=planned)

@@ -31,7 +31,7 @@ class _Chosen(MethodKeys):
         default=None, description=f"{METHODS}; null runs none, and shows the published results alone"
     )
     splits: int | None = Field(
-        ge=1, le=100, description=f"of each problem, at most; null takes {SPLITS}, or all that it has"
+        ge=1, le=100, description=f"the most splits of each problem; null means {SPLITS}"
     )
     published: bool = Field(default=True, description="show the published results beside yours")
     reference: Literal["stored", "recompute"] = Field(

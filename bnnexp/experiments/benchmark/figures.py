@@ -102,7 +102,8 @@ def cost_figure(board: Board, name: str = "benchmark_cost") -> CaptionedFigure |
         timed=len(timed),
         untimed=len(untimed),
         swept=fits.label.duplicated().any(),
-        unranked=board.unranked,
+        unranked=[*board.unranked, *board.ranking.method[board.ranking.score.isna()]],
+        single=(board.references.groupby("problem").size() == 1).any(),
         unconverged=list(fits.method[~fits.converged.astype(bool)]),
     )
     return replace(drawn, name=name)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
@@ -56,9 +57,12 @@ def _run(words: Sequence[str]) -> RunFolder:
             process.terminate()
             raise
     output = "".join(lines)
+    errors = output[max(0, output.find("bnnexp: ")) :].removeprefix("bnnexp: ").strip()
+    if not (reports := re.findall(r"^  Open (.*)report\.html", output, re.MULTILINE)):
+        raise UserError(errors)
     if process.returncode:
-        raise UserError(output[max(0, output.find("bnnexp: ")) :].removeprefix("bnnexp: ").strip())
-    return RunFolder(Path(re.findall(r"^  Open (.*)report\.html", output, re.MULTILINE)[-1]))
+        warnings.warn(f"Some fits failed, and the table has the others. {errors}", stacklevel=3)
+    return RunFolder(Path(reports[-1]))
 
 
 def benchmark(
@@ -66,6 +70,7 @@ def benchmark(
     *,
     args: Mapping[str, Any] | None = None,
     label: str | None = None,
+    beside: Sequence[str] = (),
     each_split: bool = False,
     out: Name = "outputs",
     **keys: Any,
@@ -77,6 +82,7 @@ def benchmark(
             None gives the published results alone.
         args: keywords for it. The values of a list are compared.
         label: what the table and the figures call it, in the place of its name.
+        beside: built-in methods to run here too, such as `["meanfield"]`, so that their costs compare.
         each_split: give the rows of `results.csv`, and not their means.
         out: where the run's folder goes, with its report, figures and LaTeX.
         keys: those of `bnnexp experiment=benchmark`, such as `suite="uci"`, `problem=["gap", "mine.csv"]` or
@@ -96,12 +102,16 @@ def benchmark(
     if not (method is None or callable(method)):
         raise UserError(f"method must be a function of a task and a seed, not a {type(method).__name__}.")
     with tempfile.TemporaryDirectory() as scratch:
-        code, config, words = Path(scratch, "notebook.py"), Path(scratch, "config.yaml"), []
+        code, config = Path(scratch, "notebook.py"), Path(scratch, "config.yaml")
+        methods = [beside] if isinstance(beside, str) else list(beside)
         if method:
             code.write_text(_source(method), encoding="utf-8")
             own = getattr(getattr(method, "func", method), "__name__", "").strip("_<>")
             keys |= {"labels": {NAME: label or own or NAME}} | ({"args": {NAME: dict(args)}} if args else {})
-            words.append(f"method={code}:{NAME}")
+            methods.append(f"{code}:{NAME}")
+        # Code runs only if the command names it.
+        words = [f"method=[{','.join(methods)}]"] * bool(methods)
+        words += [f"network={keys.pop('network')}"] if keys.get("network") else []
         config.write_text(json.dumps(keys, default=_plain, ensure_ascii=False), encoding="utf-8")
         folder = _run([*words, "--config", str(config), f"--out={fspath(out)}"])
     parts = {

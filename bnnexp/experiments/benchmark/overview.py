@@ -9,6 +9,7 @@ from bnnexp.claims import MIN_REPEATS
 from bnnexp.experiments.benchmark.figures import cost_figure
 from bnnexp.experiments.benchmark.prose import PROSE
 from bnnexp.experiments.benchmark.ranking import MEASURES, Board, Measure
+from bnnexp.experiments.benchmark.suites import SUITES
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.methods import style_of
 from bnnexp.report.overview import Overview, Setting
@@ -64,6 +65,11 @@ def overview(settings: Sequence[Setting]) -> Overview:
         splits=sorted(set(splits)),
         untested=list(splits.index[splits < MIN_REPEATS]),
         versions=board.references.dropna(subset="version").groupby("version").problem.unique().to_dict(),
+        fixed=[
+            name for name in board.references.dropna(subset="noise").problem.unique() if name in SUITES["uci"]
+        ],
+        tuned=(board.scored.published & (board.scored.arguments != "")).any(),
+        swept=(board.scored.groupby("label").method.nunique() > 1).any(),
         own=board.references.version.isna().any(),
         smoke=any(own.config.budget == "smoke" for own in settings),
     )

@@ -12,11 +12,13 @@ from bnnexp.claims import MIN_REPEATS, over_repeats
 from bnnexp.comparison.keys import FRESH
 from bnnexp.comparison.repeats import SCORES, TRUST
 from bnnexp.comparison.verdicts import PREDICTION, SHIFTED, SPREAD, Aspect
-from bnnexp.inference.methods import REFERENCE
+from bnnexp.inference.methods import CONTROL, REFERENCE
+from bnnexp.report.methods import style_of
 from bnnexp.report.overview import Setting
-from bnnexp.runner.tables import Tables, select
+from bnnexp.runner.tables import Tables, select, without
 
 EXACT = (REFERENCE, FRESH)  # which are shown, and do not compete
+WHERE = ["problem", "split"]
 TINY = 1e-12
 
 
@@ -44,7 +46,7 @@ def among_the_best(values: pd.DataFrame, overlap: float, logarithms: bool) -> pd
     """Which columns have the least mean, or cannot be told from it by a paired t-test over the rows."""
     finite = values.loc[:, np.isfinite(values).all()]
     found = pd.Series(False, index=values.columns)
-    if len(values) >= MIN_REPEATS and len(finite.columns):
+    if len(values) >= MIN_REPEATS and len(finite.columns) > 1:
         tested = np.log(finite.clip(lower=TINY)) if logarithms else finite
         for name in finite:
             found[name] = over_repeats(tested[name] - tested[finite.mean().idxmin()], overlap).low <= 0
@@ -57,7 +59,7 @@ def geometric_mean(by_problem: Sequence[pd.Series]) -> tuple[float, float, float
     if not logs:
         return np.nan, np.nan, np.nan
     mean = np.mean([own.mean(skipna=False) for own in logs])
-    half = 2 * np.sqrt(sum(own.var() / len(own) for own in logs)) / len(logs)
+    half = 2 * np.sqrt(sum(own.var() / len(own) for own in logs if len(own) > 1)) / len(logs)
     return float(np.exp(mean)), float(np.exp(mean - half)), float(np.exp(mean + half))
 
 
@@ -71,12 +73,12 @@ class Board:
     @classmethod
     def of(cls, tables: Tables) -> "Board":
         results, references = tables["results"], tables["references"]
-        methods = results.groupby(["problem", "split"]).method.transform("nunique")
+        methods = results.groupby(WHERE).method.transform("nunique")
         results = results[methods == results.groupby("problem").method.transform("nunique")]
         timed = results[results.cpu_seconds.notna()].sort_values("published", kind="stable")
         machine = timed[timed.method != REFERENCE].head(1)
         same = results.machine.isin(machine.machine) & results.published.isin(machine.published)
-        kept = references.merge(results[["problem", "split"]].drop_duplicates())
+        kept = references.merge(results[WHERE].drop_duplicates())
         return cls(results.assign(cpu_seconds=results.cpu_seconds.where(same)), kept)
 
     @classmethod
@@ -90,12 +92,18 @@ class Board:
         edited = first.problem[first.groupby("problem").checksum.transform("nunique") > 1]
         for table in results, references:
             table.loc[table.problem.isin(edited), "problem"] += " (" + table.setting + ")"
-        shared = results.published | (results.method == REFERENCE)
-        twice = results.method[~shared & results.duplicated(["problem", "split", "method"], keep=False)]
+        ran = results[~results.published]
+        kept = pd.concat([ran, without(results[results.published], ran, ["problem", "method"])]).sort_index()
+        own = ~kept.published & ~kept.method.isin([REFERENCE, CONTROL])
+        twice = own & kept.method.isin(kept.method[own & kept.duplicated([*WHERE, "method"])])
         for name in "label", "method":
-            results.loc[~shared & results.method.isin(twice), name] += ", " + results.setting
-        results = results.drop_duplicates(["problem", "split", "method"])
-        return cls.of({"results": results, "references": references.drop_duplicates(["problem", "split"])})
+            renamed = zip(kept.loc[twice, name], kept.setting[twice], strict=True)
+            kept.loc[twice, name] = [
+                ", ".join(filter(None, [style_of(text).label, run])) for text, run in renamed
+            ]
+        trust = references.reference.map(TRUST) + references.away_reference.map(TRUST)
+        least = references.loc[trust.groupby([references[name] for name in WHERE], sort=False).idxmin()]
+        return cls.of({"results": kept.drop_duplicates([*WHERE, "method"]), "references": least})
 
     @cached_property
     def problems(self) -> list[str]:
@@ -149,6 +157,8 @@ class Board:
         counted = dict.fromkeys(["score", "cpu_seconds"], self.settled(DISTANCES[0]))
         found = {"label": rows.label.iloc[0], "arguments": rows.arguments.iloc[0]}
         found |= {"published": rows.published.all(), "converged": rows.converged.all()}
+        each = [geometric_mean([select(rows, problem=problem).score])[0] for problem in counted["score"]]
+        found["within"] = sum(score < 1 for score in each)
         for name, problems in (counted | {own.column: self.settled(own) for own in DISTANCES}).items():
             estimate = geometric_mean([select(rows, problem=problem)[name] for problem in problems])
             found |= zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True)
@@ -166,9 +176,7 @@ class Board:
         if not found:
             return pd.DataFrame(columns=["method", "rank", "score", "published", "cpu_seconds"])
         table = pd.DataFrame(found).sort_values("score", kind="stable", ignore_index=True)
-        return table.assign(
-            rank=table.score[~table.method.isin(EXACT)].rank(method="min", na_option="bottom")
-        )
+        return table.assign(rank=table.score[~table.method.isin(EXACT)].rank(method="min"))
 
     @property
     def unranked(self) -> list[str]:

@@ -16,6 +16,7 @@ from bnnexp.inference.distances import TOLERANCES
 from bnnexp.numerics.seeds import digest
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.problems.problem import Standard
+from bnnexp.runner.unit import Arrays
 
 FOLDER = Path(__file__).parent / "published"
 ARCHIVE = Archive(
@@ -35,13 +36,16 @@ class Identity:
 
     @classmethod
     @standard_torch()
-    def of(cls, cell: Cell) -> "Identity":
+    def of(cls, cell: Cell, whole: bool) -> "Identity":
+        """With `whole` the checksum covers any network or saved prior too, but may change with the version."""
         target, regions = cell.fit.target, cell.regions
         rows = [
             np.asarray(own, "<f4")
             for own in (target.x, target.y, regions.test_x, regions.test_y, regions.away_x)
         ]
         keys = {name: getattr(cell.fit.settings, name) for name in MODEL}
+        if whole:
+            keys["model"] = target.model
         # Unlike numpy's newer generators, this one promises the same numbers in every version.
         positions = np.random.RandomState(0).normal(*target.model.prior_moments(), (PROBES, target.size))
         density = target.torch_density()
@@ -83,18 +87,16 @@ def packed(name: str, version: int, splits: Sequence[tuple[Identity, Assessment]
 
 def stored_references(
     name: str, version: int, cells: Sequence[Cell], identities: Sequence[Identity]
-) -> list[Assessment | None]:
-    """For a problem's first splits. Each is missing unless it is of the very same rows and model."""
-    found: list[Assessment | None] = [None] * len(cells)
+) -> list[Assessment]:
+    """For a problem's first splits; or none, unless all are of the very same rows and model."""
     if not (path := FOLDER / f"{name}.npz").exists():
-        return found
+        return []
     description, arrays = ARCHIVE.read(path, Description, ())
-    for number, (cell, wanted, held) in enumerate(zip(cells, identities, description.splits, strict=False)):
-        if description.version == version and held.matches(wanted):
-            own = {
-                key.removeprefix(f"{number}/"): array.astype(float) if array.dtype.kind == "f" else array
-                for key, array in arrays.items()
-                if key.startswith(f"{number}/")
-            }
-            found[number] = Assessment.load(cell.fit.target.model, own)
-    return found
+    same = sum(map(Identity.matches, description.splits, identities)) == len(identities)
+    if description.version != version or not same:
+        return []
+    splits: list[Arrays] = [{} for _ in description.splits]
+    for key, array in arrays.items():
+        number, _, own = key.partition("/")
+        splits[int(number)][own] = array.astype(float) if array.dtype.kind == "f" else array
+    return [Assessment.load(cell.fit.target.model, own) for cell, own in zip(cells, splits, strict=False)]

@@ -12,16 +12,18 @@ from bnnexp.comparison.cells import Cell
 from bnnexp.comparison.keys import FRESH
 from bnnexp.comparison.measures import REGIONS
 from bnnexp.comparison.results import Assessed, assessed, long_table, timing
+from bnnexp.comparison.verdicts import reason_columns
 from bnnexp.experiments.benchmark.compute import Planned
 from bnnexp.experiments.benchmark.config import Config
 from bnnexp.experiments.benchmark.published import published_results
+from bnnexp.experiments.benchmark.ranking import WHERE
 from bnnexp.experiments.benchmark.stored import packed, shortcoming
 from bnnexp.inference.methods import REFERENCE
-from bnnexp.runner.tables import Tables, select
+from bnnexp.reasons import Code, Reason
+from bnnexp.runner.tables import Tables, select, without
 from bnnexp.runner.unit import Results
 
 CHECKSUM_DIGITS = 12
-WHERE = ["problem", "split"]
 OF_EACH_REGION = [
     "prediction_distance",
     "spread_distance",
@@ -47,14 +49,14 @@ def _side_by_side(table: pd.DataFrame, both: Sequence[str], near: Sequence[str])
 
 def _described(problem: Planned) -> Iterator[dict[str, Any]]:
     standard = problem.entry.standard
-    for cell, identity, stored in zip(problem.cells, problem.identities, problem.stored, strict=True):
+    for cell, identity in zip(problem.cells, problem.identities, strict=True):
         target, settings = cell.fit.target, cell.fit.settings
         yield {
             "problem": problem.entry.name,
             "split": cell.repeat,
             "version": standard.version if standard else np.nan,
             "checksum": identity.checksum[:CHECKSUM_DIGITS],
-            "stored": stored,
+            "stored": problem.stored,
             "tests": standard.tests if standard else "",
             "rows": target.rows,
             "network": target.label,
@@ -85,24 +87,34 @@ def _arguments(config: Config, method: str) -> dict[str, Any]:
     return {"label": label, "arguments": json.dumps(given, ensure_ascii=False) if given else ""}
 
 
-def _with_published(config: Config, run: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
+def _with_failures(config: Config, run: pd.DataFrame) -> pd.DataFrame:
+    """A method of the user's that failed on a problem keeps its rows there, with no numbers."""
+    asked = (
+        run[WHERE]
+        .drop_duplicates()
+        .merge(pd.DataFrame({"method": list(config.own_methods)}, dtype=str), "cross")
+    )
+    failed = without(asked, run, [*WHERE, "method"]).assign(
+        converged=False, **reason_columns(Reason(Code.FAILED))
+    )
+    return pd.concat([run, failed], ignore_index=True) if len(failed) else run
+
+
+def _with_published(run: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
     """A built-in method that was run takes the place of its published rows."""
-    matching = references[references.stored][[*WHERE, "checksum"]]
-    rows, ran = published_results().merge(matching), run[run.method != REFERENCE]
-    rows = rows[~rows.method.isin(set(ran.method) - config.own_methods.keys())]
-    renamed = {name: f"{name} (published)" for name in {*ran.method, *ran.label}}
-    rows = rows.replace({"method": renamed, "label": renamed}) if renamed else rows
+    matching, ran = references[references.stored][[*WHERE, "checksum"]], run[run.method != REFERENCE]
+    rows = without(published_results().merge(matching), ran, ["problem", "method"])
     if len(ran):  # seconds from different machines cannot be compared
         rows = rows.assign(cpu_seconds=np.nan, machine="")
     return pd.concat([run, rows.dropna(axis=1, how="all")], ignore_index=True) if len(rows) else run
 
 
 def _results(config: Config, table: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
-    run = _side_by_side(table, OF_EACH_REGION, [*SCORES, *WORK])
+    run = _with_failures(config, _side_by_side(table, OF_EACH_REGION, [*SCORES, *WORK]))
     named = pd.DataFrame([_arguments(config, method) for method in run.method]).assign(published=False)
     run = pd.concat([run.iloc[:, :3], named, run.iloc[:, 3:]], axis=1)
     run = run.merge(references[[*WHERE, "checksum"]])
-    rows = _with_published(config, run, references) if config.published else run
+    rows = _with_published(run, references) if config.published else run
     return references[[*WHERE, "version"]].merge(rows).astype({"version": "Int64", "gradients": float})
 
 
