@@ -37,7 +37,7 @@ class Identity:
     @classmethod
     @standard_torch()
     def of(cls, cell: Cell, whole: bool) -> "Identity":
-        """With `whole` the checksum covers any network or saved prior too, but may change with the version."""
+        """With `whole` the checksum covers any network or saved prior too, but may change in a release."""
         target, regions = cell.fit.target, cell.regions
         rows = [
             np.asarray(own, "<f4")
