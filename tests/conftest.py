@@ -26,6 +26,13 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_every_experiment.py")
 
 
+@pytest.fixture(autouse=True)
+def no_downloads(monkeypatch):
+    """A test that needs a server starts its own. With these addresses, a request fails before it is sent."""
+    monkeypatch.setattr("bnnexp.data.uci_files.SITE", "http:///")
+    monkeypatch.setattr("bnnexp.data.fashion_files.PUBLISHER", "http://")
+
+
 @pytest.fixture(scope="session")
 def test_data():
     """The folder of outside reference data."""

@@ -98,6 +98,7 @@ class PreparedFit:
         )
 
 
+@standard_torch()
 def prepare(settings: FitSettings, data: Dataset, build: Builder | None = None) -> PreparedFit:
     """Raises `UserError` for keys that do not suit the table, before any work."""
     definite = resolved(settings, data)

@@ -134,15 +134,14 @@ def monitored_at(posterior: Posterior, x: NDArray[Any], name: str) -> NDArray[np
 
 
 def predictions_of(
-    posterior: Posterior, regions: Regions, chains: slice = slice(None)
+    posterior: Posterior, regions: Regions, chains: slice | None = None
 ) -> dict[str, Prediction]:
     """By region, from all of the draws, or from those of some chains."""
     stored = _stored_predictions(posterior.model, posterior.arrays)
     if not stored:
-        return regions.predictions(
-            replace(posterior, arrays={**posterior.arrays, "draws": posterior.arrays["draws"][chains]})
-        )
-    chosen = range(len(stored["data"].mean))[chains]
+        some = {"draws": posterior.arrays["draws"][chains]} if chains else {}
+        return regions.predictions(replace(posterior, arrays={**posterior.arrays, **some}))
+    chosen = range(len(stored["data"].mean))[chains or slice(None)]
     return {region: own.mixture([own.take(n) for n in chosen]) for region, own in stored.items()}
 
 

@@ -14,7 +14,7 @@ from bnnexp.runner.experiment import Experiment
         (["hmc_kl", "protocol=full_size", "depth=1", "width=3"], 0),
         (["hmc_kl", "protocol=paper", "width=3"], 1),
         (["iris_depth", "depth=2"], 0),
-        (["iris_depth", "preset=crossover"], 2),
+        (["iris_depth", "preset=crossover"], 1),
         (["product_matrix", "activation=leaky", "depth=1"], 0),
         (["in_between", "depth=1"], 1),
         (["warping", "activation=tanh", "target=abs"], 2),

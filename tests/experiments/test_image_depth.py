@@ -26,7 +26,7 @@ def test_meanfield_and_the_control_run_at_each_depth_and_the_others_at_the_least
 
 
 def test_without_fashion_mnist_it_says_how_to_get_it(command, monkeypatch):
-    def locate():
+    def locate(directory):
         raise Unavailable("FashionMNIST is not on this machine")
 
     monkeypatch.setattr("bnnexp.problems.builtin.fashion.locate", locate)

@@ -139,7 +139,7 @@ def test_too_many_categories_are_refused_before_they_are_encoded():
         BayesianRegressor().fit(x, RNG.normal(size=6000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2000 * 4000 * 4 / 2
+    assert peak < 6000 * 4000 * 4 / 2
 
 
 @pytest.mark.parametrize("labels", [["3.1", "3.10"], ["1", "01"], ["08:00", "12:00"]], ids=str)

@@ -174,7 +174,9 @@ def test_more_chains_repeat_no_gradient_of_those_in_the_cache_and_give_what_an_e
         return cache.load(unit), sum(ran), len(later)
 
     monkeypatch.setattr(Chain, "step", counted)
-    monkeypatch.setattr(stages, "_stopped", lambda _, found, spent: "budget" * int(spent.min() >= 6400))
+    monkeypatch.setattr(
+        stages, "_stopped", lambda _, chains, found: "budget" * int(chains.arrays["gradients"].min() >= 6400)
+    )
     monkeypatch.setattr(stages, "_needs_pooling", lambda long: True)
     monkeypatch.setattr(pooling, "WAVES", (2,))
     (_, two, later), (grown, added, _) = reference(2, "kept"), reference(4, "kept")

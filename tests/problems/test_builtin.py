@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import pairwise_distances
@@ -12,11 +14,13 @@ def dim_images(part):
 
 @pytest.mark.parametrize("name", problem_names())
 def test_rows_away_are_further_from_the_training_rows_than_held_out_ones_and_repeats_differ(
-    name, monkeypatch
+    name, monkeypatch, request
 ):
-    monkeypatch.setattr(fashion, "locate", lambda: None)
+    monkeypatch.setattr(fashion, "locate", lambda directory: None)
     monkeypatch.setattr(fashion, "read_part", lambda folder, part: dim_images(part))
     problem = problem_named(name)
+    if problem.splits:  # a UCI table
+        problem = replace(problem, split=problem.read_from(str(request.getfixturevalue("test_data") / "uci")))
     split, again, other = (problem.split(0, repeat) for repeat in (0, 0, 1))
     held_out, away = (
         pairwise_distances(x, split.data.train[:, :-1]).min(axis=1).mean()

@@ -43,9 +43,14 @@ def test_no_damaged_byte_changes_a_result_unnoticed(tmp_path):
             }
 
 
+def smoke_units(configure, name):
+    keys = ["problem=gap", "method=all", "reference=recompute"] if name == "benchmark" else []
+    return with_needs(experiments()[name].compute.plan(configure(name, "budget=smoke", *keys)).units).values()
+
+
 @pytest.mark.parametrize("name", sorted(experiments()))
 def test_no_unit_depends_on_a_plot_a_claim_or_advice(configure, name):
-    units = with_needs(experiments()[name].compute.plan(configure(name, "budget=smoke")).units).values()
+    units = smoke_units(configure, name)
     modules = {module for unit in units for module in unit.sources}
     files = {file for module in modules for file in source.source_files(module)}
     reached = {part for file in files for part in file.relative_to(source.PACKAGE).with_suffix("").parts}
@@ -73,7 +78,7 @@ def test_code_changes_the_digest_and_comments_do_not(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", sorted(experiments()))
 def test_rewording_the_table_reader_recomputes_no_unit(configure, name):
-    units = with_needs(experiments()[name].compute.plan(configure(name, "budget=smoke")).units).values()
+    units = smoke_units(configure, name)
     modules = {module for unit in units for module in (unit.function.__module__, *unit.modules)}
     reached = {file.parent for module in modules for file in source.source_files(module)}
     assert source.PACKAGE / "numerics" in reached

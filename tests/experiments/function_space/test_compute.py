@@ -24,7 +24,13 @@ KEYS = ["problem", "activation", "depth", "width", "method", "region", "repeat"]
 def test_the_paper_budget_repeats_what_the_claims_need_and_never_pools(configure):
     trials = plan(configure("function_space", "budget=paper")).inputs.cells
     counts = Counter((*trial.labels.values(), method) for trial in trials for method in trial.units)
-    assert {trial.labels["problem"] for trial in trials} == set(problem_names())
+    assert {trial.labels["problem"] for trial in trials} == {
+        "moons",
+        "paper_moons",
+        "gap",
+        "diabetes",
+        "cancer",
+    }
     assert {trial.labels["width"] for trial in trials if trial.labels["problem"] == "paper_moons"} == {
         333,
         30,
