@@ -16,7 +16,6 @@ from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
-from bnnexp.problems.builtin import problem_names
 
 KEYS = ["problem", "activation", "depth", "width", "method", "region", "repeat"]
 
