@@ -20,9 +20,10 @@ def dropout(
         layer.register_forward_pre_hook(lambda _, inputs: nn.functional.dropout(inputs[0], rate))
     optimiser = torch.optim.Adam(network.parameters(), step)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, STEPS)
-    for _ in range(STEPS):
+    for number in range(STEPS):
         optimiser.zero_grad()
-        loss = -task.log_likelihood(network(task.x)) - task.log_prior(network)
+        # At full strength from the start, the prior can switch a deep network off before it has learnt.
+        loss = -task.log_likelihood(network(task.x)) - min(1, 2 * number / STEPS) * task.log_prior(network)
         loss.backward()
         optimiser.step()
         schedule.step()

@@ -19,16 +19,17 @@ def swag(task: bnnexp.Task, seed: int, rate: float = 0.05, step: float = 0.02) -
     network, rows = task.network(), len(task.x)
     weights = [weight for weight in network.parameters() if weight.requires_grad]
 
-    def descend(optimiser: torch.optim.Optimizer, batch: Tensor) -> None:
+    def descend(optimiser: torch.optim.Optimizer, batch: Tensor, prior: float = 1.0) -> None:
         optimiser.zero_grad()
         fit = task.log_likelihood(network(task.x[batch]), task.y[batch]) / len(batch)
-        (-fit - task.log_prior(network) / rows).backward()
+        (-fit - prior * task.log_prior(network) / rows).backward()
         clip_grad_norm_(weights, 1.0)
         optimiser.step()
 
     adam, sgd, visited = torch.optim.Adam(weights, step), torch.optim.SGD(weights, rate), []
-    for _ in range(STEPS):
-        descend(adam, torch.arange(rows))
+    for number in range(STEPS):
+        # At full strength from the start, the prior can switch a deep network off before it has learnt.
+        descend(adam, torch.arange(rows), min(1, 2 * number / STEPS))
     for number in range(1, STEPS + 1):
         descend(sgd, torch.randperm(rows)[:BATCH])
         if number % (STEPS // SNAPSHOTS) == 0:
