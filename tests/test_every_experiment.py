@@ -61,6 +61,7 @@ def run_page(name, command):
         elif program == "bnnexp":
             command(
                 *words,
+                *["problem=gap"] * ("experiment=benchmark" in words),
                 *{"experiment": ["budget=smoke"], "fit": ["gradients=12000"]}.get(words[0].split("=")[0], []),
             )
     return python

@@ -58,7 +58,7 @@ def test_the_index_opens_on_a_figure_and_has_the_findings_and_then_the_17_figure
 def test_the_reference_is_small_and_its_links_work():
     assert sum(path.stat().st_size for path in REFERENCE.rglob("*") if path.is_file()) < 15e6
     reports = {path for path in Page(REFERENCE / "index.html").targets() if path.name == "report.html"}
-    assert len(reports) == 7
+    assert len(reports) == 8
     for report in reports:
         assert Page(report).targets() >= set(report.parent.glob("figures/*"))
 

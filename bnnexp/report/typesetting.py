@@ -29,7 +29,11 @@ _SPECIAL |= {
 }
 _SPECIAL |= {"†": r"\dag{}", "‡": r"\ddag{}", "§": r"\S{}", "±": r"$\pm$", "∞": r"$\infty$"}
 MARKDOWN_MARK = "<!-- Written by bnnexp. -->\n"
-FITTING_COLUMNS = 6  # with a caption, a table of more is scaled to the text's width
+# Each shrinks a captioned table, which is in box 0, if the page is too small for it.
+FITTED = (
+    r"\ifdim\wd0>\linewidth \sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
+    r"\ifdim\dimexpr\ht0+\dp0\relax>0.76\textheight \sbox0{\resizebox*{!}{0.76\textheight}{\usebox0}}\fi",
+)
 
 
 class Number(NamedTuple):
@@ -79,15 +83,16 @@ def latex(printed: pd.DataFrame, caption: str = "") -> str:
     if not caption:
         lines = [r"{\small\setlength{\tabcolsep}{4pt}", *_tabular(printed), r"\end{tabular}}"]
         return LATEX_MARK + "\n".join([*lines, ""])
-    scaled = r"\resizebox{\linewidth}{!}" * (len(printed.columns) - 1 > FITTING_COLUMNS)
     lines = [
         r"% It also needs \usepackage{graphicx}.",
         r"\begin{table}[tp]",
         rf"\caption{{{escaped(caption)}}}",
         r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{0.9}",
-        scaled + "{%",
+        r"\sbox0{%",
         *_tabular(printed),
         r"\end{tabular}}",
+        *FITTED,
+        r"\usebox0",
         r"\end{table}",
     ]
     return LATEX_MARK + "\n".join([*lines, ""])

@@ -79,11 +79,12 @@ def cost_figure(board: Board, name: str = "benchmark_cost") -> CaptionedFigure |
             for label, own in untimed.groupby("label"):
                 _points(strip, own.index, own, measure.column, styles[label])
             strip.set(
-                xticks=[],
+                xticks=[0],
+                xticklabels=[" "],
                 xlim=(-1, len(untimed)),
                 xlabel="published" if untimed.published.all() else "elsewhere",
             )
-            strip.tick_params(left=not costs)
+            strip.tick_params(left=not costs, bottom=False)
             strip.spines.left.set_visible(not costs)
         for axes in filter(None, (costs, strip)):
             _distance_axis(axes, measure, fits[measure.column])
