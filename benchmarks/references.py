@@ -1,8 +1,9 @@
 """NumPyro's NUTS against stored references, on a model that is written here from its description alone.
 
-python -m benchmarks.references
+python -m benchmarks.references [SPLITS]
 """
 
+import sys
 from itertools import pairwise
 
 import jax
@@ -22,7 +23,7 @@ from bnnexp.numerics.model.prediction import ClassPrediction, ValuePrediction
 # Each problem's layers and activation. One is a regression with a learned noise, and one has three classes.
 NETWORKS = {"friedman": ((5, 20, 1), jnp.tanh), "iris": ((4, 10, 10, 3), jax.nn.relu)}
 PRIOR_SCALE, LOG_NOISE = 1.4142, dist.Normal(-1.0, 1.5)
-CHAINS, WARMUP, DRAWS = 4, 500, 5000
+CHAINS, WARMUP, DRAWS = 2, 500, 5000
 
 
 def outputs(problem, weights, x):
@@ -54,17 +55,17 @@ def prediction(problem, draws, x):
     return ValuePrediction.normal(values.mean(0), values.std(0), np.sqrt(values.var(0) + noise))
 
 
-def rows(problem):
+def rows(problem, splits=5):
     sampler = MCMC(
         NUTS(lambda x, y: model(problem, x, y), max_tree_depth=8),
         num_warmup=WARMUP,
         num_samples=DRAWS,
         num_chains=CHAINS,
-        chain_method="vectorized",
+        chain_method="sequential",
         progress_bar=False,
         jit_model_args=True,
     )
-    for cell in plan(single_config("benchmark", f"problem={problem}")).inputs[0].cells:
+    for cell in plan(single_config("benchmark", f"problem={problem}", f"splits={splits}")).inputs[0].cells:
         stored, target = cell.given["nuts"], cell.fit.target
         sampler.run(jax.random.key(cell.repeat), jnp.asarray(target.x), jnp.asarray(target.y))
         for region, x in ("data", cell.regions.test_x), ("away", cell.regions.away_x):
@@ -81,7 +82,7 @@ def rows(problem):
 
 
 if __name__ == "__main__":
-    table = pd.DataFrame(row for problem in NETWORKS for row in rows(problem))
+    table = pd.DataFrame(row for problem in NETWORKS for row in rows(problem, *sys.argv[1:]))
     table["splits_within"] = table.distance < table.floor
     means = {"distance": "mean", "floor": "mean", "splits_within": "sum"}
     print(table.groupby(["problem", "region", "measure"], sort=False).agg(means).round(4))

@@ -12,10 +12,12 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     if "distances" not in tables:
         return []
     rows = select(tables["distances"], region="data")
+    agreeing = select(rows[rows.method != MEANFIELD], prediction_verdict="agrees")
     return PROSE.paragraphs(
         "answer",
         images=problem_named(config.problem).label,
         verdicts={claim.verdict for name, claim in claims.items() if name.startswith(MEANFIELD)},
         meanfield=select(rows, method=MEANFIELD),
-        agreeing=[name for name in select(rows, prediction_verdict="agrees").method if name != MEANFIELD],
+        agreeing=list(agreeing.method),
+        in_spread=list(select(agreeing, spread_verdict="agrees").method),
     )
