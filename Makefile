@@ -36,7 +36,6 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks
 	$(BIN)/python -m benchmarks.mixture
 	$(BIN)/python -m benchmarks.own_network
-	$(BIN)/python -m benchmarks.references
 
 # bde's pins clash with those of the sampler's peers, so it and NGBoost have an environment of their own.
 bench-regressors: $(VENV)/.base
