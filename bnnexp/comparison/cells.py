@@ -1,6 +1,5 @@
 """A cell is a model on one repeat of a problem, with the methods that meet its reference there."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from bnnexp.comparison.keys import MethodKeys
 from bnnexp.comparison.own_methods import OwnFunction, OwnMethod, own_unit
 from bnnexp.errors import UserError
 from bnnexp.fitting.prepared import PreparedFit, budget_for
+from bnnexp.inference.distances import Floor
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.inference.regions import Regions
 from bnnexp.inference.registry import Method
@@ -59,7 +59,8 @@ class Cell:
     # Whether the reference counts only if it has mixed in both regions. It is then never pooled.
     mixed_only: bool = False
     has_reference: bool = True  # without one, the methods are only scored
-    floor: float = math.inf  # as in `Sampling`
+    floors: tuple[Floor, ...] = ()  # as in `Sampling`
+    starts_from_draws: bool = False  # whether its variational fits also start from the reference's draws
     # Assessments that are stored, or that another cell makes. The reference's takes the place of chains.
     given: Mapping[str, Assessment | Unit] = field(default_factory=dict)
 
@@ -76,8 +77,8 @@ class Cell:
         large = self.fit.target.model.network.large
         usual = budget_for(self.fit.settings, watched, self.device, regions if large else None)
         sampling = replace(usual.sampling, acceptance=self.acceptance, pooling=not self.mixed_only)
-        if math.isfinite(self.floor):
-            sampling = replace(sampling, regions=regions, floor=self.floor, draws=PRECISE_DRAWS)
+        if self.floors:
+            sampling = replace(sampling, regions=regions, floors=self.floors, draws=PRECISE_DRAWS)
         return replace(usual, sampling=sampling)
 
     @cached_property
@@ -91,16 +92,29 @@ class Cell:
         names = (method.name for method, _ in self.suited if method)
         return [*[REFERENCE] * (self.has_reference and REFERENCE not in self.given), *dict.fromkeys(names)]
 
-    def _assessment(self, method: Method, is_reference: bool = False) -> Unit:
-        target = self.fit.target
-        job = AssessmentJob(method, target.model, self.regions)
-        return job.unit(method.unit(target, self.budget, self.seed), is_reference)
+    def _fit(self, method: Method) -> Unit:
+        if method.name == REFERENCE:
+            return self._chains
+        arguments = self.fit.target, self.budget, self.seed
+        return (
+            method.unit_with_draws(*arguments, self._chains)
+            if self.starts_from_draws
+            else method.unit(*arguments)
+        )
+
+    @cached_property
+    def _chains(self) -> Unit:
+        return Method(REFERENCE).unit(self.fit.target, self.budget, self.seed)
+
+    def _assessment(self, method: Method) -> Unit:
+        job = AssessmentJob(method, self.fit.target.model, self.regions)
+        return job.unit(self._fit(method), is_reference=method.name == REFERENCE)
 
     @cached_property
     def units(self) -> dict[str, Unit]:
         """Each method's assessment, and first the reference's. A built-in one's first need is its fit."""
         units = {name: own for name, own in self.given.items() if isinstance(own, Unit)}
-        units |= {name: self._assessment(Method(name), name == REFERENCE) for name in self.built_in}
+        units |= {name: self._assessment(Method(name)) for name in self.built_in}
         for name, function in self.own_methods.items():
             seed = seed_from(self.seed, "own method")
             job = OwnMethod(

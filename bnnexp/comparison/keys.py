@@ -59,7 +59,7 @@ Keywords = tuple[tuple[str, Any], ...]
 class OwnChoice(NamedTuple):
     """A method of the user's, with one value for each of its arguments."""
 
-    function: str  # its name
+    label: str  # its name, without the arguments that are swept
     code: str  # as file.py:function
     arguments: Keywords
 
@@ -92,7 +92,7 @@ class MethodKeys(Settings):
             for chosen in product(*values.values()):
                 arguments = tuple(zip(values, chosen, strict=True))
                 swept = ", ".join(f"{name}={value}" for name, value in arguments if len(values[name]) > 1)
-                found[f"{label} ({swept})" if swept else label] = OwnChoice(function, code, arguments)
+                found[f"{label} ({swept})" if swept else label] = OwnChoice(label, code, arguments)
         return found
 
     def check_whole(self) -> None:

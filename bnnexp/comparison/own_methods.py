@@ -28,6 +28,7 @@ from bnnexp.runner.user_code import UserCode, blamed, place_of
 
 # For the estimate of a run's time: what torch's calls take, and the gradients of a usual method.
 GUESSED_SECONDS, GUESSED_GRADIENTS = 3.0, 20_000
+COLLAPSED = 0.02  # a mean output that varies by less from row to row is constant
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,9 @@ def _run(job: OwnMethod, x: Tensor) -> tuple[Tensor, float]:
 
 def _reason(job: OwnMethod, outputs: Tensor) -> Reason | None:
     """Probabilities in the place of logits would be judged to differ, however good the method."""
-    shares = outputs.shape[-1] == 1 or torch.allclose(outputs.sum(-1), torch.ones(()), atol=1e-2)
+    # A single logit that has collapsed to a constant may lie between 0 and 1 by chance.
+    varies = bool((outputs.mean(0).std(0) > COLLAPSED).any())
+    shares = varies if outputs.shape[-1] == 1 else torch.allclose(outputs.sum(-1), torch.ones(()), atol=1e-2)
     if (
         isinstance(job.target.model.likelihood, Classification)
         and shares

@@ -27,15 +27,16 @@ def assessed(cells: Sequence[Cell], results: Results) -> Assessed:
     failed = [
         (cell.labels, name) for cell in cells for name, unit in cell.units.items() if unit not in finished
     ]
-    return {
-        cell: {name: own for name, own in cell.given.items() if isinstance(own, Assessment)}
-        | {
+    found: Assessed = {}
+    for cell in cells:
+        methods = {
             name: Assessment.load(cell.fit.target.model, results.load(unit))
             for name, unit in cell.units.items()
             if (cell.labels, name) not in failed
         }
-        for cell in cells
-    }
+        methods |= {name: own for name, own in cell.given.items() if isinstance(own, Assessment)}
+        found[cell] = {name: methods[name] for name in sorted(methods, key=lambda name: name != REFERENCE)}
+    return found
 
 
 def _as_reference(cell: Cell, reference: Assessment) -> Assessment:

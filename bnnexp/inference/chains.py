@@ -36,6 +36,11 @@ def stacked(traces: Sequence[Trace], count: int | None = None) -> Arrays:
     return {name: np.array([chain[name] for chain in chains]) for name in chains[0]}
 
 
+def joined(groups: Sequence[Arrays]) -> Arrays:
+    """The chains of several groups as one, with the arrays that the last group has."""
+    return {name: np.concatenate([own[name] for own in groups]) for name in groups[-1]}
+
+
 def statistics_of(arrays: Mapping[str, NDArray[Any]]) -> list[Statistics]:
     return list(map(Statistics, *(arrays[field.name].tolist() for field in fields(Statistics))))
 

@@ -1,7 +1,7 @@
 """How far apart two posteriors' predictions are, and how near counts as agreeing."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,3 +26,14 @@ def distances(
         "spread_distance": mean(np.abs(own - true)) / total,
         "spread_ratio": mean(own) / total,
     }
+
+
+class Floor(NamedTuple):
+    """How near two halves of a reference's chains must be."""
+
+    region: str
+    measure: str
+    share: float  # of the measure's tolerance
+
+    def is_met(self, first: Prediction, second: Prediction) -> bool:
+        return distances(first, second)[f"{self.measure}_distance"] < self.share * TOLERANCES[self.measure]

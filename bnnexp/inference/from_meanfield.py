@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bnnexp.inference.methods import meanfield
 from bnnexp.inference.posterior import Posterior
@@ -16,10 +15,6 @@ from bnnexp.runner.unit import Arrays, Unit
 
 
 class FromMeanField(Rounds):
-    def first_scales(self, sds: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Mean-field's standard deviations (fits, size), as this family's scales."""
-        return sds
-
     def fit_after(self, seeds: Sequence[int], diagonals: Sequence[Posterior]) -> list[Posterior]:
         restarts = [diagonal.arrays["restarts"] for diagonal in diagonals]
         means, sds = np.concatenate(restarts).swapaxes(0, 1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
-from bnnexp.inference import methods
+from bnnexp.inference import from_draws, methods
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Budget
 from bnnexp.numerics.model import Model
@@ -54,6 +54,11 @@ class Method:
         return Unit(
             _fit_whole, (self, target, budget, seed), f"{self.name} {target.label}", modules=(self.module,)
         )
+
+    def unit_with_draws(self, target: Target, budget: Budget, seed: int, reference: Unit) -> Unit:
+        """A variational family also starts from the draws of `reference`, and keeps its best ELBO."""
+        usual, rounds = self.unit(target, budget, seed), self._declared("ROUNDS")
+        return from_draws.unit(rounds(target, budget.training), seed, usual, reference) if rounds else usual
 
     @standard_torch()
     def fit(self, target: Target, budget: Budget, seed: int, jobs: int = 1) -> Posterior:

@@ -27,6 +27,7 @@ RATE_DECAY = 0.7  # from one round to the next
 MAX_BATCH = 8192
 EPOCHS = 20
 ELBO_DRAWS = 1000
+START_SD = 1e-2
 USUAL_ROUNDS = 3  # for the estimate of a run's time
 
 
@@ -82,6 +83,10 @@ class Rounds(ABC):
             self.training.regions,
         )
 
+    def first_scales(self, sds: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Independent standard deviations (fits, size), as this family's scales."""
+        return sds
+
     def first_rate(self) -> float:
         return self.rate
 
@@ -123,7 +128,7 @@ class Rounds(ABC):
         schedule = self.schedule(0)
         return round(steps * schedule.samples / math.ceil(self.target.rows / MAX_BATCH))
 
-    def _round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
+    def train_round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device
         fit = train(self.target, family, schedule, seeds, **start._asdict(), device=device)
         steps = np.linspace(0, self.first_steps << number, schedule.epochs + 1)[1:]
@@ -140,7 +145,7 @@ class Rounds(ABC):
         fits, moving, number = list(fits), np.arange(len(fits)), 1
         while len(moving) and self.first_steps * (2 ** (number + 1) - 1) <= self.training.steps:
             seeds, means, scales, *_ = zip(*(fits[index] for index in moving), strict=True)
-            batch = self.of_fits(moving)._round(number, seeds, Start(means, scales))
+            batch = self.of_fits(moving).train_round(number, seeds, Start(means, scales))
             for index, later in zip(moving, batch, strict=True):
                 fits[index] = later.after(fits[index])
             moving = moving[[self._is_moving(fits[index], nested_elbos[index]) for index in moving]]
@@ -171,7 +176,7 @@ class Rounds(ABC):
         any `elbo` that a family within this one reached.
         """
         owners = np.repeat(np.arange(len(seeds)), list(map(len, seeds)))
-        first = iter(self.of_fits(owners)._round(0, list(chain(*seeds)), start))
+        first = iter(self.of_fits(owners).train_round(0, list(chain(*seeds)), start))
         ranked = [
             sorted(islice(first, len(own)), key=lambda fit: np.nan_to_num(-fit.elbo, nan=np.inf))
             for own in seeds
@@ -183,6 +188,13 @@ class Rounds(ABC):
             self.posterior([best, *restarts[1:]], before)
             for best, restarts, before in zip(settled, ranked, earlier, strict=True)
         ]
+
+    def fit_from(
+        self, seeds: Sequence[Sequence[int]], points: ArrayLike, earlier: Sequence[Mapping[str, float]] = ()
+    ) -> list[Posterior]:
+        """`fit`, from narrow Gaussians around these positions."""
+        scales = self.first_scales(np.full(np.shape(points), START_SD, np.float32))
+        return self.fit(seeds, Start(points, scales), earlier)
 
     def cost(self, fits: int) -> Cost:
         """Of so many fits at once."""
@@ -200,3 +212,10 @@ class Rounds(ABC):
         best, every = self.cost(1), self.cost(self.training.restarts)
         first = every.seconds * self.first_steps / self.training.steps
         return Cost(best.seconds + first, every.memory, best.usual + first)
+
+
+def best_of(*fits: Posterior) -> Posterior:
+    """The one with the highest ELBO, at the cost of them all."""
+    best = max(fits, key=lambda fit: np.nan_to_num(fit.diagnostics["elbo"], nan=-np.inf))
+    gradients = sum(fit.diagnostics["gradients"] for fit in fits)
+    return replace(best, diagnostics={**best.diagnostics, "gradients": gradients})

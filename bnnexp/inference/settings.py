@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from bnnexp.inference.distances import Floor
 from bnnexp.inference.regions import Regions
 
 
@@ -24,8 +25,7 @@ class Sampling:
     acceptance: float = 0.7
     pooling: bool = True  # whether many short chains replace long ones that do not mix
     regions: Regions | None = None  # in which a large network's draws are reduced to predictions
-    # The share of the tolerances within which two halves of the chains must agree in those regions.
-    floor: float = math.inf
+    floors: tuple[Floor, ...] = ()  # that the chains must also meet in those regions before they stop
 
 
 @dataclass(frozen=True)

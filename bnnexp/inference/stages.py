@@ -9,11 +9,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from bnnexp.inference import chains, pooling
 from bnnexp.inference.convergence import Mixing
-from bnnexp.inference.distances import TOLERANCES, distances
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.reduction import ChainReduction, predictions_of_halves, stacked_reductions
 from bnnexp.inference.settings import Sampling
@@ -76,7 +73,7 @@ def _go_on(params: tuple[Stage, Arrays]) -> dict[str, Any]:
     chain, budget = job.chain(checkpoint), job.sampling.gradients
     growth = GROWTH
     # Otherwise the last stage may take most of the budget, which is hours for these.
-    if job.target.model.network.large or math.isfinite(job.sampling.floor):
+    if job.target.model.network.large or job.sampling.floors:
         growth = max(growth, (budget / chain.gradients) ** (1 / (STAGES - job.number)))
     chain.draw_until(budget if job.number == STAGES - 1 else min(growth * chain.gradients, budget))
     return chain.checkpoint()
@@ -87,14 +84,10 @@ def next_stage(job: Stage, review: Arrays, checkpoint: Arrays) -> Arrays | Unit:
 
 
 def _halves_agree(sampling: Sampling, posterior: Posterior) -> bool:
-    if not (sampling.regions and math.isfinite(sampling.floor)):
+    if not (sampling.regions and sampling.floors):
         return True
     first, second = predictions_of_halves(posterior, sampling.regions)
-    return all(
-        distances(first[region], second[region])[f"{name}_distance"] < sampling.floor * tolerance
-        for region in first
-        for name, tolerance in TOLERANCES.items()
-    )
+    return all(floor.is_met(first[floor.region], second[floor.region]) for floor in sampling.floors)
 
 
 def _stopped(sampling: Sampling, posterior: Posterior, found: Mixing) -> str:
@@ -120,7 +113,7 @@ def review_stage(job: Stage, *results: Arrays) -> dict[str, Any]:
         return results[0]
     model, sampling = job.target.model, job.sampling
     wanted = DRAWS_PER_ESS * sampling.ess // sampling.chains
-    count = max(LEAST_DRAWS, wanted) if sampling.ess and math.isinf(sampling.floor) else job.sampler.draws
+    count = max(LEAST_DRAWS, wanted) if sampling.ess and not sampling.floors else job.sampler.draws
     checkpoints = results[-sampling.chains :]
     arrays = chains.stacked([in_weights(model, job.chain(own).trace(count)) for own in checkpoints])
     arrays |= stacked_reductions(checkpoints, count)
@@ -167,7 +160,7 @@ def review_wave(job: Stage, review: Arrays, *groups: Arrays) -> dict[str, Any]:
     if not groups[0]:
         return review
     before, parts = Posterior.load(job.target.model, review), (review, *groups) if job.number else groups
-    arrays = {name: np.concatenate([part[name] for part in parts]) for name in groups[0]}
+    arrays = chains.joined(parts)
     short, near = pooling.pooled(before.model, arrays, job.sampling.watched)
     counts = {
         name: before.diagnostics[name] + sum(int(group[name].sum()) for group in groups)

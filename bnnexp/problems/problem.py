@@ -8,8 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bnnexp.data.dataset.loading import Dataset
+from bnnexp.inference.distances import TOLERANCES, Floor
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.module import Builder
+
+FLOOR_SHARE = 1 / 3
+LOW_FLOORS = tuple(Floor(region, name, FLOOR_SHARE) for region in ("data", "away") for name in TOLERANCES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class Standard:
     tests: str  # what makes inference hard, as in "a gap in the inputs"
     keys: Mapping[str, Any]  # of the model, and of the work of the built-in methods
     splits: int = 5
-    precise: bool = True  # whether its reference must mix in both regions, and have a low floor
+    floors: tuple[Floor, ...] = LOW_FLOORS  # of its reference, which with any must mix in both regions
     acceptance: float = 0.7  # at which such a reference aims
 
 

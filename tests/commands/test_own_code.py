@@ -104,10 +104,17 @@ def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(comm
     assert list(settings) == [f"mine.py:ensemble=version {n}" for n in (1, 2)]
 
 
-def test_probabilities_in_the_place_of_logits_get_no_verdict(command):
-    Path("p.py").write_text("import torch\nf = lambda task, seed: lambda x: torch.rand(300, len(x), 1)")
-    out, _ = command("experiment=meanfield_cost", "depth=0", "chains=2", "method=p.py:f")
-    assert set(table("verdicts").verdict) == {"undecided"} and "must be logits" in out
+def test_probabilities_in_the_place_of_logits_get_no_verdict_but_a_constant_logit_does(command):
+    Path("p.py").write_text(
+        "import torch\n"
+        "shares = lambda task, seed: lambda x: (x[:, :1] + torch.randn(300, 1, 1)).sigmoid()\n"
+        "constant = lambda task, seed: lambda x: torch.full((300, len(x), 1), 0.3)\n"
+    )
+    out, _ = command("experiment=meanfield_cost", "depth=0", "chains=2", "method=[p.py:shares,p.py:constant]")
+    verdicts = table("verdicts").groupby("method").verdict.agg(set)
+    assert (
+        verdicts.to_dict() == {"shares": {"undecided"}, "constant": {"differs"}} and "must be logits" in out
+    )
 
 
 def test_code_runs_only_where_the_command_names_it(command):

@@ -112,6 +112,6 @@ def test_all_leaves_out_what_does_not_fit_and_says_so(configure, shell, files, m
 
     monkeypatch.chdir(shell.folder)
     found = plan(configure("meanfield_cost", "data.path=all.npz", "method=all", "width=200", "depth=[0,1]"))
-    small, large = (set(cell.built_in) for cell in found.inputs.cells)
+    small, large = (set(cell.built_in) for cell in found.inputs)
     assert (small - large, large - small) == ({"full", "laplace"}, {"laplace_last_layer"})
     assert sum("at most 5,000 weights" in note for note in found.notes) == 2

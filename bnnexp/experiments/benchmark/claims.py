@@ -9,10 +9,10 @@ from bnnexp.claims import Claim, Rule, exact
 from bnnexp.comparison.keys import FRESH
 from bnnexp.experiments.benchmark.config import Config
 from bnnexp.experiments.benchmark.prose import PROSE
-from bnnexp.experiments.benchmark.ranking import DISTANCES, Board
-from bnnexp.experiments.benchmark.suites import FLOOR_SHARE
+from bnnexp.experiments.benchmark.ranking import DISTANCES, WHERE, Board
 from bnnexp.inference.distances import TOLERANCES
 from bnnexp.inference.methods import CONTROL, REFERENCE
+from bnnexp.problems.problem import FLOOR_SHARE
 from bnnexp.runner.tables import Tables, select
 
 # Two sets of chains of one length are expected to differ by 0.7 floors, and a floor is itself noisy.
@@ -39,7 +39,7 @@ def _recomputed(tables: Tables) -> Iterator[Claim]:
         "problem", sort=False
     ):
         statement, statistic = PROSE.paragraphs("agrees", problem=problem, floors=FLOORS)
-        estimate = exact(share_of_limit(fresh, tables["references"].merge(fresh[["problem", "split"]])))
+        estimate = exact(share_of_limit(fresh, tables["references"].merge(fresh[WHERE])))
         reason = next(iter(fresh.reason[fresh.reason != ""]), "")
         yield Rule(f"{AGREES}{problem}", statement, statistic, below=1).judge(estimate.with_reason(reason))
 
@@ -64,6 +64,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
         "findings",
         problems=list(references.drop_duplicates("problem").itertuples()),
         unsettled=list(references[references.reference == "none"].drop_duplicates("problem").itertuples()),
+        unfit=list(references[references.shortcoming != ""].drop_duplicates("problem").itertuples()),
         unsettled_away=[
             name for name in board.settled(DISTANCES[0]) if name not in board.settled(DISTANCES[2])
         ],

@@ -13,7 +13,7 @@ from bnnexp.experiments.benchmark.entries import Entry, entries
 from bnnexp.experiments.benchmark.prose import PROSE
 from bnnexp.experiments.benchmark.published import published_results
 from bnnexp.experiments.benchmark.stored import Identity, stored_references
-from bnnexp.experiments.benchmark.suites import FLOOR_SHARE, PRECISE_CHAINS
+from bnnexp.experiments.benchmark.suites import PRECISE_CHAINS
 from bnnexp.fitting.keys import FitSettings
 from bnnexp.fitting.prepared import prepare
 from bnnexp.inference.methods import CONTROL, REFERENCE
@@ -35,10 +35,10 @@ class Planned:
 def _chains(config: Config, entry: Entry, cell: Cell, seed: int) -> Unit:
     """The assessment of exact chains, which for a named problem have a budget of their own."""
     cell, standard = replace(cell, seed=seed_from(seed, entry.name, cell.repeat)), entry.standard
-    if standard and standard.precise and config.budget != "smoke":
+    if standard and standard.floors and config.budget != "smoke":
         settings = cell.fit.settings.model_copy(update=PRECISE_CHAINS)
         fit = replace(cell.fit, settings=settings)
-        cell = replace(cell, fit=fit, acceptance=standard.acceptance, mixed_only=True, floor=FLOOR_SHARE)
+        cell = replace(cell, fit=fit, acceptance=standard.acceptance, mixed_only=True, floors=standard.floors)
     return cell.units[REFERENCE]
 
 
@@ -79,8 +79,8 @@ def _check_names(config: Config) -> None:
     shown = {style.label for style in METHOD_STYLES.values()}
     if config.published:
         shown |= set(published_results().method)
-    for name in shown & {*config.own_methods, *dict(config.labels).values()}:
-        raise UserError(f"Another method of the benchmark is called {name}. Give yours another label.")
+    if taken := shown & {*config.own_methods, *dict(config.labels).values()}:
+        raise UserError(f"Another method of the benchmark is called {min(taken)}. Give yours another label.")
 
 
 def plan(config: Config) -> Plan:

@@ -61,6 +61,11 @@ class Config(ModelKeys, _Chosen):
         return list(dict.fromkeys([*(name for suite in suites for name in SUITES[suite]), *listed]))
 
     @property
+    def stores(self) -> bool:
+        """Whether the run saves its references in the form that the package carries."""
+        return self.reference == "recompute" and self.budget != "smoke"
+
+    @property
     def model_keys(self) -> dict[str, Any]:
         """Of the user's own tables."""
         return {name: getattr(self, name) for name in ("depth", *ModelKeys.model_fields)}

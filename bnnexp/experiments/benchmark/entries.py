@@ -94,6 +94,12 @@ def entries(config: Config) -> list[Entry]:
             f"data.{config.data.given[-1]} is for a table. A folder names its columns in index_target.txt "
             "and index_features.txt."
         )
+    tables = [path for path in paths.values() if not path.is_dir()]
+    if len(tables) > 1 and (splitting := {"test_path", "test_rows"} & set(config.data.given)):
+        raise UserError(
+            f"data.{min(splitting)} gives the test rows of one table, and this run has {len(tables)}. Run "
+            "each on its own and join the runs with bnnexp report, or put each in a folder of the UCI layout."
+        )
     names = _own_names(paths)
     return [
         _own(config, names[typed], paths[typed]) if typed in paths else _named(config, typed)

@@ -12,10 +12,11 @@ from bnnexp.claims import MIN_REPEATS, over_repeats
 from bnnexp.comparison.keys import FRESH
 from bnnexp.comparison.repeats import SCORES, TRUST
 from bnnexp.comparison.verdicts import PREDICTION, SHIFTED, SPREAD, Aspect
+from bnnexp.experiments.benchmark.published import not_rerun
 from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.report.methods import style_of
 from bnnexp.report.overview import Setting
-from bnnexp.runner.tables import Tables, select, without
+from bnnexp.runner.tables import Tables, select
 
 EXACT = (REFERENCE, FRESH)  # which are shown, and do not compete
 WHERE = ["problem", "split"]
@@ -93,7 +94,7 @@ class Board:
         for table in results, references:
             table.loc[table.problem.isin(edited), "problem"] += " (" + table.setting + ")"
         ran = results[~results.published]
-        kept = pd.concat([ran, without(results[results.published], ran, ["problem", "method"])]).sort_index()
+        kept = pd.concat([ran, not_rerun(results[results.published], ran)]).sort_index()
         own = ~kept.published & ~kept.method.isin([REFERENCE, CONTROL])
         twice = own & kept.method.isin(kept.method[own & kept.duplicated([*WHERE, "method"])])
         for name in "label", "method":

@@ -9,10 +9,8 @@ import numpy as np
 from bnnexp import __version__
 from bnnexp.comparison.assessment import Assessment
 from bnnexp.comparison.cells import Cell
-from bnnexp.comparison.measures import REGIONS, floors
 from bnnexp.data.archives import Archive
-from bnnexp.experiments.benchmark.suites import FLOOR_SHARE, MODEL
-from bnnexp.inference.distances import TOLERANCES
+from bnnexp.experiments.benchmark.suites import MODEL
 from bnnexp.numerics.seeds import digest
 from bnnexp.numerics.torch_settings import standard_torch
 from bnnexp.problems.problem import Standard
@@ -68,11 +66,13 @@ class Description:
 
 def shortcoming(standard: Standard, reference: Assessment) -> str:
     """Why these chains may not be stored, or nothing."""
-    if reference.diagnostics["reference"] != "mixed" or (standard.precise and reference.away_reason):
+    if reference.diagnostics["reference"] != "mixed" or (standard.floors and reference.away_reason):
         return "its chains did not mix"
-    found = [floors(reference, region) for region in REGIONS]
-    low = all(own[f"{name}_floor"] < FLOOR_SHARE * most for own in found for name, most in TOLERANCES.items())
-    return "" if low or not standard.precise else "its floor is too high"
+    parts = reference.predictions
+    low = all(
+        own.is_met(parts[f"{own.region}.first"], parts[f"{own.region}.second"]) for own in standard.floors
+    )
+    return "" if low else "its floor is too high"
 
 
 def packed(name: str, version: int, splits: Sequence[tuple[Identity, Assessment]]) -> bytes:

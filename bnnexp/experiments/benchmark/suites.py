@@ -22,6 +22,5 @@ MODEL: dict[str, Any] = {
 }
 SMOKE = {"chains": 2, "warmup": 20, "ess": 20, "gradients": 2000, "restarts": 1, "steps": 300}
 
-# A precise reference goes on until its floors are under this share of the tolerances.
-FLOOR_SHARE = 1 / 3
+# For a reference that goes on until its floors are low.
 PRECISE_CHAINS = {"ess": 400, "gradients": 20_000_000}

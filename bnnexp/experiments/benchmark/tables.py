@@ -11,11 +11,12 @@ from bnnexp.comparison.assessment import Assessment
 from bnnexp.comparison.cells import Cell
 from bnnexp.comparison.keys import FRESH
 from bnnexp.comparison.measures import REGIONS
+from bnnexp.comparison.repeats import SCORES
 from bnnexp.comparison.results import Assessed, assessed, long_table, timing
 from bnnexp.comparison.verdicts import reason_columns
 from bnnexp.experiments.benchmark.compute import Planned
 from bnnexp.experiments.benchmark.config import Config
-from bnnexp.experiments.benchmark.published import published_results
+from bnnexp.experiments.benchmark.published import not_rerun, published_results
 from bnnexp.experiments.benchmark.ranking import WHERE
 from bnnexp.experiments.benchmark.stored import packed, shortcoming
 from bnnexp.inference.methods import REFERENCE
@@ -31,7 +32,6 @@ OF_EACH_REGION = [
     "prediction_verdict",
     "spread_verdict",
 ]
-SCORES = ["test_nll", "rmse", "coverage", "accuracy", "calibration_error", "auroc"]
 WORK = ["cpu_seconds", "machine", "gradients", "converged", "reason_code", "reason"]
 OF_THE_CHAINS = ["reference", "prediction_floor", "spread_floor", "rhat", "ess", "reason"]
 
@@ -66,6 +66,17 @@ def _described(problem: Planned) -> Iterator[dict[str, Any]]:
         }
 
 
+def _shortcomings(config: Config, planned: Sequence[Planned], cells: Assessed) -> list[str]:
+    """For each split, why its recomputed chains may not be stored."""
+    return [
+        shortcoming(problem.entry.standard, _newest(cells[cell]))
+        if problem.entry.standard and config.stores
+        else ""
+        for problem in planned
+        for cell in problem.cells
+    ]
+
+
 def _references(table: pd.DataFrame, planned: Sequence[Planned]) -> pd.DataFrame:
     chains = table[table.is_reference]
     chains = chains.assign(reference=chains.reference.where(chains.reason_code == "", "none"))
@@ -80,11 +91,10 @@ def _machine(cell: Cell, method: str, results: Results) -> str:
 
 
 def _arguments(config: Config, method: str) -> dict[str, Any]:
-    """`label` is the method's name without the arguments that are swept."""
     if not (own := config.own_methods.get(method)):
         return {"label": method, "arguments": ""}
-    label, given = dict(config.labels).get(own.function, own.function), dict(own.arguments)
-    return {"label": label, "arguments": json.dumps(given, ensure_ascii=False) if given else ""}
+    given = dict(own.arguments)
+    return {"label": own.label, "arguments": json.dumps(given, ensure_ascii=False) if given else ""}
 
 
 def _with_failures(config: Config, run: pd.DataFrame) -> pd.DataFrame:
@@ -101,9 +111,8 @@ def _with_failures(config: Config, run: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_published(run: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
-    """A built-in method that was run takes the place of its published rows."""
     matching, ran = references[references.stored][[*WHERE, "checksum"]], run[run.method != REFERENCE]
-    rows = without(published_results().merge(matching), ran, ["problem", "method"])
+    rows = not_rerun(published_results().merge(matching), ran)
     if len(ran):  # seconds from different machines cannot be compared
         rows = rows.assign(cpu_seconds=np.nan, machine="")
     return pd.concat([run, rows.dropna(axis=1, how="all")], ignore_index=True) if len(rows) else run
@@ -126,6 +135,7 @@ def make_tables(config: Config, results: Results) -> Tables:
         _machine(places[row.problem, row.split], row.method, results) for row in table.itertuples()
     ]
     references = _references(table, results.plan.inputs).astype({"version": "Int64"})
+    references["shortcoming"] = _shortcomings(config, results.plan.inputs, cells)
     return {
         "results": _results(config, table, references),
         "references": references,
@@ -139,7 +149,7 @@ def _newest(methods: dict[str, Assessment]) -> Assessment:
 
 def make_files(config: Config, results: Results) -> Iterator[tuple[str, bytes]]:
     """Each recomputed reference that is good enough to be stored."""
-    if config.reference != "recompute" or config.budget == "smoke":
+    if not config.stores:
         return
     cells = _cells(results)
     for problem in results.plan.inputs:

@@ -35,7 +35,7 @@ def _construct(job: VariationalJob, band_mean: Tensor, band_sd: Tensor) -> Start
     """The band is at `HELD_POINTS`. Every repeat has its own noise, so that none depends on the others."""
     target, model, steps = job.target, job.target.model, min(job.training.steps, MOST_STEPS)
     noisy = perceptron_of(model).sizes[1]  # the first unit's bias, which follows the first layer's weights
-    means = as_tensor(MeanField(target, job.training).fitted_means(job.seeds, steps // 5)).clone()
+    means = as_tensor(MeanField(target, job.training).means_after(steps // 5, job.seeds)).clone()
     log_sds = torch.full_like(means, np.log(TIGHT))
     means[:, 0], means[:, noisy], log_sds[:, noisy] = 0, NOISY_MEAN, np.log(NOISY_SD)
     x, y = as_tensor(np.vstack([target.x, job.regions.away_x[HELD_POINTS]])), as_tensor(target.y)

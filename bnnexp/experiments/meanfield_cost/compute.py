@@ -2,12 +2,11 @@
 
 import hashlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from bnnexp.comparison.assessment import Assessment
 from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
-from bnnexp.comparison.keys import built_in_methods
+from bnnexp.comparison.keys import SCORED, built_in_methods
 from bnnexp.experiments.meanfield_cost.config import Config
 from bnnexp.experiments.meanfield_cost.example import two_moons
 from bnnexp.experiments.meanfield_cost.scored_file import read_scored
@@ -23,12 +22,6 @@ from bnnexp.problems.table import (
     table_problem,
 )
 from bnnexp.runner.unit import Plan
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    cells: Sequence[Cell]
-    scored: dict[Cell, Assessment]  # the predictions of score.path
 
 
 def _problem(config: Config) -> Problem:
@@ -63,8 +56,9 @@ def plan(config: Config) -> Plan:
         path = Path(config.prior_file).expanduser()
         checksums[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
     scored = {} if config.score.path is None else read_scored(config, cells, notes, checksums)
-    return replace(compared, checksums=checksums, notes=notes, inputs=Inputs(cells, scored))
+    cells = [replace(cell, given={SCORED: scored[cell]}) if cell in scored else cell for cell in cells]
+    return replace(compared, checksums=checksums, notes=notes, inputs=cells)
 
 
 def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:
-    check_sweep_of_splits(swept, (plan.inputs.cells[0].split.data for plan in plans))
+    check_sweep_of_splits(swept, (plan.inputs[0].split.data for plan in plans))

@@ -54,7 +54,7 @@ def _arrays(splits: Iterable[Cell]) -> Files:
 
 
 def make_files(config: Config, results: Results) -> Files:
-    cells: Sequence[Cell] = results.plan.inputs.cells
+    cells: Sequence[Cell] = results.plan.inputs
     splits = (cell for cell in cells if cell.labels == cells[0].labels)
     yield from (_arrays if cells[0].fit.data.encoding.shape else _tables)(splits)
     for cell in (cell for cell in cells if not cell.repeat):

@@ -9,7 +9,6 @@ import pandas as pd
 
 from bnnexp.comparison import scores
 from bnnexp.comparison.cells import Cell
-from bnnexp.comparison.keys import SCORED
 from bnnexp.comparison.measures import REGIONS
 from bnnexp.comparison.repeats import over_all_repeats
 from bnnexp.comparison.results import Assessed, assessed, long_table, timing
@@ -148,10 +147,8 @@ def _data(cell: Cell) -> Iterator[TableRows]:
 
 
 def make_tables(config: Config, results: Results) -> Tables:
-    inputs, smoke = results.plan.inputs, config.budget == "smoke"
-    cells = assessed(inputs.cells, results)
-    for cell, scored in inputs.scored.items():
-        cells[cell][SCORED] = scored
+    cells, smoke = assessed(results.plan.inputs, results), config.budget == "smoke"
+    first = next(iter(cells))
     if all(methods.keys() <= {REFERENCE} for methods in cells.values()):
         raise UserError("no method is left to compare")
     table = long_table(cells, results, smoke)
@@ -164,7 +161,7 @@ def make_tables(config: Config, results: Results) -> Tables:
     summary = side_by_side(whole)
     if config.has_reference:
         outcome = Outcome(summary, by_aspect(whole, ["depth"]))
-        advice = recommendation(config, outcome, inputs.cells[0].fit)
+        advice = recommendation(config, outcome, first.fit)
         judged = {"conclusion": conclusion_table(config, outcome, advice), "verdicts": outcome.verdicts}
     else:
         judged = {"conclusion": scores_alone(summary)}
@@ -172,6 +169,6 @@ def make_tables(config: Config, results: Results) -> Tables:
         **judged,
         "summary": summary,
         **({"splits": side_by_side(table)} if several else {}),
-        **collect(_predictions(cells, several), _drawn(cells), _data(inputs.cells[0])),
+        **collect(_predictions(cells, several), _drawn(cells), _data(first)),
         "timing": timing(cells, results),
     }

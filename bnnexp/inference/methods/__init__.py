@@ -5,6 +5,7 @@ unit       `unit(target, budget, seed) -> Unit` of the saved posterior: for a me
            several units, starts from another's result, or knows its cost
 fit_each   optional, `fit_each(target, budget, seeds, starts) -> list[Posterior]`: for a method that makes
            several fits sooner as one batch
+ROUNDS     optional, the subclass of `Rounds` of a variational family, which may then start from exact draws
 POSTERIOR  optional, the subclass of `Posterior` that it returns
 PRIOR      optional, what `prior=auto` means for it; otherwise fan_in
 NOISE      optional, what `noise=auto` means for it in a regression; otherwise mixture

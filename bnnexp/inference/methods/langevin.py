@@ -1,7 +1,6 @@
 """Short chains of microcanonical Langevin from several starts. With no accept step, they are biased."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -67,15 +66,11 @@ def _chain(job: LangevinJob, seed: int, shared: PlainDensity | None = None) -> A
     return arrays | stacked_reductions([chain.checkpoint()], DRAWS)
 
 
-def _joined(each: Sequence[Arrays]) -> Arrays:
-    return {name: np.concatenate([own[name] for own in each]) for name in each[0]}
-
-
 def _run(params: tuple[LangevinJob, tuple[int, ...]]) -> Arrays:
     job, seeds = params
     if len(seeds) == 1:
         return _chain(job, *seeds)
-    return _joined(in_lockstep(job.target, [partial(_chain, job, seed) for seed in seeds]))
+    return chains.joined(in_lockstep(job.target, [partial(_chain, job, seed) for seed in seeds]))
 
 
 def _change_along(posterior: Posterior, target: Target) -> Reason | None:
@@ -92,7 +87,7 @@ def _change_along(posterior: Posterior, target: Target) -> Reason | None:
 
 def _review(job: LangevinJob, *each: Arrays) -> dict[str, Any]:
     """They need not mix, as the reference's must: how far that leaves them from it is measured."""
-    target, arrays = job.target, _joined(each)
+    target, arrays = job.target, chains.joined(each)
     posterior = chains.diagnosed(target.model, arrays, job.watched)
     # A learned noise or scale may go on drifting for ever, long after the predictions have stopped changing.
     drift = drift_reason(arrays["log_density"]) and _change_along(posterior, target)

@@ -25,4 +25,4 @@ class LowRank(FromMeanField):
         return fit.scales[:, 0] * np.sqrt(1 + np.square(fit.scales[:, 1:]).sum(axis=1))
 
 
-fit_each, unit = LowRank.fit_each, LowRank.unit
+ROUNDS, fit_each, unit = LowRank, LowRank.fit_each, LowRank.unit

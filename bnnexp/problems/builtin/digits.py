@@ -32,5 +32,5 @@ def draw(rng: np.random.Generator) -> Split:
     return Split(data, away := corrupted(data, rng), away[:0], shifted=True, overlap=HELD_OUT / ROWS)
 
 
-STANDARD = Standard(1, "a convolution", FOR_IMAGES, splits=1, precise=False)
+STANDARD = Standard(1, "a convolution", FOR_IMAGES, splits=1, floors=())
 PROBLEM = replace(generated("digits", "digits", draw, STANDARD), images=True, network=convolutional)

@@ -44,7 +44,7 @@ def draw(rng: np.random.Generator, directory: str | None = None) -> Split:
 
 
 STANDARD = Standard(
-    1, "25,450 weights", {"depth": 1, "width": 32, "activation": "relu"} | FOR_IMAGES, splits=1, precise=False
+    1, "25,450 weights", {"depth": 1, "width": 32, "activation": "relu"} | FOR_IMAGES, splits=1, floors=()
 )
 PROBLEM = replace(
     generated("fashion", "FashionMNIST", draw, STANDARD),

@@ -109,7 +109,7 @@ def test_the_cheapest_method_that_agrees_is_named_at_each_depth(said):
 
 @pytest.mark.parametrize(("cost", "used"), [(500, "full"), (20_000, "nuts")])
 def test_a_method_that_agrees_is_recommended_only_if_it_costs_less(config, said, cost, used):
-    table, fit = long_table(cell(1, [FAR] * 3)), plan(config).inputs.cells[0].fit
+    table, fit = long_table(cell(1, [FAR] * 3)), plan(config).inputs[0].fit
     table.loc[table.method == "full", "gradients"] = cost
     with_table = config.model_copy(update={"data": config.data.model_copy(update={"path": "t.csv"})})
     assert f"method={used} " in recommendation(with_table, outcome_of(table), fit)

@@ -144,7 +144,7 @@ def test_the_saved_models_give_the_tables_predictions_on_the_rows_handed_out(ran
 
 
 def test_a_glob_of_row_numbers_gives_one_split_a_file_in_their_natural_order(planned, folder):
-    splits = [cell.split for cell in planned(f"data.test_rows={folder / 'held_*.txt'}")[1].inputs.cells]
+    splits = [cell.split for cell in planned(f"data.test_rows={folder / 'held_*.txt'}")[1].inputs]
     for split, first in zip(splits, (2, 10), strict=True):
         np.testing.assert_array_equal(split.data.test[:, -1], TABLE.y[first::4])
         assert len(split.data.train) + len(split.data.test) == 60
