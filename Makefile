@@ -44,7 +44,7 @@ bench-regressors: $(VENV)/.base
 	$(BIN)/python -m benchmarks.regressors $(VENV)/bde/bin/python
 	$(BIN)/python -m benchmarks.classifiers
 
-# Copies the latest runs, which must be at the paper budget, to outputs/reference.
+# Copies the latest runs, which must be at the paper budget, to outputs/reference, and their verdicts into the package.
 reference: $(VENV)/.base
 	$(BIN)/python -m bnnexp.commands.reference outputs
 

@@ -46,6 +46,7 @@ class Claim:
     reason: str  # why it is inconclusive
     note: str  # what the paper left unstated, and what the verdict is not about
     source: Source
+    published: str = ""  # in a quick run at its defaults, the verdict of the published run
 
 
 def exact(value: float) -> Estimate:

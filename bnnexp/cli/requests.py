@@ -104,6 +104,15 @@ def _combinations(given: dict[str, list[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(given, values, strict=True)) for values in product(*given.values())]
 
 
+def _variant(experiment: Experiment, config: Settings, swept: dict[str, Any]) -> Variant:
+    if config.budget != "quick":
+        return Variant(config, swept)
+    shared = {name: getattr(config, name) for name in Settings.model_fields}
+    return Variant(
+        config, swept, config == resolve(experiment, {"budget": "quick"}).model_copy(update=shared)
+    )
+
+
 def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Variant, ...]:
     keys = keys_of(experiment.schema, given)
     merged = {
@@ -115,7 +124,9 @@ def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Vari
     configs = list(dict.fromkeys(resolve(experiment, values) for values in _combinations(merged)))
     flat = list(map(values_in, configs))
     swept = [n for n in keys if len(merged.get(n, ())) > 1 and any(f[n] != flat[0][n] for f in flat)]
-    return tuple(Variant(c, {name: f[name] for name in swept}) for c, f in zip(configs, flat, strict=True))
+    return tuple(
+        _variant(experiment, c, {name: f[name] for name in swept}) for c, f in zip(configs, flat, strict=True)
+    )
 
 
 def _check_budget(arguments: Arguments, file: UserConfig, experiment: Experiment) -> None:
@@ -192,7 +203,7 @@ def stored_request(manifest: dict[str, Any]) -> Request:
         if unknown := sorted(values.keys() - keys_of(experiment.schema, values).keys()):
             raise UserError(f"the run has the key {unknown[0]!r}, which this bnnexp lacks; upgrade it")
         try:
-            variants.append(Variant(resolve(experiment, values), stored["swept"]))
+            variants.append(_variant(experiment, resolve(experiment, values), stored["swept"]))
         except UserError as error:
             raise UserError(
                 f"the config in the run's manifest.json is damaged; restore it. {error}"

@@ -13,6 +13,7 @@ from bnnexp.migrations.runs import migrated
 from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.overview import Setting, of_claims
 from bnnexp.report.printing import Printing
+from bnnexp.report.published import Published, disagreements
 from bnnexp.report.style import CaptionedFigure
 from bnnexp.report.typesetting import latex, markdown
 from bnnexp.report.words import listed
@@ -59,13 +60,17 @@ def _as_ours(claim: Claim, departure: str) -> Claim:
     return dataclasses.replace(claim, source=source, note=f"{departure} {claim.note}".strip())
 
 
+def _published(request: Request, variant: Variant) -> Published:
+    return Published.of(request.experiment) if variant.plain_quick else Published()
+
+
 def _claims(request: Request, variant: Variant, stored: Migrated) -> list[Claim]:
     claims = request.experiment.claims.check(variant.config, stored.tables)
     if variant.config.budget == "smoke":
         claims = [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
     if departure := _departure(variant):
         claims = [_as_ours(claim, departure) for claim in claims]
-    return list(map(stored.judged, claims))
+    return list(map(_published(request, variant).beside, map(stored.judged, claims)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,11 +96,13 @@ def _section(request: Request, variant: Variant, setting: Setting, stored: Migra
     if config.budget == "smoke":
         answers = [f"No science here: {SMOKE}."]
         findings = [*answers, *findings]
+    remark = _published(request, variant).remark(answers[0]) if answers else ""
     return {
         "label": variant.label,
         "budget": config.budget,
-        "answers": [*answers, *filter(None, [_departure(variant)])],
-        "findings": findings,
+        "answers": [*answers, *filter(None, [_departure(variant), remark])],
+        "published": remark,
+        "findings": [*findings, *disagreements(claims)],
         "claims": [dataclasses.asdict(claim) for claim in claims],
     }
 
@@ -125,7 +132,7 @@ def draw(request: Request, stored: list[Migrated], folder: Path, printing: Print
             stamp, drawn = ", ".join(filter(None, [label, *budget])), request.experiment.figures.draw
             figures = [
                 printer.save(one, suffix, stamp, own.caveats.get(one.name, ""), _departure(variant))
-                for one in drawn(variant.config, own.tables)
+                for one in drawn(variant.config, own.tables | _published(request, variant).tables)
             ]
             heading = ". ".join(filter(None, [label, _departure(variant)]))
             settings.append(Setting(heading, variant.config, own.tables, _claims(request, variant, own)))

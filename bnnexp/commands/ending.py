@@ -54,5 +54,6 @@ def of_several(folders: Sequence[RunFolder]) -> list[str]:
     for manifest, sections in map(_read, folders):
         name = manifest["experiment"]
         answers += [f"{name}: {sentences(text)[0]}" for text in sections[0]["answers"][:1]]
+        answers += [f"  {remark}" for remark in filter(None, [sections[0]["published"]])]
         warnings += [line.replace(WARNING, f"{WARNING}{name}: ", 1) for line in _warnings(manifest, sections)]
     return [*answers, *_at_most(MOST_WARNINGS, warnings)]

@@ -13,9 +13,12 @@ from PIL import Image
 from bnnexp.errors import UserError
 from bnnexp.report.html import write_index, write_report
 from bnnexp.report.papers import PAPERS
+from bnnexp.report.published import carry
+from bnnexp.runner.experiment import Experiment
 from bnnexp.runner.files import write
 from bnnexp.runner.folder import RunFolder
 
+NAMES = [name for paper in PAPERS for name in paper.experiments]
 MAX_PLAIN_BYTES = 150_000  # of a table; a larger one is kept in gzip
 MAX_BYTES = 15_000_000
 _TEXT = (".csv", ".json", ".yaml")
@@ -55,9 +58,8 @@ def _check_size(folder: Path) -> None:
 
 def make_reference(out: Path) -> None:
     """Replaces out/reference, or else changes nothing."""
-    names = [name for paper in PAPERS for name in paper.experiments]
     with tempfile.TemporaryDirectory() as scratch:
-        copies = {name: _copy(RunFolder(out / name / "latest"), Path(scratch, name)) for name in names}
+        copies = {name: _copy(RunFolder(out / name / "latest"), Path(scratch, name)) for name in NAMES}
         write_index(Path(scratch), {name: [copy] for name, copy in copies.items()})
         _check_size(Path(scratch))
         shutil.rmtree(out / "reference", ignore_errors=True)
@@ -67,6 +69,8 @@ def make_reference(out: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        make_reference(Path(sys.argv[1]))
+        make_reference(out := Path(sys.argv[1]))
+        for name in NAMES:
+            carry(Experiment(name), out / "reference" / name)
     except UserError as error:
         sys.exit(f"bnnexp: {error}")

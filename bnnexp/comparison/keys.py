@@ -11,7 +11,7 @@ from bnnexp.errors import UserError
 from bnnexp.inference.methods import CONTROL, REFERENCE, STAND_INS, approximations
 from bnnexp.runner.settings import Below, Many, OrFile, Settings, Text, names_code
 
-MEANFIELD = "meanfield"  # the method that the depth paper is about
+MEANFIELD, FULL = "meanfield", "full"  # the methods that the depth paper is about
 SCORED = "yours"  # the method of predictions that were made elsewhere
 FRESH = "nuts_again"  # that of chains which are run to check a stored reference
 RESERVED = REFERENCE, CONTROL, SCORED, FRESH

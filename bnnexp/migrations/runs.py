@@ -32,6 +32,6 @@ def migrated_section(section: dict[str, Any]) -> dict[str, Any]:
     answers = section.get("answers", section["findings"][:1])
     return section | {
         "answers": [notice if text.startswith(WITHDRAWN) else text for text in answers],
-        "claims": [{"source": "", **claim} for claim in section["claims"]],
+        "claims": [{"source": "", "published": "", **claim} for claim in section["claims"]],
         "figures": [{"claims": [], **figure} for figure in section["figures"]],
     }

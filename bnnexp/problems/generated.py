@@ -1,6 +1,8 @@
 """The rows of a built-in problem. A repeat draws its own, which every network and method then shares."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,13 @@ def generated(
         return draw(np.random.default_rng(seed_from(seed, STREAM, name, repeat)))
 
     return Problem(name, label, split, keys, standard=standard)
+
+
+def of_any_size(problem: Problem, draw: Callable[..., Split]) -> Problem:
+    """`draw` takes the keyword `rows`."""
+    return replace(
+        problem, drawn_with=lambda rows: generated(problem.name, "", partial(draw, rows=rows)).split
+    )
 
 
 def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:

@@ -1,7 +1,7 @@
 """A problem, and its rows for one repeat."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from bnnexp.data.dataset.loading import Dataset
 from bnnexp.inference.distances import TOLERANCES, Floor
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.module import Builder
+from bnnexp.numerics.seeds import seed_from
 
 FLOOR_SHARE = 1 / 3
 LOW_FLOORS = tuple(Floor(region, name, FLOOR_SHARE) for region in ("data", "away") for name in TOLERANCES)
@@ -30,6 +31,14 @@ class Split:
     def away_lines(self) -> NDArray[np.int64]:
         """Negative, to tell them from the test rows' own."""
         return -self.data.test_lines if self.shifted else -1 - np.arange(len(self.away))
+
+    def with_rows(self, count: int, rng: np.random.Generator) -> "Split":
+        """With so many of its training rows. Under one seed, fewer rows are among the more."""
+        kept = np.sort(rng.permutation(len(self.data.train))[:count])
+        return replace(
+            self,
+            data=replace(self.data, train=self.data.train[kept], train_lines=self.data.train_lines[kept]),
+        )
 
     @classmethod
     def of_table(cls, data: Dataset, rng: np.random.Generator, grid: Floats | None = None) -> "Split":
@@ -64,3 +73,12 @@ class Problem:
     standard: Standard | None = None
     # If its files are fetched: its `split` from such a folder of them instead.
     read_from: Callable[[str], Callable[[int, int], Split]] | None = None
+    # If its rows are generated: its `split` with at least so many training rows instead.
+    drawn_with: Callable[[int], Callable[[int, int], Split]] | None = None
+
+    def split_of(self, rows: int, seed: int, repeat: int) -> Split:
+        """With so many training rows, or with all of a table's if it has fewer."""
+        split = self.split(seed, repeat)
+        if self.drawn_with and rows > len(split.data.train):
+            split = self.drawn_with(rows)(seed, repeat)
+        return split.with_rows(rows, np.random.default_rng(seed_from(seed, "rows", repeat)))

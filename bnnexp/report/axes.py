@@ -1,6 +1,6 @@
 """Axes and legends that several experiments draw alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from bnnexp.report.methods import styles_of
+from bnnexp.report.methods import MethodStyle, styles_of
 from bnnexp.report.style import GREY
 
 
@@ -36,9 +36,11 @@ def predictive_band(
     axes.plot(x, mean, color=colour, lw=1.2)
 
 
-def row_of_points(axes: Axes, fits: pd.DataFrame, name: str) -> None:
+def row_of_points(
+    axes: Axes, fits: pd.DataFrame, name: str, styles: Mapping[str, MethodStyle] | None = None
+) -> None:
     """Each fit's estimate with its interval, level with its index. It is hollow unless it has converged."""
-    styles = styles_of(fits.method)
+    styles = styles or styles_of(fits.method)
     for place, fit in fits.iterrows():
         _, colour, marker = styles[fit.method]
         axes.hlines(place, fit[f"{name}_low"], fit[f"{name}_high"], color=colour)

@@ -26,6 +26,7 @@ class Variant:
 
     config: Settings
     swept: dict[str, Any] = field(default_factory=dict)
+    plain_quick: bool = False  # whether it is the short form of the published run, at any seed
 
     def labelled(self, shown: Callable[[str, Any], Any]) -> str:
         """By the run's own label if it has one, and by each swept key with its value as it is `shown`."""

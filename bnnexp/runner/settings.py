@@ -87,6 +87,7 @@ class Settings(Group):
 
     in_all: ClassVar[tuple[str, ...]] = get_args(BudgetName)  # the budgets at which `experiment=all` runs it
     in_rows: ClassVar[tuple[str, ...]] = ()  # keys that its overview shows, so a run's label need not
+    carried: ClassVar[tuple[str, ...]] = ()  # tables of its published run that a quick run also reads
     main_figure: ClassVar[str] = ""  # which its report opens on, if the run has it; else the first
 
     budget: BudgetName = Field(description="how much to compute: smoke (no science), quick or paper")

@@ -1,157 +1,115 @@
-"""Four claims, each judged in every series and then over them all, and the controls."""
+"""Each claim is judged along every line that bears on it, and then over the lines of one design."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
-from bnnexp.comparison.keys import MEANFIELD
-from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.comparison.keys import FULL, MEANFIELD
+from bnnexp.experiments.function_space import rules
+from bnnexp.experiments.function_space.config import Config
+from bnnexp.experiments.function_space.means import changes, means_of
 from bnnexp.experiments.function_space.prose import PROSE
-from bnnexp.experiments.function_space.views import at_ends, changes, ends_of, label, rows_of
+from bnnexp.experiments.function_space.single_number import FOUND_ON, NUMBERS, ROWS_ALONE, explained
+from bnnexp.experiments.function_space.views import (
+    Line,
+    at_ends,
+    ends_of,
+    lines_of,
+    over_its_repeats,
+    rows_of,
+    series_label,
+)
 from bnnexp.inference.methods import CONTROL
 from bnnexp.reasons import Code
-from bnnexp.report.words import unanimous
 from bnnexp.runner.tables import Tables, select
 
-MEASURE = (
-    "The measure is ours: the total variation between predictive distributions, which is the share of "
-    "probability that they place differently. The interval is over draws of the data, or over splits of a "
-    "table, where it is widened because they share rows."
-)
-CHANGE = "at the greatest depth, less that at the least,"
-ON_DATA = Rule(
-    "nearer_on_data",
-    "Depth brings mean-field's predictions nearer to the posterior's on the data.",
-    f"mean-field's distance from NUTS on held-out rows {CHANGE}",
-    below=0,
-    note=f"The abstract and section 5 say that mean-field costs less in deeper networks. {MEASURE}",
-    source="paper",
-)
-AWAY = Rule(
-    "nearer_away",
-    "Depth brings mean-field's predictions nearer to the posterior's away from the data.",
-    f"mean-field's distance from NUTS away from the data {CHANGE}",
-    below=0,
-    note="Section 2.2 argues that deeper networks need not lack uncertainty between data. "
-    f"Foong et al. (2020) found that trained ones still do. {MEASURE}",
-    source="paper",
-)
-GAIN = Rule(
-    "full_gain_shrinks",
-    "The gain from full covariance over mean-field shrinks with depth.",
-    f"mean-field's distance from NUTS on held-out rows less full covariance's, {CHANGE}",
-    below=0,
-    note=f"Sections 5.2 and 5.3. A gain may also shrink because both methods get worse. {MEASURE}",
-    source="paper",
-)
-WIDTH = Rule(
-    "width_towards_prior",
-    "Width moves mean-field's predictions towards the prior's.",
-    "mean-field's distance from the prior on held-out rows over NUTS's, at the greatest width less that at "
-    "the least,",
-    below=0,
-    note=f"Coker et al. (2022) prove this for odd activations such as tanh, and show that it need not "
-    f"hold for others. {MEASURE}",
-    source="cited",
-)
-NOT_PRIOR = Rule(
-    "prior_never_agrees",
-    "The prior, which ignores the data, is never judged to agree with NUTS on the data.",
-    "the number of references with which it agrees on held-out rows",
-    below=1,
-    note="A control.",
-)
-LINEAR_ERROR = "the error of its two distances in the two regions, as a mean in units of their floors,"
-LINEAR_FULL = Rule(
-    "linear_full_at_floor",
-    "In linear regression, where it is exact, full covariance is at the floor.",
-    LINEAR_ERROR,
-    below=1,
-    note="A control.",
-)
-LINEAR_MEANFIELD = Rule(
-    "linear_meanfield_known",
-    "In linear regression, mean-field is at the distance that a closed form gives.",
-    LINEAR_ERROR,
-    below=1,
-    note="A control.",
-)
+Statistic = Callable[[Tables, Line], Estimate]
 
 
-def _unconverged(tables: Tables, series: Series, *methods: str) -> str:
+def _unconverged(tables: Tables, line: Line, *methods: str) -> str:
     """No fit is left out, since the slowest to settle may be the best."""
-    rows, ends = rows_of(tables, series, region="data"), ends_of(tables, series)
+    rows, ends = rows_of(tables, line, region="data"), ends_of(tables, line)
     if ends[0] == ends[1]:
-        return f"needs more than one {series.axis}"
-    fits = rows[rows.method.isin(methods) & rows[series.axis].isin(ends)]
+        return f"needs more than one {'count of rows' if line.axis == 'rows' else line.axis}"
+    fits = rows[rows.method.isin(methods) & rows[line.axis].isin(ends)]
     return f"{count} of its {len(fits)} fits had not converged" if (count := (~fits.converged).sum()) else ""
 
 
-def _over_repeats(tables: Tables, series: Series, values: pd.Series) -> Estimate:
-    return over_repeats(values, select(tables["series"], series=series.name).overlap.iloc[0])
-
-
-def nearer(region: str, tables: Tables, series: Series) -> Estimate:
+def distance_change(tables: Tables, line: Line, region: str = "data") -> Estimate:
     """The reference's noise raises each distance by up to half its floor, so the interval is widened."""
-    if region == "away" and (rows_of(tables, series, region=region).reason_code == Code.ONE_FEATURE).any():
+    if region == "away" and (rows_of(tables, line, region=region).reason_code == Code.ONE_FEATURE).any():
         return unavailable("a table with one feature has no rows away from the data")
-    own, prior = (at_ends(tables, series, method, region) for method in (MEANFIELD, CONTROL))
-    floor = at_ends(tables, series, MEANFIELD, region, "prediction_floor").mean()
-    found = _over_repeats(tables, series, own["last"] - own["first"])
+    own, prior = (at_ends(tables, line, method, region) for method in (MEANFIELD, CONTROL))
+    floor = at_ends(tables, line, MEANFIELD, region, "prediction_floor").mean()
+    found = over_its_repeats(tables, line.series, own["last"] - own["first"])
     found = replace(found, low=found.low - floor["last"] / 2, high=found.high + floor["first"] / 2)
     ratio, control = (rows["last"].mean() / rows["first"].mean() for rows in (own, prior))
-    if found.high < 0 and control <= ratio:
-        found = found.with_reason("the prior comes nearer by as great a share")
-    return found.with_reason(_unconverged(tables, series, MEANFIELD))
+    if (found.high < 0 and control <= ratio) or (found.low > 0 and control >= ratio):
+        found = found.with_reason("the prior's distance changes by as great a share")
+    return found.with_reason(_unconverged(tables, line, MEANFIELD))
 
 
-def gain_change(tables: Tables, series: Series) -> Estimate:
-    gain = at_ends(tables, series, MEANFIELD, "data") - at_ends(tables, series, "full", "data")
-    found = _over_repeats(tables, series, gain["last"] - gain["first"])
-    if found.high < 0 and not _over_repeats(tables, series, gain["first"]).low > 0:
+def gain_change(tables: Tables, line: Line) -> Estimate:
+    gain = at_ends(tables, line, MEANFIELD) - at_ends(tables, line, FULL)
+    found = over_its_repeats(tables, line.series, gain["last"] - gain["first"])
+    if found.high < 0 and not over_its_repeats(tables, line.series, gain["first"]).low > 0:
         found = found.with_reason("full covariance is not shown to gain anything at the least depth")
-    return found.with_reason(_unconverged(tables, series, MEANFIELD, "full"))
+    elif found.high < 0 and not distance_change(tables, line).high < 0:
+        found = found.with_reason(
+            "mean-field is not shown to come nearer, so both methods may only be failing"
+        )
+    return found.with_reason(_unconverged(tables, line, MEANFIELD, FULL))
 
 
-def width_change(tables: Tables, series: Series) -> Estimate:
-    own = at_ends(tables, series, MEANFIELD, "data", "distance_from_prior")
-    moved = own / at_ends(tables, series, CONTROL, "data")
-    found = _over_repeats(tables, series, moved["last"] - moved["first"])
-    return found.with_reason(_unconverged(tables, series, MEANFIELD))
+def loss_change(tables: Tables, line: Line) -> Estimate:
+    loss = at_ends(tables, line, MEANFIELD, column="test_nll")
+    found = over_its_repeats(tables, line.series, loss["last"] - loss["first"])
+    return found.with_reason(_unconverged(tables, line, MEANFIELD))
 
 
-def with_full(config: Config, tables: Tables) -> list[Series]:
-    """The series of depths that have a full covariance at both ends."""
-    return [
-        series
-        for series in config.along("depth")
-        if set(ends_of(tables, series)) <= set(rows_of(tables, series, method="full").depth)
-    ]
+def change_from_prior(tables: Tables, line: Line) -> Estimate:
+    moved = at_ends(tables, line, MEANFIELD, column="distance_from_prior") / at_ends(tables, line, CONTROL)
+    found = over_its_repeats(tables, line.series, moved["last"] - moved["first"])
+    return found.with_reason(_unconverged(tables, line, MEANFIELD))
 
 
-def _in_one(rule: Rule, series: Series, estimate: Estimate) -> Claim:
-    statement = f"{rule.statement[:-1]}: {label(series)}."
-    return replace(rule, id=f"{rule.id}_{series.name}", statement=statement).judge(estimate)
+def predicted(tables: Tables, line: Line) -> Estimate:
+    """Of the whole map that the line is in."""
+    found = explained(tables, line.series)
+    if (
+        found.low > rules.SINGLE_NUMBER.above
+        and explained(tables, line.series, ROWS_ALONE).value >= found.value
+    ):
+        return found.with_reason("the count of rows alone predicts as well")
+    return found
+
+
+def _with_full(tables: Tables, lines: Sequence[Line]) -> list[Line]:
+    return [own for own in lines if set(ends_of(tables, own)) <= set(rows_of(tables, own, method=FULL).depth)]
+
+
+def _in_one(rule: Rule, line: Line, estimate: Estimate) -> Claim:
+    statement = f"{rule.statement[:-1]}: {line.label}."
+    source = "ours" if line.kind == "control" else rule.source
+    return replace(rule, id=f"{rule.id}_{line.name}", statement=statement, source=source).judge(estimate)
+
+
+def _each(tables: Tables, rule: Rule, statistic: Statistic, lines: Sequence[Line]) -> list[Claim]:
+    return [_in_one(rule, line, statistic(tables, line)) for line in lines]
 
 
 def _judged(
-    rule: Rule,
-    statistic: Callable[[Tables, Series], Estimate],
-    tables: Tables,
-    chosen: list[Series],
-    needs: str,
+    tables: Tables, rule: Rule, statistic: Statistic, lines: Sequence[Line], needs: str
 ) -> list[Claim]:
-    """The verdict on which all the series agree, and then each one's own if there are several."""
-    if not chosen:
+    """The verdict on which the lines agree, and then each one's own."""
+    if not lines:
         return [rule.judge(unavailable(f"needs {needs}"))]
-    estimates = {series: statistic(tables, series) for series in chosen}
-    overall = rule.judge_over_settings({label(series): found for series, found in estimates.items()})
-    if len(chosen) == 1:
-        return [replace(overall, note=f"{overall.note} It is judged on {label(chosen[0])} alone.")]
+    estimates = {line: statistic(tables, line) for line in lines}
+    whole = replace(rule, note=rule.note + f" It is judged on {lines[0].label} alone." * (len(lines) == 1))
+    overall = whole.judge_over_settings({line.label: found for line, found in estimates.items()})
     return [overall, *(_in_one(rule, *pair) for pair in estimates.items())]
 
 
@@ -167,43 +125,67 @@ def _linear(rule: Rule, tables: Tables, method: str, has_known_distance: bool) -
     return rule.judge(found.with_reason("" if rows.converged.all() else "a fit had not converged"))
 
 
-def check(config: Config, tables: Tables) -> list[Claim]:
-    deep, wide = config.along("depth"), config.along("width")
-    odd = [series for series in wide if series.activation == "tanh"]
-    others = [series for series in wide if series not in odd]
-    full = with_full(config, tables)
+def _controls(tables: Tables) -> list[Claim]:
     priors = select(tables["distances"], method=CONTROL, region="data", reference="mixed")
+    agreeing = exact((priors.verdict == "agrees").sum()) if len(priors) else unavailable("no reference mixed")
     return [
-        *_judged(ON_DATA, partial(nearer, "data"), tables, deep, "a series of depths"),
-        *_judged(AWAY, partial(nearer, "away"), tables, deep, "a series of depths"),
-        *_judged(GAIN, gain_change, tables, full, "method=full at both ends of a series of depths"),
-        *_judged(WIDTH, width_change, tables, odd, "a series of widths with tanh"),
-        *(_in_one(replace(WIDTH, source="ours"), series, width_change(tables, series)) for series in others),
-        _linear(LINEAR_FULL, tables, "full", has_known_distance=False),
-        _linear(LINEAR_MEANFIELD, tables, MEANFIELD, has_known_distance=True),
-        NOT_PRIOR.judge(
-            exact((priors.verdict == "agrees").sum()) if len(priors) else unavailable("no reference mixed")
-        ),
+        _linear(rules.LINEAR_FULL, tables, FULL, has_known_distance=False),
+        _linear(rules.LINEAR_MEANFIELD, tables, MEANFIELD, has_known_distance=True),
+        rules.NOT_PRIOR.judge(agreeing),
     ]
 
 
-def width_verdict(config: Config, claims: dict[str, Claim]) -> Claim | None:
-    """The cited claim, which is about tanh; or without such a series, the others' own if they agree."""
-    wide = config.along("width")
-    if any(series.activation == "tanh" for series in wide):
-        return claims[WIDTH.id]
-    return unanimous([claims[f"{WIDTH.id}_{series.name}"] for series in wide])
+def _of_depth(config: Config, tables: Tables) -> Iterator[Claim]:
+    """The two designs are never pooled.
+
+    Distances are judged at one width, and the gain in the paper's design, unless the run has only the other.
+    """
+    plain, sized, controls = (
+        lines_of(config, tables, kind) for kind in ("depth", "equal_weights", "control")
+    )
+    for rule, region in (rules.ON_DATA, "data"), (rules.AWAY, "away"):
+        statistic = partial(distance_change, region=region)
+        yield from _judged(tables, rule, statistic, plain or sized, "a series of depths")
+        yield from _each(tables, rule, statistic, [*(sized if plain else ()), *controls])
+    gains = _with_full(tables, sized) or _with_full(tables, plain)
+    yield from _judged(tables, rules.GAIN, gain_change, gains, "method=full on equal_weights or one_width")
+    others = [line for line in _with_full(tables, [*plain, *controls]) if line not in gains]
+    yield from _each(tables, rules.GAIN, gain_change, others)
+    yield from _judged(tables, rules.LOSS, loss_change, plain, "a series of depths at one width")
+
+
+def check(config: Config, tables: Tables) -> list[Claim]:
+    wide, maps = lines_of(config, tables, "width"), lines_of(config, tables, "rows")
+    tests = [line for line in maps if line.series.problem != FOUND_ON]
+    cited = [line for line in wide if line.series.networks == "widths"]
+    odd = [line for line in cited if line.series.activation == "tanh"]
+    others = [line for line in cited if line not in odd]
+    return [
+        *_of_depth(config, tables),
+        *_judged(tables, rules.WIDER, distance_change, wide, "a map or a series of widths"),
+        *_judged(tables, rules.MORE_ROWS, distance_change, maps, "a map"),
+        *_judged(tables, rules.SINGLE_NUMBER, predicted, tests, "the map of a problem other than the moons"),
+        *_judged(tables, rules.TOWARDS_PRIOR, change_from_prior, odd, "a series of widths with tanh"),
+        *_each(tables, replace(rules.TOWARDS_PRIOR, source="ours"), change_from_prior, others),
+        *_controls(tables),
+    ]
 
 
 def findings(config: Config, tables: Tables) -> list[str]:
     references, fits = tables["references"], select(tables["distances"], region="data")
-    fits = fits[fits.method != CONTROL]
-    unmixed, unconverged = (references.reference != "mixed").sum(), (~fits.converged).sum()
+    fits, means = fits[fits.method != CONTROL], means_of(tables)
+    shares = [
+        (series_label(line.series), [explained(tables, line.series, number).value for number in NUMBERS])
+        for line in lines_of(config, tables, "rows")
+    ]
     return PROSE.paragraphs(
         "findings",
-        rows=[changes(tables, series, MEANFIELD) for series in config.all_series],
+        rows=[changes(tables, means, line, MEANFIELD) for line in lines_of(config, tables)],
+        numbers=list(NUMBERS),
+        shares=[own for own in shares if np.isfinite(own[1]).all()],
+        gains=fits.draws_gain.dropna(),
         references=len(references),
-        unmixed=unmixed,
+        unmixed=(references.reference != "mixed").sum(),
         fits=len(fits),
-        unconverged=unconverged,
+        unconverged=(~fits.converged).sum(),
     )

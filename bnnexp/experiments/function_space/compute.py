@@ -1,51 +1,34 @@
-"""The plan: the networks of each series, and how often each method is repeated on them."""
+"""The plan: a cell for each network of each series, and for each repeat of it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
-from bnnexp.comparison.keys import MEANFIELD, built_in_methods
-from bnnexp.errors import UserError
 from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.experiments.function_space.design import CLAIMED, Member, Place, places_of, repeats_of
 from bnnexp.fitting.keys import FitSettings
-from bnnexp.fitting.networks import MAX_PARAMETERS
 from bnnexp.fitting.prepared import PreparedFit, prepare
 from bnnexp.inference.methods import CONTROL, REFERENCE
-from bnnexp.numerics.model.network import Network
-from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.seeds import seed_from
-from bnnexp.problems.builtin import problem_named
+from bnnexp.problems.builtin import diabetes, problem_named
 from bnnexp.problems.keys import TABLE
 from bnnexp.problems.problem import Problem, Split
 from bnnexp.problems.table import check_enough_splits, check_sweep_of_splits, file_problem
 from bnnexp.runner.unit import Plan
 
-CHAINS, RESTARTS = 4, 2
+CHAINS = 4
+RESTARTS = 3  # one from each of mean-field's kinds of start
 # A deep network's stiffness varies from place to place, and with a shallow one's tuning its chains diverge.
 DEEP = 3
 WARMUP, ACCEPTANCE = {False: 60, True: 120}, {False: 0.7, True: 0.88}
-CLAIMED = (MEANFIELD, "full")  # the methods that the claims are about
-SIZE_KEYS = {"one_width": "width", "equal_weights": "weights", "widths": "widths"}
-
-
-class Member(NamedTuple):
-    """A network of a series. Its fields label its cells."""
-
-    problem: str
-    activation: str
-    depth: int
-    width: int
-
-
-LINEAR = Member("diabetes", "linear", 0, 0)
+LINEAR = Member("diabetes", "linear", "fan_in", 0, 0, diabetes.ROWS)
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
     cells: Sequence[Cell]
-    members: Mapping[Series, Mapping[Member, int]]
+    places: Mapping[Series, Sequence[Place]]
 
 
 def _problems(config: Config) -> dict[str, Problem]:
@@ -59,53 +42,32 @@ def _problems(config: Config) -> dict[str, Problem]:
 
 
 def _prepared(config: Config, problem: Problem, member: Member, split: Split) -> PreparedFit:
-    model = {"prior": "fan_in", "prior_scale": config.prior_scale, "noise": None, "scaling": "plain"}
+    scale = config.prior_scale if member.prior == "fan_in" else 1.0
+    model = {"prior": member.prior, "prior_scale": scale, "noise": None, "scaling": "plain"}
     network = {"depth": member.depth, "width": member.width, "activation": member.activation}
     chains = {"chains": CHAINS, "warmup": min(WARMUP[member.depth >= DEEP], config.ess), "ess": config.ess}
-    budget = {"gradients": config.gradients, "restarts": RESTARTS, "steps": config.steps}
+    budget = {
+        "gradients": config.gradients,
+        "restarts": RESTARTS if member.depth else 1,
+        "steps": config.steps,
+    }
     # This experiment's keys have been checked, and reach wider networks than those of `fit` do.
     keys = {**model, **problem.keys, **network, **chains, **budget}
     return prepare(FitSettings(method=REFERENCE).model_copy(update=keys), split.data)
 
 
-def _sizes(config: Config, series: Series, line: Network) -> list[tuple[int, int]]:
-    """The depth and the width of each network. `line` is the problem's linear model."""
-    if series.networks == "widths":
-        return [(1, width) for width in config.widths]
-    deepest = max(config.deepest_paper, config.depth[0])
-    depths = [depth for depth in config.depth if series.problem != "paper_moons" or depth <= deepest]
-    if series.networks == "one_width":
-        return [(depth, config.width) for depth in depths]
-    return [(depth, width_for(config.weights, depth, line.inputs, line.outputs)) for depth in depths]
+def _rows(config: Config, series: Series, problem: Problem) -> list[int]:
+    """The counts of training rows, from the least. The splits of a table may differ by a few."""
+    repeats = range(config.repeats if problem.name == TABLE else 1)
+    own = min(len(problem.split(config.seed, repeat).data.train) for repeat in repeats)
+    if series.networks != "map":
+        return [own]
+    return sorted({count if problem.drawn_with else min(count, own) for count in config.rows})
 
 
-def _members(config: Config, series: Series, problem: Problem) -> dict[Member, int]:
-    """With their numbers of parameters. How wide a network may be depends on a table's columns."""
-    line = _prepared(config, problem, LINEAR, problem.split(config.seed, 0)).target.model.network
-    key, members = SIZE_KEYS[series.networks], {}
-    for depth, width in _sizes(config, series, line):
-        size = Perceptron((line.inputs, *[width] * depth, line.outputs)).size
-        if width < 2:
-            raise UserError(
-                f"In {series.name}, {key}={config.weights} leaves a width of 1. Raise it, or change series."
-            )
-        if size > MAX_PARAMETERS:
-            raise UserError(
-                f"In {series.name}, depth {depth} and width {width:,} make {size:,} parameters, over the "
-                f"limit of {MAX_PARAMETERS:,}. Lower {key}."
-            )
-        members[Member(series.problem, series.activation, depth, width)] = size
-    return members
-
-
-def _repeats(config: Config, own: Collection[str], at_an_end: bool, small: bool) -> Counter[str]:
-    """How often each method runs on a network."""
-    fewer, everywhere = min(config.other_repeats, config.repeats), [MEANFIELD, *own]
-    if not at_an_end:
-        return Counter(dict.fromkeys(everywhere, fewer))
-    others = [name for name in built_in_methods(config.method) if small and name != CONTROL]
-    claimed = {*CLAIMED, *own}
-    return Counter({name: config.repeats if name in claimed else fewer for name in (*everywhere, *others)})
+def _places(config: Config, series: Series, problem: Problem) -> list[Place]:
+    linear = _prepared(config, problem, LINEAR, problem.split(config.seed, 0)).target.model.network
+    return places_of(config, series, linear, _rows(config, series, problem))
 
 
 def _has_bands(split: Split) -> bool:
@@ -115,21 +77,19 @@ def _has_bands(split: Split) -> bool:
 
 
 def _cells(
-    config: Config, problems: Mapping[str, Problem], members: Mapping[Series, Mapping[Member, int]]
+    config: Config, problems: Mapping[str, Problem], places: Mapping[Series, Sequence[Place]]
 ) -> Iterator[Cell]:
     own = read_own_methods(config)
     counts: dict[Member, Counter[str]] = defaultdict(Counter)
     counts[LINEAR].update(dict.fromkeys(CLAIMED, config.linear_repeats))
-    for series in (*config.along("depth"), *config.along("width")):
-        each = list(members[series])
-        for member, size in members[series].items():
-            small = series.axis == "depth" and size <= config.largest
-            # A network may be in several series, and then runs as often as any of them asks.
-            counts[member] |= _repeats(config, own, member in (each[0], each[-1]), small)
+    for series in places:
+        for member, repeats in repeats_of(config, series, places[series], own):
+            # A network may be on several lines, and then runs as often as any of them asks.
+            counts[member] |= repeats
     for member, repeats in counts.items():
         problem = problems[member.problem]
         for repeat in range(max(repeats.values())):
-            split = problem.split(config.seed, repeat)
+            split = problem.split_of(member.rows, config.seed, repeat)
             names = [name for name, count in repeats.items() if repeat < count]
             yield Cell(
                 labels=member._asdict(),
@@ -142,17 +102,24 @@ def _cells(
                 device=config.device,
                 acceptance=ACCEPTANCE[member.depth >= DEEP],
                 mixed_only=True,
+                starts_from_draws=member.depth > 0,  # a linear model's ELBO has one optimum
             )
+
+
+def _notes(config: Config, places: Mapping[Series, Sequence[Place]]) -> Iterator[str]:
+    if (names := tuple(series.name for series in places)) != config.series:
+        yield f"With data.path and activation as they are set, the series are {', '.join(names)}."
+    for series, own in places.items():
+        if series.networks == "map" and (most := max(place.member.rows for place in own)) < config.rows[-1]:
+            yield f"The map of {series.problem} goes up to {most:,} training rows, since it has no more."
 
 
 def plan(config: Config) -> Plan:
     problems = _problems(config)
-    members = {own: _members(config, own, problems[own.problem]) for own in config.all_series}
-    compared = plan_of(cells := list(_cells(config, problems, members)))
-    notes, names = list(compared.notes), tuple(series.name for series in members)
-    if names != config.series:
-        notes.append(f"With data.path and activation as they are set, the series are {', '.join(names)}.")
-    return replace(compared, notes=notes, inputs=Design(cells, members))
+    places = {own: _places(config, own, problems[own.problem]) for own in config.all_series}
+    compared = plan_of(cells := list(_cells(config, problems, places)))
+    notes = [*compared.notes, *dict.fromkeys(_notes(config, places))]
+    return replace(compared, notes=notes, inputs=Design(cells, places))
 
 
 def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:

@@ -12,10 +12,12 @@ from bnnexp.problems.keys import TABLE, SplitKeys
 from bnnexp.runner.settings import Many
 
 ACTIVATIONS = get_args(Activation)
-NETWORKS = ("one_width", "equal_weights", "widths")
+NETWORKS = ("map", "one_width", "equal_weights", "widths")
+PAPER = "paper_"  # in front of a series' name, for the paper's prior
 _PARTS = (
     f"<problem>_<activation>_<networks>, with the problem {', '.join(problem_names())}, or {TABLE} for "
-    f"data.path; the activation {', '.join(ACTIVATIONS)}; and the networks {', '.join(NETWORKS)}"
+    f"data.path; the activation {', '.join(ACTIVATIONS)}; and the networks {', '.join(NETWORKS)}. With "
+    f"{PAPER} in front, the prior is the paper's N(0, 1)"
 )
 
 HiddenLayers = Annotated[int, Field(ge=1, le=12)]
@@ -23,33 +25,32 @@ Width = Annotated[int, Field(ge=2, le=1200)]
 
 
 class Series(NamedTuple):
-    """Networks that differ in depth alone, or with `widths` in width alone."""
+    """Networks that are compared with each other, on one problem and under one prior."""
 
     problem: str
     activation: str
     networks: str
+    prior: str  # fan_in or unit
 
     @classmethod
     def named(cls, name: str) -> "Series":
         choices = [*problem_names(), TABLE], ACTIVATIONS, NETWORKS
-        if not (parts := re.fullmatch("_".join(f"({'|'.join(part)})" for part in choices), name)):
+        pattern = "_".join(f"({'|'.join(part)})" for part in choices)
+        if not (parts := re.fullmatch(pattern, name.removeprefix(PAPER))):
             raise ValueError(f"{name} is not {_PARTS}")
-        return cls(*parts.groups())
+        return cls(parts[1], parts[2], parts[3], "unit" if name.startswith(PAPER) else "fan_in")
 
     @property
     def name(self) -> str:
-        return "_".join(self)
-
-    @property
-    def axis(self) -> str:
-        return "width" if self.networks == "widths" else "depth"
+        return PAPER * (self.prior == "unit") + "_".join(self[:3])
 
 
 class Config(MethodKeys):
-    """Does depth bring mean-field's predictions nearer to the posterior's? On the data and away from it."""
+    """How far are mean-field's predictions from the posterior's? A map over depth, width and rows."""
 
-    leading = ("series", "data.path", "activation", "depth", "widths", "method", "repeats")
+    leading = ("series", "data.path", "activation", "depth", "map_widths", "rows", "method", "repeats")
     main_figure = "function_space_headline"
+    carried = ("means",)
 
     series: Many[str] = Field(description=f"each is {_PARTS}")
     data: SplitKeys
@@ -63,8 +64,12 @@ class Config(MethodKeys):
     depth: Many[HiddenLayers] = Field(
         description="hidden layers; the claims compare the least and the greatest"
     )
+    map_widths: Many[Width] = Field(description="of a map, whose depths all have the least of these")
+    rows: Many[Annotated[int, Field(ge=10, le=100_000)]] = Field(
+        description="training rows of a map; a table gives at most those that it has"
+    )
     deepest_paper: HiddenLayers = Field(
-        description="paper_moons leaves out greater depths, since each layer nearly doubles its chains' cost"
+        description="the paper's prior leaves out greater depths, where its chains take too long"
     )
     width: Width = Field(description="of the networks one_width")
     weights: int = Field(ge=20, le=4000, description="in the networks equal_weights, biases aside")
@@ -72,7 +77,7 @@ class Config(MethodKeys):
     prior_scale: float = Field(
         ge=1e-2,
         le=1e2,
-        description="multiplies the prior's standard deviations of 1/√fan-in; paper_moons keeps N(0, 1)",
+        description="multiplies the prior's standard deviations of 1/√fan-in; the paper's stays N(0, 1)",
     )
     method: Methods = Field(description=f"{METHODS}; meanfield and the control always run")
     largest: int = Field(
@@ -83,7 +88,7 @@ class Config(MethodKeys):
         ge=1,
         le=100,
         description="draws of the data, or splits of your table, for meanfield, full and your own methods "
-        "at each series' two ends",
+        "throughout a map, and at the two ends of another series",
     )
     other_repeats: int = Field(
         ge=1,
@@ -124,6 +129,3 @@ class Config(MethodKeys):
         if self.activation:
             found = [series._replace(activation=name) for series in found for name in self.activation]
         return list(dict.fromkeys(found))
-
-    def along(self, axis: str) -> list[Series]:
-        return [series for series in self.all_series if series.axis == axis]

@@ -7,9 +7,11 @@ import pandas as pd
 
 from bnnexp.comparison.repeats import SCORES
 from bnnexp.comparison.results import Assessed, assessed, long_table, timing
-from bnnexp.experiments.function_space.compute import CLAIMED, LINEAR, Design
+from bnnexp.experiments.function_space.compute import LINEAR, Design
 from bnnexp.experiments.function_space.config import Config
+from bnnexp.experiments.function_space.design import CLAIMED
 from bnnexp.experiments.function_space.linear import known_distances
+from bnnexp.experiments.function_space.means import means_of
 from bnnexp.experiments.function_space.views import CELL
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.numerics.model.prediction import ValuePrediction
@@ -35,11 +37,12 @@ def _compared(table: pd.DataFrame) -> Tables:
     fits, scores = table[~table.is_reference], [name for name in SCORES if name in table]
     measures = fits.filter(regex="^(prediction|spread)_(distance|ratio|floor)|^distance_from_prior")
     verdicts = fits[list(VERDICTS)].rename(columns=VERDICTS)
-    references = select(table, is_reference=True, region="data")
+    references, keys = select(table, is_reference=True, region="data"), [*CELL, "repeat", "region"]
+    losses = references.set_index(keys).test_nll.rename("reference_test_nll")
+    fits = fits.join(losses, on=keys)
+    others = fits.reindex(columns=[*scores, losses.name, "elbo", "draws_gain", "gradients"])
     return {
-        "distances": pd.concat(
-            [fits[LABELS], measures, verdicts, fits[[*scores, "elbo", "gradients"]]], axis=1
-        ),
+        "distances": pd.concat([fits[LABELS], measures, verdicts, others], axis=1),
         "references": references[[*CELL, "repeat", *OF_CHAINS, *scores, "reason", "reason_code"]].astype(
             dict.fromkeys(("gradients", "transitions", "divergences"), int)
         ),
@@ -57,7 +60,7 @@ def _linear(design: Design) -> Iterator[TableRows]:
 def _bands(cells: Assessed) -> Iterator[TableRows]:
     drawn = set()
     for cell, methods in cells.items():
-        problem, train = cell.labels["problem"], cell.fit.data.train
+        source, train = (cell.labels["problem"], cell.labels["rows"]), cell.fit.data.train
         mixed = not methods[REFERENCE].reason_in("away")
         for method in (name for name in (*[REFERENCE] * mixed, *CLAIMED) if name in methods):
             if isinstance(grid := methods[method].predictions.get("grid"), ValuePrediction):
@@ -66,22 +69,24 @@ def _bands(cells: Assessed) -> Iterator[TableRows]:
                     "bands",
                     pd.DataFrame({**cell.labels, "method": method, "x": cell.split.grid[:, 0], **band}),
                 )
-                if problem not in drawn:
-                    drawn.add(problem)
-                    yield "points", pd.DataFrame({"problem": problem, "x": train[:, 0], "y": train[:, 1]})
+                if source not in drawn:
+                    drawn.add(source)
+                    points = {"problem": source[0], "rows": source[1], "x": train[:, 0], "y": train[:, 1]}
+                    yield "points", pd.DataFrame(points)
 
 
 def make_tables(config: Config, results: Results) -> Tables:
     design: Design = results.plan.inputs
     cells = assessed(design.cells, results)
     overlaps = {cell.labels["problem"]: cell.split.overlap for cell in design.cells if not cell.repeat}
-    members = [
-        ("series", {"series": series.name} | member._asdict() | {"overlap": overlaps[member.problem]})
-        for series, each in design.members.items()
-        for member in each
+    places = [
+        (
+            "series",
+            {"series": series.name, "line": line} | member._asdict() | {"overlap": overlaps[member.problem]},
+        )
+        for series, each in design.places.items()
+        for line, member, _ in each
     ]
-    return {
-        **_compared(long_table(cells, results, config.budget == "smoke")),
-        **collect(members, _linear(design), _bands(cells)),
-        "timing": timing(cells, results),
-    }
+    tables = _compared(long_table(cells, results, config.budget == "smoke"))
+    tables |= collect(places, _linear(design), _bands(cells))
+    return tables | {"means": means_of(tables), "timing": timing(cells, results)}

@@ -1,53 +1,83 @@
-"""A series' rows of the tables, and its name in words."""
+"""A line's rows of the tables, and its name in words."""
 
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
-from bnnexp.experiments.function_space.config import Series
+from bnnexp.claims import Estimate, over_repeats
+from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.experiments.function_space.design import AXES, Member
 from bnnexp.problems.builtin import problem_named
 from bnnexp.problems.keys import TABLE
 from bnnexp.problems.table import TABLE_LABEL
 from bnnexp.report.words import activation_label
 from bnnexp.runner.tables import Tables, select
 
-CELL = ["problem", "activation", "depth", "width"]
+CELL = list(Member._fields)
 REGION_NAMES = {"data": "on the data", "away": "away from the data"}
+PRIOR_NAMES = {"fan_in": "fan-in prior", "unit": "N(0, 1) prior"}
+REMARKS = {"equal_weights": "fixed parameter count", "control": "at the deepest network's width"}
 
 
-def label(series: Series) -> str:
-    sized = ", fixed parameter count" if series.networks == "equal_weights" else ""
+def problem_label(series: Series) -> str:
     problem = TABLE_LABEL if series.problem == TABLE else problem_named(series.problem).label
-    return f"{problem} ({activation_label(series.activation)}{sized})"
+    return f"{problem} ({activation_label(series.activation)})"
 
 
-def rows_of(tables: Tables, series: Series, **values: object) -> pd.DataFrame:
+def series_label(series: Series) -> str:
+    return f"{problem_label(series)}, {PRIOR_NAMES[series.prior]}"
+
+
+class Line(NamedTuple):
+    """Networks of a series that differ along one axis."""
+
+    series: Series
+    kind: str  # one of AXES
+
+    @property
+    def axis(self) -> str:
+        return AXES[self.kind]
+
+    @property
+    def name(self) -> str:
+        """In the ids of its claims."""
+        return self.series.name + "_control" * (self.kind == "control")
+
+    @property
+    def label(self) -> str:
+        return ", ".join(filter(None, [series_label(self.series), REMARKS.get(self.kind)]))
+
+    def of(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Its rows of `series` or `means`."""
+        return select(table, series=self.series.name, line=self.kind)
+
+
+def lines_of(config: Config, tables: Tables, *kinds: str) -> list[Line]:
+    """Of these kinds, or of all."""
+    found = (Line(series, kind) for series in config.all_series for kind in kinds or AXES)
+    return [line for line in found if len(line.of(tables["series"]))]
+
+
+def rows_of(tables: Tables, line: Line, **values: object) -> pd.DataFrame:
     """Of `distances`."""
-    return select(tables["distances"].merge(tables["series"], on=CELL), series=series.name, **values)
+    return select(tables["distances"].merge(line.of(tables["series"]), on=CELL), **values)
 
 
-def ends_of(tables: Tables, series: Series) -> list[int]:
-    """Its least and its greatest depth, or width."""
-    return select(tables["series"], series=series.name)[series.axis].agg(["min", "max"]).tolist()
+def ends_of(tables: Tables, line: Line) -> list[int]:
+    """The least and the greatest value along its axis."""
+    return line.of(tables["series"])[line.axis].agg(["min", "max"]).tolist()
 
 
 def at_ends(
-    tables: Tables, series: Series, method: str, region: str, column: str = "prediction_distance"
+    tables: Tables, line: Line, method: str, region: str = "data", column: str = "prediction_distance"
 ) -> pd.DataFrame:
     """A row for each repeat whose references mixed at both ends, and the columns `first` and `last`."""
-    rows = rows_of(tables, series, method=method, region=region, reference="mixed")
+    rows = rows_of(tables, line, method=method, region=region, reference="mixed")
     first, last = (
-        select(rows, **{series.axis: end}).set_index("repeat")[column] for end in ends_of(tables, series)
+        select(rows, **{line.axis: end}).set_index("repeat")[column] for end in ends_of(tables, line)
     )
     return pd.concat({"first": first, "last": last}, axis=1, join="inner")
 
 
-def changes(tables: Tables, series: Series, method: str) -> dict[str, Any]:
-    """A method's mean distances at the two ends of a series, by region, as a row of a table in the prose."""
-    means = {region: at_ends(tables, series, method, region).mean().tolist() for region in REGION_NAMES}
-    return {
-        "label": label(series),
-        "axis": series.axis,
-        "ends": ends_of(tables, series),
-        "method": method,
-    } | means
+def over_its_repeats(tables: Tables, series: Series, values: pd.Series) -> Estimate:
+    return over_repeats(values, select(tables["series"], series=series.name).overlap.iloc[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bnnexp.problems.generated import HELD_OUT, XY, dataset, generated
+from bnnexp.problems.generated import HELD_OUT, XY, dataset, generated, of_any_size
 from bnnexp.problems.problem import Split, Standard
 
 ROWS = 20
@@ -17,10 +17,10 @@ def _points(rng: np.random.Generator, rows: int) -> XY:
     return x[:, None] / X_UNIT, rng.normal(x**3 / Y_UNIT, NOISE)
 
 
-def draw(rng: np.random.Generator) -> Split:
-    data = dataset(_points(rng, ROWS), _points(rng, HELD_OUT))
+def draw(rng: np.random.Generator, rows: int = ROWS) -> Split:
+    data = dataset(_points(rng, rows), _points(rng, HELD_OUT))
     return Split(data, GRID[np.abs(GRID[:, 0]) > REACH] / X_UNIT, GRID / X_UNIT)
 
 
 STANDARD = Standard(1, "few rows", {"depth": 1, "width": 50, "activation": "relu"})
-PROBLEM = generated("cubic", "cubic", draw, STANDARD, noise=NOISE)
+PROBLEM = of_any_size(generated("cubic", "cubic", draw, STANDARD, noise=NOISE), draw)

@@ -7,6 +7,7 @@ from bnnexp.problems.problem import Standard
 
 # Of the standardised target. It is what a linear model leaves, and a known noise gives that a closed form.
 NOISE = 0.7
+ROWS = 342  # for training
 
 STANDARD = Standard(1, "nothing, since the answer is known", {"depth": 0})
 PROBLEM = generated(
