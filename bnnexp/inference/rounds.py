@@ -90,6 +90,10 @@ class Rounds(ABC):
     def first_rate(self) -> float:
         return self.rate
 
+    def stream(self, seed: int, number: int) -> int:
+        """The seed of a round's training."""
+        return seed
+
     def samples(self, batch: int) -> int:
         """Of the weights in each step. On few rows more cost almost nothing."""
         return int(np.clip(4096 // batch, 4, 16))
@@ -130,7 +134,11 @@ class Rounds(ABC):
 
     def train_round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device
-        fit = train(self.target, family, schedule, seeds, **start._asdict(), device=device)
+        streams = [self.stream(seed, number) for seed in seeds]
+        fit = replace(
+            train(self.target, family, schedule, streams, **start._asdict(), device=device),
+            seeds=tuple(seeds),
+        )
         steps = np.linspace(0, self.first_steps << number, schedule.epochs + 1)[1:]
         # The ELBOs of one seed share their noise from round to round.
         fields = seeds, fit.means, fit.scales, fit.elbo(self.elbo_draws, seed=0), fit.trace

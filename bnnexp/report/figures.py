@@ -81,6 +81,8 @@ def save_figure(
             va="top",
             in_layout=False,
         )
+    for legend in figure.legends:  # which would otherwise follow the page's edge, into that strip
+        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     page = Bbox([[0, -STAMP_INCHES if printing.stamp else 0], [width, height]])
     name = captioned.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):

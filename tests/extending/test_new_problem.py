@@ -47,5 +47,5 @@ def test_function_space_runs_and_draws_it(added, command, shell):
     exact = pd.read_csv(run / "tables/bands.csv").query("method == 'nuts' and x < 0.8 and x > -0.8")
     assert np.abs(exact["mean"] - exact.x).max() < 0.3
     assert (
-        len(list(run.glob("figures/*.png"))) == 3 and "a short line (tanh)" in Page(run / "report.html").text
+        len(list(run.glob("figures/*.png"))) == 4 and "a short line (tanh)" in Page(run / "report.html").text
     )

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import make_moons
 
-from bnnexp.inference.methods.full import FullCovariance
+from bnnexp.inference.methods.full import Dense, FullCovariance
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
 from bnnexp.inference.rounds import best_of
 from bnnexp.inference.settings import Budget, Training
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.growing import can_grow, grown, with_one_layer
-from bnnexp.numerics.model.likelihood import FixedNoise, LearnedNoise
+from bnnexp.numerics.model.likelihood import Bernoulli, FixedNoise, LearnedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target, outputs_of
@@ -94,3 +95,17 @@ def test_a_full_covariance_recovers_from_a_start_whose_units_are_dead(switched_o
     diagonal = Posterior(target.model, {"restarts": dead}, {"elbo": -np.inf, "gradients": 0})
     [fit] = FullCovariance(target, Training(300, 1 if switched_off else 2)).fit_after([0], [diagonal])
     assert (np.abs(fit.outputs(X).mean(0)[:, 0] - target.y).mean() > 0.4) == switched_off
+
+
+@pytest.mark.slow
+def test_a_large_full_covariance_does_not_end_below_the_mean_field_that_it_includes():
+    """At the usual rate, which `Dense` keeps, it does."""
+    x, y = make_moons(100, noise=0.1, random_state=0)
+    network = Perceptron((2, 120, 1))
+    target = Target(Model(network, Bernoulli(), GaussianPrior.by_layer(network, "unit")), x, y.astype(float))
+    budget = Budget(training=Training(1200))
+    diagonal = Method("meanfield").fit(target, budget, 0)
+    gentle, usual = (
+        kind(target, budget.training).fit_after([0], [diagonal])[0] for kind in (FullCovariance, Dense)
+    )
+    assert usual.diagnostics["elbo"] < diagonal.diagnostics["elbo"] < gentle.diagnostics["elbo"]

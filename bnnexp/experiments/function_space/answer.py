@@ -60,7 +60,7 @@ def _design(claims: dict[str, Claim], line: Line) -> dict[str, str]:
         "distance": _direction(claims, line),
         "gain": _verdict(claims, rules.GAIN, line),
         "control": _direction(claims, control),
-        "control_gain": _verdict(claims, rules.GAIN, control),
+        "has_control": _verdict(claims, rules.ON_DATA, control),
     }
 
 

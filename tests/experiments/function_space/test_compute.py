@@ -1,4 +1,3 @@
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -11,37 +10,62 @@ from bnnexp.errors import UserError
 from bnnexp.experiments.function_space.claims import check
 from bnnexp.experiments.function_space.compute import LINEAR, plan
 from bnnexp.experiments.function_space.linear import known_distances
+from bnnexp.experiments.function_space.views import CELL
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.likelihood import FixedNoise
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
 
-KEYS = ["problem", "activation", "depth", "width", "method", "region", "repeat"]
+KEYS = [*CELL, "method", "region", "repeat"]
 
 
-def test_the_paper_budget_repeats_what_the_claims_need_and_never_pools(configure):
-    trials = plan(configure("function_space", "budget=paper")).inputs.cells
-    counts = Counter((*trial.labels.values(), method) for trial in trials for method in trial.units)
-    assert {trial.labels["problem"] for trial in trials} == {
-        "moons",
-        "paper_moons",
-        "gap",
-        "diabetes",
-        "cancer",
-    }
-    assert {trial.labels["width"] for trial in trials if trial.labels["problem"] == "paper_moons"} == {
-        333,
-        30,
-        18,
-    }
-    assert [counts["moons", "relu", depth, 10, "meanfield"] for depth in (1, 2, 4, 6)] == [3, 1, 1, 3]
-    assert [counts["gap", "tanh", 1, 1024, method] for method in ("meanfield", "prior", "full")] == [3, 3, 0]
-    assert counts["cancer", "tanh", 6, 10, "laplace"] == 1
-    for trial in trials:
-        [reference] = trial.units["nuts"].needs
-        assert not reference.params.sampling.pooling and reference.label.startswith("review stage")
-        assert (set(trial.fit.target.model.prior.sd) == {1}) == (trial.labels["problem"] == "paper_moons")
+def test_the_paper_budget_has_a_map_under_each_prior_and_the_papers_design_with_its_control(configure):
+    cells = plan(configure("function_space", "budget=paper", "repeats=1", "linear_repeats=1")).inputs.cells
+    table = pd.DataFrame({**cell.labels, "full": "full" in cell.methods} for cell in cells[1:])
+    maps = table[table.rows.isin([40, 120, 340]) & (table.problem != "gap")]
+    assert maps.groupby(["problem", "prior"]).size().tolist() == [11] * 6
+    assert table[table.full][["depth", "width", "rows"]].to_numpy().tolist() == [
+        [1, 333, 500],
+        [4, 18, 500],
+        [1, 18, 500],
+    ]
+    for cell in cells:
+        assert (set(cell.fit.target.model.prior.sd) == {1}) == (cell.labels["prior"] == "unit")
+        assert cell.fit.target.rows == cell.labels["rows"] and not cell.budget.sampling.pooling
+    [reference], [fit] = (cells[1].units[name].needs for name in ("nuts", "meanfield"))
+    assert reference in fit.needs
+
+
+def test_a_quick_run_repeats_cells_of_the_published_map(configure):
+    def cells(*keys):
+        return {
+            (*cell.labels.values(), cell.repeat, cell.seed, cell.fit.target.y.tobytes())
+            for cell in plan(configure("function_space", *keys)).inputs.cells
+        }
+
+    assert cells() < cells("budget=paper", "series=moons_relu_map")
+
+
+@pytest.mark.parametrize(
+    ("problem", "most"), [("moons", 601), ("gap", 601), ("friedman", 601), ("cancer", 469)]
+)
+def test_a_map_has_the_rows_that_it_asks_for_or_says_why_not(configure, problem, most):
+    keys = (
+        f"series={problem}_tanh_map",
+        "rows=[15,30,601]",
+        "depth=1",
+        "map_widths=3",
+        "repeats=1",
+        "linear_repeats=1",
+    )
+    found = plan(configure("function_space", *keys))
+    trained = {len(cell.split.data.train): cell.split.data for cell in found.inputs.cells[1:]}
+    assert sorted(trained) == [15, 30, most] and any("up to 469" in note for note in found.notes) == (
+        most == 469
+    )
+    assert set(map(tuple, trained[15].train)) < set(map(tuple, trained[30].train))
+    np.testing.assert_array_equal(trained[15].test, trained[30].test)
 
 
 def test_the_known_distance_is_that_of_the_diagonal_gaussian_with_the_best_elbo():
@@ -96,7 +120,8 @@ def test_a_cell_whose_chains_have_not_mixed_keeps_its_rows_and_has_no_distances(
         ("series=table_relu_one_width", "needs data.path"),
         ("data.target=y", "give data.path too"),
         ("noise=0.1", "has its own"),
-        ("width=1000", "over the limit"),
+        ("map_widths=1000", "over the limit"),
+        ("rows=5", "rows"),
     ],
 )
 def test_a_mistake_is_named_before_any_work(configure, key, said):
@@ -108,7 +133,7 @@ def test_the_users_table_and_activations_take_the_place_of_the_series_own(config
     def series(*keys):
         return [own.name for own in configure("function_space", "data.path=t.csv", *keys).all_series]
 
-    assert series() == ["table_relu_one_width", "table_tanh_widths"]
+    assert series() == ["table_relu_map"]
     assert series("series=[moons_relu_widths,table_relu_widths]") == [
         "moons_relu_widths",
         "table_relu_widths",
@@ -160,4 +185,5 @@ def test_the_users_table_and_method_get_the_distances_that_a_built_in_method_doe
     found = rows.pivot(index="region", columns="method", values="prediction_distance")
     np.testing.assert_allclose(found.drawn, found.prior, atol=0.02)
     assert (found.meanfield < found.prior / 2).all() and "drawn" in out
+    assert rows.query("region == 'data'").reference_test_nll.nunique() == 1
     assert "paper" not in set(pd.read_csv(shell.out / "function_space/latest/claims.csv").source)

@@ -16,7 +16,6 @@ from bnnexp.experiments.function_space import rules
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.design import AXES
 from bnnexp.experiments.function_space.figures.parts import (
-    DISTANCE,
     as_percent,
     caption_values,
     distance_limits,
@@ -49,6 +48,7 @@ PRIOR_STYLES: dict[str, dict[str, Any]] = {
     "fan_in": {"linestyle": "-", "marker": "o"},
     "unit": {"linestyle": "--", "marker": "s"},
 }
+MEANFIELDS_DISTANCE = "mean-field's distance\nfrom the posterior"
 TITLES = {"depth": "Deeper networks", "width": "Wider networks", "rows": "More data"}
 FAINT: dict[str, Any] = {"alpha": 0.35, "zorder": 1}
 BOLD: dict[str, Any] = {
@@ -58,6 +58,7 @@ BOLD: dict[str, Any] = {
     "linewidth": 1.8,
     "zorder": 3,
 }
+LEGEND_INCHES = 0.17  # of each line
 DODGE = 0.1  # of a panel's width, over which the lines are spread so that their intervals show
 
 
@@ -113,11 +114,11 @@ def _map(tables: Tables, means: pd.DataFrame, region: str) -> tuple[Figure, dict
         for line, rows in lines.items()
     ]
     names = [axis for axis in TITLES if any(line.axis == axis for line, _, _ in layers)]
-    figure, [row] = page_panels(1, len(names), 2.9, sharey=True)
+    figure, [row] = page_panels(1, len(names), 2.4 + LEGEND_INCHES * len(colours) / 1.5, sharey=True)
     for axes, axis in zip(row, names, strict=True):
         _panel(axes, axis, [layer for layer in layers if layer[0].axis == axis])
     shown = pd.concat(rows for _, rows, _ in layers)
-    row[0].set(yscale="log", ylim=distance_limits(shown), ylabel=f"mean-field's {DISTANCE}")
+    row[0].set(yscale="log", ylim=distance_limits(shown), ylabel=MEANFIELDS_DISTANCE)
     as_percent(row[0].yaxis)
     handles = [Line2D([], [], color=colour, label=name) for name, colour in colours.items()]
     handles += _prior_handles([*earlier, *own])
@@ -237,7 +238,7 @@ def units(config: Config, tables: Tables, means: pd.DataFrame) -> CaptionedFigur
         axes.set(xscale="log", yscale="log", xlabel=UNITS, ylim=distance_limits(shown))
         axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_locator=NullLocator())
         as_percent(axes.yaxis)
-    figure.axes[0].set_ylabel(f"mean-field's {DISTANCE}")
+    figure.axes[0].set_ylabel(MEANFIELDS_DISTANCE)
     legend(*figure.axes, side="lower")
     values = caption_values(config, tables, shown)
     return PROSE.figure(
