@@ -77,7 +77,7 @@ class Experiment:
         return self._module("claims")
 
     def answer(self, config: Any, tables: dict[str, DataFrame], claims: dict[str, Claim]) -> list[str]:
-        """What a run found, for a newcomer: at most two short paragraphs, from `answer.answer`."""
+        """What a run found, for a newcomer: a few short paragraphs, from `answer.answer`."""
         has_one = find_spec(f"{PACKAGE}.{self.name}.answer")
         return self._module("answer").answer(config, tables, claims) if has_one else []
 

@@ -13,7 +13,7 @@ weights: ${by_budget:24, 1000, 1000}
 widths: ${by_budget:[4, 16], [16, 128], [16, 64, 256]}
 prior_scale: 1.4142
 
-method: [meanfield, full]
+method: [meanfield]
 largest: 1400
 repeats: ${by_budget:1, 3, 5}
 other_repeats: ${by_budget:1, 1, 5}

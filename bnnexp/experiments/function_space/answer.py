@@ -8,10 +8,10 @@ import pandas as pd
 from bnnexp.claims import Claim, Rule
 from bnnexp.comparison.keys import MEANFIELD
 from bnnexp.experiments.function_space import rules
-from bnnexp.experiments.function_space.config import Config
-from bnnexp.experiments.function_space.means import changes, means_of
+from bnnexp.experiments.function_space.config import Config, Series
+from bnnexp.experiments.function_space.means import changes
 from bnnexp.experiments.function_space.prose import PROSE
-from bnnexp.experiments.function_space.views import Line, lines_of, series_label
+from bnnexp.experiments.function_space.views import Line, ends_of, lines_of, series_label
 from bnnexp.runner.tables import Tables
 
 RULES = {"depth": rules.ON_DATA, "width": rules.WIDER, "rows": rules.MORE_ROWS}
@@ -40,17 +40,27 @@ def _trends(claims: dict[str, Claim], lines: Sequence[Line]) -> dict[str, list[s
     return found
 
 
-def _factors(
-    tables: Tables, means: pd.DataFrame, claims: dict[str, Claim], lines: Sequence[Line]
-) -> dict[str, Any]:
-    """By series and axis: the distance at the line's far end over that at its near one, and its direction."""
-    found: dict[str, Any] = {}
+def _factors(tables: Tables, claims: dict[str, Claim], lines: Sequence[Line]) -> list[dict[str, Any]]:
+    """For each series and axis: the distance at the line's far end over that at its near one."""
+    found: dict[Series, dict[str, Any]] = {}
+    labels = [series_label(series) for series in dict.fromkeys(line.series for line in lines)]
     for line in lines:
-        first, last = changes(tables, means, line, MEANFIELD)["data"]
-        label = series_label(line.series)
-        label += f", {line.series.name}" * (line.axis in found.get(label, {}))
-        found.setdefault(label, {"label": label})[line.axis] = last / first, _direction(claims, line)
-    return found
+        label, change = series_label(line.series), changes(tables, line, MEANFIELD)
+        label += f", {line.series.networks}" * (labels.count(label) > 1)
+        found.setdefault(line.series, {"label": label})[line.axis] = {
+            "factor": change["data"][1] / change["data"][0],
+            "ends": change["ends"],
+            "decided": _direction(claims, line),
+        }
+    return list(found.values())
+
+
+def _shared_ends(tables: Tables, lines: Sequence[Line]) -> dict[str, tuple[int, ...] | None]:
+    """Of each axis, unless its lines have different ones."""
+    ends: dict[str, set[tuple[int, ...]]] = {}
+    for line in lines:
+        ends.setdefault(line.axis, set()).add(tuple(ends_of(tables, line)))
+    return {axis: min(own) if len(own) == 1 else None for axis, own in ends.items()}
 
 
 def _design(claims: dict[str, Claim], line: Line) -> dict[str, str]:
@@ -64,27 +74,35 @@ def _design(claims: dict[str, Claim], line: Line) -> dict[str, str]:
     }
 
 
-def _tried(claim: Claim) -> Claim | None:
-    return None if pd.isna(claim.value) else claim
+def _single_number(claims: dict[str, Claim]) -> dict[str, Any] | None:
+    rule = rules.SINGLE_NUMBER
+    shares = pd.Series([own.value for name, own in claims.items() if name.startswith(f"{rule.id}_")]).dropna()
+    return (
+        {"verdict": claims[rule.id].verdict, "shares": shares, "least": rule.above} if len(shares) else None
+    )
 
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:
-    lines, means = lines_of(config, tables, *RULES), means_of(tables)
-    maps = [line for line in lines if line.series.networks == "map"]
-    lines = [line for line in lines if line.series.networks != "widths"] if maps else lines
-    trends, own = _trends(claims, lines), [name for name in config.own_methods if name in set(means.method)]
+    varied = [line for line in lines_of(config, tables) if len(set(ends_of(tables, line))) > 1]
+    has_map = any(line.series.networks == "map" for line in varied)
+    lines = [
+        line for line in varied if line.kind in RULES and not (has_map and line.series.networks == "widths")
+    ]
+    trends, towards_prior = _trends(claims, lines), claims[rules.TOWARDS_PRIOR.id]
     decided = [line for line in lines if line.axis in (*trends["grows"], *trends["falls"])]
+    own = [name for name in config.own_methods if name in set(tables["distances"].method)]
     return PROSE.paragraphs(
         "answer",
+        varied=varied,
         trends=trends,
         everywhere=all(_direction(claims, line) for line in decided),
-        axes=list(dict.fromkeys(line.axis for line in lines)),
-        factors=list(_factors(tables, means, claims, lines).values()),
-        designs=[_design(claims, line) for line in lines_of(config, tables, "equal_weights")],
-        single_number=_tried(claims[rules.SINGLE_NUMBER.id]),
-        towards_prior=_tried(claims[rules.TOWARDS_PRIOR.id]),
+        axes=_shared_ends(tables, lines),
+        factors=_factors(tables, claims, lines),
+        designs=[_design(claims, line) for line in varied if line.kind == "equal_weights"],
+        single_number=_single_number(claims),
+        towards_prior=None if pd.isna(towards_prior.value) else towards_prior,
         own=[
-            changes(tables, means, line, name)
+            changes(tables, line, name)
             for line in lines_of(config, tables)
             for name in own and [MEANFIELD, *own]
         ],

@@ -5,12 +5,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.comparison.keys import FULL, MEANFIELD
 from bnnexp.experiments.function_space import rules
 from bnnexp.experiments.function_space.config import Config
-from bnnexp.experiments.function_space.means import changes, means_of
+from bnnexp.experiments.function_space.means import changes
 from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.single_number import FOUND_ON, NUMBERS, ROWS_ALONE, explained
 from bnnexp.experiments.function_space.views import (
@@ -22,6 +23,7 @@ from bnnexp.experiments.function_space.views import (
     rows_of,
     series_label,
 )
+from bnnexp.inference.convergence import ELBO_NOISE
 from bnnexp.inference.methods import CONTROL
 from bnnexp.reasons import Code
 from bnnexp.runner.tables import Tables, select
@@ -52,15 +54,23 @@ def distance_change(tables: Tables, line: Line, region: str = "data") -> Estimat
     return found.with_reason(_unconverged(tables, line, MEANFIELD))
 
 
+def _no_support(tables: Tables, line: Line, gain: pd.DataFrame) -> str:
+    """Why a gain that shrinks says nothing for the paper."""
+    nearer = distance_change(tables, line)
+    elbos = at_ends(tables, line, FULL, column="elbo") - at_ends(tables, line, MEANFIELD, column="elbo")
+    if not over_its_repeats(tables, line.series, gain["first"]).low > 0:
+        return "full covariance is not shown to gain anything at the least depth"
+    if nearer.reason or not nearer.high < 0:
+        return "mean-field is not shown to come nearer, so both methods may only be failing"
+    return "the deepest full covariance ends below mean-field's ELBO" * bool(
+        elbos["last"].mean() < -ELBO_NOISE
+    )
+
+
 def gain_change(tables: Tables, line: Line) -> Estimate:
     gain = at_ends(tables, line, MEANFIELD) - at_ends(tables, line, FULL)
     found = over_its_repeats(tables, line.series, gain["last"] - gain["first"])
-    if found.high < 0 and not over_its_repeats(tables, line.series, gain["first"]).low > 0:
-        found = found.with_reason("full covariance is not shown to gain anything at the least depth")
-    elif found.high < 0 and not distance_change(tables, line).high < 0:
-        found = found.with_reason(
-            "mean-field is not shown to come nearer, so both methods may only be failing"
-        )
+    found = found.with_reason(_no_support(tables, line, gain) if found.high < 0 else "")
     return found.with_reason(_unconverged(tables, line, MEANFIELD, FULL))
 
 
@@ -81,9 +91,9 @@ def predicted(tables: Tables, line: Line) -> Estimate:
     found = explained(tables, line.series)
     if (
         found.low > rules.SINGLE_NUMBER.above
-        and explained(tables, line.series, ROWS_ALONE).value >= found.value
+        and not explained(tables, line.series, ROWS_ALONE).value < found.value
     ):
-        return found.with_reason("the count of rows alone predicts as well")
+        return found.with_reason("it is not shown to do better than the count of rows alone")
     return found
 
 
@@ -148,7 +158,9 @@ def _of_depth(config: Config, tables: Tables) -> Iterator[Claim]:
         yield from _judged(tables, rule, statistic, plain or sized, "a series of depths")
         yield from _each(tables, rule, statistic, [*(sized if plain else ()), *controls])
     gains = _with_full(tables, sized) or _with_full(tables, plain)
-    yield from _judged(tables, rules.GAIN, gain_change, gains, "method=full on equal_weights or one_width")
+    yield from _judged(
+        tables, rules.GAIN, gain_change, gains, "a full covariance at both ends of a series of depths"
+    )
     others = [line for line in _with_full(tables, [*plain, *controls]) if line not in gains]
     yield from _each(tables, rules.GAIN, gain_change, others)
     yield from _judged(tables, rules.LOSS, loss_change, plain, "a series of depths at one width")
@@ -173,17 +185,18 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 def findings(config: Config, tables: Tables) -> list[str]:
     references, fits = tables["references"], select(tables["distances"], region="data")
-    fits, means = fits[fits.method != CONTROL], means_of(tables)
+    fits = fits[fits.method != CONTROL]
     shares = [
         (series_label(line.series), [explained(tables, line.series, number).value for number in NUMBERS])
         for line in lines_of(config, tables, "rows")
     ]
     return PROSE.paragraphs(
         "findings",
-        rows=[changes(tables, means, line, MEANFIELD) for line in lines_of(config, tables)],
+        rows=[changes(tables, line, MEANFIELD) for line in lines_of(config, tables)],
         numbers=list(NUMBERS),
-        shares=[own for own in shares if np.isfinite(own[1]).all()],
+        shares=[own for own in shares if np.isfinite(own[1][0])],
         gains=fits.draws_gain.dropna(),
+        noise=ELBO_NOISE,
         references=len(references),
         unmixed=(references.reference != "mixed").sum(),
         fits=len(fits),

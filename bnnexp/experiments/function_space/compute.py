@@ -112,6 +112,8 @@ def _notes(config: Config, places: Mapping[Series, Sequence[Place]]) -> Iterator
     for series, own in places.items():
         if series.networks == "map" and (most := max(place.member.rows for place in own)) < config.rows[-1]:
             yield f"The map of {series.problem} goes up to {most:,} training rows, since it has no more."
+        elif series.networks == "map" and series.problem == TABLE:
+            yield f"The map takes samples of up to {most:,} of your table's rows; the key rows sets how many."
 
 
 def plan(config: Config) -> Plan:

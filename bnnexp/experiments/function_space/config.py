@@ -1,11 +1,12 @@
 """The keys of `function_space`."""
 
 import re
-from typing import Annotated, NamedTuple, Self, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
-from bnnexp.comparison.keys import METHODS, MethodKeys, Methods
+from bnnexp.comparison.keys import FULL, MEANFIELD, METHODS, MethodKeys, Methods
 from bnnexp.fitting.keys import Activation
 from bnnexp.problems.builtin import problem_names
 from bnnexp.problems.keys import TABLE, SplitKeys
@@ -79,7 +80,9 @@ class Config(MethodKeys):
         le=1e2,
         description="multiplies the prior's standard deviations of 1/√fan-in; the paper's stays N(0, 1)",
     )
-    method: Methods = Field(description=f"{METHODS}; meanfield and the control always run")
+    method: Methods = Field(
+        description=f"{METHODS}; meanfield and the control always run, and full does on equal_weights"
+    )
     largest: int = Field(
         ge=1,
         description="a network with more parameters is fitted by no built-in approximation but mean-field",
@@ -88,7 +91,7 @@ class Config(MethodKeys):
         ge=1,
         le=100,
         description="draws of the data, or splits of your table, for meanfield, full and your own methods "
-        "throughout a map, and at the two ends of another series",
+        "at the two ends of a line; a map has as many between them",
     )
     other_repeats: int = Field(
         ge=1,
@@ -99,6 +102,11 @@ class Config(MethodKeys):
     ess: int = Field(ge=10, le=20_000, description="NUTS stops once its predictions have this ESS")
     gradients: int = Field(ge=1000, le=10**10, description="each chain's budget, if it does not get there")
     steps: int = Field(ge=300, le=10**7, description="the budget of each variational fit or mode")
+
+    @classmethod
+    def defaults_given(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A full covariance at the ends of every map would double a run's time."""
+        return {"method": [MEANFIELD, FULL]} if "one_width" in str(given.get("series")) else {}
 
     @field_validator("series")
     @classmethod

@@ -94,17 +94,11 @@ def repeats_of(
 ) -> Iterator[tuple[Member, Counter[str]]]:
     """How often each method runs on each network. `own` are the user's methods."""
     fewer, everywhere = min(config.other_repeats, config.repeats), [MEANFIELD, *own]
-    others = [name for name in built_in_methods(config.method) if name != CONTROL]
-    for place in places:
-        line = [other for other in places if other.line == place.line]
-        if series.networks != "map" and place not in (line[0], line[-1]):
-            yield place.member, Counter(dict.fromkeys(everywhere, fewer))
-            continue
-        takes_others = (
-            series.networks in ("one_width", "equal_weights") and place.parameters <= config.largest
-        )
-        names = (*everywhere, *others * takes_others)
-        yield (
-            place.member,
-            Counter({name: config.repeats if name in (*CLAIMED, *own) else fewer for name in names}),
-        )
+    asked = built_in_methods((*config.method, *[FULL] * (series.networks == "equal_weights")))
+    others = [name for name in asked if name != CONTROL and series.networks != "widths"]
+    for line, member, parameters in places:
+        members = [place.member for place in places if place.line == line]
+        at_an_end = line != OFF_THE_LINES and member in (members[0], members[-1])
+        claimed = config.repeats if at_an_end or series.networks == "map" else fewer
+        names = (*everywhere, *others * (at_an_end and parameters <= config.largest))
+        yield member, Counter({name: claimed if name in (*CLAIMED, *own) else fewer for name in names})

@@ -7,15 +7,16 @@ import pandas as pd
 
 from bnnexp.claims import over_repeats
 from bnnexp.comparison.measures import columns
-from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, Line, ends_of
+from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, Line, at_ends, ends_of
 from bnnexp.runner.tables import Tables, select
 
 LOSSES = "test_nll", "reference_test_nll"
 TINY = 1e-12
 
 
-def logarithm(distances: pd.Series) -> pd.Series:
-    return np.log(distances.clip(lower=TINY))
+def logarithm(distances: Any) -> Any:
+    """Of a column or a table."""
+    return np.log(distances.astype(float).clip(lower=TINY))
 
 
 def _means(fits: pd.DataFrame, overlap: float) -> dict[str, Any]:
@@ -41,11 +42,10 @@ def means_of(tables: Tables) -> pd.DataFrame:
     return series.drop(columns="overlap").merge(pd.DataFrame(rows), on=CELL)
 
 
-def changes(tables: Tables, means: pd.DataFrame, line: Line, method: str) -> dict[str, Any]:
-    """A method's distances at the two ends of a line, by region, as a row of a table in the prose."""
-    ends, own = ends_of(tables, line), select(line.of(means), method=method)
+def changes(tables: Tables, line: Line, method: str) -> dict[str, Any]:
+    """A method's distances at a line's two ends, over the repeats that have both, as a row of the prose."""
     found = {
-        region: select(own, region=region).set_index(line.axis).prediction_distance.reindex(ends).tolist()
+        region: np.exp(logarithm(at_ends(tables, line, method, region)).mean()).tolist()
         for region in REGION_NAMES
     }
-    return {"label": line.label, "axis": line.axis, "ends": ends, "method": method} | found
+    return {"label": line.label, "axis": line.axis, "ends": ends_of(tables, line), "method": method} | found

@@ -30,7 +30,8 @@ GAIN = Rule(
     "The gain from full covariance over mean-field shrinks with depth.",
     f"mean-field's distance from NUTS on held-out rows less full covariance's, {CHANGE}",
     below=0,
-    note=f"Sections 5.2 and 5.3. A gain that shrinks because both methods get worse is no support. {MEASURE}",
+    note=f"Sections 5.2 and 5.3. A gain that shrinks because both methods get worse is no support. A large "
+    f"full covariance starts only from mean-field's fits, so it may miss a better optimum. {MEASURE}",
     source="paper",
 )
 WIDER = Rule(

@@ -28,6 +28,8 @@ def held_out_share(x: Floats, y: Floats) -> float:
     """The share of y's variance that is explained, where a line through the other points predicts each."""
     design = np.column_stack([np.ones(len(x)), x])
     hat = design @ np.linalg.pinv(design)
+    if np.isclose(np.diag(hat), 1).any():  # the other points all have one x
+        return np.nan
     # A point's error under the fit without it is its residual over one less its leverage.
     errors = (y - hat @ y) / (1 - np.diag(hat))
     return float(1 - np.square(errors).sum() / np.square(y - y.mean()).sum())

@@ -89,4 +89,5 @@ def make_tables(config: Config, results: Results) -> Tables:
     ]
     tables = _compared(long_table(cells, results, config.budget == "smoke"))
     tables |= collect(places, _linear(design), _bands(cells))
-    return tables | {"means": means_of(tables), "timing": timing(cells, results)}
+    # A whole fit's seconds would count the chains that it starts from.
+    return tables | {"means": means_of(tables), "timing": timing(cells, results).drop(columns="fit_seconds")}

@@ -15,6 +15,9 @@ import bnnexp
 from bnnexp.errors import UserError
 from bnnexp.experiments.benchmark import stored
 from bnnexp.experiments.benchmark.compute import plan
+from bnnexp.experiments.benchmark.suites import PRECISE_CHAINS
+from bnnexp.inference.distances import Floor
+from bnnexp.problems.builtin import diabetes
 
 EXACT = f"{Path(__file__).parents[3] / 'examples/exact_linear.py'}:exact"
 RUN = Path("outputs/benchmark/latest")
@@ -105,6 +108,24 @@ def test_own_tables_and_folders_stand_beside_a_named_problem_and_their_reference
 def test_a_mistake_is_named_before_any_work(command, words, cause):
     assert cause in command("experiment=benchmark", *words, status=2)[1]
     assert not Path("outputs/benchmark").exists()
+
+
+def test_one_tables_test_rows_are_not_given_to_another(command):
+    for name in "ab":
+        np.savetxt(f"{name}.csv", np.random.default_rng(0).normal(size=(40, 3)), delimiter=",")
+    np.savetxt("held.txt", range(12))
+    _, err = command("experiment=benchmark", "problem=[a.csv,b.csv]", "data.test_rows=held.txt", status=2)
+    assert "test rows of one table, and this run has 2" in err
+
+
+def test_chains_that_stop_above_their_floor_are_not_saved_and_the_run_says_so(
+    command, unrendered, monkeypatch
+):
+    standard = replace(diabetes.STANDARD, floors=(Floor("data", "spread", 1e-4),))
+    monkeypatch.setattr(diabetes, "PROBLEM", replace(diabetes.PROBLEM, standard=standard))
+    monkeypatch.setitem(PRECISE_CHAINS, "gradients", 30_000)
+    out, _ = command("experiment=benchmark", "problem=diabetes", "splits=1", "reference=recompute")
+    assert "its floor is too high" in out and not (RUN / "references").exists()
 
 
 @pytest.mark.slow

@@ -69,7 +69,7 @@ def made_up(config, floor=1e-4, linear=0.0, moved="1 / width", loss="1 / depth",
     )
     words = {"reference": "mixed", "converged": True, "verdict": "differs", "reason_code": ""}
     return {
-        "distances": table.assign(reference_test_nll=0.1, draws_gain=0.5, **words),
+        "distances": table.assign(reference_test_nll=0.1, draws_gain=0.5, elbo=-100.0, **words),
         "series": places.drop(columns="parameters"),
         "linear": each[["repeat", "region"]]
         .drop_duplicates()
@@ -110,6 +110,7 @@ BOTH_FAIL = {"meanfield": "0.1 * depth", "full": "0.12 * depth - 0.08"}
         ("full_gain_shrinks", {"meanfield": "0.1 * depth"}, "contradicted"),
         # There was no gain to shrink, or it shrinks as both methods fail.
         ("full_gain_shrinks", {"full": "0.2 * depth", **HELPED}, "inconclusive"),
+        ("full_gain_shrinks", {"prior": "0.5 / depth**2", **HELPED}, "inconclusive"),
         ("full_gain_shrinks", BOTH_FAIL, "inconclusive"),
         ("units_per_row_predict", {}, "supported"),
         ("units_per_row_predict", {"meanfield": "0.01 * depth / width"}, "contradicted"),
@@ -134,6 +135,10 @@ def test_the_held_out_share_is_that_of_refitting_without_each_point(count, seed)
     assert held_out_share(x, x + noise) == pytest.approx(r2_score(x + noise, predicted))
 
 
+def test_a_point_that_no_line_through_the_others_can_reach_leaves_no_share():
+    assert np.isnan(held_out_share(np.array([0.0, 0, 0, 1]), np.arange(4.0)))
+
+
 def test_the_problem_that_suggested_the_single_number_does_not_test_it(config):
     tables = change(made_up(config), "problem == 'moons' and depth == 2", prediction_distance=0.9)
     claims = judged(config, tables)
@@ -154,7 +159,7 @@ def test_the_two_designs_are_not_pooled_and_the_papers_has_its_control(config):
     names = "nearer_on_data", f"nearer_on_data_{SIZED}", f"nearer_on_data_{SIZED}_control"
     assert [claims[name].verdict for name in names] == ["contradicted", "supported", "contradicted"]
     assert [claims[name].source for name in names] == ["paper", "paper", "ours"]
-    first, table, design, _ = answer(config, tables, claims)
+    first, table, design, *_ = answer(config, tables, claims)
     assert "grows with depth and width, and falls with more rows." in first and "nearer still" in design
     assert cells_of(table)[1][1:] == [f"×{factor**0.7:.2g}" for factor in (4, 4, 40 / 340)]
 
@@ -182,6 +187,11 @@ def test_splits_of_one_table_give_a_wider_interval_than_draws_of_the_data(config
 def test_a_prior_that_agrees_once_fails_its_control(config):
     tables = change(made_up(config), "method == 'prior' and depth == 4 and repeat == 0", verdict="agrees")
     assert judged(config, tables)["prior_never_agrees"].verdict == "contradicted"
+
+
+def test_a_gain_that_shrinks_where_the_full_covariance_is_badly_fitted_is_no_support(config):
+    tables = change(made_up(config, **HELPED), "method == 'full' and depth == 4", elbo=-110.0)
+    assert judged(config, tables)["full_gain_shrinks"].verdict == "inconclusive"
 
 
 def test_one_unconverged_fit_at_an_end_withholds_the_verdicts_that_rest_on_it(config):

@@ -37,6 +37,21 @@ def test_the_paper_budget_has_a_map_under_each_prior_and_the_papers_design_with_
     assert reference in fit.needs
 
 
+@pytest.mark.parametrize(
+    ("keys", "ends"),
+    [
+        (["series=gap_relu_map"], 0),
+        (["series=gap_relu_map", "method=full"], 4),
+        (["series=gap_relu_one_width"], 2),
+    ],
+)
+def test_a_full_covariance_runs_at_the_ends_of_a_map_only_if_it_is_asked_for(configure, keys, ends):
+    cells = plan(
+        configure("function_space", "budget=paper", "repeats=1", "linear_repeats=1", *keys)
+    ).inputs.cells
+    assert sum("full" in cell.methods for cell in cells[1:]) == ends
+
+
 def test_a_quick_run_repeats_cells_of_the_published_map(configure):
     def cells(*keys):
         return {
