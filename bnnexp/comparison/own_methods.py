@@ -54,7 +54,7 @@ class OwnFunction:
 class OwnMethod:
     name: str = field(compare=False)  # it says which arguments are swept, and so differs in a launcher's jobs
     function: OwnFunction
-    network: Builder | None
+    network: Builder | None = field(compare=False)  # the target's network stands for it
     target: Target
     regions: Regions
     seed: int

@@ -1,5 +1,6 @@
 """The rules, on made-up distances."""
 
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -82,6 +83,11 @@ def judged(config, tables):
     return {claim.id: claim for claim in check(config, tables)}
 
 
+@cache
+def judged_with(config, **options):
+    return judged(config, made_up(config, **options))
+
+
 def change(tables, where, **values):
     tables["distances"].loc[tables["distances"].eval(where), list(values)] = list(values.values())
     return tables
@@ -125,7 +131,7 @@ BOTH_FAIL = {"meanfield": "0.1 * depth", "full": "0.12 * depth - 0.08"}
     ],
 )
 def test_each_rule_and_its_controls(config, name, options, verdict):
-    assert judged(config, made_up(config, **options))[name].verdict == verdict
+    assert judged_with(config, **options)[name].verdict == verdict
 
 
 @given(st.integers(4, 12), st.integers(0, 2**32 - 1))
