@@ -112,7 +112,8 @@ def test_a_mistake_is_named_before_any_work(command, words, cause):
 
 def test_a_users_method_gets_a_problems_own_network(command, unrendered):
     Path("mine.py").write_text(
-        "import torch\nuntrained = lambda task, seed: lambda x: torch.stack([task.network()(x) for _ in range(9)])"
+        "import torch\n"
+        "untrained = lambda task, seed: lambda x: torch.stack([task.network()(x) for _ in range(9)])"
     )
     command("experiment=benchmark", "problem=digits", "method=mine.py:untrained")
     scores = table("tables/results.csv").set_index("method").accuracy
@@ -123,7 +124,9 @@ def test_one_tables_test_rows_are_not_given_to_another(command):
     for name in "ab":
         np.savetxt(f"{name}.csv", np.random.default_rng(0).normal(size=(40, 3)), delimiter=",")
     np.savetxt("held.txt", range(12))
-    _, err = command("experiment=benchmark", "problem=[a.csv,b.csv]", "data.test_rows=held.txt", status=2)
+    _, err = command(
+        "experiment=benchmark", "problem=a.csv", "data.path=b.csv", "data.test_rows=held.txt", status=2
+    )
     assert "test rows of one table, and this run has 2" in err
 
 

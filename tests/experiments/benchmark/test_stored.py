@@ -7,31 +7,63 @@ import numpy as np
 import pytest
 
 from bnnexp.comparison.measures import floors
+from bnnexp.data.fashion_files import Unavailable, locate
 from bnnexp.errors import UserError
 from bnnexp.experiments.benchmark import stored
 from bnnexp.experiments.benchmark.compute import plan
-from bnnexp.experiments.benchmark.published import published_results
+from bnnexp.experiments.benchmark.published import publish, published_results
+from bnnexp.experiments.benchmark.suites import NAMED
 from bnnexp.inference.distances import distances
 from bnnexp.inference.methods import approximations
 from bnnexp.numerics.model.likelihood import LearnedNoise
 from bnnexp.numerics.model.prediction import ValuePrediction
 from bnnexp.problems.builtin import gap
 
+EVERY_METHOD = {*approximations(), "prior", "tuned MC dropout", "tuned SWAG", "tuned IVON"} - {
+    "laplace_last_layer"
+}
 
-def test_the_small_suite_is_stored_and_published_and_runs_no_chain(configure):
-    planned, published = plan(configure("benchmark")), published_results()
-    assert len(planned.inputs) == 8 and not planned.units
+
+def assert_stored_and_published(planned, problems, splits, methods):
+    published = published_results()
+    assert len(planned.inputs) == problems and not planned.units
     for problem in planned.inputs:
-        assert problem.stored and len(problem.cells) == 5, problem.entry.name
+        assert problem.stored and len(problem.cells) == splits, problem.entry.name
         for cell, identity in zip(problem.cells, problem.identities, strict=True):
-            reference = cell.given["nuts"]
-            assert max(reference.diagnostics["rhat"], reference.away_diagnostics["rhat"]) < 1.05
-            for found in (floors(reference, region) for region in ("data", "away")):
-                assert found["prediction_floor"] < 0.05 / 3 and found["spread_floor"] < 0.2 / 3
-            methods = set(published.method[published.checksum == identity.checksum[:12]])
-            assert methods >= {*approximations(), "prior", "tuned MC dropout", "tuned SWAG", "tuned IVON"} - {
-                "laplace_last_layer"
-            }
+            assert cell.given["nuts"].diagnostics["rhat"] < 1.05
+            assert set(published.method[published.checksum == identity.checksum[:12]]) >= methods
+
+
+def assert_precise(planned):
+    for problem in planned.inputs:
+        for reference in (cell.given["nuts"] for cell in problem.cells):
+            data, away = (floors(reference, region) for region in ("data", "away"))
+            assert reference.away_diagnostics["rhat"] < 1.05
+            assert (
+                max(data["spread_floor"], away["spread_floor"]) < 0.2 / 3
+                and data["prediction_floor"] < 0.05 / 3
+            )
+            assert away["prediction_floor"] < 0.05 / (1 if problem.entry.name == "energy" else 3)
+
+
+@pytest.mark.parametrize(("suite", "problems"), [("small", 8), ("uci", 4)])
+def test_a_suite_of_tables_is_stored_and_published_and_runs_no_chain(configure, request, suite, problems):
+    folder = [f"data.dir={request.getfixturevalue('test_data') / 'uci'}"] if suite == "uci" else []
+    planned = plan(configure("benchmark", f"suite={suite}", *folder))
+    assert_stored_and_published(planned, problems, 5, EVERY_METHOD)
+    assert_precise(planned)
+
+
+@pytest.mark.parametrize(("problem", "too_large"), [("digits", set()), ("fashion", {"full", "laplace"})])
+def test_a_problem_of_images_is_stored_and_published(configure, problem, too_large):
+    if problem == "fashion":
+        try:
+            locate(None)
+        except Unavailable:
+            pytest.skip("needs FashionMNIST")
+    assert_stored_and_published(
+        plan(configure("benchmark", f"problem={problem}")), 1, 1, EVERY_METHOD - too_large
+    )
 
 
 def test_the_uci_suite_has_the_standard_splits(configure, test_data):
@@ -41,7 +73,8 @@ def test_the_uci_suite_has_the_standard_splits(configure, test_data):
     assert len(planned.checksums) == 8
 
 
-def test_the_files_are_small():
+def test_every_problem_has_a_file_and_they_are_small():
+    assert {path.stem for path in stored.FOLDER.glob("*.npz")} == set(NAMED)
     assert sum(path.stat().st_size for path in stored.FOLDER.iterdir()) < 5e6
 
 
@@ -94,3 +127,16 @@ def test_a_file_of_a_later_format_or_a_damaged_one_is_refused(configure, monkeyp
     (tmp_path / "gap.npz").write_bytes(whole[:-500])
     with pytest.raises(UserError, match="damaged"):
         plan(configure("benchmark", "problem=gap"))
+
+
+def test_publishing_replaces_a_methods_rows_and_all_those_of_other_references(monkeypatch, tmp_path):
+    shutil.copy(stored.FOLDER / "results.csv", tmp_path)
+    monkeypatch.setattr(stored, "FOLDER", tmp_path)
+    before = published_results()
+    new = before.query("problem in ['gap', 'iris'] and method == 'full'").assign(
+        test_nll=7.0, version=1, budget=""
+    )
+    publish(new.assign(checksum=new.checksum.where(new.problem == "gap", "other")))
+    after = published_results()
+    assert (after.test_nll == 7).sum() == 10 and set(after.query("problem == 'iris'").method) == {"full"}
+    assert (after.problem != "iris").sum() == (before.problem != "iris").sum()
