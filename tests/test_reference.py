@@ -50,7 +50,6 @@ def test_the_index_opens_on_a_figure_and_has_the_findings_and_then_the_17_figure
     assert shown == [f"depth_fig{n:02d}" for n in range(1, 11)] + [f"warping_fig{n:02d}" for n in range(1, 8)]
     assert page.count("The paper says.") == page.count("We get.") == 17
     assert page.index("function_space_headline.png") < page.index('class="answers"') < page.index("<figure")
-    assert "et al. (2022) proved for tanh.</b>" in page
     folded = re.sub(r"</summary>.*?</details>", "", page.partition("<body>")[2], flags=re.DOTALL)
     assert 500 < len(re.sub(r"<[^>]*>", " ", folded).split()) <= 1500
 

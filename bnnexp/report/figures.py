@@ -32,6 +32,12 @@ def _plain_log_ticks(figure: Figure) -> None:
             axis.set_minor_formatter(LogFormatter(labelOnlyBase=False))
 
 
+def _pin_legends(figure: Figure) -> None:
+    """Once they are laid out. They would otherwise follow the page's edge into the stamp's strip."""
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
+
+
 def _undrawable(figure: Figure) -> list[str]:
     """The labels that hold a character which none of the style's fonts has."""
     fonts = [get_font(findfont(FontProperties(family=[family]))) for family in rcParams["font.family"]]
@@ -81,8 +87,7 @@ def save_figure(
             va="top",
             in_layout=False,
         )
-    for legend in figure.legends:  # which would otherwise follow the page's edge, into that strip
-        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
+    figure.canvas.mpl_connect("draw_event", lambda _: _pin_legends(figure))
     page = Bbox([[0, -STAMP_INCHES if printing.stamp else 0], [width, height]])
     name = captioned.name + suffix
     for kind, metadata in (("png", {}), ("pdf", {"CreationDate": None})):

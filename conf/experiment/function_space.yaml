@@ -15,7 +15,7 @@ prior_scale: 1.4142
 
 method: [meanfield]
 largest: 1400
-repeats: ${by_budget:1, 3, 5}
+repeats: ${by_budget:1, 5, 5}
 other_repeats: ${by_budget:1, 1, 5}
 linear_repeats: ${by_budget:1, 3, 8}
 ess: ${by_budget:20, 200, 200}

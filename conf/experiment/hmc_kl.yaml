@@ -5,7 +5,7 @@ protocol: [paper, full_size]
 depth: null
 default_depths:
   paper: ${by_budget:[1, 3], [1, 3, 6], [1, 2, 3, 4, 5, 6, 8]}
-  full_size: ${by_budget:[3], [1, 2, 3], [1, 2, 3, 4, 5, 6]}
+  full_size: ${by_budget:[3], [1, 2], [1, 2, 3, 4, 5, 6]}
 activation: leaky
 slope: null
 default_slopes:
@@ -18,7 +18,7 @@ width: null
 repeats: null
 default_repeats:
   paper: ${by_budget:1, 2, 20}
-  full_size: ${by_budget:1, 3, 4}
+  full_size: ${by_budget:1, 1, 4}
 draws: ${by_budget:50, null, null}
 max_steps: ${by_budget:20, 3000, 3000}
 sampler: hmc

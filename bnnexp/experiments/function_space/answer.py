@@ -76,10 +76,14 @@ def _design(claims: dict[str, Claim], line: Line) -> dict[str, str]:
 
 def _single_number(claims: dict[str, Claim]) -> dict[str, Any] | None:
     rule = rules.SINGLE_NUMBER
-    shares = pd.Series([own.value for name, own in claims.items() if name.startswith(f"{rule.id}_")]).dropna()
-    return (
-        {"verdict": claims[rule.id].verdict, "shares": shares, "least": rule.above} if len(shares) else None
-    )
+    each = [own for name, own in claims.items() if name.startswith(f"{rule.id}_") and pd.notna(own.value)]
+    found = {
+        "verdict": claims[rule.id].verdict,
+        "fails": any(own.verdict == "contradicted" for own in each),
+        "shares": pd.Series([own.value for own in each]),
+        "least": rule.above,
+    }
+    return found if each else None
 
 
 def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str]:

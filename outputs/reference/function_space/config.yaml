@@ -2,22 +2,49 @@
 experiment: function_space
 budget: paper
 seed: 0
-workers: null
+workers: 1
 device: cpu
 cache: true
-series: [moons_relu_one_width, moons_relu_equal_weights, paper_moons_relu_equal_weights,
-  gap_relu_one_width, gap_relu_widths, gap_tanh_one_width, gap_tanh_widths, diabetes_relu_one_width,
-  cancer_tanh_one_width]
-depth: [1, 2, 4, 6]
+label: null
+method: [meanfield]
+args: null
+labels: null
+series: [moons_relu_map, paper_moons_relu_map, cancer_tanh_map, paper_cancer_tanh_map,
+  diabetes_tanh_map, paper_diabetes_tanh_map, paper_moons_relu_equal_weights, gap_tanh_widths]
+data:
+  header: null
+  skip: null
+  footer: null
+  row_names: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null
+  case: null
+  new_labels: false
+  path: null
+  target: null
+  ignore: null
+  categorical: null
+  task: null
+  na: null
+  standardize: true
+  test_path: null
+  test_rows: null
+  duplicates: drop
+activation: null
+noise: null
+depth: [1, 2, 4]
+map_widths: [10, 20, 40]
+rows: [40, 120, 340]
 deepest_paper: 4
 width: 10
 weights: 1000
-widths: [16, 64, 256, 1024]
+widths: [16, 64, 256]
 prior_scale: 1.4142
-method: [all]
-largest: 1000
-repeats: 3
-other_repeats: 1
+largest: 1400
+repeats: 5
+other_repeats: 5
 linear_repeats: 8
 ess: 200
 gradients: 600000

@@ -103,6 +103,12 @@ def _panel(axes: Axes, axis: str, layers: Sequence[tuple[Line, pd.DataFrame, dic
         axes.text(0.5, 0.5, "not measured", color=GREY, ha="center", transform=axes.transAxes)
 
 
+def _shared_network(lines: Iterable[pd.DataFrame]) -> dict[str, int]:
+    """The sizes of the one network that is on all of the lines, if there is one."""
+    shared = set.intersection(*(set(rows[list(TITLES)].itertuples(index=False)) for rows in lines))
+    return dict(zip(TITLES, shared.pop(), strict=True)) if len(shared) == 1 else {}
+
+
 def _map(tables: Tables, means: pd.DataFrame, region: str) -> tuple[Figure, dict[str, Any]]:
     """With any published map underneath; and what its caption needs to know."""
     own, published = _drawn(means, region), tables.get(f"{PUBLISHED}means")
@@ -114,7 +120,7 @@ def _map(tables: Tables, means: pd.DataFrame, region: str) -> tuple[Figure, dict
         for line, rows in lines.items()
     ]
     names = [axis for axis in TITLES if any(line.axis == axis for line, _, _ in layers)]
-    figure, [row] = page_panels(1, len(names), 2.4 + LEGEND_INCHES * len(colours) / 1.5, sharey=True)
+    figure, [row] = page_panels(1, len(names), 2.55 + LEGEND_INCHES * len(colours) / 1.5, sharey=True)
     for axes, axis in zip(row, names, strict=True):
         _panel(axes, axis, [layer for layer in layers if layer[0].axis == axis])
     shown = pd.concat(rows for _, rows, _ in layers)
@@ -129,18 +135,10 @@ def _map(tables: Tables, means: pd.DataFrame, region: str) -> tuple[Figure, dict
         ]
     columns = 2 if max(map(len, colours)) > 30 else 3 if len(colours) != 3 else -(-len(handles) // 3)
     figure.legend(handles=handles, loc="outside lower center", ncols=columns, handlelength=2.6)
-    fixed = {
-        axis: {
-            name: sorted({int(rows[name].iloc[0]) for line, rows in own.items() if line.axis == axis})
-            for name in TITLES
-        }
-        for axis in names
-        if all(line.kind == axis for line in own if line.axis == axis)
-    }
     over_floor = (shown.prediction_distance / shown.prediction_floor).min()
     return figure, {
         "shown": pd.concat(own.values()),
-        "fixed": fixed,
+        "base": _shared_network(own.values()),
         "published": bool(earlier),
         "over_floor": over_floor,
     }

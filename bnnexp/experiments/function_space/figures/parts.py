@@ -28,7 +28,7 @@ def distance_limits(shown: pd.DataFrame) -> tuple[float, float]:
 def as_percent(axis: Axis) -> None:
     """A logarithmic axis of distances."""
     low, high = axis.get_view_interval()
-    ticks = LogLocator(subs=(1, 2, 5) if high < 30 * low else (1, 3) if high < 300 * low else (1,))
+    ticks = LogLocator(subs=(1, 2, 5) if high < 50 * low else (1, 3) if high < 300 * low else (1,))
     axis.set(
         major_locator=ticks, major_formatter=lambda share, _: f"{100 * share:g}%", minor_locator=NullLocator()
     )
