@@ -24,6 +24,7 @@ FALLBACK_FONTS = (
 )  # fmt: skip
 
 TEXT_WIDTH = 5.5  # inches; the papers' figures are drawn at it
+LEGEND_INCHES = 0.17  # of each line
 
 # Every size of text is relative to font.size, so that a user's style can change them all.
 STYLE: dict[Any, Any] = {

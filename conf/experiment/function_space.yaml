@@ -1,7 +1,7 @@
 # @package _global_
 experiment: function_space
 
-series: ${by_budget:[moons_relu_map, paper_moons_relu_equal_weights, gap_tanh_widths], [moons_relu_map], [moons_relu_map, paper_moons_relu_map, cancer_tanh_map, paper_cancer_tanh_map, diabetes_tanh_map, paper_diabetes_tanh_map, paper_moons_relu_equal_weights, gap_tanh_widths]}
+series: ${by_budget:[paper_moons_relu_map, gap_tanh_widths], [moons_relu_map], [moons_relu_map, paper_moons_relu_map, cancer_tanh_map, paper_cancer_tanh_map, diabetes_tanh_map, paper_diabetes_tanh_map, paper_moons_relu_equal_weights, gap_tanh_widths]}
 activation: null
 noise: null
 depth: ${by_budget:[1, 2], [1, 4], [1, 2, 4]}
@@ -9,7 +9,7 @@ map_widths: ${by_budget:[4], [10, 40], [10, 20, 40]}
 rows: ${by_budget:[40], [40, 340], [40, 120, 340]}
 deepest_paper: 4
 width: ${by_budget:4, 10, 10}
-weights: ${by_budget:24, 1000, 1000}
+weights: ${by_budget:100, 1000, 1000}
 widths: ${by_budget:[4, 16], [16, 128], [16, 64, 256]}
 prior_scale: 1.4142
 

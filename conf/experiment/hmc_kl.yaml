@@ -18,7 +18,7 @@ width: null
 repeats: null
 default_repeats:
   paper: ${by_budget:1, 2, 20}
-  full_size: ${by_budget:1, 1, 4}
+  full_size: ${by_budget:1, 3, 4}
 draws: ${by_budget:50, null, null}
 max_steps: ${by_budget:20, 3000, 3000}
 sampler: hmc

@@ -7,7 +7,7 @@ prior:
 inference: [meanfield, whitened, nuts]
 points: 8
 noise: null
-repeats: ${by_budget:2, 4, 24}
+repeats: ${by_budget:2, 3, 24}
 steps: ${by_budget:50, 1500, 3000}
 draws: ${by_budget:20, 500, 1000}
 data:

@@ -76,7 +76,7 @@ def test_a_launchers_jobs_compute_the_units_of_the_whole_sweep(mine, experiment)
         (("args.logit=1",), "args.METHOD.KEYWORD"),
         (("args=1",), "name a key below it"),
         (("labels.constant=prior",), "two methods would be called prior"),
-        (("args.constant.logit=range(200)",), "over 100 combinations"),
+        (("args.constant.logit=range(101)",), "over 100 combinations"),
     ],
 )
 def test_a_mistake_is_named_before_anything_runs(mine, keys, cause):

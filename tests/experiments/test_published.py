@@ -40,7 +40,9 @@ def test_each_verdict_has_its_own_words(name):
     )
     assert len({supported, *others}) == 3
     # These open on a question of ours, which confirms nothing in the paper.
-    assert (" says" in supported) == (name not in ("hmc_kl", "image_depth", "prior_transfer"))
+    assert (" says" in supported) == (
+        name not in ("function_space", "hmc_kl", "image_depth", "prior_transfer")
+    )
     assert not any(" says" in text for text in others)
 
 

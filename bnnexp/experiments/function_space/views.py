@@ -65,7 +65,8 @@ def rows_of(tables: Tables, line: Line, **values: object) -> pd.DataFrame:
 
 def ends_of(tables: Tables, line: Line) -> list[int]:
     """The least and the greatest value along its axis."""
-    return line.of(tables["series"])[line.axis].agg(["min", "max"]).tolist()
+    values = line.of(tables["series"])[line.axis].tolist()
+    return [min(values), max(values)]
 
 
 def at_ends(
@@ -73,9 +74,8 @@ def at_ends(
 ) -> pd.DataFrame:
     """A row for each repeat whose references mixed at both ends, and the columns `first` and `last`."""
     rows = rows_of(tables, line, method=method, region=region, reference="mixed")
-    first, last = (
-        select(rows, **{line.axis: end}).set_index("repeat")[column] for end in ends_of(tables, line)
-    )
+    values, along = rows[column].set_axis(rows["repeat"]), rows[line.axis].to_numpy()
+    first, last = (values[along == end] for end in ends_of(tables, line))
     return pd.concat({"first": first, "last": last}, axis=1, join="inner")
 
 

@@ -48,16 +48,18 @@ def _cells(config: Config) -> list[Cell]:
 
 
 def plan(config: Config) -> Plan:
-    compared = plan_of(cells := _cells(config))
-    notes, checksums = list(compared.notes), dict(compared.checksums)
-    if config.data.path is None and not config.problem:
-        notes.insert(0, "No data.path was given, so this is a built-in example.")
+    cells, notes, checksums = _cells(config), list[str](), dict[str, str]()
     if config.prior_file:
         path = Path(config.prior_file).expanduser()
         checksums[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
     scored = {} if config.score.path is None else read_scored(config, cells, notes, checksums)
-    cells = [replace(cell, given={SCORED: scored[cell]}) if cell in scored else cell for cell in cells]
-    return replace(compared, checksums=checksums, notes=notes, inputs=cells)
+    compared = plan_of([replace(own, given={SCORED: scored[own]}) if own in scored else own for own in cells])
+    example = ["No data.path was given, so this is a built-in example."] * (
+        config.data.path is None and not config.problem
+    )
+    return replace(
+        compared, checksums={**compared.checksums, **checksums}, notes=[*example, *compared.notes, *notes]
+    )
 
 
 def check_sweep(swept: Collection[str], plans: Sequence[Plan]) -> None:

@@ -17,7 +17,7 @@ from bnnexp.experiments.function_space.claims import check, findings
 from bnnexp.experiments.function_space.compute import LINEAR
 from bnnexp.experiments.function_space.design import places_of
 from bnnexp.experiments.function_space.figures import draw
-from bnnexp.experiments.function_space.figures.lines import headline
+from bnnexp.experiments.function_space.figures.map import headline
 from bnnexp.experiments.function_space.means import means_of
 from bnnexp.experiments.function_space.single_number import held_out_share
 from bnnexp.experiments.function_space.views import CELL

@@ -66,7 +66,7 @@ def test_the_paper_budget_is_the_papers_protocol(configure):
     assert not sampler.prior_mass
 
 
-@pytest.mark.parametrize(("budget", "deepest"), [("quick", 3), ("paper", 6)])
+@pytest.mark.parametrize(("budget", "deepest"), [("quick", 2), ("paper", 6)])
 def test_full_size_has_the_papers_networks_and_prior_by_default(configure, budget, deepest):
     planned = [c for c in chains(configure("hmc_kl", f"budget={budget}")) if c.protocol == "full_size"]
     widths = dict(enumerate([333, 30, 22, 18, 15, 14][:deepest], 1))

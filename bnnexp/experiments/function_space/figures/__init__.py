@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from bnnexp.experiments.function_space.config import Config
 from bnnexp.experiments.function_space.figures.bands import bands
-from bnnexp.experiments.function_space.figures.lines import away, headline, loss, units
+from bnnexp.experiments.function_space.figures.by_problem import loss, units
+from bnnexp.experiments.function_space.figures.map import away, headline
 from bnnexp.experiments.function_space.figures.methods import methods
 from bnnexp.experiments.function_space.means import means_of
 from bnnexp.report.style import CaptionedFigure

@@ -1,18 +1,45 @@
 """What the figures draw and say alike."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.experiments.function_space.config import Config
+from bnnexp.experiments.function_space.views import PRIOR_NAMES, REMARKS, Line, problem_label
+from bnnexp.report.style import GREY
 from bnnexp.runner.tables import Tables
 
 DISTANCE = "distance from the posterior"
 AXIS_NAMES = {"depth": "hidden layers", "width": "width", "rows": "training rows"}
+PRIOR_STYLES: dict[str, dict[str, Any]] = {
+    "fan_in": {"linestyle": "-", "marker": "o"},
+    "unit": {"linestyle": "--", "marker": "s"},
+}
+MEANFIELDS_DISTANCE = "mean-field's distance\nfrom the posterior"
+DODGE = 0.1  # of a panel's width, over which the lines are spread so that their intervals show
+
+
+def line_name(line: Line) -> str:
+    return ", ".join(filter(None, [problem_label(line.series), REMARKS.get(line.kind)]))
+
+
+def prior_handles(lines: Iterable[Line]) -> list[Line2D]:
+    priors = dict.fromkeys(line.series.prior for line in lines)
+    return [
+        Line2D([], [], color=GREY, markersize=3.5, lw=1.1, label=PRIOR_NAMES[own], **PRIOR_STYLES[own])
+        for own in priors
+    ]
+
+
+def dodged(values: pd.Series, span: float, number: int, count: int) -> pd.Series:
+    """Along a logarithmic axis whose ends have the ratio `span`."""
+    return values * max(span, 2) ** (DODGE * (number - (count - 1) / 2) / max(count, 4))
 
 
 def distance_limits(shown: pd.DataFrame) -> tuple[float, float]:
