@@ -60,17 +60,13 @@ def _as_ours(claim: Claim, departure: str) -> Claim:
     return dataclasses.replace(claim, source=source, note=f"{departure} {claim.note}".strip())
 
 
-def _published(request: Request, variant: Variant) -> Published:
-    return Published.of(request.experiment) if variant.plain_quick else Published()
-
-
-def _claims(request: Request, variant: Variant, stored: Migrated) -> list[Claim]:
+def _claims(request: Request, variant: Variant, stored: Migrated, published: Published) -> list[Claim]:
     claims = request.experiment.claims.check(variant.config, stored.tables)
     if variant.config.budget == "smoke":
         claims = [dataclasses.replace(claim, verdict="inconclusive", reason=SMOKE) for claim in claims]
     if departure := _departure(variant):
         claims = [_as_ours(claim, departure) for claim in claims]
-    return list(map(_published(request, variant).beside, map(stored.judged, claims)))
+    return list(map(published.beside, map(stored.judged, claims)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,14 +85,16 @@ class _Printer:
         return saved
 
 
-def _section(request: Request, variant: Variant, setting: Setting, stored: Migrated) -> Section:
+def _section(
+    request: Request, variant: Variant, setting: Setting, stored: Migrated, published: Published
+) -> Section:
     experiment, (_, config, tables, claims) = request.experiment, setting
     findings = [*experiment.claims.findings(config, tables), *filter(None, [stored.note])]
     answers = experiment.answer(config, tables, {claim.id: claim for claim in claims}) or findings[:1]
     if config.budget == "smoke":
         answers = [f"No science here: {SMOKE}."]
         findings = [*answers, *findings]
-    remark = _published(request, variant).remark(answers[0]) if answers else ""
+    remark = published.remark(answers[0]) if answers else ""
     return {
         "label": variant.label,
         "budget": config.budget,
@@ -130,12 +128,14 @@ def draw(request: Request, stored: list[Migrated], folder: Path, printing: Print
         for variant, own, label, suffix in each:
             budget = [f"budget={variant.config.budget}"] * ("budget" not in variant.swept)
             stamp, drawn = ", ".join(filter(None, [label, *budget])), request.experiment.figures.draw
+            published = Published.of(request.experiment) if variant.plain_quick else Published()
             figures = [
                 printer.save(one, suffix, stamp, own.caveats.get(one.name, ""), _departure(variant))
-                for one in drawn(variant.config, own.tables | _published(request, variant).tables)
+                for one in drawn(variant.config, own.tables | published.tables)
             ]
             heading = ". ".join(filter(None, [label, _departure(variant)]))
-            settings.append(Setting(heading, variant.config, own.tables, _claims(request, variant, own)))
-            sections.append(_section(request, variant, settings[-1], own) | {"figures": figures})
+            claims = _claims(request, variant, own, published)
+            settings.append(Setting(heading, variant.config, own.tables, claims))
+            sections.append(_section(request, variant, settings[-1], own, published) | {"figures": figures})
         sections[0]["overview"] = _overview(request, settings, printer)
     return sections

@@ -16,6 +16,12 @@ JOINED = dict.fromkeys(COUNTED, "sum") | {
     **dict.fromkeys(("rhat", "parameters", "width", "chains"), "max"),
 }
 TRUST = {"none": 0, "pooled": 1, "mixed": 2}
+TINY = 1e-12
+
+
+def logarithm(distances: Any) -> Any:
+    """Of a column or a table, in which a distance may be 0."""
+    return np.log(distances.astype(float).clip(lower=TINY))
 
 
 def _error(values: np.ndarray) -> float:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bnnexp.claims import MIN_REPEATS, over_repeats
 from bnnexp.comparison.keys import FRESH
-from bnnexp.comparison.repeats import SCORES, TRUST
+from bnnexp.comparison.repeats import SCORES, TRUST, logarithm
 from bnnexp.comparison.verdicts import PREDICTION, SHIFTED, SPREAD, Aspect
 from bnnexp.experiments.benchmark.published import not_rerun
 from bnnexp.inference.methods import CONTROL, REFERENCE
@@ -20,7 +20,6 @@ from bnnexp.runner.tables import Tables, select
 
 EXACT = (REFERENCE, FRESH)  # which are shown, and do not compete
 WHERE = ["problem", "split"]
-TINY = 1e-12
 
 
 class Measure(NamedTuple):
@@ -48,7 +47,7 @@ def among_the_best(values: pd.DataFrame, overlap: float, logarithms: bool) -> pd
     finite = values.loc[:, np.isfinite(values).all()]
     found = pd.Series(False, index=values.columns)
     if len(values) >= MIN_REPEATS and len(finite.columns) > 1:
-        tested = np.log(finite.clip(lower=TINY)) if logarithms else finite
+        tested = logarithm(finite) if logarithms else finite
         for name in finite:
             found[name] = over_repeats(tested[name] - tested[finite.mean().idxmin()], overlap).low <= 0
     return found
@@ -56,7 +55,7 @@ def among_the_best(values: pd.DataFrame, overlap: float, logarithms: bool) -> pd
 
 def geometric_mean(by_problem: Sequence[pd.Series]) -> tuple[float, float, float]:
     """Over the problems and their splits, and two standard errors to either side. The problems are fixed."""
-    logs = [np.log(own.astype(float).clip(lower=TINY)) for own in by_problem]
+    logs = list(map(logarithm, by_problem))
     if not logs:
         return np.nan, np.nan, np.nan
     mean = np.mean([own.mean(skipna=False) for own in logs])

@@ -33,9 +33,8 @@ def _trends(claims: dict[str, Claim], lines: Sequence[Line]) -> dict[str, list[s
     """The axes along which the distance `grows`, `falls`, `varies` by problem or is `undecided`."""
     found: dict[str, list[str]] = {"grows": [], "falls": [], "varies": [], "undecided": []}
     for axis in dict.fromkeys(line.axis for line in lines):
-        first, *more = {_direction(claims, line) for line in lines if line.axis == axis} - {""} or [
-            "undecided"
-        ]
+        directions = {_direction(claims, line) for line in lines if line.axis == axis} - {""}
+        first, *more = directions or ["undecided"]
         found["varies" if more else first].append(axis)
     return found
 

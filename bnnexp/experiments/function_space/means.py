@@ -7,16 +7,11 @@ import pandas as pd
 
 from bnnexp.claims import over_repeats
 from bnnexp.comparison.measures import columns
+from bnnexp.comparison.repeats import logarithm
 from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, Line, at_ends, ends_of
 from bnnexp.runner.tables import Tables, select
 
 LOSSES = "test_nll", "reference_test_nll"
-TINY = 1e-12
-
-
-def logarithm(distances: Any) -> Any:
-    """Of a column or a table."""
-    return np.log(distances.astype(float).clip(lower=TINY))
 
 
 def _means(fits: pd.DataFrame, overlap: float) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import pandas as pd
 
 from bnnexp.claims import Estimate, exact, over_repeats, unavailable
 from bnnexp.comparison.keys import MEANFIELD
+from bnnexp.comparison.repeats import logarithm
 from bnnexp.experiments.function_space.config import Series
-from bnnexp.experiments.function_space.means import logarithm
 from bnnexp.experiments.function_space.views import CELL
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.runner.tables import Tables, select

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.comparison.keys import MEANFIELD
+from bnnexp.comparison.repeats import logarithm
 from bnnexp.experiments.function_space import rules
 from bnnexp.experiments.function_space.config import Config
 from bnnexp.experiments.function_space.figures.parts import (
@@ -25,7 +26,6 @@ from bnnexp.experiments.function_space.figures.parts import (
     prior_handles,
     size_axis,
 )
-from bnnexp.experiments.function_space.means import logarithm
 from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.single_number import LEAST_CELLS, NUMBERS, UNITS
 from bnnexp.experiments.function_space.views import CELL, PRIOR_NAMES, Line, lines_of
