@@ -17,6 +17,7 @@ from bnnexp.inference.convergence import ELBO_NOISE, elbo_reason, elbo_tolerance
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.reduction import drawn, kept_draws
 from bnnexp.inference.settings import Training
+from bnnexp.numerics.seeds import seed_from
 from bnnexp.numerics.target import Target
 from bnnexp.numerics.variational.schedule import Covariance, Family, Schedule
 from bnnexp.numerics.variational.trainer import train
@@ -29,6 +30,11 @@ EPOCHS = 20
 ELBO_DRAWS = 1000
 START_SD = 1e-2
 USUAL_ROUNDS = 3  # for the estimate of a run's time
+
+
+def _loss(elbo: float) -> float:
+    """For ranking fits, with one that has failed last."""
+    return math.inf if math.isnan(elbo) else -elbo
 
 
 class Start(NamedTuple):
@@ -90,10 +96,6 @@ class Rounds(ABC):
     def first_rate(self) -> float:
         return self.rate
 
-    def stream(self, seed: int, number: int) -> int:
-        """The seed of a round's training."""
-        return seed
-
     def samples(self, batch: int) -> int:
         """Of the weights in each step. On few rows more cost almost nothing."""
         return int(np.clip(4096 // batch, 4, 16))
@@ -134,7 +136,8 @@ class Rounds(ABC):
 
     def train_round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device
-        streams = [self.stream(seed, number) for seed in seeds]
+        # Each round has its own noise, since a large factor would learn draws that it has seen before.
+        streams = [seed_from(seed, number) for seed in seeds]
         fit = replace(
             train(self.target, family, schedule, streams, **start._asdict(), device=device),
             seeds=tuple(seeds),
@@ -185,10 +188,7 @@ class Rounds(ABC):
         """
         owners = np.repeat(np.arange(len(seeds)), list(map(len, seeds)))
         first = iter(self.of_fits(owners).train_round(0, list(chain(*seeds)), start))
-        ranked = [
-            sorted(islice(first, len(own)), key=lambda fit: np.nan_to_num(-fit.elbo, nan=np.inf))
-            for own in seeds
-        ]
+        ranked = [sorted(islice(first, len(own)), key=lambda fit: _loss(fit.elbo)) for own in seeds]
         earlier = earlier or [{}] * len(seeds)
         nested_elbos = np.array([before.get("elbo", -math.inf) for before in earlier])
         settled = self._settle([restarts[0] for restarts in ranked], nested_elbos)
@@ -224,6 +224,6 @@ class Rounds(ABC):
 
 def best_of(*fits: Posterior) -> Posterior:
     """The one with the highest ELBO, at the cost of them all."""
-    best = max(fits, key=lambda fit: np.nan_to_num(fit.diagnostics["elbo"], nan=-np.inf))
+    best = min(fits, key=lambda fit: _loss(fit.diagnostics["elbo"]))
     gradients = sum(fit.diagnostics["gradients"] for fit in fits)
     return replace(best, diagnostics={**best.diagnostics, "gradients": gradients})

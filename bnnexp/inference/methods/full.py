@@ -48,10 +48,6 @@ class Gentle(Dense):
     def first_rate(self) -> float:
         return self.rate * WIDE / self.target.size
 
-    def stream(self, seed: int, number: int) -> int:
-        """So many entries would learn the very draws that an earlier round has used."""
-        return seed_from(seed, number)
-
 
 class FullCovariance(Dense):
     @property
