@@ -21,9 +21,9 @@ COUNTS = ("gradients", "transitions", "divergences", "depth_limit_hits")
 CALL_SECONDS = 2e-4  # of a gradient by autograd
 
 
-def stacked(traces: Sequence[Trace], count: int | None = None) -> Arrays:
-    """Each chain keeps `count` draws, or as many as the shortest has."""
-    count = count or min(len(trace.draws) for trace in traces)
+def stacked(traces: Sequence[Trace]) -> Arrays:
+    """Each chain keeps as many draws as the shortest has."""
+    count = min(len(trace.draws) for trace in traces)
     chains = [
         {
             "draws": short.draws,

@@ -32,8 +32,8 @@ START_SD = 1e-2
 USUAL_ROUNDS = 3  # for the estimate of a run's time
 
 
-def _loss(elbo: float) -> float:
-    """For ranking fits, with one that has failed last."""
+def negated(elbo: float) -> float:
+    """For ranking fits from the best, with one that has failed last."""
     return math.inf if math.isnan(elbo) else -elbo
 
 
@@ -76,10 +76,6 @@ class Rounds(ABC):
     @abstractmethod
     def offsets(self, fit: Trained, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
         """Of so many draws from the mean, (draws, size)."""
-
-    def sd(self, fit: Trained) -> NDArray[np.float32]:
-        """Of each coordinate."""
-        return fit.scales
 
     def draws(self, fit: Trained) -> Arrays:
         model, rng = self.target.model, np.random.default_rng(fit.seed)
@@ -137,7 +133,7 @@ class Rounds(ABC):
     def train_round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device
         # Each round has its own noise, since a large factor would learn draws that it has seen before.
-        streams = [seed_from(seed, number) for seed in seeds]
+        streams = [seed_from(seed, "round", number) for seed in seeds]
         fit = replace(
             train(self.target, family, schedule, streams, **start._asdict(), device=device),
             seeds=tuple(seeds),
@@ -167,8 +163,7 @@ class Rounds(ABC):
         """Of the first of the restarts, which alone went on."""
         fit, model = restarts[0], self.target.model
         steps = int(fit.steps[-1])
-        arrays = self.draws(fit) | {"mean": fit.mean, "sd": self.sd(fit)}
-        arrays |= {"trace": fit.trace, "trace_steps": fit.steps}
+        arrays: Arrays = self.draws(fit) | {"mean": fit.mean, "trace": fit.trace, "trace_steps": fit.steps}
         gradients = self.gradients(steps) + self.gradients((len(restarts) - 1) * self.first_steps)
         diagnostics, reason = self.judged(fit, earlier.get("elbo", -math.inf))
         diagnostics |= {
@@ -188,7 +183,7 @@ class Rounds(ABC):
         """
         owners = np.repeat(np.arange(len(seeds)), list(map(len, seeds)))
         first = iter(self.of_fits(owners).train_round(0, list(chain(*seeds)), start))
-        ranked = [sorted(islice(first, len(own)), key=lambda fit: _loss(fit.elbo)) for own in seeds]
+        ranked = [sorted(islice(first, len(own)), key=lambda fit: negated(fit.elbo)) for own in seeds]
         earlier = earlier or [{}] * len(seeds)
         nested_elbos = np.array([before.get("elbo", -math.inf) for before in earlier])
         settled = self._settle([restarts[0] for restarts in ranked], nested_elbos)
@@ -224,6 +219,6 @@ class Rounds(ABC):
 
 def best_of(*fits: Posterior) -> Posterior:
     """The one with the highest ELBO, at the cost of them all."""
-    best = min(fits, key=lambda fit: _loss(fit.diagnostics["elbo"]))
+    best = min(fits, key=lambda fit: negated(fit.diagnostics["elbo"]))
     gradients = sum(fit.diagnostics["gradients"] for fit in fits)
     return replace(best, diagnostics={**best.diagnostics, "gradients": gradients})

@@ -10,6 +10,7 @@ from bnnexp.comparison.assessment import Assessment
 from bnnexp.inference.methods import full, meanfield
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.regions import Regions
+from bnnexp.inference.rounds import negated
 from bnnexp.inference.settings import Budget, Training
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.target import Target
@@ -56,7 +57,7 @@ def _with_traces(fits: Sequence[Posterior], regions: Regions) -> dict[str, Any]:
 def fit_meanfield(job: VariationalJob) -> dict[str, Any]:
     """With the repeat of the best ELBO as a saved posterior, under the prefix `best.`."""
     fits = meanfield.fit_each(job.target, Budget(training=job.training), job.seeds)
-    best = max(fits, key=lambda fit: np.nan_to_num(fit.diagnostics["elbo"], nan=-np.inf))
+    best = min(fits, key=lambda fit: negated(fit.diagnostics["elbo"]))
     start = replace(best, arrays={"restarts": best.arrays["restarts"][:1]}).saved()
     return _with_traces(fits, job.regions) | {f"best.{name}": array for name, array in start.items()}
 

@@ -36,9 +36,6 @@ class Dense(FromMeanField):
     def offsets(self, fit: Trained, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
         return rng.standard_normal((count, len(fit.mean)), dtype=np.float32) @ fit.scales.T
 
-    def sd(self, fit: Trained) -> NDArray[np.float32]:
-        return np.linalg.norm(fit.scales, axis=1)
-
 
 class Gentle(Dense):
     """For a factor whose noise, at the usual rate, costs more nats than its correlations gain."""

@@ -21,8 +21,5 @@ class LowRank(FromMeanField):
         shared = rng.standard_normal((count, u.shape[1]), dtype=np.float32)
         return d * (own + shared @ u.T)
 
-    def sd(self, fit: Trained) -> NDArray[np.float32]:
-        return fit.scales[:, 0] * np.sqrt(1 + np.square(fit.scales[:, 1:]).sum(axis=1))
 
-
-ROUNDS, fit_each, unit = LowRank, LowRank.fit_each, LowRank.unit
+ROUNDS, unit = LowRank, LowRank.unit
