@@ -10,7 +10,6 @@ from bnnexp.errors import UserError
 from bnnexp.fitting.keys import DataKeys, FitSettings
 from bnnexp.fitting.module_encoding import encoded_for
 from bnnexp.fitting.networks import check_size, network_of
-from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.registry import Method
 from bnnexp.numerics.likelihoods import likelihoods_of
 from bnnexp.numerics.likelihoods.mixture import MixtureNoise
@@ -22,7 +21,6 @@ from bnnexp.numerics.model.prior import GaussianPrior, LearnedScales
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.runner.user_code import UserCode
 from bnnexp.warping.table_model import in_priors_units, model_under
-from bnnexp.warping.weight_mixture import MixturePrior
 
 WEIGHTS = 100
 # A narrower layer is a bottleneck whose posterior has modes that no chain crosses.
@@ -120,17 +118,11 @@ def likelihood_for(data: Dataset, noise: float | str | None, bounds: Bounds = (N
     return FixedNoise(scaled)
 
 
-def model_for(settings: FitSettings, data: Dataset, build: Builder | None = None) -> Model:
+def model_for(settings: FitSettings, data: Dataset, build: Builder | None) -> Model:
     """From resolved settings and encoded data. `build` makes the user's network."""
     inputs, likelihood = data.encoding.width, likelihood_for(data, settings.noise, bounds_for(settings, data))
     if settings.prior_file:
-        model = model_under(settings.prior_file, likelihood)
-        if isinstance(model.prior, MixturePrior) and settings.method not in (REFERENCE, CONTROL):
-            raise UserError(
-                f"method={settings.method} cannot weigh the components of a mixture prior, and would stay in "
-                f"those that it starts in. Set method={REFERENCE}, or take a prior that is one Gaussian."
-            )
-        return model
+        return model_under(settings.prior_file, likelihood)
     if build:
         network = network_of(build, likelihood, *data.encoded(data.train), data.encoding.shape)
     else:

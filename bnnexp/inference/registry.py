@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from bnnexp.inference import from_draws, methods
+from bnnexp.inference.methods import CONTROL, REFERENCE
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.settings import Budget
 from bnnexp.numerics.model import Model
@@ -37,6 +38,8 @@ class Method:
 
     def suited_to(self, target: Target) -> tuple["Method | None", str]:
         """This method, its stand-in or none; and a sentence on why, unless it is this one."""
+        if target.model.prior.is_mixture and self.name not in (REFERENCE, CONTROL):
+            return None, f"{self.name} cannot weigh a mixture prior's components, as method={REFERENCE} can."
         if not (obstacle := self._declared("obstacle", lambda target: "")(target)):
             return self, ""
         sentence = f"{self.name} {obstacle}."

@@ -79,6 +79,8 @@ class MixturePrior(Prior):
 
     mixture: WeightMixture = field(kw_only=True)  # over the coordinates
 
+    is_mixture = True
+
     def log_density(self, z: Tensor) -> Tensor:
         return self.mixture.log_prob(z).to(z.dtype)
 

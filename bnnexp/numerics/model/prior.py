@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import torch
@@ -34,6 +34,8 @@ class Prior(ABC):
     shift: Floats | float = 0.0
     # With a factor, the log density of weights, which the few coordinates may only nearly fill.
     of_weights: Callable[[Tensor], Tensor] | None = field(default=None, compare=False)
+
+    is_mixture: ClassVar[bool] = False  # whose components only exact chains can weigh
 
     @property
     def size(self) -> int:
