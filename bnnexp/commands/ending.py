@@ -1,7 +1,6 @@
 """The last lines on the terminal: the answer, what needs attention, and where to look."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -37,13 +36,10 @@ def of_one(folder: RunFolder) -> list[str]:
         answers = [
             f"[{own['label']}] {sentences(text)[0]}" for own in sections for text in own["answers"][:1]
         ]
-    counts = Counter(claim["verdict"] for section in sections for claim in section["claims"])
-    tally = ", ".join(f"{counts[v]} {v}" for v in ("supported", "contradicted", "inconclusive") if counts[v])
     saved = " and ".join(dict.fromkeys(f"{Path(name).parent}/" for name in manifest.get("files", [])))
     return [
         *(line for text in _at_most(MOST_ANSWERS, answers) for line in text.split("\n")),
         *_at_most(MOST_WARNINGS, list(dict.fromkeys(_warnings(manifest, sections)))),
-        *[f"Claims: {tally}."] * bool(tally),
         f"Open {folder.path / 'report.html'}" + f" (beside it are {saved})" * bool(saved),
     ]
 

@@ -48,6 +48,7 @@ class Run:
     start: float = field(default_factory=time.monotonic)
     status: str = "running"
     computed: int = 0
+    cached: int = 0
     failures: list[tuple[str, Failure]] = field(default_factory=list)
 
     @property
@@ -173,8 +174,8 @@ def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> N
 
 
 def _summarise(runs: list[Run], out: Path) -> None:
-    computed, total = sum(run.computed for run in runs), sum(len(run.units) for run in runs)
-    work = f"({computed} units computed, {total - computed} from the cache)"
+    computed, cached = sum(run.computed for run in runs), sum(run.cached for run in runs)
+    work = f"({computed} units computed, {cached} from the cache)"
     reported = [run.folder for run in runs if run.has_report]
     if len(runs) > 1 and reported:
         # The index lists only complete runs.
@@ -230,6 +231,8 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
             runs.extend(_open(request, plans, out) for request, plans in planned)
             _print_notes(runs)
             missing = missing_steps([unit for run in runs for unit in run.units.values()], cache)
+            for own in runs:
+                own.cached = len(own.units.keys() - {step.key for step in missing})
             if launcher and missing:
                 _launch(runs, missing, launcher, cache, workers)
                 missing = []
