@@ -98,6 +98,18 @@ def _given(arguments: Arguments, file: UserConfig, keys: dict[str, Key], owner: 
     return {name: given[name] for name in keys if name in given}
 
 
+def _lists_of_lists(given: dict[str, list[Any]], keys: dict[str, Key], arguments: Arguments) -> Iterator[str]:
+    """Warnings for a sweep such as interval=[[0,1],[2,3]], which reads like one value in two dimensions."""
+    for name, values in given.items():
+        if keys[name].sequence and len(values) > 1 and not arguments.multirun:
+            meaning = f"{name} is one list, and never one for each of several dimensions"
+            if any(values.count(value) > 1 for value in values):
+                raise UserError(
+                    f"{meaning}. Give it once, as in '{name}={values[0]}'.\n{name}: {keys[name].description}"
+                )
+            yield f"Warning: {meaning}. So each of your {len(values)} lists is run on its own."
+
+
 def _combinations(given: dict[str, list[Any]]) -> list[dict[str, Any]]:
     if math.prod(map(len, given.values())) > MAX_JOBS:
         raise UserError(f"this sweep has more than {MAX_JOBS} combinations; split it into several commands")
@@ -181,7 +193,8 @@ def requests(arguments: Arguments) -> list[Request]:
             check_code_is_typed(key, meaning, [values.get(key) for values in flat], arguments.texts)
         for variant in variants:
             variant.config.check_whole()
-        made.append(Request(experiment, variants, command, jobs, (note,) if note else ()))
+        notes = *filter(None, [note]), *_lists_of_lists(given, keys_of(experiment.schema, given), arguments)
+        made.append(Request(experiment, variants, command, jobs, notes))
     return made
 
 

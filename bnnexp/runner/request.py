@@ -46,7 +46,7 @@ class Request:
     variants: tuple[Variant, ...]
     command: str = ""
     jobs: tuple[Settings, ...] = ()  # the combinations of a --multirun, for a launcher
-    notes: tuple[str, ...] = ()  # on how its config file was read
+    notes: tuple[str, ...] = ()  # on how its arguments and its config file were read
 
     @property
     def uses_cuda(self) -> bool:
