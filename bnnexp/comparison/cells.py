@@ -94,16 +94,16 @@ class Cell:
 
     def _fit(self, method: Method) -> Unit:
         if method.name == REFERENCE:
-            return self._chains
+            return self.chains
         arguments = self.fit.target, self.budget, self.seed
         return (
-            method.unit_with_draws(*arguments, self._chains)
+            method.unit_with_draws(*arguments, self.chains)
             if self.starts_from_draws
             else method.unit(*arguments)
         )
 
     @cached_property
-    def _chains(self) -> Unit:
+    def chains(self) -> Unit:
         return Method(REFERENCE).unit(self.fit.target, self.budget, self.seed)
 
     def _assessment(self, method: Method) -> Unit:

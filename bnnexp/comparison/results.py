@@ -59,9 +59,11 @@ def _comparison(cell: Cell, methods: Mapping[str, Assessment]) -> Comparison:
 
 
 def _cpu_seconds(cell: Cell, method: str, own: Assessment, results: Results) -> float:
-    """Of the whole fit, with the fits that it starts from. A method of the user's has timed itself."""
-    fit = with_needs(cell.units[method].needs[:1]).values() if method in cell.units else ()
-    return sum(map(results.cpu_seconds, fit)) if fit else own.diagnostics.get("cpu_seconds", np.nan)
+    """With the fits that it starts from, but for any chains. A method of the user's has timed itself."""
+    if method not in cell.units or not (fit := with_needs(cell.units[method].needs[:1])):
+        return own.diagnostics.get("cpu_seconds", np.nan)
+    chains = with_needs([cell.chains]) if cell.starts_from_draws and method != REFERENCE else {}
+    return sum(results.cpu_seconds(unit) for key, unit in fit.items() if key not in chains)
 
 
 def long_table(cells: Assessed, results: Results, smoke: bool) -> pd.DataFrame:

@@ -1,4 +1,1 @@
-"""Older formats of what users store, brought up to date as they are loaded. No stored value changes.
-
-No other package knows that a format was ever different.
-"""
+"""Older formats of what users store, brought up to date as they are loaded. No stored value changes."""

@@ -17,6 +17,7 @@ class Retired:
     keys: tuple[str, ...]
     successor: str  # the value that runs where no other is left
     advice: str
+    renamed: bool = False  # whether the successor is the same thing, and so always runs in their place
 
 
 RETIRED = {
@@ -27,7 +28,10 @@ RETIRED = {
         "full_size",
         "Use protocol=full_size, with width=14 for one_width or weights=100 for controlled; prior_scale "
         "scales the prior.",
-    )
+    ),
+    "prior_transfer": Retired(
+        "inference", ("whitened",), (), "full", "It is now inference=full.", renamed=True
+    ),
 }
 
 
@@ -39,6 +43,10 @@ def migrated_config(experiment: str, values: Mapping[str, Any]) -> tuple[dict[st
     left_out, instead = [name for name in values if name not in kept], ""
     given = values.get(retired.key)
     chosen = given if isinstance(given, list) else [given]
+    if retired.renamed and retired.key in values:
+        return kept | {
+            retired.key: [retired.successor if own in retired.values else own for own in chosen]
+        }, ""
     if gone := [value for value in retired.values if value in chosen]:
         rest = [value for value in chosen if value not in gone]
         kept[retired.key] = rest or [retired.successor]

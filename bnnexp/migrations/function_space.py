@@ -19,6 +19,8 @@ def _with_prior_and_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def migrate(version: int, tables: Tables) -> Migrated:
     """A series was one line, only the gap had points to draw, and splits counted as independent."""
+    if version > 2:
+        return Migrated(tables)
     names = tables.keys() & {"distances", "references", "series", "bands"}
     tables = tables | {name: _with_prior_and_rows(tables[name]) for name in names}
     series = tables["series"]

@@ -45,6 +45,8 @@ def _long(summary: pd.DataFrame) -> pd.DataFrame:
 
 def migrate(version: int, tables: Tables) -> Migrated:
     """Their reasons were sentences, and their verdicts were judged again whenever they were drawn."""
+    if version > 2:
+        return Migrated(tables)
     summary = _from_format_1(tables["summary"]) if version == 1 else tables["summary"]
     for name in ("doubt", "shifted_doubt"):
         words = summary[name].fillna("").astype(str)

@@ -35,7 +35,6 @@ class Unencoded(Encoding):
 
 def generated(
     name: str,
-    label: str,
     draw: Callable[[np.random.Generator], Split],
     standard: Standard | None = None,
     **keys: object,
@@ -43,14 +42,12 @@ def generated(
     def split(seed: int, repeat: int) -> Split:
         return draw(np.random.default_rng(seed_from(seed, STREAM, name, repeat)))
 
-    return Problem(name, label, split, keys, standard=standard)
+    return Problem(name, split, keys, standard=standard)
 
 
 def of_any_size(problem: Problem, draw: Callable[..., Split]) -> Problem:
     """`draw` takes the keyword `rows`."""
-    return replace(
-        problem, drawn_with=lambda rows: generated(problem.name, "", partial(draw, rows=rows)).split
-    )
+    return replace(problem, drawn_with=lambda rows: generated(problem.name, partial(draw, rows=rows)).split)
 
 
 def dataset(train: XY, test: XY, classes: int = 0) -> Dataset:

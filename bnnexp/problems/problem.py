@@ -63,8 +63,7 @@ class Standard:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    name: str  # in keys and tables
-    label: str  # in sentences and figures
+    name: str  # in keys, tables, sentences and figures
     split: Callable[[int, int], Split]  # from the run's seed and the repeat's number
     keys: Mapping[str, Any] = field(default_factory=dict)  # those of a model that it fixes, such as `noise`
     splits: int | None = None  # how many it has, if they are not drawn

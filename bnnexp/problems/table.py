@@ -21,7 +21,6 @@ from bnnexp.problems.arrays import split_of_arrays
 from bnnexp.problems.keys import TABLE, SplitKeys
 from bnnexp.problems.problem import Problem, Split
 
-TABLE_LABEL = "your table"
 GRID_POINTS = {1: 200, 2: 36}  # along each axis, by the number of features
 
 
@@ -58,7 +57,7 @@ def table_problem(table: Table, keys: SplitKeys, network: str | None = None) -> 
             data = split_at_random(whole, choices, own)
         return Split.of_table(data, np.random.default_rng(seed_from(own, "shift")), _grid(data))
 
-    return Problem(TABLE, TABLE_LABEL, split, splits=1 if keys.test_path is not None else len(files) or None)
+    return Problem(TABLE, split, splits=1 if keys.test_path is not None else len(files) or None)
 
 
 def _arrays_problem(file: ArrayFile, keys: SplitKeys, network: str | None) -> Problem:
@@ -79,7 +78,7 @@ def _arrays_problem(file: ArrayFile, keys: SplitKeys, network: str | None) -> Pr
             data = split_at_random(whole, choices, own)
         return split_of_arrays(data, file, np.random.default_rng(seed_from(own, "shift")))
 
-    return Problem(TABLE, "your arrays", split, splits=1 if has_test else len(files) or None)
+    return Problem(TABLE, split, splits=1 if has_test else len(files) or None)
 
 
 def file_problem(path: str, keys: SplitKeys, network: str | None = None) -> Problem:
@@ -89,12 +88,15 @@ def file_problem(path: str, keys: SplitKeys, network: str | None = None) -> Prob
 
 
 def check_enough_splits(problem: Problem, key: str, count: int) -> None:
-    if problem.splits is not None and count > problem.splits:
-        raise UserError(
-            f"{key}={count}, but data.test_path or x_test is one split, and data.test_rows gives one for "
-            f"each file that it matches. Here that makes {problem.splits}. Give more files, leave those out "
-            f"for random splits, or lower {key}."
-        )
+    if problem.splits is None or count <= problem.splits:
+        return
+    if problem.name != TABLE:
+        raise UserError(f"{key}={count}, but {problem.name} has {problem.splits} splits. Lower {key}.")
+    raise UserError(
+        f"{key}={count}, but data.test_path or x_test is one split, and data.test_rows gives one for "
+        f"each file that it matches. Here that makes {problem.splits}. Give more files, leave those out "
+        f"for random splits, or lower {key}."
+    )
 
 
 def check_sweep_of_splits(swept: Collection[str], datasets: Iterable[Dataset]) -> None:

@@ -41,7 +41,7 @@ def _check_training_rows(test_file: Path, table: Table) -> None:
             )
 
 
-def folder_problem(folder: Path, network: str | None = None, splits: int = 5) -> Problem:
+def folder_problem(folder: Path, network: str | None, splits: int) -> Problem:
     """With at most its first few `splits`. It is a regression, and its splits stay whole."""
     if not (own := table_folder(folder)) or not any(own.glob("index_test_*.txt")):
         raise UserError(
@@ -57,11 +57,9 @@ def folder_problem(folder: Path, network: str | None = None, splits: int = 5) ->
     return replace(table_problem(table, keys, network), splits=len(files))
 
 
-def standard_table(name: str, label: str, standard: Standard, **keys: object) -> Problem:
+def standard_table(name: str, standard: Standard, **keys: object) -> Problem:
     def read_from(directory: str | None) -> Callable[[int, int], Split]:
-        problem = cache(lambda: folder_problem(locate(name, directory)))
+        problem = cache(lambda: folder_problem(locate(name, directory), None, standard.splits))
         return lambda seed, number: problem().split(seed, number)
 
-    return Problem(
-        name, label, read_from(None), keys, standard.splits, standard=standard, read_from=read_from
-    )
+    return Problem(name, read_from(None), keys, standard.splits, standard=standard, read_from=read_from)

@@ -13,7 +13,7 @@ from bnnexp.report.style import STYLE
 
 INCHES = 2, 20
 MAX_STYLE_BYTES = 200_000
-# Labels hold the user's text, which neither TeX nor mathtext may interpret.
+# Labels hold the user's text, which neither TeX nor mathtext may interpret. Write symbols in Unicode.
 PLAIN_TEXT = {"text.usetex": False, "text.parse_math": False, "axes.formatter.use_mathtext": False}
 
 

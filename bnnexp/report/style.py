@@ -23,7 +23,7 @@ FALLBACK_FONTS = (
     "Arial Unicode MS", "Hiragino Sans", "Apple SD Gothic Neo",
 )  # fmt: skip
 
-TEXT_WIDTH = 5.5  # inches; the papers' figures are drawn at it
+TEXT_WIDTH = 5.5  # inches; every figure is drawn at it
 LEGEND_INCHES = 0.17  # of each line
 
 # Every size of text is relative to font.size, so that a user's style can change them all.
@@ -40,8 +40,6 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "pdf.fonttype": 42,
     "savefig.dpi": 170,
-    # Labels hold the user's text, where a dollar sign is not mathematics. Write symbols in Unicode.
-    "text.parse_math": False,
     "xtick.labelsize": "small",
     "ytick.labelsize": "small",
 }
@@ -61,17 +59,10 @@ class CaptionedFigure:
     claims: tuple[str, ...] = ()  # how the ids start of the claims that judge what it shows
 
 
-def panels(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (3.2, 2.6), **shared: Any
-) -> tuple[Figure, NDArray[Any]]:
-    """A figure and its (rows, columns) axes; `size` is one panel's, in inches."""
-    figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
-
-
 def page_panels(rows: int, columns: int, height: float, **shared: Any) -> tuple[Figure, NDArray[Any]]:
-    """`panels` that fill the text's width; `height` is the whole figure's, in inches."""
-    return panels(rows, columns, (TEXT_WIDTH / columns, height / rows), **shared)
+    """A figure of the text's width and its (rows, columns) axes; `height` is the figure's, in inches."""
+    figure = Figure(figsize=(TEXT_WIDTH, height), layout="constrained")
+    return figure, figure.subplots(rows, columns, squeeze=False, **shared)
 
 
 def heatmap(axes: Axes, matrix: ArrayLike, limit: float, **options: Any) -> AxesImage:

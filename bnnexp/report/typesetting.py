@@ -78,7 +78,7 @@ def _tabular(printed: pd.DataFrame) -> list[str]:
     return [*lines, r"\bottomrule"]
 
 
-def latex(printed: pd.DataFrame, caption: str = "") -> str:
+def latex(printed: pd.DataFrame, caption: str) -> str:
     """A `tabular`, or with a caption a whole `table`."""
     if not caption:
         lines = [r"{\small\setlength{\tabcolsep}{4pt}", *_tabular(printed), r"\end{tabular}}"]

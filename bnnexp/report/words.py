@@ -5,8 +5,6 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from bnnexp.claims import Claim
-
 WARNING = "Warning: "
 ACTIVATIONS = {"relu": "ReLU", "gelu": "GELU", "leaky": "leaky ReLU", "rbf": "RBF", "sin": "sine"}
 TARGETS = {
@@ -18,13 +16,7 @@ TARGETS = {
     "abs": "absolute values",
     "curves": "example curves",
 }
-PRIORS = {
-    "diagonal": "diagonal prior",
-    "direct": "tuned diagonal prior",
-    "low_rank": "low-rank prior",
-    "full": "full-covariance prior",
-    "mixture": "mixture prior",
-}
+PRIORS = {"fan_in": "fan-in", "low_rank": "low-rank", "full": "full-covariance"}
 
 
 def number(value: float | None) -> str:
@@ -65,17 +57,6 @@ def cells_of(text: str) -> list[list[str]]:
     return [[cell.strip().replace(r"\|", "|") for cell in row] for row in (header, *rows)]
 
 
-def by_verdict(claim: Claim | None, supported: str, contradicted: str, inconclusive: str) -> str:
-    """The words that fit a claim's verdict. One that a run lacks is inconclusive."""
-    words = {"supported": supported, "contradicted": contradicted}
-    return words.get(claim.verdict, inconclusive) if claim else inconclusive
-
-
-def unanimous(claims: list[Claim]) -> Claim | None:
-    """One of the claims if all have the same verdict, for `by_verdict`."""
-    return claims[0] if len({claim.verdict for claim in claims}) == 1 else None
-
-
 def warning_if(wrong: object, sentence: str) -> str:
     """A finding that starts with "Warning: " is repeated on the terminal when the run ends."""
     return WARNING * bool(wrong) + sentence
@@ -97,5 +78,4 @@ def case_label(case: str, between: str = " for the ") -> str:
 
 
 def prior_label(prior: str) -> str:
-    """A saved prior may have any name."""
-    return PRIORS.get(prior, f"{prior} prior")
+    return f"{PRIORS.get(prior, prior)} prior"

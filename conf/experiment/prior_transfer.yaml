@@ -4,7 +4,7 @@ row: ${by_budget:[relu_rbf], [relu_rbf, sigmoid_periodic, sigmoid_rbf], [relu_rb
 prior:
   name: [diagonal, low_rank]
   path: null
-inference: [meanfield, whitened, nuts]
+inference: [meanfield, full, nuts]
 points: 8
 noise: null
 repeats: ${by_budget:2, 3, 24}

@@ -19,7 +19,7 @@ def draw(rng):
     return Split(dataset(train, test), np.linspace(2, 4, 20)[:, None], np.linspace(-1, 4, 50)[:, None])
 
 
-PROBLEM = generated("short_line", "a short line", draw, noise=0.3)
+PROBLEM = generated("short_line", draw, noise=0.3)
 
 
 @pytest.fixture

@@ -26,8 +26,8 @@ def folder(tmp_path):
 
 
 def test_the_splits_come_in_order_and_a_target_of_whole_numbers_is_a_quantity(folder):
-    problem = folder_problem(folder.parent)
-    assert problem.splits == 3 and folder_problem(folder, splits=2).splits == 2
+    problem = folder_problem(folder.parent, None, 5)
+    assert problem.splits == 3 and folder_problem(folder, None, 2).splits == 2
     for number, first in enumerate([0, 2, 10]):
         data = problem.split(0, number).data
         assert data.test.tolist() == ROWS[first : first + 5].tolist() and not data.encoding.target.labels
@@ -36,7 +36,7 @@ def test_the_splits_come_in_order_and_a_target_of_whole_numbers_is_a_quantity(fo
 def test_the_folder_says_which_columns_are_the_features_and_the_target(folder):
     np.savetxt(folder / "index_features.txt", [0, 1])
     (folder / "index_target.txt").write_text("2\n")
-    assert folder_problem(folder).split(0, 0).data.test.tolist() == ROWS[:5, :3].tolist()
+    assert folder_problem(folder, None, 5).split(0, 0).data.test.tolist() == ROWS[:5, :3].tolist()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_the_folder_says_which_columns_are_the_features_and_the_target(folder):
 def test_files_that_contradict_the_table_are_refused(folder, file, text, cause):
     (folder / file).write_text(text)
     with pytest.raises(UserError, match=cause):
-        folder_problem(folder)
+        folder_problem(folder, None, 5)
 
 
 @pytest.fixture

@@ -4,13 +4,13 @@ import pytest
 
 from bnnexp.report.figures import is_crowded, save_figure
 from bnnexp.report.printing import Printing
-from bnnexp.report.style import STYLE, CaptionedFigure, panels
+from bnnexp.report.style import STYLE, CaptionedFigure, page_panels
 
 
 @pytest.mark.parametrize(("scale", "top"), [("log", 1000), ("log", 3), ("symlog", 100)])
 def test_a_saved_figure_has_plain_ticks_and_a_visible_stamp(tmp_path, scale, top):
     with matplotlib.rc_context(STYLE):
-        figure, [[axes]] = panels()
+        figure, [[axes]] = page_panels(1, 1, 2.6)
         axes.plot([1, top])
         axes.set_yscale(scale)
         save_figure(
@@ -27,7 +27,7 @@ def test_a_saved_figure_has_plain_ticks_and_a_visible_stamp(tmp_path, scale, top
 def test_a_label_that_no_font_can_draw_is_given_in_the_caption(tmp_path, fallback, boxed):
     label = "⌖ 1"  # of the fonts that come with matplotlib, STIX has it and the usual one does not
     with matplotlib.rc_context(STYLE | {"font.family": ["sans-serif", *fallback]}):
-        figure, [[axes]] = panels()
+        figure, [[axes]] = page_panels(1, 1, 2.6)
         axes.set_xticks([0, 1], [label, "Größe"])
         caption = save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "", Printing())
     assert (f"The labels are {label}." in caption["see"]) == boxed
@@ -39,7 +39,7 @@ def test_a_label_that_no_font_can_draw_is_given_in_the_caption(tmp_path, fallbac
 )
 def test_text_that_does_not_fit_is_noticed(tmp_path, title, crowded):
     with matplotlib.rc_context(STYLE):
-        figure, axes = panels(1, 2, (2, 1.5))
+        figure, axes = page_panels(1, 2, 1.5)
         axes[0, 0].set_title(title)
         save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "", Printing())
         assert is_crowded(figure) == crowded

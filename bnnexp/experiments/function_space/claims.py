@@ -9,6 +9,7 @@ import pandas as pd
 
 from bnnexp.claims import Claim, Estimate, Rule, exact, over_repeats, unavailable
 from bnnexp.comparison.keys import FULL, MEANFIELD
+from bnnexp.comparison.verdicts import FLOORS
 from bnnexp.experiments.function_space import rules
 from bnnexp.experiments.function_space.config import Config
 from bnnexp.experiments.function_space.means import changes
@@ -47,7 +48,8 @@ def distance_change(tables: Tables, line: Line, region: str = "data") -> Estimat
     own, prior = (at_ends(tables, line, method, region) for method in (MEANFIELD, CONTROL))
     floor = at_ends(tables, line, MEANFIELD, region, "prediction_floor").mean()
     found = over_its_repeats(tables, line.series, own["last"] - own["first"])
-    found = replace(found, low=found.low - floor["last"] / 2, high=found.high + floor["first"] / 2)
+    noise = FLOORS["mixed"] * floor
+    found = replace(found, low=found.low - noise["last"], high=found.high + noise["first"])
     ratio, control = (rows["last"].mean() / rows["first"].mean() for rows in (own, prior))
     if (found.high < 0 and control <= ratio) or (found.low > 0 and control >= ratio):
         found = found.with_reason("the prior's distance changes by as great a share")

@@ -35,9 +35,9 @@ def _problems(config: Config) -> dict[str, Problem]:
     names, data = {LINEAR.problem, *(series.problem for series in config.all_series)}, config.data
     problems = {name: problem_named(name) for name in names - {TABLE}}
     if data.path is not None:
-        table = file_problem(data.path, data)
-        check_enough_splits(table, "repeats", config.repeats)
-        problems[TABLE] = replace(table, keys={"noise": config.noise})
+        problems[TABLE] = replace(file_problem(data.path, data), keys={"noise": config.noise})
+    for problem in problems.values():
+        check_enough_splits(problem, "repeats", config.repeats)
     return problems
 
 

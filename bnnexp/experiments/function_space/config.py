@@ -18,7 +18,7 @@ PAPER = "paper_"  # in front of a series' name, for the paper's prior
 _PARTS = (
     f"<problem>_<activation>_<networks>, with the problem {', '.join(problem_names())}, or {TABLE} for "
     f"data.path; the activation {', '.join(ACTIVATIONS)}; and the networks {', '.join(NETWORKS)}. With "
-    f"{PAPER} in front, the prior is the paper's N(0, 1)"
+    f"{PAPER} in front, it has the paper's unit prior, N(0, 1)"
 )
 
 HiddenLayers = Annotated[int, Field(ge=1, le=12)]
@@ -70,7 +70,7 @@ class Config(MethodKeys):
         description="training rows of a map; a table gives at most those that it has"
     )
     deepest_paper: HiddenLayers = Field(
-        description="the paper's prior leaves out greater depths, where its chains take too long"
+        description="the unit prior leaves out greater depths, where its chains take too long"
     )
     width: Width = Field(description="of the networks one_width")
     weights: int = Field(ge=20, le=4000, description="in the networks equal_weights, biases aside")
@@ -78,7 +78,7 @@ class Config(MethodKeys):
     prior_scale: float = Field(
         ge=1e-2,
         le=1e2,
-        description="multiplies the prior's standard deviations of 1/√fan-in; the paper's stays N(0, 1)",
+        description="multiplies the prior's standard deviations of 1/√fan-in; the unit prior stays N(0, 1)",
     )
     method: Methods = Field(
         description=f"{METHODS}; meanfield and the control always run, and full does on equal_weights"

@@ -89,5 +89,4 @@ def make_tables(config: Config, results: Results) -> Tables:
     ]
     tables = _compared(long_table(cells, results, config.budget == "smoke"))
     tables |= collect(places, _linear(design), _bands(cells))
-    # A whole fit's seconds would count the chains that it starts from.
-    return tables | {"means": means_of(tables), "timing": timing(cells, results).drop(columns="fit_seconds")}
+    return tables | {"means": means_of(tables), "timing": timing(cells, results)}

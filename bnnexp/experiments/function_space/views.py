@@ -7,25 +7,22 @@ import pandas as pd
 from bnnexp.claims import Estimate, over_repeats
 from bnnexp.experiments.function_space.config import Config, Series
 from bnnexp.experiments.function_space.design import AXES, Member
-from bnnexp.problems.builtin import problem_named
 from bnnexp.problems.keys import TABLE
-from bnnexp.problems.table import TABLE_LABEL
-from bnnexp.report.words import activation_label
+from bnnexp.report.words import activation_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
 CELL = list(Member._fields)
 REGION_NAMES = {"data": "on the data", "away": "away from the data"}
-PRIOR_NAMES = {"fan_in": "fan-in prior", "unit": "N(0, 1) prior"}
 REMARKS = {"equal_weights": "fixed parameter count", "control": "at the deepest network's width"}
 
 
 def problem_label(series: Series) -> str:
-    problem = TABLE_LABEL if series.problem == TABLE else problem_named(series.problem).label
+    problem = "your table" if series.problem == TABLE else series.problem
     return f"{problem} ({activation_label(series.activation)})"
 
 
 def series_label(series: Series) -> str:
-    return f"{problem_label(series)}, {PRIOR_NAMES[series.prior]}"
+    return f"{problem_label(series)}, {prior_label(series.prior)}"
 
 
 class Line(NamedTuple):
@@ -45,7 +42,9 @@ class Line(NamedTuple):
 
     @property
     def label(self) -> str:
-        return ", ".join(filter(None, [series_label(self.series), REMARKS.get(self.kind)]))
+        """No two lines along one axis have the same."""
+        networks = self.series.networks * (self.series.networks != "map")
+        return ", ".join(filter(None, [series_label(self.series), REMARKS.get(self.kind, networks)]))
 
     def of(self, table: pd.DataFrame) -> pd.DataFrame:
         """Its rows of `series` or `means`."""

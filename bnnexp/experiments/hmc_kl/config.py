@@ -88,7 +88,7 @@ class Config(Settings):
     def departures(self) -> list[str]:
         """ReLU is none, since it is the paper's slope of 0."""
         changes = {
-            "your table in place of two moons": self.data.path is not None,
+            "your table in place of moons": self.data.path is not None,
             f"{self.activation} in place of the leaky ReLU": self.activation not in RECTIFIERS,
             f"a width of {self.width} at every depth": self.width is not None,
             f"about {self.weights} weights": self.weights not in (None, PAPER_WEIGHTS),

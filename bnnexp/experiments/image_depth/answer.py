@@ -4,7 +4,6 @@ from bnnexp.claims import Claim
 from bnnexp.comparison.keys import MEANFIELD
 from bnnexp.experiments.image_depth.config import Config
 from bnnexp.experiments.image_depth.prose import PROSE
-from bnnexp.problems.builtin import problem_named
 from bnnexp.runner.tables import Tables, select
 
 
@@ -15,7 +14,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
     agreeing = select(rows[rows.method != MEANFIELD], prediction_verdict="agrees")
     return PROSE.paragraphs(
         "answer",
-        images=problem_named(config.problem).label,
+        problem=config.problem,
         verdicts={claim.verdict for name, claim in claims.items() if name.startswith(MEANFIELD)},
         meanfield=select(rows, method=MEANFIELD),
         agreeing=list(agreeing.method),

@@ -30,15 +30,14 @@ CONSTRUCTION = Rule(
 )
 UNCERTAIN = Rule(
     "gap_uncertainty",
-    "Training a deep mean-field network makes it more uncertain between two clusters of data than on them.",
+    "Training a deep mean-field network makes it more uncertain in a gap in the data than on the data.",
     "its standard deviation in the gap over that on the data, at the greatest depth,",
     above=2,
     note=EXISTENCE,
 )
 LIKE_POSTERIOR = Rule(
     "gap_like_posterior",
-    "Between two clusters of data, a trained deep mean-field network is at least half as uncertain as the "
-    "true posterior.",
+    "In a gap in the data, a trained deep mean-field network is at least half as uncertain as the posterior.",
     "its standard deviation in the gap over that of NUTS, at the greatest depth,",
     above=0.5,
     note=EXISTENCE,
@@ -73,7 +72,7 @@ def _unsound(fits: pd.DataFrame) -> str:
     """Why these fits allow no verdict. None is left out: the slowest to settle may have the best ELBO."""
     counts = {"had not converged: raise steps": ~fits["converged"], "miss the data": _underfit(fits)}
     return "; ".join(
-        f"{bad.sum()} of {len(fits)} restarts {what}" for what, bad in counts.items() if bad.any()
+        f"{bad.sum()} of {len(fits)} repeats {what}" for what, bad in counts.items() if bad.any()
     )
 
 
@@ -88,14 +87,14 @@ def _by_method(fits: pd.DataFrame, values: pd.Series) -> dict[str, str]:
     return found
 
 
-def _judge_restarts(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: str = "") -> Claim:
+def _judge_repeats(rule: Rule, fits: pd.DataFrame, values: pd.Series, reason: str = "") -> Claim:
     if fits["depth"].max() < 2:
         return rule.judge(unavailable("needs a depth of 2 or more"))
-    restarts = _deepest(fits, "meanfield")
-    best = values[restarts["elbo"].fillna(float("-inf")).idxmax()]
+    repeats = _deepest(fits, "meanfield")
+    best = values[repeats["elbo"].fillna(float("-inf")).idxmax()]
     each = ", ".join(f"{style_of(method).label} {own}" for method, own in _by_method(fits, values).items())
-    note = f"{rule.note} By method: {each}; the best ELBO's restart has {number(best)}."
-    estimate = over_repeats(values[restarts.index]).with_reason(_unsound(restarts)).with_reason(reason)
+    note = f"{rule.note} By method: {each}; the best ELBO's repeat has {number(best)}."
+    estimate = over_repeats(values[repeats.index]).with_reason(_unsound(repeats)).with_reason(reason)
     return replace(rule, note=note).judge(estimate)
 
 
@@ -120,8 +119,8 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     unmixed = "" if nuts["converged"] else nuts["warnings"]
     return [
         CONSTRUCTION.judge(over_repeats(_tight(tables)["ks"])),
-        _judge_restarts(UNCERTAIN, fits, fits["sd_ratio"]),
-        _judge_restarts(LIKE_POSTERIOR, fits, fits["sd_gap"] / nuts["sd_gap"], unmixed),
+        _judge_repeats(UNCERTAIN, fits, fits["sd_ratio"]),
+        _judge_repeats(LIKE_POSTERIOR, fits, fits["sd_gap"] / nuts["sd_gap"], unmixed),
         OBJECTIVE.judge(_objective(tables, nuts["sd_gap"]).with_reason(unmixed)),
     ]
 

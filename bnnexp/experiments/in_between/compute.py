@@ -23,7 +23,7 @@ from bnnexp.problems.problem import Split
 from bnnexp.runner.unit import Plan, Unit
 
 PRIOR_SCALE = 2.0
-RESTARTS = 2  # one from each of mean-field's two kinds of start
+RESTARTS = 2  # one from random means and one from fitted means
 MOST_WARMUP = 500
 # Small noise makes the stiffness vary with the layers' norms, and longer steps than these then diverge.
 ACCEPTANCE = 0.9

@@ -7,7 +7,7 @@ from bnnexp.runner.settings import Many, Settings
 
 
 class Config(Settings):
-    """Any predictive by construction, and uncertainty between two clusters (depth section 2.2)."""
+    """Any predictive by construction, and uncertainty in a gap in the data (depth section 2.2)."""
 
     leading = ("depth", "width", "activation")
     main_figure = "in_between_bands"
@@ -15,12 +15,10 @@ class Config(Settings):
     depth: Many[Annotated[int, Field(ge=1, le=12)]] = Field(description="hidden layers of the regression")
     width: int = Field(ge=2, le=100, description="units in each of those layers")
     activation: Activation = Field(description="gelu, relu, tanh or sigmoid; chains mix faster with tanh")
-    repeats: int = Field(
-        ge=1, le=100, description="independent fits of mean-field VI and of the construction"
-    )
+    repeats: int = Field(ge=1, le=100, description="independent fits of mean-field and of the construction")
     steps: int = Field(
         ge=200,
         le=10_000_000,
-        description="of mean-field VI, at most; full-covariance VI goes on for up to half as many",
+        description="of mean-field, at most; the full covariance goes on for up to half as many",
     )
     draws: int = Field(ge=20, le=1_000_000, description="of each of four NUTS chains, after the warm-up")

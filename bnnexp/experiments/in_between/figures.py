@@ -12,19 +12,19 @@ from bnnexp.experiments.in_between.targets import CHAINS, METHODS, NOISE, STAGES
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import legend, open_point, predictive_band
 from bnnexp.report.methods import style_of
-from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels
 from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
 
 
 def _construction(tables: Tables) -> CaptionedFigure:
     tight = select(tables["construction"], weight_sd=TIGHT_SD, repeat=0).set_index("x")
-    figure, grid = panels(1, len(tight), (2.0, 2.6), sharex=True, sharey=True)
+    figure, grid = page_panels(1, len(tight), 2.2, sharex=True, sharey=True)
     for axes, (x, bars) in zip(grid[0], tables["densities"].groupby("x"), strict=True):
         axes.fill_between(bars.y, bars.network, step="mid", color=BLUE, alpha=0.6, lw=0, label="network")
         axes.plot(bars.y, bars.target, "k", lw=1, label="target")
-        axes.set(title=f"x = {x:g}, KS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
-    grid[0, 0].set(ylabel="predictive density", ylim=(0, None))
+        axes.set(title=f"x = {x:g}\nKS {tight['ks'][x]:.3f}".replace("-", "−"), xlabel="y")
+    grid[0, 0].set(ylabel="predictive density", ylim=(0, None), xticks=[-2, 0, 2])
     legend(grid[0, 0])
     return PROSE.figure("in_between_construction", figure, ("densities", "construction"), tight_sd=TIGHT_SD)
 
@@ -32,16 +32,16 @@ def _construction(tables: Tables) -> CaptionedFigure:
 def _price(tables: Tables) -> CaptionedFigure:
     worst = tables["construction"].groupby(["weight_sd", "repeat"]).max(numeric_only=True).reset_index()
     means = worst.groupby("weight_sd").mean()
-    figure, grid = panels(1, 2, (3.6, 2.8), sharex=True)
+    figure, grid = page_panels(1, 2, 2.6, sharex=True)
     distance, kl = grid[0]
     for axes, column in (distance, "ks"), (kl, "kl"):
         axes.plot(worst["weight_sd"], worst[column], "o", color=BLUE, ms=3, alpha=0.45, mew=0)
         axes.plot(means.index, means[column], color=BLUE, label="the construction")
-        axes.set(xscale="log", xlabel="standard deviation of the other weights")
+        axes.set(xscale="log", xlabel="sd of the other weights")
     distance.axhline(worst["ks_gaussian"].mean(), color=VERMILION, ls="--", label="a single Gaussian")
     distance.axhline(worst["ks_floor"].mean(), color=GREY, ls=":", label="draws of the target itself")
     distance.set(ylabel="largest KS distance over x", ylim=(0, None))
-    kl.set(ylabel="KL to the N(0, 1) prior (nats)", ylim=(0, None))
+    kl.set(ylabel="KL to the unit prior (nats)", ylim=(0, None))
     legend(distance)
     return PROSE.figure("in_between_price", figure, ("construction",))
 
@@ -54,36 +54,37 @@ def _status(fit: pd.Series) -> str:
         parts.append("not converged")
     if not fit["rmse"] <= UNDERFIT_RMSE:
         parts.append("misses data")
-    return ", ".join(parts)
+    return ",\n".join(parts) if len(parts) > 2 else ", ".join(parts)
 
 
 def _bands(config: Config, tables: Tables) -> CaptionedFigure:
     data, fits = tables["data"], tables["gap"].set_index(["method", "depth", "repeat"])
     depths = sorted(fits.index.unique("depth"))
-    figure, grid = panels(len(depths), len(METHODS), (3.2, 2.4), sharex=True, sharey=True)
+    figure, grid = page_panels(len(depths), len(METHODS), 0.6 + 1.5 * len(depths), sharex=True, sharey=True)
     for (method, depth, repeat), band in tables["bands"].groupby(["method", "depth", "repeat"]):
         axes, (label, colour, _) = grid[depths.index(depth), METHODS.index(method)], style_of(method)
         predictive_band(axes, band["x"], band["mean"], np.hypot(band["sd"], NOISE), colour)
         axes.plot(data["x"], data["y"], "k.", ms=2.5)
         status = _status(fits.loc[method, depth, repeat])
-        axes.set(title=f"{label}, {layers(depth)}\n{status}", xmargin=0)
-    for axes in grid[-1]:
-        axes.set_xlabel("x")
-    figure.supylabel("y: predictive mean ± 2 standard deviations", size="medium")
+        axes.set_title(f"{label}\n" * (depth == depths[0]) + status, size="small")
+        axes.set(xlabel="x", ylabel=layers(depth), xmargin=0)
+        axes.label_outer()
+    figure.supylabel("y: mean ± 2 sd", size="medium")
     return PROSE.figure("in_between_bands", figure, ("bands", "gap", "data"), config=config, chains=CHAINS)
 
 
 def _objective(config: Config, tables: Tables) -> CaptionedFigure:
     data, fits, colour = tables["data"], tables["from_construction"], style_of("meanfield").colour
-    figure, grid = panels(fits.depth.nunique(), 3, (2.9, 2.4), gridspec_kw={"wspace": 0.05})
+    figure, grid = page_panels(fits.depth.nunique(), 3, 0.4 + 1.8 * fits.depth.nunique())
     for (*bands, moves), (depth, rows) in zip(grid, fits.groupby("depth"), strict=True):
         for axes, stage in zip(bands, STAGES, strict=True):
             band = select(tables["construction_bands"], depth=depth, stage=stage)
             fit = select(rows, stage=stage).iloc[0]
             predictive_band(axes, band.x, band["mean"], np.hypot(band.sd, NOISE), colour)
             axes.plot(data.x, data.y, "k.", ms=2.5)
-            title = f"{stage}, {layers(depth)}\n{_status(fit)}"
-            axes.set(title=title, xlabel="x", ylabel="y", xmargin=0)
+            axes.set_title(f"{stage}\n{_status(fit)}", size="small")
+            axes.set(xlabel="x", xmargin=0)
+        bands[0].set_ylabel(f"y, with {layers(depth)}")
         bands[1].sharey(bands[0])
         for _, own in rows.groupby("repeat"):
             moves.plot(own.sd_gap, own.elbo, color=colour, lw=0.7)
@@ -92,7 +93,7 @@ def _objective(config: Config, tables: Tables) -> CaptionedFigure:
             moves.plot(own.sd_gap, own.elbo, "o", color=colour, mfc=face, ms=4.5, label=stage)
         exact = select(tables["gap"], method=REFERENCE, depth=depth).sd_gap.item()
         moves.axvline(exact, color="black", lw=1, label="NUTS")
-        moves.set(xlabel="standard deviation in the gap", ylabel="ELBO (nats)", xlim=(0, None))
+        moves.set(xlabel="sd in the gap", ylabel="ELBO (nats)", xlim=(0, None))
     legend(grid[0, 2])
     return PROSE.figure(
         "in_between_objective",
@@ -105,7 +106,7 @@ def _objective(config: Config, tables: Tables) -> CaptionedFigure:
 
 def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
     fits = tables["gap"]
-    figure, grid = panels(size=(5.6, 3.2))
+    figure, grid = page_panels(1, 1, 3.0)
     axes = grid[0, 0]
     for method, rows in fits.groupby("method", sort=False):
         label, colour, marker = style_of(method)
@@ -125,7 +126,7 @@ def _ratio(config: Config, tables: Tables) -> CaptionedFigure:
 
 def _training(config: Config, tables: Tables) -> CaptionedFigure:
     traces = tables["traces"]
-    figure, grid = panels(1, traces["depth"].nunique(), (3.2, 2.8))
+    figure, grid = page_panels(1, traces["depth"].nunique(), 2.4)
     for axes, (depth, rows) in zip(grid[0], traces.groupby("depth"), strict=True):
         # Each method starts where the one before it ended.
         lengths = rows.groupby("method", sort=False)["step"].max()
@@ -139,7 +140,7 @@ def _training(config: Config, tables: Tables) -> CaptionedFigure:
         if low < high:
             axes.set_ylim(low, high + (high - low) / 10)
         axes.set(title=layers(depth), xlabel="step")
-        axes.locator_params(axis="x", nbins=5)
+        axes.locator_params(axis="x", nbins=3)
     grid[0, 0].set_ylabel("training ELBO (nats)")
     legend(grid[0, 0])
     return PROSE.figure("in_between_training", figure, ("traces", "gap"), config=config)

@@ -38,10 +38,10 @@ def _construction(results: Results) -> Iterator[TableRows]:
                 yield "densities", pd.DataFrame({"x": x, "y": y, **densities})
 
 
-def summary(fit: Assessment, reference: Assessment, regions: Regions) -> dict[str, Any]:
+def summary(fit: Assessment, regions: Regions) -> dict[str, Any]:
     """The comparison's two rows for a fit as one, which sets its spread in the gap against the data's."""
     rows = {"data": Bootstrap.plain(len(regions.test_x)), "away": Bootstrap.plain(len(regions.away_x))}
-    comparison = Comparison({REFERENCE: reference}, regions.test_y, rows)
+    comparison = Comparison({}, regions.test_y, rows, has_reference=False)
     data, gap = (comparison.row(fit, region) for region in rows)
     data_sd, gap_sd = (cast(ValuePrediction, fit.predictions[region]).sd.mean() for region in rows)
     return {
@@ -69,7 +69,7 @@ def _gap(depth: int, units: GapUnits, results: Results) -> Iterator[TableRows]:
     reference = Assessment.load(model, results.load(units.reference))
 
     def summaries(fits: Sequence[Assessment]) -> pd.DataFrame:
-        return pd.DataFrame(summary(fit, reference, regions) for fit in fits)
+        return pd.DataFrame(summary(fit, regions) for fit in fits)
 
     methods = {name: loaded_together(model, results.load(unit)) for name, unit in units.variational.items()}
     for method, fits in (methods | {REFERENCE: [reference]}).items():

@@ -14,11 +14,6 @@ PROSE = Prose("bnnexp.experiments.iris_depth")
 # Nats a test row: 1% in the geometric mean of the probability given to the true class.
 MARGIN = 0.01
 RANKINGS = {"test": "test cross-entropy", "elbo": "ELBO"}
-PRESETS = {
-    "standard": "standardised inputs",
-    "raw": "raw inputs and a free Cholesky diagonal",
-    "crossover": "raw inputs, a free Cholesky diagonal and no early stop",
-}
 # The values of the open settings, at which the paper's claims are judged. `crossover` is not among them,
 # since it overrides the early stop that the paper states.
 JUDGED = ("standard", "raw")
@@ -113,7 +108,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     summary, gains = tables["summary"], tables["elbo_gain"]
     presets, untried = (JUDGED, "") if "raw" in config.preset else (JUDGED[:1], "raw inputs (preset=raw)")
     readings = {
-        f"{PRESETS[preset]} with seeds ranked by {words}": (preset, ranking)
+        f"preset={preset} with seeds ranked by {words}": (preset, ranking)
         for preset in presets
         for ranking, words in RANKINGS.items()
     }
@@ -124,7 +119,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
         by_elbo.append(_by_elbo(rule).judge(_difference(summary, "standard", "elbo", depth)))
     claims += by_elbo
     for part, rule in ELBO_RULES.items():
-        estimates = {PRESETS[preset]: _part_of_gain(gains, preset, part) for preset in presets}
+        estimates = {f"preset={preset}": _part_of_gain(gains, preset, part) for preset in presets}
         claims.append(replace(rule, untried=untried).judge_over_settings(estimates))
     return claims
 
@@ -133,7 +128,7 @@ def findings(config: Config, tables: Tables) -> list[str]:
     seeds, kept = tables["cross_entropy"], select(tables["summary"], ranking="test")
     medians = kept.groupby(["preset", "depth", "posterior"]).test_cross_entropy.median()
     rows = [
-        (PRESETS[preset], depth, medians[preset, depth].to_dict())
+        (preset, depth, medians[preset, depth].to_dict())
         for preset in config.presets
         for depth in config.depth
     ]

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from bnnexp.fitting.keys import Activation
 from bnnexp.runner.settings import Many, Settings
 
 PresetName = Literal["standard", "raw", "crossover"]
@@ -12,7 +13,7 @@ PAPER_WIDTH = 4
 
 
 class Config(Settings):
-    """Mean-field against full-covariance VI on Iris, as depth grows (depth Figure 8)."""
+    """Mean-field against a full covariance on Iris, as depth grows (depth Figure 8)."""
 
     leading = ("depth", "preset", "inits", "splits")
     main_figure = "depth_fig08_iris"
@@ -23,12 +24,12 @@ class Config(Settings):
     inits: int = Field(ge=1, le=1000, description="seeds trained for each posterior; the best tenth is kept")
     splits: int = Field(ge=1, le=20, description="how many train and test splits, numbered from 0")
     preset: Many[PresetName] = Field(
-        description="standard; raw, with unscaled inputs and an unconstrained Cholesky diagonal; or "
+        description="standard; raw, with unscaled inputs and a free Cholesky diagonal; or "
         "crossover, which is raw without the paper's early stop, and decides no verdict"
     )
     epochs: int = Field(ge=1, le=20_000, description="the most that a seed trains for")
     width: int = Field(ge=1, le=1000, description="units in each hidden layer")
-    activation: Literal["gelu", "relu", "tanh", "sigmoid"] = Field(description="gelu, relu, tanh or sigmoid")
+    activation: Activation = Field(description="gelu, relu, tanh or sigmoid")
     prior_scale: float = Field(ge=1e-4, le=1e4, description="multiplies the prior's standard deviations")
 
     @property

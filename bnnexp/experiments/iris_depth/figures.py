@@ -9,21 +9,20 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from bnnexp.claims import over_repeats
-from bnnexp.experiments.iris_depth.claims import MARGIN, PROSE, RANKINGS, differences
+from bnnexp.experiments.iris_depth.claims import JUDGED, MARGIN, PROSE, RANKINGS, differences
 from bnnexp.experiments.iris_depth.config import Config
 from bnnexp.report.axes import depth_axis, legend
 from bnnexp.report.methods import style_of
-from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, page_panels, panels
+from bnnexp.report.style import GREEN, GREY, PURPLE, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
 POSTERIORS = {name: style_of(name) for name in ("meanfield", "full")}
 LOSS = "test cross-entropy (nats)"
 DIFFERENCE = "mean-field − full (nats)"
-TITLES = {
-    "standard": "standardised inputs",
-    "raw": "raw inputs,\nfree Cholesky diagonal",
-    "crossover": "raw inputs,\nfree Cholesky diagonal,\nno early stop (unlike\nthe paper; not judged)",
-}
+
+
+def _title(preset: str) -> str:
+    return preset if preset in JUDGED else f"{preset} (not judged)"
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
@@ -58,7 +57,7 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     figure, axes = page_panels(2, len(presets), 4.6, sharey="row")
     for preset, (top, bottom) in zip(presets, axes.T, strict=True):
         _best_tenth(top, summary, preset, 0)
-        top.set_title(TITLES[preset])
+        top.set_title(_title(preset))
         bottom.axhline(
             MARGIN, color=GREY, linestyle="--", linewidth=0.8, label="mean-field matches below this"
         )
@@ -82,17 +81,17 @@ def figure_8(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
 def splits(config: Config, summary: pd.DataFrame) -> CaptionedFigure:
     presets, columns = config.presets, min(config.splits, 5)
     rows = math.ceil(config.splits / columns)
-    figure, axes = panels(rows * len(presets), columns, (max(2.1, 4 / columns), 2.5), sharey=True)
+    figure, axes = page_panels(rows * len(presets), columns, 0.8 + 1.5 * rows * len(presets), sharey=True)
     for preset, block in zip(presets, axes.reshape(len(presets), -1), strict=True):
         for split, panel in enumerate(block[: config.splits]):
             _best_tenth(panel, summary, preset, split)
             depth_axis(panel, config.depth)
-            panel.set_title(f"split {split}\n{TITLES[preset]}")
+            panel.set(title=f"split {split}", xlabel="", ylabel="" if split % columns else _title(preset))
         for panel in block[config.splits :]:
             panel.set_visible(False)
-    for panel in axes[:, 0]:
-        panel.set_ylabel(LOSS)
-    legend(axes[0, 0], side="lower")
+    figure.supxlabel("hidden layers", size="medium")
+    figure.supylabel(LOSS, size="medium")
+    legend(axes[0, 0])
     return PROSE.figure("iris_depth_splits", figure, ("summary",), config=config)
 
 
@@ -112,13 +111,13 @@ def _all_seeds(axes: Axes, seeds: pd.DataFrame) -> None:
 def rankings(config: Config, seeds: pd.DataFrame, summary: pd.DataFrame) -> CaptionedFigure:
     presets = config.presets
     labels = {**{key: f"best tenth by {name}" for key, name in RANKINGS.items()}, "all": "all seeds"}
-    figure, axes = panels(len(presets), 2, (3.9, 3.3))
+    figure, axes = page_panels(len(presets), 2, 0.8 + 2.2 * len(presets))
     for preset, (left, right) in zip(presets, axes, strict=True):
         own = seeds[seeds.preset == preset]
         if left is not axes[0, 0]:
             left.sharey(axes[0, 0])
         _all_seeds(left, own)
-        left.set_title(f"{TITLES[preset]}\n{own.collapsed.sum()} collapsed, {own.failed.sum()} failed")
+        left.set_title(f"{_title(preset)}\n{own.collapsed.sum()} collapsed, {own.failed.sum()} failed")
         _zero(right)
         for (ranking, label), colour, shift in zip(
             labels.items(), ("black", GREEN, PURPLE), (-0.22, 0, 0.22), strict=True
@@ -138,7 +137,7 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
         "from_log_likelihood": ("from the log-likelihood", GREEN, 0),
         "from_kl": ("from the KL", PURPLE, 0.22),
     }
-    figure, axes = panels(1, len(presets), (4.6 if len(presets) == 1 else 3.6, 3.2))
+    figure, axes = page_panels(1, len(presets), 2.9)
     for preset, panel in zip(presets, axes[0], strict=True):
         _zero(panel)
         for column, style in parts.items():
@@ -146,9 +145,9 @@ def elbo_parts(config: Config, gains: pd.DataFrame) -> CaptionedFigure:
             _over_splits(panel, values, *style)
         if not gains.pairs[gains.preset == preset].any():
             panel.set_ylim(-1, 1, auto=None)
-            panel.text(0.5, 0.7, "every seed failed or collapsed", ha="center", transform=panel.transAxes)
+            panel.text(0.5, 0.7, "every seed failed\nor collapsed", ha="center", transform=panel.transAxes)
         depth_axis(panel, config.depth)
-        panel.set_title(TITLES[preset])
+        panel.set_title(_title(preset))
     axes[0, 0].set_ylabel("gain of full covariance (nats)\nmean over splits, 95% interval")
     legend(axes[0, 0], side="lower")
     return PROSE.figure("iris_depth_elbo", figure, ("elbo_gain",), config=config)

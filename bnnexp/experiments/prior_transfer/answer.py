@@ -4,8 +4,7 @@ from typing import Any
 
 from bnnexp.claims import Claim, Rule
 from bnnexp.experiments.prior_transfer.claims import CORRELATED, POORLY, PRIOR_AT_FAULT
-from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.experiments.prior_transfer.inferences import INFERENCES
+from bnnexp.experiments.prior_transfer.config import INFERENCES, Config
 from bnnexp.experiments.prior_transfer.prose import PROSE
 from bnnexp.runner.tables import Tables
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 import pandas as pd
 
 from bnnexp.claims import SIMILAR, Claim, Estimate, Rule, over_repeats, unavailable
-from bnnexp.experiments.prior_transfer.config import Config
-from bnnexp.experiments.prior_transfer.inferences import INFERENCES, SAMPLED
+from bnnexp.experiments.prior_transfer.config import SAMPLED, Config
 from bnnexp.experiments.prior_transfer.prose import PROSE
-from bnnexp.report.methods import style_of
 from bnnexp.report.words import case_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
@@ -17,13 +15,13 @@ from bnnexp.runner.tables import Tables, select
 NEAR = 0.3
 CORRELATED = ("low_rank", "full")
 AGAINST = "meanfield", "nuts"  # the inferences that the paper's claim compares
-OURS = "The correlated prior and full-covariance VI are ours, not the paper's."
+OURS = "The correlated prior and the full covariance are ours, not the paper's."
 
 POORLY = Rule(
     "poorly_transmitted",
-    "mean-field VI passes the prior on poorly: its posterior has another spread than exact sampling gives "
+    "mean-field passes the prior on poorly: its posterior has another spread than NUTS gives "
     "under the same prior.",
-    "the factor, either way, between the standard deviations of mean-field VI and of NUTS",
+    "the factor, either way, between the standard deviations of mean-field and of NUTS",
     above=SIMILAR,
     note="Section 5 reports this in one sentence, with no data, measure or threshold: those are ours. The "
     "paper's prior is diagonal, and the authors' last code has a correlated one.",
@@ -31,7 +29,7 @@ POORLY = Rule(
 )
 PRIOR_AT_FAULT = Rule(
     "prior_at_fault",
-    "under the paper's prior, exact sampling ends about as far from the exact GP as mean-field VI does, so "
+    "under the paper's diagonal prior, NUTS ends about as far from the exact GP as mean-field does, so "
     "that error is the prior's.",
     "NUTS's distance from the exact GP over mean-field's, under the diagonal prior,",
     above=1 / SIMILAR,
@@ -41,14 +39,14 @@ PRIOR_AT_FAULT = Rule(
 REMEDIES = {
     "distance": Rule(
         "transmitted",
-        "a correlated prior with full-covariance VI ends near the exact GP's posterior.",
+        "a correlated prior with a full covariance ends near the exact GP's posterior.",
         "the distance of the posterior's marginals from the exact GP's, in the target's standard deviations,",
         below=NEAR,
         note=OURS,
     ),
     "sd_ratio": Rule(
         "spread_transmitted",
-        "a correlated prior with full-covariance VI keeps the spread of the exact GP's posterior.",
+        "a correlated prior with a full covariance keeps the spread of the exact GP's posterior.",
         "the ratio of the posterior's standard deviation to the exact GP's",
         above=1 / SIMILAR,
         below=SIMILAR,
@@ -59,7 +57,7 @@ REMEDIES = {
 
 def _unsettled(fits: pd.DataFrame) -> str:
     """Of fits that are all sampled, or all variational. One that failed shows as a NaN instead."""
-    behind, sampled = (~fits.converged & ~fits.failed).sum(), fits.inference.isin(list(SAMPLED)).any()
+    behind, sampled = (~fits.converged & ~fits.failed).sum(), fits.inference.isin(SAMPLED).any()
     what = "runs of NUTS had not mixed; raise draws" if sampled else "fits had not converged; raise steps"
     return f"{behind} of {len(fits)} {what}" if behind else ""
 
@@ -90,7 +88,7 @@ def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
         if set(pair) <= set(means.index):
             variational, sampled = (means.loc[key] for key in pair)
             notes.append(
-                f"Under the {prior_label(prior)}, VI and NUTS have {variational.sd_ratio:.2f} and "
+                f"Under the {prior_label(prior)}, mean-field and NUTS have {variational.sd_ratio:.2f} and "
                 f"{sampled.sd_ratio:.2f} of the exact GP's spread, at distances of "
                 f"{variational.distance:.2f} and {sampled.distance:.2f} from it."
             )
@@ -105,14 +103,16 @@ def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
 def _remedy(fits: pd.DataFrame, rule: Rule, measure: str) -> Claim:
     """Under the first correlated prior that the run has."""
     for prior in CORRELATED:
-        chosen, sampled = (select(fits, prior=prior, inference=name) for name in ("whitened", "nuts"))
+        chosen, sampled = (select(fits, prior=prior, inference=name) for name in ("full", "nuts"))
         if chosen.empty:
             continue
         if len(sampled) and sampled.converged.all():
             control = f"NUTS gives {sampled[measure].mean():.2f} under the same prior"
-            rule = replace(rule, note=f"{rule.note} {control}: that much is not the doing of VI.")
+            rule = replace(
+                rule, note=f"{rule.note} {control}: that much is not the doing of variational inference."
+            )
         return rule.judge(over_repeats(chosen[measure]).with_reason(_unsettled(chosen)))
-    return rule.judge(unavailable(f"needs the {' or '.join(CORRELATED)} prior with inference=whitened"))
+    return rule.judge(unavailable(f"needs the {' or '.join(CORRELATED)} prior with inference=full"))
 
 
 def _for_case(rule: Rule, case: str, config: Config) -> Rule:
@@ -134,19 +134,15 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     return claims
 
 
-def inference_label(inference: str) -> str:
-    return style_of(INFERENCES[inference].name).label
-
-
 def findings(config: Config, tables: Tables) -> list[str]:
     fits = tables["transfer"]
     means = fits.groupby(["row", "prior", "inference"], sort=False, as_index=False)[
         ["rmse", "sd_ratio"]
     ].mean()
-    sampled = fits.inference.isin(list(SAMPLED))
+    sampled = fits.inference.isin(SAMPLED)
     return PROSE.paragraphs(
         "findings",
-        means=means.assign(method=[INFERENCES[name].name for name in means.inference]),
+        means=means,
         fits=len(fits),
         failed=fits.failed.sum(),
         behind=list(filter(None, [_unsettled(fits[~sampled]), _unsettled(fits[sampled])])),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bnnexp.experiments.prior_transfer.config import Config
+from bnnexp.experiments.prior_transfer.config import SAMPLED, VARIATIONAL, Config
 from bnnexp.experiments.prior_transfer.fitting import CHAINS, TestedPrior, Transfer, transfer
-from bnnexp.experiments.prior_transfer.inferences import INFERENCES, SAMPLED, VARIATIONAL
 from bnnexp.experiments.prior_transfer.inputs import check_points, noise_for, priors_to_test, users_points
 from bnnexp.experiments.prior_transfer.points import Points
 from bnnexp.inference.reduction import DRAWS
+from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Training
 from bnnexp.numerics.seeds import digest
 from bnnexp.runner.unit import Plan, Unit
@@ -33,7 +33,7 @@ def _unit(job: Transfer) -> Unit:
         passes * (seconds + 0.1 * fits),
         fits * (16 * draws * size + 40 * factor),
         (case_unit(tested.source),) if isinstance(tested.source, Case) else (),
-        tuple(INFERENCES[inference].module for inference in job.inferences),
+        tuple(Method(inference).module for inference in job.inferences),
     )
 
 

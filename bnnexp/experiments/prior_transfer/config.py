@@ -6,7 +6,10 @@ from bnnexp.runner.settings import Group, Many, Settings, Text
 from bnnexp.runner.table_keys import TableKeys
 
 MAX_POINTS = 500
-Inference = Literal["meanfield", "whitened", "nuts"]
+Inference = Literal["meanfield", "full", "nuts"]
+# The variational ones share a unit, in which the second starts from the first.
+VARIATIONAL, SAMPLED = ("meanfield", "full"), ("nuts",)
+INFERENCES = VARIATIONAL + SAMPLED
 CaseName = Literal["relu_rbf", "sigmoid_periodic", "sigmoid_rbf"]
 PriorName = Literal["diagonal", "direct", "low_rank", "full"]
 
@@ -39,7 +42,7 @@ class Config(Settings):
 
     row: Many[CaseName] = Field(description="relu_rbf, sigmoid_periodic or sigmoid_rbf, as warping fits them")
     prior: PriorKeys
-    inference: Many[Inference] = Field(description="meanfield, whitened (full covariance over z) or nuts")
+    inference: Many[Inference] = Field(description="meanfield, full or nuts")
     points: int = Field(ge=1, le=MAX_POINTS, description="noisy points in each draw of the data")
     noise: float | None = Field(
         gt=0,

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bnnexp.experiments.prior_transfer.claims import inference_label
 from bnnexp.experiments.prior_transfer.config import Config
 from bnnexp.experiments.prior_transfer.prose import PROSE
 from bnnexp.report.axes import legend
-from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, panels
+from bnnexp.report.methods import style_of
+from bnnexp.report.style import BLUE, GREEN, GREY, PURPLE, VERMILION, CaptionedFigure, page_panels
 from bnnexp.report.words import case_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
@@ -39,23 +39,22 @@ def _band(axes: Axes, band: pd.DataFrame, points: pd.DataFrame, colour: str) -> 
 def bands(config: Config, case: str, tables: Tables) -> CaptionedFigure:
     curves, points, fits = (select(tables[name], row=case) for name in ("bands", "points", "transfer"))
     priors, inferences = curves.prior.unique(), curves.inference.unique()
-    size = (2.7 if len(inferences) > 1 else 4.8, 2.2 if len(priors) > 1 else 2.9)
-    figure, axes = panels(len(priors), len(inferences), size, sharex=True, sharey=True)
+    figure, axes = page_panels(
+        len(priors), len(inferences), 0.9 + 1.5 * len(priors), sharex=True, sharey=True
+    )
     pairs = curves.groupby(["prior", "inference"], sort=False)
     for panel, ((prior, inference), band) in zip(axes.flat, pairs, strict=True):
         fit = select(fits, prior=prior, inference=inference, repeat=0).iloc[0]
         _band(panel, band, points, COLOURS.get(prior, BLUE))
-        state = " (failed)" if fit.failed else "" if fit.converged else " (not converged)"
-        panel.set_title(
-            f"{prior_label(prior)}, {inference_label(inference)}\n"
-            f"error {fit.rmse:.2g}, spread × {fit.sd_ratio:.2f}{state}"
-        )
-        panel.set(xlabel="x", ylabel="f(x)")
+        state = "\n(failed)" if fit.failed else "" if fit.converged else "\n(not converged)"
+        heading = f"{style_of(inference).label}\n" * (prior == priors[0])
+        panel.set_title(f"{heading}error {fit.rmse:.2g}, spread × {fit.sd_ratio:.2f}{state}", size="small")
+        panel.set(xlabel="x", ylabel=f"{prior_label(prior)}\nf(x)")
         panel.label_outer()
     axes[0, 0].fill_between(
         [], [], color=GREY, alpha=0.3, linewidth=0, label="network: mean ± 2 sd, in colour"
     )
-    legend(axes[0, 0], side="lower", ncols=4 if len(inferences) > 2 else 2)
+    legend(axes[0, 0], side="lower", ncols=2)
     values = {"case": case, "own_points": config.data.path is not None, "points": len(points)}
     captioned = PROSE.figure(
         "prior_transfer_bands", figure, ("bands", "points", "transfer"), noise=points.noise.iloc[0], **values
@@ -77,25 +76,27 @@ def _measure(axes: Axes, fits: pd.DataFrame, summary: pd.DataFrame, measure: str
         style: dict[str, Any] = {"fmt": "Dos^"[index], "markersize": 4, "linewidth": 1, "capsize": 2}
         x = np.arange(len(inferences)) + shift
         axes.errorbar(x, mean, high - mean, color=colour, label=prior_label(prior), **style)
-    axes.set_xticks(range(len(inferences)), [inference_label(name).replace(" ", "\n") for name in inferences])
+    axes.set_xticks(
+        range(len(inferences)),
+        [style_of(name).label.replace(" ", "\n").replace("-", "-\n") for name in inferences],
+    )
     axes.set_xlim(-0.5, len(inferences) - 0.5)
 
 
 def comparison(tables: Tables) -> CaptionedFigure:
     fits, summary = tables["transfer"], tables["summary"]
     cases = fits.row.unique()
-    size = (2.6 if len(cases) > 1 else 4.4, 1.8)
-    figure, axes = panels(len(MEASURES), len(cases), size, sharex=True, sharey="row")
+    figure, axes = page_panels(len(MEASURES), len(cases), 6.8, sharex=True, sharey="row")
     for case, column in zip(cases, axes.T, strict=True):
         for panel, (measure, label) in zip(column, MEASURES.items(), strict=True):
             _measure(panel, select(fits, row=case), select(summary, row=case), measure)
             panel.set(xlabel="inference", ylabel=label)
             panel.label_outer()
-        column[0].set_title(case_label(case))
+        column[0].set_title(case_label(case, ",\n"))
     # An overconfident fit scores hundreds of nats below the rest.
     if fits.log_density.astype(float).min() < -10:
         axes[list(MEASURES).index("log_density"), 0].set_yscale("symlog", linthresh=1)
-    legend(axes[0, 0], side="lower", title="mean over repeats, 95% interval")
+    legend(axes[0, 0], side="lower", ncols=3, title="mean over repeats, 95% interval")
     return PROSE.figure("prior_transfer_measures", figure, ("transfer", "summary"))
 
 

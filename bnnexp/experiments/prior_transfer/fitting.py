@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from bnnexp.experiments.prior_transfer import measures
-from bnnexp.experiments.prior_transfer.inferences import INFERENCES
 from bnnexp.experiments.prior_transfer.measures import exact_prediction
 from bnnexp.experiments.prior_transfer.points import Points, draw_points
 from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.predictive import predict
+from bnnexp.inference.registry import Method
 from bnnexp.inference.settings import Budget, Sampling, Training
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model import Model
@@ -77,9 +77,7 @@ def _condition(job: Transfer, prior: FunctionPrior, data: Sequence[Points]) -> d
         budget = Budget(Sampling(CHAINS, max(20, job.budget // 2), job.budget, watched))
     found: dict[str, list[Posterior]] = {}
     for inference in job.inferences:
-        found[inference] = INFERENCES[inference].fit_each(
-            target, budget, seeds, next(iter(found.values()), ())
-        )
+        found[inference] = Method(inference).fit_each(target, budget, seeds, next(iter(found.values()), ()))
     return found
 
 

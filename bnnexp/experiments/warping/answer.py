@@ -7,12 +7,8 @@ from bnnexp.claims import Claim
 from bnnexp.experiments.warping.claims import BETTER_PRIORS, NO_GP, Lead, leads
 from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.prose import PROSE
-from bnnexp.experiments.warping.settings import AUTHORS, paper_name
+from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.runner.tables import Tables
-
-
-def _short(setting: str) -> str:
-    return "the authors' settings" if setting == AUTHORS else setting
 
 
 def _row(own: Lead, everywhere: list[Lead]) -> dict[str, Any]:
@@ -20,8 +16,8 @@ def _row(own: Lead, everywhere: list[Lead]) -> dict[str, Any]:
     as_learned, rescaled_too = defaultdict(list), defaultdict(list)
     for lead in everywhere:
         if paper_name(lead.case) == paper_name(own.case):
-            as_learned[lead.as_learned].append(_short(lead.setting))
-            rescaled_too[lead.rescaled_too].append(_short(lead.setting))
+            as_learned[lead.as_learned].append(lead.setting)
+            rescaled_too[lead.rescaled_too].append(lead.setting)
     return vars(own) | {"as_learned": dict(as_learned), "rescaled_too": dict(rescaled_too)}
 
 
@@ -38,7 +34,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         scaled=claims[f"nearer_than_scaled_{kind}"].verdict,
         survives=any(lead.as_learned == "supported" for lead in judged),
         has_bump=any(lead.case != paper_name(lead.case) for lead in found),
-        own_setting=_short(own_setting),
+        own_setting=own_setting,
         rows=[_row(lead, found) for lead in found if lead.setting == own_setting],
         best=best,
         best_errors=errors[best],

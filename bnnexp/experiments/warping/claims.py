@@ -13,12 +13,12 @@ from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.pairs import LENGTHSCALES
 from bnnexp.experiments.warping.prose import PROSE
 from bnnexp.experiments.warping.settings import OWN, paper_name
+from bnnexp.experiments.warping.study import TESTED_DRAWS
 from bnnexp.report.words import span
 from bnnexp.runner.tables import Tables, select
 from bnnexp.warping.cases import PAPER_CASES
 
 POOR_ERROR = 0.15  # beyond it a fit is reported as poor
-LEAST_TESTED = 2000  # with fewer draws, a weight that no test flags may only have escaped them
 BETTER_PRIORS = ["full", "low_rank", "mixture", "direct"]
 BY_SETTING = ("hypernetwork", "measures", "weight_summary")
 NO_GP = ("abs", "curves")
@@ -116,8 +116,8 @@ def _weight_claims(settings: dict[str, Tables]) -> Iterator[Claim]:
     def share(tables: Tables, name: str, how: str) -> Estimate:
         estimate = _estimate(tables, partial(summary, name), how)
         draws = tables["weight_summary"]["draws"].min()
-        too_few = f"the tests had {draws} draws of the weights, and need {LEAST_TESTED:,}"
-        return estimate.with_reason(too_few if draws < LEAST_TESTED else "")
+        too_few = f"the tests had {draws} draws of the weights, and need {TESTED_DRAWS:,}"
+        return estimate.with_reason(too_few if draws < TESTED_DRAWS else "")
 
     def beyond_chance(tables: Tables) -> pd.Series:
         return summary("adjacent_correlation", tables) - summary("adjacent_correlation", tables, "gaussian")
@@ -147,7 +147,7 @@ def _with_sizes(rule: Rule, tables: Tables, kind: str) -> Rule:
     return replace(
         rule,
         note=f"{rule.note} A constant function has an error of 1, so it too passes wherever that of N(0, I) "
-        f"is greater. In this run that is {errors('error', 'standard')}, and the learned prior's "
+        f"is greater. In this run that is {errors('error', 'standard')}, and the diagonal prior's "
         f"{errors('error', 'diagonal')}; with size set aside, they are {errors('shape_error', 'standard')} "
         f"and {errors('shape_error', 'diagonal')}.",
     )
@@ -181,14 +181,14 @@ def check(config: Config, tables: Tables) -> list[Claim]:
 
 @dataclass(frozen=True)
 class Lead:
-    """The learned prior against the rescaled N(0, I), in one case at one setting. The errors are means."""
+    """The diagonal prior against the rescaled N(0, I), in one case at one setting. The errors are means."""
 
     setting: str
     case: str
     control: float  # the error of the rescaled N(0, I)
     error: float
     shape_error: float
-    as_learned: Verdict  # on whether the learned prior is the nearer
+    as_learned: Verdict  # on whether the diagonal prior is the nearer
     rescaled_too: Verdict
 
 

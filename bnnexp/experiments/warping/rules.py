@@ -38,7 +38,7 @@ SLOPE = Rule(
 BIAS = replace(
     SLOPE,
     id="linear_bias",
-    statement="Given a linear GP, the learned prior's lines pass through the origin, as the GP's do.",
+    statement="Given a linear GP, the diagonal prior's lines pass through the origin, as the GP's do.",
     statistic="the root mean square of the intercept",
     above=-math.inf,
     below=0.05,
@@ -78,10 +78,10 @@ COVARY = Rule(
     note=f"Section 4.2. {BY_EYE}",
     source="paper",
 )
-DISTANCE = "mean Kolmogorov distance of the learned prior's values from a fitted normal"
+DISTANCE = "mean Kolmogorov distance of the diagonal prior's values from a fitted normal"
 NORMAL = Rule(
     "marginals_normal_gp",
-    "For GP targets, the learned prior's value at one input is roughly normal.",
+    "For GP targets, the diagonal prior's value at one input is roughly normal.",
     f"the worst row's {DISTANCE}",
     below=0.05,
     note=f"Section 4.3.1. {BY_EYE} It is about the shape of the distribution and not its width.",
@@ -90,7 +90,7 @@ NORMAL = Rule(
 NOT_NORMAL = replace(
     NORMAL,
     id="marginals_not_normal_abs",
-    statement="For the absolute-value target, the learned prior's value at one input is not normal.",
+    statement="For the absolute values, the diagonal prior's value at one input is not normal.",
     statistic=f"the {DISTANCE}",
     above=NORMAL.below,
     below=math.inf,
@@ -101,8 +101,8 @@ KINDS = {"gp": "For every GP target", "implicit": "For a target that is no GP"}
 def nearer_in_size(kind: str) -> Rule:
     return Rule(
         f"nearer_than_standard_{kind}",
-        f"{KINDS[kind]}, the learned prior's covariance is nearer to the target's than that of N(0, I) is.",
-        f"the worst row's {ERROR}, the learned prior's over that of N(0, I),",
+        f"{KINDS[kind]}, the diagonal prior's covariance is nearer to the target's than that of N(0, I) is.",
+        f"the worst row's {ERROR}, the diagonal prior's over that of N(0, I),",
         below=1,
         note=f"Section 4.3. {BY_EYE}",
         source="paper",
@@ -112,11 +112,11 @@ def nearer_in_size(kind: str) -> Rule:
 def nearer_than_scaled(kind: str) -> Rule:
     return Rule(
         f"nearer_than_scaled_{kind}",
-        f"{KINDS[kind]}, the learned prior's covariance is nearer to the target's than that of N(0, I) is "
-        "once that has one factor of scale fitted.",
-        f"the worst row's {ERROR}, the learned prior's over that of the rescaled N(0, I),",
+        f"{KINDS[kind]}, the diagonal prior's covariance is nearer to the target's than that of the "
+        "rescaled N(0, I) is.",
+        f"the worst row's {ERROR}, the diagonal prior's over that of the rescaled N(0, I),",
         below=1,
-        note="This is the control on the paper's claim. The learned prior keeps the size that it learned.",
+        note="This is the control on the paper's claim. The diagonal prior keeps the size that it learned.",
     )
 
 
@@ -125,9 +125,9 @@ def nearer_in_shape(cases: str) -> Rule:
     subject, worst = (KINDS[cases], "worst row's ") if cases in KINDS else (f"In the {case_label(cases)}", "")
     return Rule(
         f"nearer_than_rescaled_{cases}",
-        f"{subject}, the learned prior's covariance has more of the target's pattern than that of N(0, I), "
+        f"{subject}, the diagonal prior's covariance has more of the target's pattern than that of N(0, I), "
         "whatever the size of either.",
-        f"the {worst}{ERROR} once multiplied by its best factor, the learned prior's over that of N(0, I),",
+        f"the {worst}{ERROR} once multiplied by its best factor, the diagonal prior's over that of N(0, I),",
         below=1,
         note=f"Section 4.3 compares the heatmaps of Figure 6. {BY_EYE}",
         source="paper",

@@ -8,7 +8,6 @@ from bnnexp.problems.problem import Standard
 STANDARD = Standard(1, "many inputs", {"depth": 1, "width": 10, "activation": "relu"})
 PROBLEM = generated(
     "cancer",
-    "breast cancer",
     lambda rng: bundled(load_breast_cancer(return_X_y=True), rng, classes=2),
     STANDARD,
 )

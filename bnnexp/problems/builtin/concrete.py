@@ -4,4 +4,4 @@ from bnnexp.problems.problem import Standard
 from bnnexp.problems.uci import NETWORK, standard_table
 
 NOISE = 5.4  # as benchmarks/uci_noise.py chooses it, since chains do not mix under a learned one
-PROBLEM = standard_table("concrete", "concrete", Standard(1, "many rows", NETWORK), noise=NOISE)
+PROBLEM = standard_table("concrete", Standard(1, "many rows", NETWORK), noise=NOISE)

@@ -23,4 +23,4 @@ def draw(rng: np.random.Generator, rows: int = ROWS) -> Split:
 
 
 STANDARD = Standard(1, "few rows", {"depth": 1, "width": 50, "activation": "relu"})
-PROBLEM = of_any_size(generated("cubic", "cubic", draw, STANDARD, noise=NOISE), draw)
+PROBLEM = of_any_size(generated("cubic", draw, STANDARD, noise=NOISE), draw)

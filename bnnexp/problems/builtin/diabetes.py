@@ -11,5 +11,5 @@ ROWS = 342  # for training
 
 STANDARD = Standard(1, "nothing, since the answer is known", {"depth": 0})
 PROBLEM = generated(
-    "diabetes", "diabetes", lambda rng: bundled(load_diabetes(return_X_y=True), rng), STANDARD, noise=NOISE
+    "diabetes", lambda rng: bundled(load_diabetes(return_X_y=True), rng), STANDARD, noise=NOISE
 )

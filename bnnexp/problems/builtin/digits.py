@@ -33,4 +33,4 @@ def draw(rng: np.random.Generator) -> Split:
 
 
 STANDARD = Standard(1, "a convolution", FOR_IMAGES, splits=1, floors=())
-PROBLEM = replace(generated("digits", "digits", draw, STANDARD), images=True, network=convolutional)
+PROBLEM = replace(generated("digits", draw, STANDARD), images=True, network=convolutional)

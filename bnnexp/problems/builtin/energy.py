@@ -11,4 +11,4 @@ FLOORS = tuple(own._replace(share=1.0) if own[:2] == ("away", "prediction") else
 STANDARD = Standard(
     1, "inputs that are tied", NETWORK | {"activation": "tanh", "prior_scale": 3.0}, floors=FLOORS
 )
-PROBLEM = standard_table("energy", "energy", STANDARD, noise=NOISE)
+PROBLEM = standard_table("energy", STANDARD, noise=NOISE)

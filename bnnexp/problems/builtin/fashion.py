@@ -47,7 +47,7 @@ STANDARD = Standard(
     1, "25,450 weights", {"depth": 1, "width": 32, "activation": "relu"} | FOR_IMAGES, splits=1, floors=()
 )
 PROBLEM = replace(
-    generated("fashion", "FashionMNIST", draw, STANDARD),
+    generated("fashion", draw, STANDARD),
     images=True,
-    read_from=lambda directory: generated("fashion", "", partial(draw, directory=directory)).split,
+    read_from=lambda directory: generated("fashion", partial(draw, directory=directory)).split,
 )

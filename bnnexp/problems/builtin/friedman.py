@@ -19,4 +19,4 @@ def draw(rng: np.random.Generator, rows: int = ROWS) -> Split:
 
 
 STANDARD = Standard(1, "a learned noise", {"depth": 1, "width": 20, "activation": "tanh"})
-PROBLEM = of_any_size(generated("friedman", "Friedman's function", draw, STANDARD), draw)
+PROBLEM = of_any_size(generated("friedman", draw, STANDARD), draw)

@@ -28,4 +28,4 @@ def draw(rng: np.random.Generator, noise: float = NOISE, rows: int = 2 * CLUSTER
 STANDARD = Standard(
     1, "a gap in the inputs", {"depth": 1, "width": 32, "activation": "tanh", "prior_scale": 3.0}
 )
-PROBLEM = of_any_size(generated("gap", "two clusters", draw, STANDARD, noise=NOISE), draw)
+PROBLEM = of_any_size(generated("gap", draw, STANDARD, noise=NOISE), draw)

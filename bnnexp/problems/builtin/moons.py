@@ -19,4 +19,4 @@ def draw(rng: np.random.Generator, rows: int = ROWS) -> Split:
 
 
 STANDARD = Standard(1, "depth", {"depth": 4, "width": 10, "activation": "relu"}, acceptance=0.88)
-PROBLEM = of_any_size(generated("moons", "moons", draw, STANDARD), draw)
+PROBLEM = of_any_size(generated("moons", draw, STANDARD), draw)

@@ -3,4 +3,4 @@
 from bnnexp.problems.problem import Standard
 from bnnexp.problems.uci import NETWORK, standard_table
 
-PROBLEM = standard_table("wine", "red wine", Standard(1, "much noise, which is learned", NETWORK))
+PROBLEM = standard_table("wine", Standard(1, "much noise, which is learned", NETWORK))

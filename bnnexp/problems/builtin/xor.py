@@ -22,4 +22,4 @@ def draw(rng: np.random.Generator, rows: int = ROWS) -> Split:
 
 
 STANDARD = Standard(1, "width", {"depth": 1, "width": 256, "activation": "relu"})
-PROBLEM = of_any_size(generated("xor", "exclusive or", draw, STANDARD), draw)
+PROBLEM = of_any_size(generated("xor", draw, STANDARD), draw)

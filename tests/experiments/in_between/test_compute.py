@@ -60,8 +60,7 @@ def test_the_summary_of_known_functions():
     model = model_of(Perceptron((1, 1)), FixedNoise(0.05), (1.0,))
     regions = Regions(np.array([[-3.0], [1.0]]), np.array([0.6, 0.4]), GRID[IN_GAP, None], GRID[:0])
     fit = Assessment.of(Posterior(model, {"draws": np.array([[1.0, 0.5], [-1.0, 0.5]])}), regions)
-    halves = {f"{name}.{half}": own for name, own in fit.predictions.items() for half in ("first", "second")}
-    found = summary(fit, Assessment(fit.predictions | halves, {"reference": "mixed"}), regions)
+    found = summary(fit, regions)
     in_gap = np.abs(GRID[IN_GAP])
     assert (found["sd_ratio"], found["rmse"]) == pytest.approx((in_gap.mean() / 2, 0.1))
     expected = np.hypot(in_gap, 0.05).mean() / np.hypot([3, 1], 0.05).mean()

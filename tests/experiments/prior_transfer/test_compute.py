@@ -22,7 +22,7 @@ def test_every_inference_finds_the_closed_form_posterior_of_a_line(configure, sa
 
     assert bands.exact_mean.to_numpy() == pytest.approx(5000 + slope * bands.x)
     assert bands.exact_sd.to_numpy() == pytest.approx(np.sqrt(variance) * bands.x.abs())
-    assert fits.inference.tolist() == ["meanfield", "whitened", "nuts"]
+    assert fits.inference.tolist() == ["meanfield", "full", "nuts"]
     assert fits.converged.all()
     assert (fits.rmse < 0.2 * bands.exact_sd.mean()).all()
     assert fits.sd_ratio.to_numpy() == pytest.approx(1, abs=0.12)
@@ -36,13 +36,13 @@ def test_a_fit_cut_short_is_not_converged_though_its_rate_has_decayed(
     configure, saved, linear_prior, steps, converged
 ):
     # The slope lies three prior deviations out, further than 50 steps of Adam can go.
-    keys = saved(linear_prior), saved("x,y\n1,5900\n2,6800\n"), "noise=100", "repeats=1", "inference=whitened"
+    keys = saved(linear_prior), saved("x,y\n1,5900\n2,6800\n"), "noise=100", "repeats=1", "inference=full"
     assert run(configure("prior_transfer", *keys, f"steps={steps}"))["transfer"].converged[0] == converged
 
 
 def test_a_held_out_point_is_not_conditioned_on(configure, saved, linear_prior):
     # Two points at one input: the density of either given the other, which is far below that given both.
-    keys = saved(linear_prior), saved("x,y\n2,4800\n2,5200\n"), "noise=100", "repeats=1", "inference=whitened"
+    keys = saved(linear_prior), saved("x,y\n2,4800\n2,5200\n"), "noise=100", "repeats=1", "inference=full"
     fit = run(configure("prior_transfer", *keys, "steps=600"))["transfer"].iloc[0]
     gain = 600**2 / (600**2 + 100**2)
     expected = stats.norm.logpdf(200, -200 * gain, 100 * np.sqrt(1 + gain))

@@ -59,7 +59,7 @@ def test_each_rule_reaches_every_verdict(config, values, expected):
 def test_each_rule_reads_its_own_pair_and_names_the_control(config):
     tables = made_up(config, [0.89, 0.9, 0.91])
     fits = tables["transfer"]
-    fits.loc[(fits.prior == "low_rank") & (fits.inference == "whitened"), "distance"] = 0.1
+    fits.loc[(fits.prior == "low_rank") & (fits.inference == "full"), "distance"] = 0.1
     fits.loc[(fits.prior == "diagonal") & (fits.inference == "nuts"), "sd_ratio"] = 0.45
     poorly = check(config, tables)[0]
     assert poorly.value == pytest.approx(2) and "VI and NUTS have 0.90 and 0.45" in poorly.note

@@ -8,12 +8,12 @@ from matplotlib.axes import Axes
 from bnnexp.comparison.keys import MEANFIELD
 from bnnexp.experiments.function_space.config import Config
 from bnnexp.experiments.function_space.prose import PROSE
-from bnnexp.experiments.function_space.views import CELL, PRIOR_NAMES, REGION_NAMES, ends_of, lines_of
+from bnnexp.experiments.function_space.views import CELL, REGION_NAMES, ends_of, lines_of
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import legend, predictive_band
 from bnnexp.report.methods import style_of
 from bnnexp.report.style import CaptionedFigure, page_panels
-from bnnexp.report.words import activation_label
+from bnnexp.report.words import activation_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
 
@@ -29,7 +29,7 @@ def _band_panel(axes: Axes, tables: Tables, cell: dict[Any, Any]) -> None:
     status = f"{data:.0%} on the data" + (f", {away:.0%} away from it" if pd.notna(away) else "")
     status = status if len(exact) else "the chains did not mix"
     network = f"{activation_label(cell['activation'])}, depth {cell['depth']}, width {cell['width']:,}"
-    model = f"{cell['rows']:,} rows, {PRIOR_NAMES[cell['prior']]}"
+    model = f"{cell['rows']:,} rows, {prior_label(cell['prior'])}"
     axes.set(
         title=f"{network}\n{model}\n{status}{'' if fit.converged.all() else ' (not converged)'}", xmargin=0
     )

@@ -28,7 +28,7 @@ from bnnexp.experiments.function_space.figures.parts import (
 )
 from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.single_number import LEAST_CELLS, NUMBERS, UNITS
-from bnnexp.experiments.function_space.views import CELL, PRIOR_NAMES, Line, lines_of
+from bnnexp.experiments.function_space.views import CELL, Line, lines_of
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import legend
 from bnnexp.report.methods import style_of
@@ -37,6 +37,7 @@ from bnnexp.report.style import (
     CaptionedFigure,
     page_panels,
 )
+from bnnexp.report.words import prior_label
 from bnnexp.runner.tables import Tables, select
 
 
@@ -107,7 +108,7 @@ def units(config: Config, tables: Tables, means: pd.DataFrame) -> CaptionedFigur
                 x,
                 rows,
                 "prediction_distance",
-                label=PRIOR_NAMES[prior],
+                label=prior_label(prior),
                 **style | {"linestyle": "none"},
             )
             fitted = np.polynomial.Polynomial.fit(np.log(x), logarithm(rows.prediction_distance), 1)

@@ -11,8 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator
 
 from bnnexp.experiments.function_space.config import Config
-from bnnexp.experiments.function_space.views import PRIOR_NAMES, REMARKS, Line, problem_label
+from bnnexp.experiments.function_space.views import REMARKS, Line, problem_label
 from bnnexp.report.style import GREY
+from bnnexp.report.words import prior_label
 from bnnexp.runner.tables import Tables
 
 DISTANCE = "distance from the posterior"
@@ -32,7 +33,7 @@ def line_name(line: Line) -> str:
 def prior_handles(lines: Iterable[Line]) -> list[Line2D]:
     priors = dict.fromkeys(line.series.prior for line in lines)
     return [
-        Line2D([], [], color=GREY, markersize=3.5, lw=1.1, label=PRIOR_NAMES[own], **PRIOR_STYLES[own])
+        Line2D([], [], color=GREY, markersize=3.5, lw=1.1, label=prior_label(own), **PRIOR_STYLES[own])
         for own in priors
     ]
 

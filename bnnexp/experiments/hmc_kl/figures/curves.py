@@ -10,7 +10,7 @@ from bnnexp.experiments.hmc_kl.config import Config
 from bnnexp.experiments.hmc_kl.figures.parts import KL_LABEL, MARKER_SIZE, look, mean_and_error
 from bnnexp.experiments.hmc_kl.words import PROSE, activation
 from bnnexp.report.axes import depth_axis, open_point
-from bnnexp.report.style import GREY, CaptionedFigure, page_panels, panels
+from bnnexp.report.style import GREY, CaptionedFigure, page_panels
 from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
 
@@ -55,7 +55,7 @@ def kl_against_draws(config: Config, kl_draws: pd.DataFrame) -> CaptionedFigure:
     rows = select(kl_draws, slope=slope)
     by_depth, handles = rows.groupby("depth"), []
     colours = colormaps["viridis"](np.linspace(0, 0.85, len(by_depth)))
-    figure, ((axes,),) = panels(size=(6.0, 3.4))
+    figure, ((axes,),) = page_panels(1, 1, 3.4)
     for (depth, of_depth), colour in zip(by_depth, colours, strict=True):
         mean = of_depth.groupby("draws")[["kl", "kl_null"]].mean()
         # A stuck chain's KL is 0, which a logarithmic axis cannot show.

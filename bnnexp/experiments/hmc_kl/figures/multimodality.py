@@ -20,7 +20,6 @@ from bnnexp.report.style import (
     VERMILION,
     CaptionedFigure,
     page_panels,
-    panels,
 )
 from bnnexp.report.words import layers
 from bnnexp.runner.tables import Tables, select
@@ -100,7 +99,7 @@ def weights(config: Config, tables: Tables) -> CaptionedFigure:
 def component_counts(config: Config, chains: pd.DataFrame) -> CaptionedFigure:
     chains = chains[chains.protocol == "paper"]
     groups = chains.groupby("slope")
-    figure, grid = panels(len(groups), 2, size=(3.5, max(1.5, 2.8 / len(groups))), sharex=True, sharey=True)
+    figure, grid = page_panels(len(groups), 2, 1.1 + 1.3 * len(groups), sharex=True, sharey=True)
     for row, (slope, rows) in zip(grid, groups, strict=True):
         columns = {"components": "Chains", "control_components": "Unimodal controls"}
         for axes, (column, name) in zip(row, columns.items(), strict=True):
@@ -108,7 +107,7 @@ def component_counts(config: Config, chains: pd.DataFrame) -> CaptionedFigure:
             bottoms = counts.cumsum(axis=1) - counts
             for k, colour in COMPONENT_COLOURS.items():
                 axes.bar(counts.index, counts[k], bottom=bottoms[k], color=colour, label=str(k))
-            axes.set(title=f"{name}, {activation(config, slope)}", xticks=counts.index)
+            axes.set(title=f"{name}\n{activation(config, slope)}", xticks=counts.index)
         row[0].set_ylabel("chains")
         row[0].locator_params(axis="y", integer=True, nbins=4)
     for axes in grid[-1]:

@@ -12,7 +12,7 @@ from bnnexp.experiments.product_matrix.figures.matrices import clipped_heatmaps,
 from bnnexp.experiments.product_matrix.prose import PROSE
 from bnnexp.experiments.product_matrix.protocol import MODE_LEVEL
 from bnnexp.report.axes import legend
-from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels, panels
+from bnnexp.report.style import BLUE, GREY, VERMILION, CaptionedFigure, page_panels
 from bnnexp.report.words import activation_label
 from bnnexp.runner.tables import Tables, select
 
@@ -86,20 +86,20 @@ def modes(config: Config, tables: Tables) -> CaptionedFigure:
 
 def structure(config: Config, tables: Tables) -> CaptionedFigure:
     networks = tables["networks"]
-    figure, grid = panels(1, 3, (3.2, 3.0))
+    figure, grid = page_panels(1, 3, 2.9)
     share, overall, rows = grid[0]
     _against_depth(share, networks, "off_diagonal_share")
     _against_depth(share, networks, "noise_floor", ", noise floor", ":")
-    share.set(title="covariance off the diagonal", ylabel="share of squared entries")
+    share.set(title="off the diagonal", ylabel="share of squared covariance")
     for axes, column in (overall, "correlation"), (rows, "correlation_same_row"):
         if "untrained_networks" in tables:  # only networks of three matrices or more have that control
             _against_depth(axes, tables["untrained_networks"], column, ", untrained", "--")
         _against_depth(axes, networks, column)
     overall.set(title="all pairs of entries", ylabel="mean |correlation|")
-    rows.set(title="pairs that share a row", ylabel="mean |correlation|")
+    rows.set(title="pairs in one row", ylabel="mean |correlation|")
     overall.sharey(rows)
     rows.autoscale()
-    legend(share, overall, side="lower")
+    legend(share, overall, side="lower", ncols=3)
     _name_data(figure, tables)
     drawn = [name for name in ("untrained_networks", "networks") if name in tables]
     return PROSE.figure("product_matrix_structure", figure, drawn, config=config)

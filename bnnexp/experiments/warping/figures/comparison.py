@@ -1,5 +1,7 @@
 """The settings and the priors side by side, which the paper does not show."""
 
+from textwrap import fill
+
 import numpy as np
 from matplotlib.ticker import LogLocator, NullLocator
 
@@ -8,10 +10,10 @@ from bnnexp.experiments.warping.config import Config
 from bnnexp.experiments.warping.figures import parts
 from bnnexp.experiments.warping.figures.parts import TITLES, cases_of, colour, tick, two_lines
 from bnnexp.experiments.warping.prose import PROSE
-from bnnexp.experiments.warping.settings import AUTHORS, paper_name
+from bnnexp.experiments.warping.settings import paper_name
 from bnnexp.report.axes import legend
-from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, panels
-from bnnexp.report.words import PRIORS, case_label
+from bnnexp.report.style import COLOURS, GREY, CaptionedFigure, page_panels
+from bnnexp.report.words import case_label
 from bnnexp.runner.tables import Tables, select
 
 MEASURES = {
@@ -20,19 +22,12 @@ MEASURES = {
     "variance_ratio": "variance over the target's",
     "sliced_wasserstein": "sliced Wasserstein (target sd)",
 }
-LABELS = {
-    "standard": "N(0, I)",
-    "rescaled": "N(0, I), rescaled",
-    **{name: PRIORS[name] for name in ("diagonal", "direct", "low_rank", "full", "mixture")},
-    "reconstruction": "hypernetwork's fits",
-    "target": "target's own samples",
-}
 LEAST = 1e-3  # smaller values are drawn here, as a logarithmic axis cannot show zero
 
 
 def settings(config: Config, tables: Tables) -> CaptionedFigure:
     cases, each = list(map(paper_name, cases_of(tables))), by_setting(config, tables)
-    figure, axes = panels(1, len(cases), size=(2.1, 2.7), sharex=True, sharey=True)
+    figure, axes = page_panels(1, len(cases), 2.5, sharex=True, sharey=True)
     for height, own in enumerate(each.values()):
         named = own["measures"].assign(row=own["measures"]["row"].map(paper_name))
         for panel, case in zip(axes[0], cases, strict=True):
@@ -41,9 +36,10 @@ def settings(config: Config, tables: Tables) -> CaptionedFigure:
                 style = {"color": colour(prior), "label": TITLES[prior], "ms": 4, "alpha": 0.7, "mew": 0}
                 panel.plot(errors, np.full(len(errors), height + shift), marker, **style)
     for panel, case in zip(axes[0], cases, strict=True):
-        title = two_lines(case).replace("sigmoid network", "sigmoid or bump")
-        panel.set(title=title, xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
-    axes[0, 0].set_yticks(range(len(each)), ["authors' code" if name == AUTHORS else name for name in each])
+        panel.set_title(two_lines(case).replace("sigmoid network", "sigmoid or bump"), size="small")
+        panel.set(xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(each) - 0.5, -0.5))
+        panel.xaxis.set_major_formatter(tick)
+    axes[0, 0].set_yticks(range(len(each)), [fill(name, 16) for name in each])
     figure.supxlabel("relative error of the covariance, with its size set aside", size="medium")
     legend(axes[0, 0])
     return PROSE.figure("warping_settings", figure, ["measures", "settings_measures"])
@@ -51,15 +47,15 @@ def settings(config: Config, tables: Tables) -> CaptionedFigure:
 
 def measures(tables: Tables) -> CaptionedFigure:
     cases = cases_of(tables)
-    figure, axes = panels(1, len(MEASURES), size=(2.7, 3.6), sharey=True)
-    for panel, (column, label) in zip(axes[0], MEASURES.items(), strict=True):
+    figure, axes = page_panels(2, 2, 6.2, sharey=True)
+    for panel, (column, label) in zip(axes.flat, MEASURES.items(), strict=True):
         for index, case in enumerate(cases):
             table = select(tables["measures"], row=case)
-            heights = table["prior"].map(list(LABELS).index) + 0.17 * (index - (len(cases) - 1) / 2)
+            heights = table["prior"].map(list(TITLES).index) + 0.17 * (index - (len(cases) - 1) / 2)
             style = {"color": COLOURS[index], "markersize": 4, "alpha": 0.8, "markeredgewidth": 0}
             values = table[column].clip(lower=LEAST)
             panel.plot(values, heights, "osD^"[index], label=case_label(case), **style)
-        for boundary in np.arange(len(LABELS) - 1) + 0.5:
+        for boundary in np.arange(len(TITLES) - 1) + 0.5:
             panel.axhline(boundary, color=GREY, linewidth=0.3)
         if column == "variance_ratio":
             panel.axvline(1, color="black", linewidth=0.8)
@@ -67,9 +63,9 @@ def measures(tables: Tables) -> CaptionedFigure:
         panel.xaxis.set_major_locator(LogLocator(numticks=5))
         panel.xaxis.set_minor_locator(NullLocator())
         panel.xaxis.set_major_formatter(tick)
-    axes[0, 0].set_yticks(range(len(LABELS)), LABELS.values())
-    axes[0, 0].set_ylim(len(LABELS) - 0.5, -0.5)
-    legend(axes[0, 0])
+    axes[0, 0].set_yticks(range(len(TITLES)), TITLES.values())
+    axes[0, 0].set_ylim(len(TITLES) - 0.5, -0.5)
+    legend(axes[0, 0], ncols=2)
     drawn = [name for name in ("covariance_error", "measures", "generalisation") if name in tables]
     return PROSE.figure("warping_priors_measures", figure, drawn, least=LEAST)
 
@@ -77,16 +73,15 @@ def measures(tables: Tables) -> CaptionedFigure:
 def samples(tables: Tables) -> CaptionedFigure:
     cases = cases_of(tables)
     sources = ("target", "rescaled", "diagonal", "direct", "low_rank", "full", "mixture")
-    figure, axes = panels(len(cases), len(sources), size=(1.6, 1.25 + 0.5 / len(cases)), sharex=True)
-    for line, case in zip(axes, cases, strict=True):
+    figure, axes = page_panels(len(sources), len(cases), 7.2, sharex=True)
+    for column, case in zip(axes.T, cases, strict=True):
         functions = select(tables["functions"], row=case)
-        for panel, source in zip(line, sources, strict=True):
+        for panel, source in zip(column, sources, strict=True):
             parts.curves(panel, functions, source, linewidth=0.8)
-        parts.share_y(line)
-        line[0].set_ylabel(f"{two_lines(case)}\nf(x)")
-        for panel in line[1:]:
-            panel.set_yticks([])
-    for top, bottom, source in zip(axes[0], axes[-1], sources, strict=True):
-        top.set_title("target" if source == "target" else LABELS[source])
-        bottom.set_xlabel("x")
+        parts.share_y(column)
+        column[0].set_title(two_lines(case))
+        column[-1].set_xlabel("x")
+    for panel, source in zip(axes[:, 0], sources, strict=True):
+        panel.set_ylabel(TITLES[source].replace(" ", "\n", 1), size="small")
+    figure.align_ylabels(axes[:, 0])
     return PROSE.figure("warping_priors_functions", figure, ["functions"])

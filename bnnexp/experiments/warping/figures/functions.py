@@ -17,9 +17,9 @@ from bnnexp.runner.tables import Tables, select
 def _marginal(axes: Axes, tables: Tables, case: str) -> None:
     table, grid = select(tables["marginals"], row=case), select(tables["functions"], row=case)["x"]
     for source in ("target", "diagonal"):
-        parts.histogram(axes, select(table, source=source)["y"], colour(source), TITLES.get(source, source))
+        parts.histogram(axes, select(table, source=source)["y"], colour(source), TITLES[source])
     learned = select(table, source="diagonal")["y"]
-    parts.normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the learned prior")
+    parts.normal_curve(axes, learned.mean(), learned.std(), "normal fitted to the diagonal prior")
     digits = 2 - math.floor(math.log10(grid.max() - grid.min()))
     axes.set_xlabel(f"f(x = {tick(round(table['x'].iloc[0], digits))})")
 
@@ -36,7 +36,7 @@ def fits(config: Config, tables: Tables) -> CaptionedFigure:
         line[0].set(ylabel=two_lines(case), title=f"relative squared error {errors[case]:.2g}")
         parts.covariances(line[1:], select(tables["covariances"], row=name), ("target", "reconstruction"))
         line[1].set(title="target", ylabel="x′")
-        line[2].set_title("hypernetwork")
+        line[2].set_title(TITLES["reconstruction"])
     for panel in axes[-1]:
         panel.set_xlabel("x")
     legend(axes[0, 0])
@@ -56,7 +56,7 @@ def linear(tables: Tables) -> CaptionedFigure:
     axes[1, 0].set(ylabel="density", title="one marginal")
     for (_, lines, square), source in zip(axes, ("diagonal", "target"), strict=True):
         parts.curves(lines, functions, source, linewidth=0.6, alpha=0.7)
-        lines.set(xlabel="x", ylabel="f(x)", title=TITLES.get(source, "linear GP"))
+        lines.set(xlabel="x", ylabel="f(x)", title=TITLES[source])
         square.set(xlabel="x", ylabel="x′", title=lines.get_title())
     parts.share_y(axes[:, 1])
     parts.covariances(axes[:, 2], heat, ("diagonal", "target"))

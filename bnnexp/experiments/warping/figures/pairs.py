@@ -4,7 +4,7 @@ from typing import Any
 
 from bnnexp.experiments.warping.figures.parts import Panels, curves
 from bnnexp.experiments.warping.prose import PROSE
-from bnnexp.report.style import CaptionedFigure, page_panels, panels
+from bnnexp.report.style import CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables, select
 
 
@@ -31,12 +31,11 @@ def rbf(tables: Tables) -> CaptionedFigure:
 
 
 def sheet(tables: Tables) -> CaptionedFigure:
-    figure, axes = panels(3, 4, size=(2.5, 1.75), sharex=True)
-    for two, pair in zip(axes.reshape(-1, 2), tables["activation_kernel"].itertuples(), strict=True):
-        two[1].sharey(two[0])
+    figure, axes = page_panels(6, 2, 7.4, sharex=True, sharey="row")
+    for two, pair in zip(axes, tables["activation_kernel"].itertuples(), strict=True):
         _pair(two, tables, pair)
-        two[1].tick_params(labelleft=False)
-        two[0].set_ylabel(f"{pair.property}\nerror {pair.error:.2f}\nf(x)")
+        two[0].set_ylabel(f"{pair.property}\nerror {pair.error:.2f}")
+    figure.align_ylabels(axes[:, 0])
     for panel in axes[-1]:
         panel.set_xlabel("x")
     drawn = "activation_kernel", "pair_functions", "pair_errors"

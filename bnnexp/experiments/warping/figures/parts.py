@@ -10,14 +10,20 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from bnnexp.report.style import BLUE, GREEN, VERMILION, heatmap
-from bnnexp.report.words import case_label
+from bnnexp.report.words import case_label, prior_label
 from bnnexp.runner.tables import Tables, select
 
 Panels = NDArray[Any]  # of Axes
 
 # The paper's colours: targets are green, N(0, I) is blue, and what is learned is red.
 COLOURS = {"target": GREEN, "gp": GREEN, "standard": BLUE, "rescaled": BLUE}
-TITLES = {"reconstruction": "hypernetwork", "diagonal": "learned prior", "standard": "N(0, I)"}
+TITLES = {
+    "standard": "standard N(0, I)",
+    "rescaled": "rescaled N(0, I)",
+    **{name: prior_label(name) for name in ("diagonal", "direct", "low_rank", "full", "mixture")},
+    "reconstruction": "reconstruction",
+    "target": "target",
+}
 
 
 def colour(source: str) -> str:

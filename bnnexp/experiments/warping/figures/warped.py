@@ -69,7 +69,7 @@ def functions(config: Config, tables: Tables) -> CaptionedFigure:
     for block, case, line in _lines(figure, blocks, 3):
         for panel, source in zip(line, ("standard", "diagonal", "target"), strict=True):
             parts.curves(panel, select(block.functions, row=case), source, linewidth=0.8)
-            panel.set_title(TITLES.get(source, source) if case == block.cases[0] else "")
+            panel.set_title(TITLES[source] if case == block.cases[0] else "")
         parts.share_y(line[1:])
         line[2].tick_params(labelleft=False)
     ratios = {block.setting: select(block.errors, prior="diagonal")["variance_ratio"] for block in blocks}
@@ -78,7 +78,7 @@ def functions(config: Config, tables: Tables) -> CaptionedFigure:
 
 
 def _standard_is_nearer(block: SettingTables) -> list[str]:
-    """The cases in which N(0, I) has more of the target's pattern than the learned prior."""
+    """The cases in which N(0, I) has more of the target's pattern than the diagonal prior."""
     shapes = block.errors.pivot(index="row", columns="prior", values="shape_error")
     return list(shapes.index[shapes["diagonal"] >= shapes["standard"]])
 
@@ -92,7 +92,7 @@ def heatmaps(config: Config, tables: Tables) -> CaptionedFigure:
         for panel, source in zip(line, sources, strict=True):
             errors = select(block.errors, row=case, prior=source)[["error", "shape_error"]].iloc[0]
             error, shape = (tick(float(f"{value:.2g}")) for value in errors)
-            words = [TITLES.get(source, source)] if case == block.cases[0] else []
+            words = [TITLES[source]] if case == block.cases[0] else []
             words += [f"error {error} ({shape})"] if source in sources[2:] else []
             panel.set_title("\n".join(words), size="small")
     nearer = {block.setting: _standard_is_nearer(block) for block in blocks}

@@ -1,8 +1,8 @@
-from bnnexp.report.style import CaptionedFigure, panels
+from bnnexp.report.style import CaptionedFigure, page_panels
 
 
 def draw(config, tables):
-    figure, [[axes]] = panels()
+    figure, [[axes]] = page_panels(1, 1, 2.6)
     axes.scatter(tables["means"]["size"], tables["means"]["mean"])
     axes.set(title=config.data.label)
     yield CaptionedFigure("toy_means", figure, "Means", f"Labelled {config.data.label}.", ("means",))
