@@ -6,7 +6,6 @@ import platform
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
-from pathlib import Path
 
 SECTIONS = ("gradient", "shapes", "images", "breakdown", "efficiency", "scaling", "agreement", "langevin")
 
@@ -41,13 +40,11 @@ def machine() -> str:
     from llvmlite.binding import get_host_cpu_name
 
     from bnnexp.numerics.kernel.simd import LANES
+    from bnnexp.runner.machine import processor
 
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     packages = [name for name in ("numba", "torch", "jax", "blackjax", "numpyro") if find_spec(name)]
     return (
-        f"One core of {next(names, platform.machine())} ({get_host_cpu_name()}) at {LANES} lanes, "
+        f"One core of {processor()} ({get_host_cpu_name()}) at {LANES} lanes, "
         f"Python {platform.python_version()}, {', '.join(f'{name} {version(name)}' for name in packages)}."
     )
 

@@ -54,7 +54,6 @@ _TABLES: dict[str, tuple[int, int, Make]] = {
     "simulator": (600, 5, lambda x, rng: np.tanh(x[:, 0] / 2 + x[:, 1] / 3) + x[:, 2] / 4),
     "exact": (1000, 14, lambda x, rng: _smooth(x / 2) + x[:, 5:].sum(1) / 10 + rng.normal(0, 1e-3, len(x))),
 }
-DEVELOPMENT = tuple(_TABLES)
 
 
 def development_table(name: str, seed: int = 0) -> Split:

@@ -71,7 +71,8 @@ def main() -> None:
         try:
             folder = unpack_debian_package()
         except Unavailable as second_error:
-            print(f"That failed too: {second_error}. Depth Figures 3, 4 and 5 cannot be made.\n{HOW_TO_GET}")
+            lost = "Depth Figures 3, 4 and 5 cannot be made, nor that of image_depth"
+            print(f"That failed too: {second_error}. {lost}.\n{HOW_TO_GET}")
             return
     print(f"FashionMNIST is in {folder}")
 

@@ -97,8 +97,8 @@ class _Described(Group):
     prior: Annotated[str, OrFile] = Field(
         default="auto",
         description="each weight's variance: unit, fan_in for 1/fan-in, or learned, which multiplies that by "
-        "a learned scale for each input and layer; auto is learned for langevin, and otherwise fan_in. "
-        "Or an .npz file from experiment=warping, which brings its own network",
+        "a learned scale for each input and layer; auto is learned for langevin and prior, and otherwise "
+        "fan_in. Or an .npz file from experiment=warping, which brings its own network",
     )
     prior_scale: float = Field(
         default=1.0, ge=1e-4, le=1e4, description="multiplies the prior's standard deviations"
@@ -108,7 +108,7 @@ class _Described(Group):
         default="auto",
         description="a regression's noise: a standard deviation in the target's units; null learns one; "
         "varying learns one for each row; robust adds heavy tails; mixture also learns skew, rare events "
-        "and bounds; auto is null for laplace and ensemble, and otherwise mixture",
+        "and bounds; auto is null for Laplace, ensemble and a saved prior, and otherwise mixture",
     )
     bounds: tuple[float | None, float | None] | Literal["auto"] | None = Field(
         default="auto",

@@ -44,7 +44,7 @@ class Cache:
     def machine(self, unit: Unit) -> str:
         """The processor on which those seconds were taken."""
         with np.load(self.path(unit)) as entry:
-            return str(entry.get(_MACHINE, ""))
+            return str(entry[_MACHINE])
 
     def compute(self, unit: Unit) -> None:
         """Runs the unit and stores its result, unless another command has done so meanwhile."""

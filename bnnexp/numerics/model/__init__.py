@@ -48,7 +48,7 @@ class Model:
 
 
 def perceptron_of(model: Model) -> Perceptron:
-    """For code that is about layers and units, which no method is."""
+    """For code that is about layers and units."""
     if not isinstance(model.network, Perceptron):
         raise TypeError(f"this needs a perceptron, and the network is a {type(model.network).__name__}")
     return model.network

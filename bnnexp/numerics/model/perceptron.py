@@ -1,4 +1,4 @@
-"""The multilayer perceptron: the network of every experiment, and the one that the kernel compiles."""
+"""The multilayer perceptron: the default network, and the one that the kernel compiles."""
 
 import math
 from collections.abc import Callable

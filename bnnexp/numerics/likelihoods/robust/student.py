@@ -1,4 +1,4 @@
-"""The likelihood for an ordinary table, whose errors have heavy tails and differ in size from row to row."""
+"""For `noise=robust`: errors with heavy tails, which differ in size from row to row."""
 
 import math
 from collections.abc import Sequence
