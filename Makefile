@@ -39,6 +39,7 @@ bench: $(VENV)/.bench
 
 # bde's pins clash with those of the sampler's peers, so it and NGBoost have an environment of their own.
 bench-regressors: $(VENV)/.base
+	@$(BIN)/python -m benchmarks.tables
 	$(PYTHON) -m venv $(VENV)/bde
 	$(VENV)/bde/bin/python -m pip install --quiet sklearn-contrib-bde==1.0.2 ngboost==0.7.1
 	$(BIN)/python -m benchmarks.regressors $(VENV)/bde/bin/python

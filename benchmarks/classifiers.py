@@ -11,7 +11,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.tables import CLASSIFICATIONS
+from benchmarks.tables import CLASSIFICATIONS, check_present
 from benchmarks.workload import table
 from bnnexp import BayesianClassifier
 
@@ -34,6 +34,7 @@ def _losses(name: str, split: int) -> list[float]:
 
 
 def main() -> None:
+    check_present(CLASSIFICATIONS)
     calls = (delayed(_losses)(name, split) for name in CLASSIFICATIONS for split in SPLITS)
     found = np.reshape(Parallel(os.cpu_count())(calls), (len(CLASSIFICATIONS), len(SPLITS), -1)).mean(axis=1)
     rows = [

@@ -13,7 +13,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.metrics import log_loss
 
-from benchmarks.tables import CLASSIFICATIONS, REGRESSIONS
+from benchmarks.tables import CLASSIFICATIONS, REGRESSIONS, check_present
 from benchmarks.workload import table
 from bnnexp import BayesianClassifier, BayesianRegressor
 
@@ -53,6 +53,7 @@ def _score(candidate: dict[str, Any], name: str) -> tuple[float, float]:
 
 
 def main() -> None:
+    check_present(TABLES)
     calls = (delayed(_score)(candidate, name) for candidate in CANDIDATES for name in TABLES)
     scores, seconds = np.reshape(
         Parallel(os.cpu_count())(calls), (len(CANDIDATES), len(TABLES), 2)

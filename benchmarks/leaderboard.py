@@ -13,6 +13,7 @@ import pandas as pd
 
 from benchmarks.tuning import EXAMPLES, tuned_examples
 from bnnexp.cli.requests import single_config
+from bnnexp.errors import UserError
 from bnnexp.experiments.benchmark.entries import entries
 from bnnexp.experiments.benchmark.published import publish
 
@@ -44,4 +45,7 @@ def main(*keys: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        main(*sys.argv[1:])
+    except UserError as error:
+        sys.exit(str(error))

@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 from joblib import Parallel, delayed
 
-from benchmarks.tables import REGRESSIONS
+from benchmarks.tables import REGRESSIONS, check_present
 from benchmarks.workload import table
 from bnnexp import BayesianRegressor
 
@@ -28,6 +28,7 @@ def _scores(method: str, name: str) -> tuple[float, float, bool, float]:
 
 
 def main() -> None:
+    check_present(TABLES)
     calls = (delayed(_scores)(method, name) for method in METHODS for name in TABLES)
     found = np.reshape(Parallel(os.cpu_count())(calls), (len(METHODS), len(TABLES), -1))
     rows = [

@@ -16,7 +16,7 @@ from queue import Queue
 import numpy as np
 
 from benchmarks.contenders import CONTENDERS
-from benchmarks.tables import REGRESSIONS
+from benchmarks.tables import REGRESSIONS, check_present
 
 SPLITS = (1, 2)
 SCORE, RMSE, SD, PREDICTED, REAL, COVERAGE, SECONDS, WARNS = range(8)
@@ -90,6 +90,7 @@ def report(found: np.ndarray) -> str:
 
 def main(*arguments: str) -> None:
     if len(arguments) == 1:
+        check_present(REGRESSIONS)
         print(report(_measured(*arguments)))
         return
     contender, split, core = arguments

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestRegressor
 
 from bnnexp.data.uci_files import locate
+from bnnexp.errors import UserError
 
 
 def noise_of(name: str, directory: str | None = None) -> float:
@@ -21,5 +22,8 @@ def noise_of(name: str, directory: str | None = None) -> float:
 
 
 if __name__ == "__main__":
-    for table in "concrete", "energy", "yacht":
-        print(table, noise_of(table, *sys.argv[1:]))
+    try:
+        for table in "concrete", "energy", "yacht":
+            print(table, noise_of(table, *sys.argv[1:]))
+    except UserError as error:
+        sys.exit(str(error))
