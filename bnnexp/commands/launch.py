@@ -16,7 +16,7 @@ from bnnexp.errors import UserError
 from bnnexp.runner import machine
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.files import refresh, write
-from bnnexp.runner.pool import Skipped, Step, execute, missing_steps
+from bnnexp.runner.pool import Skipped, Step, execute, missing_steps, step_of
 from bnnexp.runner.progress import Progress
 from bnnexp.runner.request import Request
 from bnnexp.runner.unit import Unit, with_needs
@@ -163,9 +163,7 @@ def launch(
     fork = not any(request.uses_cuda for request, _ in asked)
     jobs = [Job(share, cache, each, fork, folder / f"{n}.json") for n, share in enumerate(shares)]
     units = [unit for share in shares for unit in share]
-    waiting = {
-        Step(u.key, u.label, partial(cache.compute, u), seconds=u.seconds): cache.path(u) for u in units
-    }
+    waiting = {step_of(unit, cache): cache.path(unit) for unit in units}
     worker = Worker(fork, _lead_a_group)
     try:
         worker.start(partial(launcher.launch, list(jobs), folder, at_once))

@@ -30,7 +30,7 @@ from bnnexp.runner.unit import Plan, Unit, with_needs
 from bnnexp.runner.user_code import imports_checksum
 from bnnexp.runner.worker import Failure
 
-PUBLISH_SECONDS = 8.0
+PUBLISH_SECONDS, SECONDS_A_UNIT = 5.0, 0.007  # of making the tables and figures
 RESUMING = (
     "Resuming an interrupted run, which had finished {kept} of the {total} fits by your own methods. If you "
     "have since changed a file that they read, run the command once more when it ends."
@@ -150,7 +150,7 @@ def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> N
             "tables and figures",
             partial(publish, run.request, run.plans, cache, run.folder),
             frozenset(run.units),
-            PUBLISH_SECONDS,
+            PUBLISH_SECONDS + SECONDS_A_UNIT * len(run.units),
         ): run
         for run in runs
     }
@@ -230,7 +230,8 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
             cache = stack.enter_context(_cache(out, config.cache, [p for _, plans in planned for p in plans]))
             runs.extend(_open(request, plans, out) for request, plans in planned)
             _print_notes(runs)
-            missing = missing_steps([unit for run in runs for unit in run.units.values()], cache)
+            kinds = {key: run.request.kind for run in reversed(runs) for key in run.units}
+            missing = missing_steps([unit for run in runs for unit in run.units.values()], cache, kinds)
             for own in runs:
                 own.cached = len(own.units.keys() - {step.key for step in missing})
             if launcher and missing:

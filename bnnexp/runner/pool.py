@@ -1,6 +1,6 @@
 """Running steps on several workers, each step after those that it needs."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from multiprocessing.connection import wait
@@ -23,29 +23,38 @@ class Step:
     conditional: bool = False
     optional: bool = False  # whether those that need it go on if it fails
     usual: float | None = None
+    run: str = ""  # the experiment and the budget, which with the function's name say how long it takes
+    function: str = ""
 
 
 class Skipped(Failure):
     """The outcome of a step that never started, because of another's failure."""
 
 
-def missing_steps(units: Iterable[Unit], cache: Cache) -> list[Step]:
-    """A step for each unit that the cache lacks: the longest first, so that the workers end together."""
+def step_of(unit: Unit, cache: Cache, run: str = "") -> Step:
+    return Step(
+        unit.key,
+        unit.label,
+        partial(cache.compute, unit),
+        frozenset(need.key for need in unit.needs),
+        unit.seconds,
+        unit.memory,
+        unit.conditional,
+        unit.optional,
+        unit.usual,
+        run,
+        f"{unit.function.__module__.rpartition('.')[2]}.{unit.function.__name__}",
+    )
+
+
+def missing_steps(units: Iterable[Unit], cache: Cache, runs: Mapping[str, str] | None = None) -> list[Step]:
+    """A step for each unit that the cache lacks: the longest first, so that the workers end together.
+
+    `runs` has the name of each unit's run, by its key.
+    """
     missing = [unit for unit in with_needs(units).values() if not cache.holds(unit)]
-    return [
-        Step(
-            u.key,
-            u.label,
-            partial(cache.compute, u),
-            frozenset(n.key for n in u.needs),
-            u.seconds,
-            u.memory,
-            u.conditional,
-            u.optional,
-            u.usual,
-        )
-        for u in sorted(missing, key=lambda unit: -unit.seconds)
-    ]
+    longest_first = sorted(missing, key=lambda unit: -unit.seconds)
+    return [step_of(unit, cache, (runs or {}).get(unit.key, "")) for unit in longest_first]
 
 
 def execute(

@@ -3,20 +3,22 @@
 import math
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from graphlib import TopologicalSorter
 
 from tqdm import tqdm
 
-from bnnexp.runner import machine
+from bnnexp.runner import machine, paces
+from bnnexp.runner.paces import Kind
 from bnnexp.runner.pool import Step
 
 PLAIN_INTERVAL = 15.0
-BAR_INTERVAL = 0.2
-# A step that ends within this share of its estimate may have had nothing to do.
-IDLE_SHARE = 0.1
+BAR_INTERVAL = 1.0
+LEAST_SECONDS, IDLE_SECONDS = 0.01, 1.0  # the least and the most of a step that has nothing to do
 # However long a step has run, it is taken to need at least this share of that again.
 STILL_AHEAD = 1 / 3
+# The measured paces count as much as this share of the work would, done at them in this run.
+TRUST = 0.1
 LONG_SECONDS = 90.0
 
 
@@ -24,13 +26,16 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"
 
 
-def _usual_seconds(step: Step) -> float:
-    return step.seconds * (not step.conditional) if step.usual is None else step.usual
+def _expected_seconds(step: Step, kind: Kind) -> float:
+    """On the machine where the paces were measured."""
+    known, unlikely = paces.measured(), step.conditional and not step.usual
+    pace = known.get(kind, known.get(("", kind[1]), float(not unlikely)))
+    return max(pace * paces.estimated_seconds(step), LEAST_SECONDS)
 
 
-def _estimate(step: Step, at_most: bool) -> float:
-    """If it has anything to do."""
-    return step.seconds if at_most else step.usual or step.seconds
+def _once_at_work(step: Step, spent: float) -> float:
+    """The seconds of a step that might have had nothing to do, when it has shown that it has."""
+    return paces.estimated_seconds(step) if step.conditional and spent > IDLE_SECONDS else 0.0
 
 
 class _Bar(tqdm):
@@ -38,7 +43,7 @@ class _Bar(tqdm):
 
 
 class Progress:
-    """Counts steps, and weighs them by their rough CPU seconds. Those assume that nothing converges early.
+    """Expects of each step what its kind has taken in measured runs, and then in this one.
 
     With `workers=None` it gives no time left: nobody knows when a launcher's jobs will start.
     """
@@ -46,17 +51,13 @@ class Progress:
     def __init__(
         self, steps: list[Step], workers: int | None, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        by_key = {step.key: step for step in steps}
-        order = TopologicalSorter({step.key: step.needs for step in steps}).static_order()
-        self.unfinished = {key: by_key[key] for key in order if key in by_key}  # each after its needs
+        self.kinds = paces.kinds_of(steps)
+        self.expected = {step: _expected_seconds(step, kind) for step, kind in self.kinds.items()}
+        self.totals = self._by_kind(self.expected)
+        self.unfinished = {step.key: step for step in self.kinds}  # each after its needs
         self.started: dict[Step, float] = {}
-        self.steps, self.seconds = len(self.unfinished), max(sum(step.seconds for step in steps), 1e-9)
-        self.averages = {
-            at_most: max(sum(_estimate(step, at_most) for step in steps), 1e-9) / max(self.steps, 1)
-            for at_most in (False, True)
-        }
-        self.workers, self.memory, self.clock = workers, machine.memory(), clock
         self.taken: dict[Step, float] = {}
+        self.workers, self.memory, self.clock = workers, machine.memory(), clock
         self.start = self.shown = clock()
         self.bar = None
         if workers and (text := self.announcement(workers)):
@@ -65,28 +66,36 @@ class Progress:
             self.bar = _Bar(total=100, bar_format="{percentage:3.0f}%|{bar}| {desc}", leave=False)
             self._show()
 
-    def _pace(self, taken: dict[Step, float], at_most: bool) -> float:
-        """The seconds taken for each one estimated. It starts from one average step that kept to its own."""
-        idle = {step for step in taken if taken[step] <= IDLE_SHARE * _estimate(step, at_most)}
-        left_out = idle if at_most else {step for step in idle if step.conditional}
-        counted = [step for step in taken if step not in left_out]
-        average, expected = self.averages[at_most], sum(_estimate(step, at_most) for step in counted)
-        pace = (average + sum(taken[step] for step in counted)) / (average + expected)
-        # Steps that ended early, as by converging, do not promise that the others will.
-        return max(1.0, pace) if at_most else pace
+    def _by_kind(self, seconds: dict[Step, float]) -> dict[Kind, float]:
+        sums: dict[Kind, float] = defaultdict(float)
+        for step, own in seconds.items():
+            sums[self.kinds[step]] += own
+        return sums
 
-    def seconds_left(self, workers: int, at_most: bool = True) -> float:
-        """Without `at_most`, the pace so far holds, and steps that may be idle count once they run."""
+    def _paces(self, seen: dict[Step, float]) -> dict[Kind, float]:
+        """The seconds taken for each one expected. A kind that has hardly run goes by the others."""
+        taken, expected = self._by_kind(seen), self._by_kind({step: self.expected[step] for step in seen})
+        # A mean of logarithms, so that one kind's surprise is not taken for the machine's speed.
+        logarithms = sum(
+            own * math.log(max(taken[kind], LEAST_SECONDS) / own) for kind, own in expected.items()
+        )
+        overall = math.exp(logarithms / (sum(expected.values()) + TRUST * sum(self.totals.values())))
+        return {
+            kind: (taken[kind] + overall * TRUST * total) / (expected[kind] + TRUST * total)
+            for kind, total in self.totals.items()
+        }
+
+    def seconds_left(self, workers: int) -> float:
         now = self.clock()
         spent = {step: now - start for step, start in self.started.items()}
-        overdue = {step: own for step, own in spent.items() if own > _estimate(step, at_most)}
-        pace = self._pace(self.taken | overdue, at_most)
+        ends = {step: max(own, _once_at_work(step, own)) for step, own in spent.items()}
+        pace = self._paces(
+            self.taken | {step: own for step, own in ends.items() if own > self.expected[step]}
+        )
 
         def left(step: Step) -> float:
-            if not (at_most or _usual_seconds(step) or step in spent):
-                return 0.0
-            so_far = spent.get(step, 0.0)
-            return max(pace * _estimate(step, at_most) - so_far, STILL_AHEAD * so_far)
+            so_far, whole = spent.get(step, 0.0), pace[self.kinds[step]] * self.expected[step]
+            return max(max(whole, ends.get(step, 0.0)) - so_far, STILL_AHEAD * so_far)
 
         return self._span(left, workers)
 
@@ -103,25 +112,19 @@ class Progress:
 
     def announcement(self, workers: int) -> str:
         """How long it will take, if that is long."""
-        usual, most = self._span(_usual_seconds, workers), self._span(lambda step: step.seconds, workers)
-        if usual < LONG_SECONDS:
+        if (seconds := self._span(self.expected.__getitem__, workers)) < LONG_SECONDS:
             return ""
-        text = f"This will take about {_duration(usual)} on {workers} worker{'s' * (workers > 1)}"
-        if most < 2 * usual:
-            return f"{text}."
-        return f"{text}, and up to {_duration(most)} if nothing converges within gradients and steps."
+        return f"This will take about {_duration(seconds)} on {workers} worker{'s' * (workers > 1)}."
 
-    def status(self) -> str:
-        now = self.clock()
-        done = self.steps - len(self.unfinished)
-        text = f"{done}/{self.steps} steps, {tqdm.format_interval(now - self.start)} so far"
+    def status(self) -> tuple[float, str]:
+        """The share of the run's time that has passed, or without `workers` of its work; and a line."""
+        passed, steps = self.clock() - self.start, len(self.kinds)
+        text = f"{steps - len(self.unfinished)}/{steps} steps, {tqdm.format_interval(passed)} so far"
         if self.workers is None:
-            return text
-        bounds = sorted({math.ceil(self.seconds_left(self.workers, at_most)) for at_most in (False, True)})
-        text += f", about {' to '.join(map(tqdm.format_interval, bounds))} left"
-        pace = self._pace(self.taken, at_most=True)
-        overdue = any(now - start > pace * step.seconds for step, start in self.started.items())
-        return f"{text}, or more" if overdue else text
+            ahead = sum(self.expected[step] for step in self.unfinished.values())
+            return 1 - ahead / sum(self.totals.values()), text
+        left = math.ceil(self.seconds_left(self.workers))
+        return passed / max(passed + left, 1), f"{text}, about {tqdm.format_interval(left)} left"
 
     def advance(self, step: Step) -> None:
         self.unfinished.pop(step.key, None)
@@ -137,13 +140,12 @@ class Progress:
             self._show()
 
     def _show(self) -> None:
-        left = sum(step.seconds for step in self.unfinished.values())
-        percent = max(0, math.floor(100 * (1 - left / self.seconds)))
+        share, text = self.status()
         if self.bar is None:
-            print(f"{percent:3d}% {self.status()}", file=sys.stderr, flush=True)
+            print(f"{share:4.0%} {text}", file=sys.stderr, flush=True)
         else:
-            self.bar.n = percent
-            self.bar.set_description_str(self.status())
+            self.bar.n = math.floor(100 * share)
+            self.bar.set_description_str(text)
 
     def close(self) -> None:
         if self.bar is not None:
