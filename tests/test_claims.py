@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -27,9 +28,9 @@ def test_the_interval_is_students():
         (Estimate(0, -2, 2), "inconclusive", "crosses"),
         (Estimate(0.9, 0.5, 1.3), "inconclusive", "crosses"),
         (over_repeats([0, 0]), "inconclusive", "too few repeats"),
-        (over_repeats([0, 0, 0, math.nan]), "inconclusive", "1 of 4 repeats are not finite"),
+        (over_repeats([0, 0, 0, math.nan]), "inconclusive", "1 of 4"),
         (over_repeats([]), "inconclusive", "too few repeats"),
-        (exact(math.nan), "inconclusive", "could not be computed"),
+        (exact(math.nan), "inconclusive", "computed"),
         (exact(0).with_reason("not mixed"), "inconclusive", "not mixed"),
         (unavailable("one depth"), "inconclusive", "one depth"),
     ],
@@ -37,7 +38,7 @@ def test_the_interval_is_students():
 def test_verdicts(estimate, verdict, reason):
     claim = WITHIN.judge(estimate)
     assert claim.verdict == verdict and reason in claim.reason and bool(reason) == bool(claim.reason)
-    assert claim.rule == "the gap is above -1 and below 1"
+    assert all(part in claim.rule for part in ("the gap", "above -1", "below 1"))
 
 
 HOLDS, FAILS, CROSSES = exact(0.5), exact(2), Estimate(1, 0.5, 1.5)
@@ -48,20 +49,21 @@ HOLDS, FAILS, CROSSES = exact(0.5), exact(2), Estimate(1, 0.5, 1.5)
     [
         ([HOLDS, HOLDS, HOLDS], "supported", ""),
         ([FAILS, FAILS, FAILS], "contradicted", ""),
-        ([FAILS, HOLDS, FAILS], "inconclusive", "it holds at width 8; it fails at width 4, width 16"),
-        ([HOLDS, HOLDS, FAILS], "inconclusive", "it holds at width 4, width 8; it fails at width 16"),
-        ([CROSSES] * 3, "inconclusive", "the interval crosses the threshold"),
+        ([FAILS, HOLDS, FAILS], "inconclusive", r"holds\D*8\D*fails\D*4\D*16"),
+        ([HOLDS, HOLDS, FAILS], "inconclusive", r"holds\D*4\D*8\D*fails\D*16"),
+        ([CROSSES] * 3, "inconclusive", "crosses"),
         (
             [FAILS, FAILS, unavailable("not run")],
             "inconclusive",
-            "it fails at width 4, width 8; it is undecided at width 16 (not run)",
+            r"fails\D*4\D*8\D*undecided\D*16.*not run",
         ),
     ],
 )
 def test_a_verdict_over_open_settings_needs_them_all_to_agree(estimates, verdict, reason):
     claim = WITHIN.judge_over_settings(dict(zip(["width 4", "width 8", "width 16"], estimates, strict=True)))
-    assert (claim.verdict, claim.reason, claim.value) == (verdict, reason, estimates[0].value)
-    assert "width 4; width 8; width 16" in claim.rule
+    assert (claim.verdict, claim.value) == (verdict, estimates[0].value)
+    assert re.search(reason, claim.reason) and bool(reason) == bool(claim.reason)
+    assert all(f"width {width}" in claim.rule for width in (4, 8, 16))
 
 
 def test_a_claim_is_ours_unless_its_rule_gives_it_to_the_paper():
@@ -72,7 +74,7 @@ def test_a_claim_is_ours_unless_its_rule_gives_it_to_the_paper():
 def test_nothing_is_contradicted_while_a_value_of_an_open_setting_is_untried():
     rule = Rule("open", "It is small.", "the gap", below=1, untried="other widths")
     for claim in (rule.judge(FAILS), rule.judge_over_settings({"depth 1": FAILS, "depth 2": FAILS})):
-        assert claim.verdict == "inconclusive" and "not tried with other widths" in claim.reason
+        assert claim.verdict == "inconclusive" and "other widths" in claim.reason
     assert rule.judge(HOLDS).verdict == "supported"
 
 

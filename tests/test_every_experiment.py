@@ -1,5 +1,6 @@
 """Every experiment at smoke, through the installed command."""
 
+import json
 import re
 import shlex
 import shutil
@@ -33,7 +34,9 @@ def test_all_draws_the_17_figures_and_does_not_depend_on_workers(shell, command,
         linked = Page(run / "report.html").targets()
         assert run / "report.html" in index
         assert linked >= {*run.glob("figures/*"), *run.glob("tables/*"), *run.glob("priors/*")}
-        assert "not in this folder" not in Page(run / "report.html").text
+        [section] = json.loads((run / "report.json").read_text())
+        figures = filter(None, [*section["figures"], section.get("overview", {}).get("figure")])
+        assert {name for figure in figures for name in figure["tables"]} <= set(manifest_of(run)["tables"])
         assert all(
             path.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for path in run.glob("figures/*.png")
         )
@@ -62,6 +65,7 @@ def run_page(name, command):
             command(
                 *words,
                 *["problem=gap"] * ("experiment=benchmark" in words),
+                *["protocol=paper", "slope=0"] * ("experiment=hmc_kl" in words),
                 *{"experiment": ["budget=smoke"], "fit": ["gradients=12000"]}.get(words[0].split("=")[0], []),
             )
     return python

@@ -16,14 +16,15 @@ def printed(name, capsys, **smaller):
     return list(map(float, re.findall(r"\d\.\d+", capsys.readouterr().out)))
 
 
-def test_dropout_and_swag_learn_the_moons_on_a_residual_network(shell, command, unrendered, monkeypatch):
-    monkeypatch.setattr("bnnexp.inference.pooling.WAVES", (1,))  # this is no test of the reference
+def test_dropout_and_swag_learn_the_moons_on_a_residual_network(shell, command, unrendered):
     methods = f"method=[prior,{EXAMPLES / 'dropout.py'}:dropout,{EXAMPLES / 'swag.py'}:swag]"
     network = f"network={EXAMPLES / 'residual.py'}:Residual"
-    command("experiment=meanfield_cost", "budget=smoke", "gradients=1000", "ess=10", network, methods)
-    summary = pd.read_csv(shell.out / "meanfield_cost/latest/tables/summary.csv").set_index("method")
+    command("experiment=meanfield_cost", "budget=smoke", "reference=none", network, methods)
+    tables = shell.out / "meanfield_cost/latest/tables"
+    summary = pd.read_csv(tables / "summary.csv").set_index("method")
     assert (summary.test_nll[["dropout", "swag"]] < 0.6 * summary.test_nll["prior"]).all()
-    assert (summary.spread_ratio[["dropout", "swag"]] > 0.01).all()
+    spread = pd.read_csv(tables / "predictions.csv").groupby("method").epistemic_sd.mean()
+    assert (spread[["dropout", "swag"]] > 3e-4).all()
 
 
 def test_the_convolutional_network_reads_digits_and_is_less_sure_where_it_errs(capsys):

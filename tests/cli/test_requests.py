@@ -132,7 +132,7 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("experiment=toy size=1,2", "add --multirun"),
         ("experiment=toy size=1.5", "whole number"),
         ("experiment=toy repeats=1e-1", "whole number"),
-        ("experiment=toy seed=1e30", "write out its digits"),
+        ("experiment=toy seed=1e30", ("seed=", "digits")),
         ("experiment=toy seed=inf", "whole number"),
         ("experiment=warping interval=[1]", "[low,high]"),
         ("experiment=warping interval=[]", "[low,high]"),
@@ -142,9 +142,9 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("experiment=toy size=true", "whole number"),
         ("experiment=toy size=[]", "empty"),
         ("experiment=toy size=[1,", "cannot read"),
-        ("experiment=toy size=0", "greater than or equal to 1"),
+        ("experiment=toy size=0", ("size=0", "greater", " 1")),
         ("experiment=toy shift=nan", "finite"),
-        ("experiment=toy shift=", "must be a number"),
+        ("experiment=toy shift=", ("shift=", "number")),
         ("experiment=toy shift=${nothing}", "nothing"),
         ("experiment=toy seed=[]", "empty"),
         ("experiment=toy budget=fast", "smoke, quick, paper"),
@@ -159,7 +159,7 @@ def test_an_experiment_file_in_the_users_folder(tmp_path, name, head):
         ("experiment=toy -m hydra/launcher=joblib hydra.launcher.n_jobs=many", "n_jobs"),
         ("experiment=toy hydra.run.dir=x", "--out"),
         ("experiment=toy --otu x", "unrecognized"),
-        ("experiment=all depth=1", "experiment=all has no key 'depth'.\nIt takes only budget, seed"),
+        ("experiment=all depth=1", ("experiment=all", "no key 'depth'", "budget, seed")),
         ("seed=1", "add experiment=NAME"),
         ("--config nowhere.yaml", "nowhere.yaml"),
         ("--config-name nowhere", "nowhere.yaml"),
@@ -189,7 +189,8 @@ def test_a_mistake_gets_a_short_message_and_no_folder(tmp_path, monkeypatch, cap
     Path("pinned.yaml").write_text("experiment: toy\nbudget: smoke\nrepeats: 1\n")
     assert main(arguments.split()) == 2
     out, err = capsys.readouterr()
-    assert cause in err and len(err.splitlines()) <= 2 and not out
+    facts = [cause] if isinstance(cause, str) else cause
+    assert all(fact in err for fact in facts) and len(err.splitlines()) <= 2 and not out
     assert not Path("outputs").exists()
 
 

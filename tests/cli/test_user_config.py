@@ -41,8 +41,8 @@ def chain_of_aliases(levels):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        pytest.param((CONFIGS / "alias.yaml").read_text(), "limit of 10,000 keys and values", id="aliases"),
-        pytest.param((CONFIGS / "deep.yaml").read_text(), "line 2: nested beyond the limit of 10", id="deep"),
+        pytest.param((CONFIGS / "alias.yaml").read_text(), "limit of 10,000", id="aliases"),
+        pytest.param((CONFIGS / "deep.yaml").read_text(), "line 2: nested", id="deep"),
         pytest.param(chain_of_aliases(600), "limit of 10 levels", id="deep by aliases"),
         pytest.param("size: &a [*a]", "*a is inside itself", id="circle"),
         pytest.param("#" * 200_001, "limit of 200 kB", id="large"),

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import time
@@ -36,7 +37,7 @@ def test_a_cancelled_job_fails_the_run_and_the_others_are_kept(slurm, shell, how
     [first] = [job for job in slurm() if job.endswith("_0")]
     subprocess.run(["scancel", *how, first], check=True)
     _, err = shell.finish(process, 1)
-    assert "job 0 (draw size=1, ...): it was cancelled" in err
+    assert re.search(r"job 0 \(draw size=1.*cancelled", err)
     assert len(shell.cached()) == 4 and not slurm()
     assert (
         manifest_of(shell.out / "toy/v001")["status"] == "failed" and not (shell.out / "toy/latest").exists()

@@ -1,6 +1,9 @@
 """`bnnexp fit` and `bnnexp predict`."""
 
+import errno
 import io
+import os
+import re
 
 import numpy as np
 import pandas as pd
@@ -92,20 +95,18 @@ def test_one_row_in_any_form_gives_one_answer(predicted, model, texts):
 
 def test_unseen_categories_gaps_and_far_rows_are_noted(predicted):
     found, notes = predicted("a,kind,b\n0,x,0\n0,new,0\n90,x,")
-    assert (
-        list(found.row) == [2, 3, 4] and "lacks in 1 cell, first on line 3" in notes and "filled 2" in notes
-    )
-    assert "1 of 3 rows, 'a' is well outside its training range" in notes and "line 4" in notes
+    assert list(found.row) == [2, 3, 4] and "filled 2" in notes
+    assert re.search("'kind'.*1 cell.*line 3", notes) and re.search("1 of 3 rows.*'a'.*range.*line 4", notes)
 
 
 @pytest.mark.parametrize(
     ("model", "text", "said"),
     [
-        ("named", "a,kind\n1,x", "lacks the model's column 'b'"),
-        ("named", "1,x,2\n2,y,3", "Give it a header"),
-        ("named", "a,kind,b\n1,x,2\nlots,x,2", "line 3, 'a': 'lots' is not a number"),
+        ("named", "a,kind\n1,x", "lacks.*'b'"),
+        ("named", "1,x,2\n2,y,3", "lacks.*header"),
+        ("named", "a,kind,b\n1,x,2\nlots,x,2", "line 3, 'a'.*'lots'.*number"),
         ("named", "a,kind,b\n1e30,x,2", "too far"),
-        ("bare", "1,2,3,4", "has 4 columns, and the model takes 2 or 3"),
+        ("bare", "1,2,3,4", "4 columns.*2 or 3"),
     ],
 )
 def test_rows_that_do_not_suit_the_model_are_refused(predicted, model, text, said):
@@ -127,29 +128,29 @@ def test_a_classification_gives_each_labels_probability(folder, predicted):
 @pytest.mark.parametrize(
     ("words", "said"),
     [
-        ("fit data.path=named.csv", "write it as: bnnexp fit"),
+        ("fit data.path=named.csv", "bnnexp fit .*--to MODEL"),
         ("fit --to m.npz", "add data.path"),
-        ("fit data.path=named.csv --to named.csv", "would overwrite an input"),
-        ("fit data.path=named.csv --to .", "not an ordinary file"),
+        ("fit data.path=named.csv --to named.csv", "overwrite"),
+        ("fit data.path=named.csv --to .", "ordinary file"),
         ("fit data.path=named.csv dept=1 --to m.npz", "did you mean 'depth'"),
         ("fit data.path=named.csv depth=1,2 --to m.npz", "takes one value"),
         ("fit data.path=named.csv method=all --to m.npz", "method=all: choose"),
-        ("fit data.path=named.csv data.target=kind noise=1 --to m.npz", "noise is for a regression"),
+        ("fit data.path=named.csv data.target=kind noise=1 --to m.npz", "noise.*regression"),
         ("fit data.path=named.csv --multirun --to m.npz", "the only flags"),
-        ("fit --config run.yaml --to m.npz", "no key 'experiment', which is in the config file"),
+        ("fit --config run.yaml --to m.npz", "'experiment'.*config file"),
         ("fit --config two.yaml --to m.npz", "takes one value"),
         (
             "fit --config noise.yaml data.path=named.csv data.target=kind --to m.npz",
-            "noise is for a regression",
+            "noise.*regression",
         ),
         ("fit --config fit.yaml --to fit.yaml", "writes .npz"),
-        ("predict named.npz", "write it as: bnnexp predict"),
+        ("predict named.npz", r"bnnexp predict MODEL\.npz TABLE"),
         ("predict named.csv named.npz", "not a saved model"),
-        ("predict named.npz named.csv --to bare.csv", "is not a file of predictions, so it is kept"),
-        ("predict named.npz named.csv --to new.XLSX", "writes .csv, and not .XLSX"),
-        ("fit data.path=named.csv --to m.pkl", "writes .npz, and not .pkl"),
-        ("fit data.path=named.csv --to notes", "is not a saved model, so it is kept"),
-        ("predict named.npz named.csv --to named.npz", "would overwrite an input"),
+        ("predict named.npz named.csv --to bare.csv", r"bare\.csv.*kept"),
+        ("predict named.npz named.csv --to new.XLSX", r"writes \.csv.*\.XLSX"),
+        ("fit data.path=named.csv --to m.pkl", r"writes \.npz.*\.pkl"),
+        ("fit data.path=named.csv --to notes", "notes.*kept"),
+        ("predict named.npz named.csv --to named.npz", "overwrite"),
         ("experiment=hmc_kl --to m.npz", "--to is for"),
     ],
 )
@@ -179,14 +180,11 @@ def test_a_result_replaces_its_like_through_a_link_and_keeps_its_mode(
 
 
 @pytest.mark.parametrize(
-    ("script", "said"),
-    [
-        ('PYTHONUNBUFFERED=1 "$@" >out.csv', "File too large; free some space\n"),
-        ('PYTHONUNBUFFERED= "$@" >out.csv', "File too large; free some space\n"),
-        ('"$@" --to out.csv', "out.csv: File too large; free some space, or choose another --to\n"),
-    ],
+    "script", ['PYTHONUNBUFFERED=1 "$@" >out.csv', 'PYTHONUNBUFFERED= "$@" >out.csv', '"$@" --to out.csv']
 )
-def test_a_write_that_is_cut_short_fails_and_names_the_commands_own_flag(folder, shell, script, said):
+def test_a_write_that_is_cut_short_fails_and_names_the_commands_own_flag(folder, shell, script):
     limited = ["sh", "-c", f"ulimit -f 2; export PYTHONDONTWRITEBYTECODE=1; {script}", "sh"]
     _, err = shell.run("predict", folder / "named.npz", folder / "named.csv", status=1, prefix=limited)
-    assert err.endswith(said)
+    last = err.splitlines()[-1]
+    assert os.strerror(errno.EFBIG) in last and "space" in last and "--out" not in last
+    assert ("--to" in last) == ("out.csv" in last) == ("--to" in script)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from shell import manifest_of
 
 from bnnexp.commands import run
 
@@ -61,8 +62,7 @@ if torch.cuda.is_available():
 elif hasattr(backend_registration, "_setup_privateuseone_for_python_backend"):
     backend_registration._setup_privateuseone_for_python_backend()
 else:  # before torch 2.10
-    import bnnexp.runner.worker
-    bnnexp.runner.worker.can_fork = bool
+    sys.exit(77)
 from bnnexp.cli.main import main
 
 sys.exit(main(sys.argv[1:]))
@@ -100,7 +100,9 @@ def test_a_method_runs_afresh_unless_its_run_was_interrupted(command, monkeypatc
         command(*words, status=130)
     assert "Resuming" in command(*words)[1] and (len(ran()), draws()) == (1, 20)
     Path("draws.txt").write_text("30")
-    assert "(1 units computed" in command(*words)[0] and (len(ran()), draws()) == (2, 30)
+    command(*words)
+    assert manifest_of(Path("outputs/meanfield_cost/latest"))["units"]["computed"] == 1
+    assert (len(ran()), draws()) == (2, 30)
     assert not list(Path("outputs/.cache").glob("resume-*"))
 
 
@@ -108,6 +110,8 @@ def test_a_network_and_a_compiled_method_run_under_spawn_where_torch_sees_an_acc
     """A spawned worker takes seconds to start, so this is one test."""
     words = *RUN, "network=own/net.py:Net", "method=m.py:compiled"
     done = subprocess.run([sys.executable, "-c", STAND_IN, *words], capture_output=True, text=True)
+    if done.returncode == 77:
+        pytest.skip("needs torch 2.10 or a GPU")
     assert done.returncode == 0 and "loaded" not in done.stdout, done.stderr
     assert ran() == ["SpawnProcess"] and draws() == 20
 

@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 from typing import ClassVar
 
 import pytest
@@ -70,7 +71,7 @@ def test_with_accounting_one_jobs_mishap_costs_no_other(shell, command, monkeypa
     monkeypatch.setattr(launch.Worker, "result", note_the_launchers_error)
     monkeypatch.setattr(slurm, "all_ended", run_the_jobs)
     _, err = command(*SLURM, status=0 if state == "SUSPENDED" else 1)
-    assert f"has not produced any output (state: {state})" in errors[0]
+    assert state in errors[0]
     assert log.read_text() == "", "a job in the queue was cancelled"
     if state == "SUSPENDED":
         assert len(shell.cached()) == 4
@@ -83,7 +84,7 @@ def test_a_refused_submission_is_reported_in_slurms_words(shell, command, monkey
     pytest.importorskip("submitit")
     scripts = {"sbatch": "echo invalid partition >&2; exit 1", "srun": "exit 1", "squeue": "exit 1"}
     monkeypatch.setenv("PATH", install(shell.folder / "bin", **scripts))
-    assert "the launcher: FailedJobError: invalid partition" in command(*SLURM, status=1)[1]
+    assert re.search("launcher.*invalid partition", command(*SLURM, status=1)[1])
 
 
 class InTurn:
@@ -97,22 +98,32 @@ class InTurn:
 
 @pytest.mark.parametrize(("refreshes", "status"), [(3, 0), (10**9, 1)], ids=["late", "never"])
 def test_results_that_nfs_still_takes_for_missing(shell, command, monkeypatch, impatient, refreshes, status):
-    holds, refreshed, here = Cache.holds, [], os.getpid()
+    holds, refresh, refreshed, here = Cache.holds, launch.refresh, [], os.getpid()
 
     def holds_when_refreshed(cache, unit):
         return holds(cache, unit) and (os.getpid() != here or refreshed.count(cache.root) >= refreshes)
 
     monkeypatch.setattr(Cache, "holds", holds_when_refreshed)
-    monkeypatch.setattr(launch, "refresh", refreshed.append)
+    monkeypatch.setattr(launch, "refresh", lambda folder: (refresh(folder), refreshed.append(folder)))
     monkeypatch.setattr("bnnexp.cli.dispatch.hydra_launcher", lambda arguments: InTurn())
     if status:
         monkeypatch.setattr(launch, "NFS_SECONDS", 0.1)
     _, err = command("experiment=toy", "size=1,2", "repeats=1", "--multirun", status=status)
-    assert ("do the nodes share it?" in err) == bool(status) and len(shell.cached()) == 4
+    assert ("nodes" in err) == bool(status) and len(shell.cached()) == 4
+
+
+def test_refreshing_touches_a_folder_and_passes_over_a_missing_one(tmp_path):
+    os.utime(tmp_path, (0, 0))
+    launch.refresh(tmp_path)
+    launch.refresh(tmp_path / "absent")
+    assert tmp_path.stat().st_mtime > 0
 
 
 def test_joblib_where_workers_are_spawned(shell, command, monkeypatch):
     """As on macOS. The toy never uses the device, which only makes the runner spawn."""
+    forks, worker = [], launch.Worker
+    monkeypatch.setattr(launch, "Worker", lambda fork, *rest: forks.append(fork) or worker(fork, *rest))
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     command(*SLURM[:-1], "hydra/launcher=joblib", "device=cuda", "workers=2")
+    assert forks == [False]
     assert manifest_of(shell.out / "toy/latest")["units"] == {"total": 4, "computed": 4}

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from shell import Page, manifest_of
 
 import bnnexp
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+SAVEFIG = Figure.savefig  # the real one, which `unrendered` replaces
 RUN = "experiment=meanfield_cost", "data.path=t.csv", "depth=0", "chains=2"
 MINE = """\
 import os
@@ -67,11 +69,7 @@ def test_an_exact_method_agrees_and_one_with_a_third_of_the_spread_differs(comma
     assert set(verdicts.verdict["exact"]) == {"agrees"}
     assert list(verdicts.verdict["too_narrow"][["spread", "shifted_spread"]]) == ["differs"] * 2
     assert verdicts.ratio["too_narrow", "spread"] == pytest.approx(1 / 3, rel=0.1)
-    assert (
-        "Your method exact agrees with NUTS" in out
-        and "Your method too_narrow" in out
-        and "CPU seconds" in out
-    )
+    assert "exact agrees" in out and "method too_narrow" in out and "CPU seconds" in out
     assert (table("summary").cpu_seconds > 0).all()
     for name in ("summary", "predictions", "shifted_predictions", "calibration", "timing"):
         assert {"exact", "too_narrow"} < set(table(name).method), name
@@ -86,10 +84,10 @@ def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(comm
     words = *RUN, "budget=smoke", f"method=[{','.join(methods)}]"
     _, err = command(*words, status=1)
     for said in (
-        r"flat failed at .*mine.py, line 9: its function returns shape \(5, 240\).*\(draws, 240, 1\)",
-        r"broken failed at .*mine.py, line 12: its function returns NaN",
-        r"raises failed at .*mine.py, line 15: KeyError: 'rate'",
-        r"dies depth=0: its worker exited with status 3",
+        r"flat.*mine.py, line 9\b.*\(5, 240\).*\(draws, 240, 1\)",
+        r"broken.*mine.py, line 12\b.*NaN",
+        r"raises.*mine.py, line 15\b.*KeyError: 'rate'",
+        r"dies depth=0.*status 3",
     ):
         assert re.search(said, err), said
     assert list(table("summary").method) == ["nuts", "meanfield", "mine.ensemble"]
@@ -97,7 +95,8 @@ def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(comm
 
     words = *words[:-1], "method=[meanfield,mine.py:ensemble]"
     Path("mine.py").write_text(MINE.replace("range(20)", "range(30)"))
-    assert "(1 units computed" in command(*words)[0]
+    command(*words)
+    assert manifest_of(Path("outputs/meanfield_cost/v002"))["units"]["computed"] == 1
     assert table("summary", "v002").draws.max() == 30
     command("report", "outputs/meanfield_cost/v001", "outputs/meanfield_cost/v002", "--to", "paper")
     settings = pd.read_csv("paper/meanfield_cost_verdicts.csv").setting.unique()
@@ -120,7 +119,7 @@ def test_probabilities_in_the_place_of_logits_get_no_verdict_but_a_constant_logi
 def test_code_runs_only_where_the_command_names_it(command):
     network, marker = "network=my nets/net.py:Net", Path("imported")
     _, err = command(*RUN, "budget=smoke", "method=[laplace,mine.py:ensemble]", network)
-    assert "The network is Net, with 11 weights" in err and "It is compiled" in err
+    assert re.search(r"\bNet\b.*\b11 weights.*compiled", err)
     run = Path("outputs/meanfield_cost/v001")
     assert "net.py:Net" in manifest_of(run)["variants"][0]["data_checksums"]
     assert not any("depth" in sentence for sentence in table("conclusion").sentence)
@@ -136,7 +135,7 @@ def test_code_runs_only_where_the_command_names_it(command):
     added = []
     for _ in range(2):
         _, err = command("--config", run / "config.yaml", *added, status=2)
-        added += shlex.split(err.partition("If you trust that file, add ")[2])
+        added += shlex.split(err.rpartition(" add ")[2])
     Path("keys.yaml").write_text("network: my nets/net.py:Net")
     for words in ("predict", model, "t.csv"), ("fit", "data.path=t.csv", "--to", "m.npz"):
         assert "is code" in command(*words, "--config", "keys.yaml", status=2)[1]
@@ -162,7 +161,10 @@ def test_runs_are_compared_under_the_keys_in_which_they_differ(command, monkeypa
         command(*RUN, "budget=smoke", "method=laplace", *keys)
     runs = sorted(Path("outputs/meanfield_cost").glob("v*"))
     assert "add --to" in command("report", *runs, status=2)[1]
-    command("report", *runs, "--to", "paper")
+    with monkeypatch.context() as patch:
+        patch.setattr(Figure, "savefig", SAVEFIG)
+        command("report", *runs, "--to", "paper")
+    assert Path("paper/meanfield_cost_overview.pdf").read_bytes().startswith(b"%PDF")
     verdicts = pd.read_csv("paper/meanfield_cost_verdicts.csv")
     assert list(verdicts.method) == ["nuts", "laplace"] * 3
     assert list(verdicts.setting[::2]) == [
@@ -172,15 +174,12 @@ def test_runs_are_compared_under_the_keys_in_which_they_differ(command, monkeypa
     ]
     assert verdicts.spread_distance[3] == pytest.approx(table("summary", "v002").spread_distance[1])
     assert r"50\%\_\$a\&b.csv" in Path("paper/meanfield_cost_verdicts.tex").read_text()
-    names = [path.name for path in Path("paper").iterdir()]
-    assert "meanfield_cost_overview.pdf" in names and not any("private" in name for name in names)
+    assert not any("private" in path.name for path in Path("paper").iterdir())
 
     Path("thesis.tex").write_text("mine")
     Path("paper/meanfield_cost_overview.pdf").unlink()
     Path("paper/meanfield_cost_overview.pdf").symlink_to("../thesis.tex")
-    assert "so it is kept" in command("report", runs[0], "--to", "paper", status=2)[1]
+    assert "kept" in command("report", runs[0], "--to", "paper", status=2)[1]
     assert Path("thesis.tex").read_text() == "mine"
     command("experiment=toy")
-    assert (
-        "runs of one experiment" in command("report", runs[0], "outputs/toy/v001", "--to", "p", status=2)[1]
-    )
+    assert "one experiment" in command("report", runs[0], "outputs/toy/v001", "--to", "p", status=2)[1]

@@ -64,25 +64,25 @@ def replace_in(file, old, new):
         (lambda m: m["variants"].pop(), "2 parts for 1 variants"),
         (lambda m: m["variants"][1].pop("swept"), "variants.1.swept is missing"),
         (lambda m: m["variants"][0]["config"].pop("budget"), "config.budget is missing"),
-        (lambda m: m["variants"][0]["config"].pop("shift"), "manifest.json is not as the run wrote it"),
+        (lambda m: m["variants"][0]["config"].pop("shift"), r"(?s)manifest\.json.*'checksums'"),
         (lambda m: m["variants"][0]["config"].update(size="x"), "manifest.json is damaged"),
-        (lambda m: m["tables"].pop("means"), "manifest.json is not as the run wrote it"),
+        (lambda m: m["tables"].pop("means"), r"(?s)manifest\.json.*'checksums'"),
         (lambda m: m.pop("hardware"), "hardware is missing"),
         (lambda m: m.pop("cpu_seconds"), "cpu_seconds is missing"),
     ],
 )
 def test_an_entry_gone_from_the_manifest_is_named(run, capsys, edit, cause):
     edit_manifest(run, edit)
-    assert cause in refusal(run, capsys)
+    assert re.search(cause, refusal(run, capsys))
 
 
 def test_a_changed_cell_is_refused_unless_it_is_meant(run, capsys, unrendered):
     replace_in(run / "tables/means.csv", b"none", b"other")
-    assert "means.csv is not as the run wrote it" in refusal(run, capsys)
+    assert re.search(r"(?s)means\.csv.*'checksums'", refusal(run, capsys))
     edit_manifest(run, lambda manifest: manifest.pop("checksums"))
     assert refusal(run, capsys) is None and "labelled other" in (run / "report.html").read_text()
     replace_in(run / "tables/means.csv", b"quick", b"paper")
-    assert "its budget is 'paper' where the manifest has 'quick'" in refusal(run, capsys)
+    assert re.search("budget.*'paper'.*'quick'", refusal(run, capsys))
 
 
 def test_other_line_ends_and_a_path_in_another_encoding_are_no_damage(run, capsys, unrendered):
@@ -110,7 +110,7 @@ def test_a_changed_label_in_a_released_folder(tmp_path, capsys, unrendered, expe
 def test_without_checksums_nothing_that_the_report_had_may_be_lost(run, capsys, unrendered):
     edit_manifest(run, lambda manifest: manifest.pop("checksums"))
     replace_in(run / "report.json", b"toy_means", b"toy_other")
-    assert "no longer give the figure toy_other" in refusal(run, capsys)
+    assert "figure toy_other" in refusal(run, capsys)
 
 
 def places(tree):
@@ -156,7 +156,7 @@ def test_a_table_in_gzip_is_read_checked_and_linked(run, capsys, unrendered):
     packed.write_bytes(gzip.compress(content))
     assert refusal(run, capsys) is None and packed in Page(run / "report.html").targets()
     packed.write_bytes(gzip.compress(content.replace(b"none", b"other")))
-    assert "is not as the run wrote it" in refusal(run, capsys)
+    assert re.search(r"(?s)means\.csv.*'checksums'", refusal(run, capsys))
     packed.write_bytes(gzip.compress(content)[:30])
     assert "means.csv.gz is damaged" in refusal(run, capsys)
 
@@ -188,14 +188,14 @@ def test_a_named_style_redraws_in_place(run, capsys):
 @pytest.mark.parametrize(
     ("flags", "content", "cause"),
     [
-        (["--style", "gplot"], b"", "none of matplotlib's styles: default, "),
-        (["--style", "FILE"], b"font.size: big", "is not a style that matplotlib reads"),
-        (["--style", "FILE"], b"\xff\xfe\x00", "is not a style that matplotlib reads"),
+        (["--style", "gplot"], b"", "default, "),
+        (["--style", "FILE"], b"font.size: big", "not a style"),
+        (["--style", "FILE"], b"\xff\xfe\x00", "not a style"),
         (["--style", "FILE"], b"# nothing", "holds no setting"),
         (["--width", "140"], b"", "--width is in inches"),
         (["--width", "nan"], b"", "--width is in inches"),
         (["--width", "14cm"], b"", "invalid float value"),
-        (["--to", "FILE"], b"", "is not a folder"),
+        (["--to", "FILE"], b"", "not a folder"),
     ],
 )
 def test_a_bad_flag_is_named(run, capsys, tmp_path, flags, content, cause):

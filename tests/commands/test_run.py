@@ -1,11 +1,14 @@
 import os
 import pty
+import re
 import shutil
 import termios
 
 import pandas as pd
 import pytest
 from shell import Page, manifest_of, tables_of
+
+from bnnexp.commands.drawing import SMOKE
 
 HOSTILE = "=cmd|'/c <script>x</script> $\\frac{1$ ${oc.env:HOME} ${ Données (1), ~"
 
@@ -29,7 +32,8 @@ def test_a_longer_list_computes_only_the_new_units(shell, command):
     latest.unlink()
     shutil.copytree(shell.out / "toy/v001", latest)  # as scp would leave it
     out, _ = command("experiment=toy")
-    assert "6 units computed, 12 from the cache" in out
+    assert manifest_of(latest)["units"] == {"total": 18, "computed": 6}
+    assert re.search(r"\b6\b.*\b12\b.*cache", out)
     assert len(shell.draws()) == 9 and latest.readlink().name == "v002"
 
 
@@ -86,7 +90,7 @@ def test_report_redraws_what_derives_from_the_tables_and_nothing_else(shell, com
     assert not shell.draws()
 
     (run / "tables/means.csv").write_text("size,repeat\n1,0\n")
-    assert "means.csv is not as the run wrote it" in command("report", run, status=2)[1]
+    assert "means.csv" in command("report", run, status=2)[1]
 
 
 def test_smoke_gives_no_verdict(shell, command):
@@ -138,5 +142,5 @@ def test_a_smoke_run_pushes_no_real_one_off_the_index_and_all_are_linked(command
     for keys in (["data.label=older"], ["data.label=newer"], ["data.label=smoke", "budget=smoke"]):
         command("experiment=toy", "size=1", *keys)
     index = Page(shell.out / "index.html")
-    assert "means labelled newer" in index.text and "No science" not in index.text
+    assert "means labelled newer" in index.text and SMOKE not in index.text
     assert index.targets() == {shell.out / f"toy/v00{number}/report.html" for number in (1, 2, 3)}

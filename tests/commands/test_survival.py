@@ -1,7 +1,9 @@
 """Real processes and signals. After each mishap, the same command finishes the run."""
 
+import errno
 import multiprocessing
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -66,7 +68,7 @@ def test_a_killed_worker_loses_one_unit_and_the_others_go_on(shell, command, und
     [mark] = wait_for(lambda: shell.draws(1))
     os.kill(int(mark.name.split("-")[-1]), signal.SIGKILL)
     _, err = shell.finish(process, 1)
-    assert "draw size=1: its worker was killed by SIGKILL" in err
+    assert re.search("draw size=1.*SIGKILL", err)
     assert manifest_of(shell.out / "toy/v001")["status"] == "failed"
     finishes_with(shell, command, COMMAND, 2, undisturbed)
 
@@ -109,7 +111,7 @@ def without_privileges():
 def test_an_unwritable_folder_is_refused_before_work_starts(shell):
     shell.out.mkdir(mode=0o555)
     _, err = shell.run(*COMMAND, status=2, prefix=without_privileges())
-    assert "cannot write to outputs" in err and not shell.draws() and not list(shell.out.iterdir())
+    assert re.search(r"write.*outputs", err) and not shell.draws() and not list(shell.out.iterdir())
 
 
 def test_a_cache_that_turns_read_only_on_the_way(shell, command, undisturbed):
@@ -133,7 +135,7 @@ def test_a_full_disk(shell, command, undisturbed, kilobytes):
         pytest.skip("cannot mount a private file system here")
     script = f'{mount}; "$@"; status=$?; cp -a outputs left; exit $status'
     _, err = shell.run(*COMMAND, status=1, prefix=[*private, "sh", "-c", script, "sh"])
-    assert "No space left on device; free some space" in err
+    assert os.strerror(errno.ENOSPC) in err and "free" in err
     shell.out.rmdir()
     (shell.folder / "left").rename(shell.out)
     assert shell.cached() and not list(shell.out.rglob("*.part"))

@@ -66,16 +66,16 @@ def test_a_launchers_jobs_compute_the_units_of_the_whole_sweep(mine, experiment)
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
-        ((), "missing a required argument: 'logit'"),
+        ((), "missing.*'logit'"),
         (
             ("args.constant.logit=1", "args.constant.drwas=1"),
             r"constant\(task, seed, logit, sizes, draws\).*'drwas'",
         ),
-        (("args.constant.logit=1", "args.constant.seed=1"), "multiple values for argument 'seed'"),
+        (("args.constant.logit=1", "args.constant.seed=1"), "multiple.*'seed'"),
         (("args.konstant.logit=1",), "yours are constant"),
         (("args.logit=1",), "args.METHOD.KEYWORD"),
-        (("args=1",), "name a key below it"),
-        (("labels.constant=prior",), "two methods would be called prior"),
+        (("args=1",), "key below"),
+        (("labels.constant=prior",), "two methods.*prior"),
         (("args.constant.logit=range(101)",), "over 100 combinations"),
     ],
 )

@@ -74,17 +74,17 @@ def test_many_numbered_labels_of_images_are_classes_and_ages_are_not(read):
 
 def test_test_rows_in_other_units_get_a_warning(read):
     notes = read(CLEAN | {"x_test": X[40:] / 255}).data.notes
-    assert any(note.startswith("Warning: a.npz: x_test runs from 0") for note in notes)
+    assert any(note.startswith("Warning: ") and "x_test" in note and "units" in note for note in notes)
 
 
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"y": Y[:39]}, "x has 40 rows and y has 39"),
-        ({"y_test": Y}, "x_test has 20 rows and y_test has 60"),
+        ({"y": Y[:39]}, r"\bx\D*40\D*\by\D*39"),
+        ({"y_test": Y}, r"x_test\D*20\D*y_test\D*60"),
         ({"y_test": None}, "no array 'y_test'"),
-        ({"x": None, "images": X[:40]}, "no array 'x'; it has .*'images'"),
-        ({"x_train": X[:40]}, "either could be x"),
+        ({"x": None, "images": X[:40]}, "no array 'x'.*'images'"),
+        ({"x_train": X[:40]}, "x_train.*either"),
         ({"x": X[:40].astype(object)}, "x holds Python objects"),
         ({"y": Y[:40].astype(object)}, "y holds Python objects"),
         ({"x": X[:40].astype(complex)}, "complex numbers"),

@@ -136,7 +136,7 @@ def test_setup_gets_package_lists_when_the_machine_has_none(files, monkeypatch, 
     apt = 'case "$*" in *Lists=*update) touch lists/x;; *Lists=*) mv lists/x a.deb;; *) exit 100;; esac'
     fake_apt(files, monkeypatch, apt)
     fashion_setup.main()
-    assert f"FashionMNIST is in {cache_folder()}" in capsys.readouterr().out
+    assert str(cache_folder()) in capsys.readouterr().out.splitlines()[-1]
     assert sorted(path.stem for path in cache_folder().iterdir()) == sorted(SHA256)
 
 

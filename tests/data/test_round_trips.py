@@ -109,6 +109,7 @@ def damaged(rng, content):
 def test_random_bytes_and_damaged_files_give_finite_numbers_or_a_users_error(files, tmp_path):
     curves = files.parents[1] / "experiments/warping/files"
     samples = [path.read_bytes() for path in sorted(curves.iterdir()) + sorted(files.iterdir())]
+    reached = set()
     for seed in range(TRIALS):
         rng = random.Random(seed)
         content = damaged(rng, rng.choice([*samples, rng.randbytes(rng.randint(0, 200))]))
@@ -116,7 +117,10 @@ def test_random_bytes_and_damaged_files_give_finite_numbers_or_a_users_error(fil
         with suppress(UserError):
             data = split_at_random(load_whole(parse_table("t.csv", content), Choices()), Choices(), 0)
             assert np.isfinite(data.encoded(data.test)[0]).all()
+            reached.add("table")
         with suppress(UserError):
             layout, grid = rng.choice([None, "rows", "columns", "long"]), rng.choice([None, None, False])
             found = read_curves(tmp_path / "curves", Options("target"), layout, grid=grid)
             assert np.isfinite(found.curves.values).all()
+            reached.add("curves")
+    assert reached == {"table", "curves"}

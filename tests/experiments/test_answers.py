@@ -1,5 +1,7 @@
 """The plain answers hold for the runs that a user may ask for."""
 
+import re
+
 import pytest
 from runs import run
 
@@ -28,4 +30,4 @@ def test_a_part_of_an_experiment_answers_what_it_can(configure, keys, count):
     tables = run(config)
     answers = experiment.answer(config, tables, {c.id: c for c in experiment.claims.check(config, tables)})
     assert sum(not cells_of(text) for text in answers) == count
-    assert not any("nan" in text.split() for text in answers)
+    assert not any(re.search(r"\bnan\b", text, re.IGNORECASE) for text in answers)

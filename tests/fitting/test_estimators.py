@@ -44,7 +44,7 @@ def test_text_and_gaps_are_taken_and_columns_are_found_by_name(homes, regressor)
     mean, sd = regressor.predict(x.assign(extra="?").iloc[:, ::-1], return_std=True)
     assert np.abs(mean - y)[x.town.notna()].max() < 5 and 0.8 < np.median(sd) < 4
     assert list(regressor.feature_names_in_) == list(x)
-    with pytest.raises(ValueError, match="lacks the model's column 'town'"):
+    with pytest.raises(ValueError, match=r"lacks.*'town'"):
         regressor.predict(x.drop(columns="town"))
 
 
@@ -52,11 +52,11 @@ def test_a_new_category_and_a_far_row_are_noted(homes, regressor):
     row = homes[0][:1]
     with pytest.warns(UserWarning, match="'town'.*counts as missing"):
         assert regressor.predict(row.assign(town="Rome")) == regressor.predict(row.assign(town="Lima"))
-    with pytest.warns(UserWarning, match="'area' is well outside its training range"):
+    with pytest.warns(UserWarning, match="'area'.*range"):
         regressor.predict(row.assign(area=500))
-    with pytest.warns(UserWarning, match="filled 1 missing cell of 'area'"):
+    with pytest.warns(UserWarning, match="filled 1 .*'area'"):
         regressor.predict(row.assign(area=np.nan))
-    with pytest.raises(ValueError, match="'town': 'OSL' is unknown, like most"):
+    with pytest.raises(ValueError, match=r"'town'.*'OSL'.*unknown"):
         regressor.predict(homes[0].assign(town="OSL"))
 
 
@@ -94,8 +94,8 @@ def test_in_a_pipeline_under_cross_validation(homes, kind):
     [
         ({"method": "dropout"}, {}, "method=dropout: choose ensemble"),
         ({"depth": -1}, {}, "depth=-1"),
-        ({"width": 900}, {}, "over the limit of 500,000"),
-        ({}, {"area": ["big", *range(89)]}, "row 0, 'area': 'big' is not a number"),
+        ({"width": 900}, {}, "limit of 500,000"),
+        ({}, {"area": ["big", *range(89)]}, "row 0, 'area'.*'big'.*number"),
         ({}, {"area": np.inf}, "row 0, 'area': 'inf' is infinite"),
     ],
 )
@@ -105,7 +105,7 @@ def test_bad_input_is_refused_with_its_cause(homes, settings, change, said):
 
 
 def test_a_fit_that_is_not_to_be_trusted_warns(homes):
-    with pytest.warns(RuntimeWarning, match="not to be trusted.*raise steps"):
+    with pytest.warns(RuntimeWarning, match="trusted.*raise steps"):
         model = BayesianRegressor(method="meanfield", **SMALL).fit(*homes)
     assert "raise steps" in model.diagnostics_["warning"]
 

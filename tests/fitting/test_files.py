@@ -45,14 +45,14 @@ def replacing(old, new):
     [
         ({"format": lambda _: "bnnexp prior"}, "not a saved model"),
         ({"version": lambda _: 4}, "format 4.*Upgrade"),
-        (replacing("langevin", "os"), "method or a setting"),
+        (replacing("langevin", "os"), "method.*setting"),
         (replacing('"sizes": [8', '"sizes": [9'), "do not fit"),
         (replacing('"learned_noise"', '"bernoulli"'), "do not fit"),
         (replacing("schema", "source"), "description"),
         ({"draws": lambda draws: draws[..., 1:]}, "do not fit"),
         ({"draws": lambda draws: draws[:0]}, "do not fit"),
         ({"draws": lambda draws: draws * np.nan}, "do not fit"),
-        (replacing('"learned_noise"', '"poisson"'), "method or a setting"),
+        (replacing('"learned_noise"', '"poisson"'), "method.*setting"),
         ({"reason": lambda _: '{"code": "unmixed", "facts": {}}'}, "do not fit"),
         ({"diagnostics": lambda _: "[]"}, "do not fit"),
     ],
@@ -92,7 +92,7 @@ def test_a_file_over_the_limit_is_refused_before_it_is_unpacked(saved, monkeypat
     np.savez_compressed(saved, **arrays, padding=np.zeros(10**6))
     monkeypatch.setattr("bnnexp.data.archives.MAX_BYTES", 10**6)
     monkeypatch.delattr(zipfile.ZipFile, "open")
-    with pytest.raises(UserError, match="unpacks to over the limit"):
+    with pytest.raises(UserError, match=r"unpacks.*limit"):
         bnnexp.load_model(saved)
 
 
@@ -101,6 +101,6 @@ def test_saving_replaces_a_model_and_nothing_else(regressor, saved):
     regressor.save(saved)
     assert bnnexp.load_model(saved).n_features_in_ == 4
     saved.write_text("a,b\n1,2\n")
-    with pytest.raises(UserError, match="is not a saved model, so it is kept"):
+    with pytest.raises(UserError, match=r"not a saved model.*kept"):
         regressor.save(saved)
     assert saved.read_text() == "a,b\n1,2\n"

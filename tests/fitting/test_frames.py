@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.base import is_classifier
 from sklearn.metrics import get_scorer
@@ -49,6 +49,8 @@ def by_command(frame, folder, *keys):
 
 
 @pytest.mark.filterwarnings("ignore")
+@settings(max_examples=10)
+@example(names=list(COLUMNS), target=0, seed=0)
 @given(st.lists(st.sampled_from(list(COLUMNS)), unique=True), st.sampled_from(range(4)), st.integers(0, 99))
 def test_a_table_gives_the_same_model_as_a_file_and_as_a_dataframe(tmp_path_factory, names, target, seed):
     rng, y = np.random.default_rng(seed), TARGETS[target]

@@ -43,7 +43,7 @@ def test_a_network_that_only_flattens_is_compiled_and_is_known_again(tmp_path):
     model.save(tmp_path / "m.npz")
     loaded = bnnexp.load_model(tmp_path / "m.npz", network=flat)
     assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
-    with pytest.raises(ValueError, match=r"the model takes \(rows, 2, 3, 4\)"):
+    with pytest.raises(ValueError, match=r"\(rows, 2, 3, 4\)"):
         loaded.predict(X.transpose(0, 2, 3, 1))
     with pytest.warns(UserWarning, match="same units"):
         loaded.predict(X / 255)
@@ -51,12 +51,12 @@ def test_a_network_that_only_flattens_is_compiled_and_is_known_again(tmp_path):
 
 def test_beyond_its_limit_laplace_takes_the_last_layer_and_full_is_refused(tmp_path):
     wide, y = {"depth": 1, "width": 200, "steps": 300, "restarts": 1}, X[:, 1, 0].mean(axis=1)
-    with pytest.warns(UserWarning, match="laplace_last_layer takes its place"):
+    with pytest.warns(UserWarning, match="laplace_last_layer"):
         model = bnnexp.BayesianRegressor(method="laplace", noise=5.0, **wide).fit(X, y)
     assert model.score(X, y) > 0.9
     model.save(tmp_path / "m.npz")
     assert bnnexp.load_model(tmp_path / "m.npz").method == "laplace_last_layer"
-    with pytest.raises(ValueError, match="full takes at most 5,000 weights"):
+    with pytest.raises(ValueError, match=r"full.*5,000"):
         bnnexp.BayesianRegressor(method="full", **wide).fit(X, y)
 
 
@@ -78,7 +78,7 @@ def test_fit_and_predict_give_the_users_network_its_rows_in_their_shape(command,
     assert "Give an .npz file" in command("predict", "m.npz", "mine.py", "network=mine.py:rows", status=2)[1]
 
 
-def test_without_a_reference_no_chain_runs_and_the_methods_are_scored(command, shell, files, unrendered):
+def test_without_a_reference_no_chain_runs_and_the_methods_are_scored(command, shell, files):
     methods = "method=[ensemble,mine.py:untrained]"
     command(
         "experiment=meanfield_cost",
@@ -93,10 +93,8 @@ def test_without_a_reference_no_chain_runs_and_the_methods_are_scored(command, s
     assert summary.accuracy["ensemble"] > 0.9 and summary.test_nll["untrained"] > 0.9
     assert summary[["auroc", "calibration_error", "cpu_seconds"]].notna().all(axis=None)
     assert not pd.read_csv(run / "tables/timing.csv").unit.str.contains("chain").any()
-    assert (
-        not any("distance" in name for name in summary)
-        and (run / "figures/meanfield_cost_scores.png").exists()
-    )
+    assert not any("distance" in name for name in summary)
+    assert (run / "figures/meanfield_cost_scores.png").read_bytes().startswith(b"\x89PNG")
     pd.read_csv(run / "tables/predictions.csv").query("method == 'ensemble'").to_csv("mine.csv", index=False)
     command("--config", run / "config.yaml", "network=mine.py:rows", "method=prior", "score.path=mine.csv")
     scored = pd.read_csv(run / "tables/summary.csv").set_index("method")

@@ -84,7 +84,7 @@ def test_rows_that_follow_a_formula_exactly_do_not_stop_the_others_from_being_le
 
 
 def test_one_wild_target_is_left_out_and_named():
-    with pytest.warns(UserWarning, match="left out the one row in which 'the target' is 99999"):
+    with pytest.warns(UserWarning, match="left out.*99999"):
         model = fitted(np.where(np.arange(800) == 7, 99999, A + NOISE / 10), depth=0)
     assert rms(model.predict(X) - A) < 0.03 and rms(model.predict(X, return_std=True)[1]) < 0.15
 
@@ -98,7 +98,7 @@ BOUNDED = {
 
 @pytest.mark.parametrize(("y", "bounds"), BOUNDED.values(), ids=list(BOUNDED))
 def test_nothing_is_predicted_beyond_a_plain_bound(y, bounds, tmp_path):
-    with pytest.warns(UserWarning, match=f"taken to lie within {bounds[0]} to {bounds[1]}"):
+    with pytest.warns(UserWarning, match=f"{bounds[0]} to {bounds[1]}.*bounds"):
         fitted(y, width=8).save(tmp_path / "m.npz")
     model = bnnexp.load_model(tmp_path / "m.npz")
     far = model.predict_table(4 * X[:100])[["mean", "low", "high"]].to_numpy()
@@ -146,7 +146,7 @@ def test_a_few_blanks_in_training_do_not_make_a_new_one_certain(count):
 def test_a_line_goes_on_far_beyond_the_training_range_and_is_ever_less_sure():
     x = np.column_stack([10 * CHANCE, A])[:400]
     model, far = fitted(50 + 10 * x[:, 0] + 3 * NOISE[:400], x), np.column_stack([np.arange(12, 41), A[:29]])
-    with pytest.warns(UserWarning, match="In 29 of 29 rows.*outside its training range"):
+    with pytest.warns(UserWarning, match="29 of 29 rows.*range"):
         found = model.predict_table(far)
     assert covered(found, 50 + 10 * far[:, 0] + 3 * NOISE[-29:]) > 0.8
     assert found.epistemic_sd.iloc[-1] > 4 * found.epistemic_sd.iloc[0]

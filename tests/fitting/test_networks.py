@@ -223,42 +223,42 @@ class Steps(Recurrent):
 @pytest.mark.parametrize(
     ("build", "said"),
     [
-        (stack(nn.Dropout(0.0001)), "random, because of the layer '1' (Dropout)"),
-        (wrapping(lambda body, x: body(x), nn.Tanh, Noise), "random, because of the layer 'body.2' (Noise)"),
+        (stack(nn.Dropout(0.0001)), r"random.*'1' \(Dropout\)"),
+        (wrapping(lambda body, x: body(x), nn.Tanh, Noise), r"random.*'body.2' \(Noise\)"),
         (
             wrapping(lambda body, x: body(nn.functional.dropout(x))),
-            "random, because of the forward method of Mine",
+            "random.*forward.*Mine",
         ),
         (
             wrapping(lambda body, x: body(x), lambda: nn.BatchNorm1d(4)),
-            "the layer 'body.1' (BatchNorm1d) of Mine",
+            r"'body.1' \(BatchNorm1d\).*Mine",
         ),
-        (stack(nn.Softmax(dim=0)), "other rows of its batch, because of the layer '1' (Softmax)"),
-        (wrapping(lambda body, x: body(x - x.mean(0))), "batch, because of the forward method of Mine"),
-        (lambda *sizes: nn.Sequential(nn.Linear(*sizes), nn.Softmax(1)), "Remove its last softmax"),
-        (wrapping(lambda body, x: torch.sigmoid(body(x))), "Remove its last sigmoid"),
+        (stack(nn.Softmax(dim=0)), r"batch.*'1' \(Softmax\)"),
+        (wrapping(lambda body, x: body(x - x.mean(0))), "batch.*forward.*Mine"),
+        (lambda *sizes: nn.Sequential(nn.Linear(*sizes), nn.Softmax(1)), "last softmax"),
+        (wrapping(lambda body, x: torch.sigmoid(body(x))), "last sigmoid"),
         (wrapping(lambda body, x: UNREGISTERED(body(x))), "nn.ModuleList"),
-        (lambda inputs, _: nn.Linear(inputs, 5), "shape (rows, 3), but 13 rows give shape (13, 5)"),
+        (lambda inputs, _: nn.Linear(inputs, 5), r"\(rows, 3\).*\(13, 5\)"),
         (wrapping(lambda body, x: (body(x), x)), "give a tuple"),
         (wrapping(lambda body, x: body(x).detach()), "no gradient"),
         (lambda *_: nn.Tanh(), "no trainable parameter"),
         (lambda *_: "net", "must return a torch.nn.Module"),
-        (lambda *_: nn.Linear(1000, 500), "500,500 parameters, over the limit"),
+        (lambda *_: nn.Linear(1000, 500), "500,500.*limit"),
         (lambda *_: nn.Linear(7, 3), "RuntimeError"),
-        (Kept, "depend on line.bias, but no gradient"),
-        (listing(lambda weight: weight), "reads line.weight through a reference"),
-        (listing(torch.Tensor.detach), "reads line.weight through a reference"),
+        (Kept, "line.bias.*no gradient"),
+        (listing(lambda weight: weight), "line.weight.*reference"),
+        (listing(torch.Tensor.detach), "line.weight.*reference"),
         (Constrained, "changes line.weight"),
         (stack(parametrizations.spectral_norm(nn.Linear(4, 4))), "evaluation mode"),
-        (wrapping(lambda body, x: body(x + 1e-5 * x.mean(0))), "other rows of its batch"),
+        (wrapping(lambda body, x: body(x + 1e-5 * x.mean(0))), "other rows"),
         (Steps, "batch_first=True"),
         (wrapping(lambda body, x: body(x.log())), "scaling=none"),
-        (Redrawn, "another function than when it was first built"),
+        (Redrawn, "another function"),
         (wrapping(lambda body, x: x.nothing), "test_networks.py, line"),
     ],
 )
 def test_a_module_that_defines_no_density_is_refused_with_the_cause(build, said):
-    with pytest.raises(UserError, match=re.escape(said)):
+    with pytest.raises(UserError, match=said):
         network_of(build, 2, 3)
 
 
@@ -437,7 +437,7 @@ def test_a_saved_model_asks_for_its_network_and_checks_it(fitted, regressor, tmp
         with pytest.raises(ValueError, match=said):
             bnnexp.load_model(path, network=network)
     regressor.save(path)
-    with pytest.raises(ValueError, match="not fitted with a network of your own"):
+    with pytest.raises(ValueError, match=r"not fitted.*network"):
         bnnexp.load_model(path, network=Odd)
 
 
@@ -478,5 +478,5 @@ def test_a_constant_column_keeps_its_place_and_the_callers_generator_its_state()
 
 @pytest.mark.parametrize("network", [Line(2, 1), "Line", 3])
 def test_a_module_in_the_place_of_its_class_is_explained(network):
-    with pytest.raises(ValueError, match="must be a class or a function"):
+    with pytest.raises(ValueError, match=r"network.*class"):
         bnnexp.BayesianRegressor(network=network).fit(X, Y)

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -57,12 +59,12 @@ def test_a_module_must_end_in_a_linear_layer(ending, linear):
     ("name", "sizes", "suited", "words"),
     [
         ("full", (49, 98, 1), "full", ""),
-        ("full", (49, 99, 1), None, "at most 5,000 weights, and the network has 5,050"),
-        ("laplace", (49, 99, 1), "laplace_last_layer", "laplace_last_layer takes its place"),
-        ("laplace", (10_000, 1), None, "a last layer of at most 10,000"),
+        ("full", (49, 99, 1), None, "5,000.*5,050"),
+        ("laplace", (49, 99, 1), "laplace_last_layer", "laplace_last_layer"),
+        ("laplace", (10_000, 1), None, "last layer.*10,000"),
         ("low_rank", (10_000, 25, 1), "low_rank", ""),
     ],
 )
 def test_each_method_has_its_own_limit(name, sizes, suited, words):
     method, why = Method(name).suited_to(random_target(sizes, rows=3)[0])
-    assert (method and method.name) == suited and words in why and bool(why) == bool(words)
+    assert (method and method.name) == suited and re.search(words, why) and bool(why) == bool(words)

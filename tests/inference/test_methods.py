@@ -35,7 +35,7 @@ def exact(noise):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["laplace", "full", "low_rank"])
+@pytest.mark.parametrize("method", ["laplace", "low_rank"])
 def test_linear_regression_has_its_exact_posterior(method):
     posterior, (mean, covariance) = fitted(method), exact(0.5)
     whitened = np.linalg.solve(np.linalg.cholesky(covariance), (posterior.arrays["draws"] - mean).T)

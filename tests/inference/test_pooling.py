@@ -22,7 +22,7 @@ from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.scaling import Scaling
 from bnnexp.numerics.target import Target
-from bnnexp.reasons import Code
+from bnnexp.reasons import Code, Reason
 from bnnexp.report.reasons import in_words
 from bnnexp.runner.cache import Cache
 from bnnexp.runner.unit import computed_here, with_needs
@@ -115,6 +115,14 @@ def test_chains_that_drift_or_disagree_are_no_reference(change, said):
     assert (found.reason and found.reason.code) == said and bool(in_words(found.reason)) == bool(said)
 
 
+@pytest.mark.parametrize(
+    ("stopped", "unmixed", "pooled"), [("budget", True, True), ("ess", True, False), ("budget", False, False)]
+)
+def test_pooling_follows_only_unmixed_chains_that_did_not_reach_their_ess(stopped, unmixed, pooled):
+    reason = Reason(Code.UNMIXED) if unmixed else None
+    assert stages._needs_pooling(Posterior(EASY.model, {}, {"stopped": stopped}, reason)) == pooled
+
+
 @pytest.mark.parametrize(("requests", "chains"), [((False,), 24), ((True, False), 32), ((True,) * 3, 48)])
 def test_chains_that_nearly_agree_are_joined_by_more_and_all_are_counted(monkeypatch, requests, chains):
     pooled, asked = pooling.pooled, iter(requests)
@@ -133,11 +141,10 @@ def test_more_chains_are_asked_for_only_where_twice_as_many_would_do(spread, nea
 
 
 def test_the_advice_asks_for_as_many_chains_as_would_bring_the_halves_within_the_tolerance():
-    reason = in_words(made_up(spread_of_chains=30)[0].reason)
-    distance, fold = map(
-        float, re.search(r"by ([\d.]+), over 0.05; raise chains about (\d+)-fold", reason).groups()
-    )
+    reason = made_up(spread_of_chains=30)[0].reason
+    distance, fold = reason.facts["distance"], reason.facts["factor"]
     assert fold > 2 and distance / fold**0.5 == pytest.approx(0.05, rel=0.15)
+    assert re.search(rf"raise chains\D*{fold:.0f}\b", in_words(reason))
 
 
 @pytest.mark.slow

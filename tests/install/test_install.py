@@ -44,8 +44,9 @@ def test_it_runs_after_a_clean_install(tmp_path, source):
     # CI installs the wheel, and has no time to run every experiment once more. pip makes one from git too.
     if source == "git":
         subprocess.run([command, "experiment=[all,image_depth]", "budget=smoke"], cwd=elsewhere, check=True)
-        said = subprocess.check_output([command, "experiment=benchmark"], cwd=elsewhere, text=True)
-        assert "(0 units computed, 0 from the cache)" in said  # its references came with it
+        subprocess.run([command, "experiment=benchmark"], cwd=elsewhere, check=True)
+        manifest = json.loads((elsewhere / "outputs/benchmark/latest/manifest.json").read_text())
+        assert manifest["units"] == {"total": 0, "computed": 0}  # its references came with it
     subprocess.run([command, "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
     manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
     ran = {manifest["experiment"] for manifest in manifests}

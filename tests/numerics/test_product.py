@@ -61,7 +61,7 @@ def test_three_matrices_fill_the_covariance(depth, fraction):
     [
         ([], [], "0 means"),
         ([[[1]]], [[[1]], [[1]]], "1 means and 2 variances"),
-        (np.ones((2, 2)), np.ones((2, 2)), "list of non-empty matrices"),
+        (np.ones((2, 2)), np.ones((2, 2)), r"means\[0\].*\(2,\).*matrices"),
         ([[[1, 2], [3]]], [[[1]]], "rows differ"),
         ([np.ones((2, 3))], [np.ones((3, 2))], r"variances\[0\] \(3, 2\)"),
         ([np.ones((2, 3))] * 2, [np.ones((2, 3))] * 2, "first-applied first"),

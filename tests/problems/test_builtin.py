@@ -4,20 +4,17 @@ import numpy as np
 import pytest
 from sklearn.metrics import pairwise_distances
 
-from bnnexp.problems.builtin import fashion, problem_named, problem_names
-
-
-def dim_images(part):
-    """In the place of FashionMNIST, which may not be on this machine."""
-    return np.random.default_rng(len(part)).integers(0, 100, (2100, 784), np.uint8), np.arange(2100) % 10
+from bnnexp.data.fashion_files import Unavailable, locate
+from bnnexp.problems.builtin import problem_named, problem_names
 
 
 @pytest.mark.parametrize("name", problem_names())
-def test_rows_away_are_further_from_the_training_rows_than_held_out_ones_and_repeats_differ(
-    name, monkeypatch, request
-):
-    monkeypatch.setattr(fashion, "locate", lambda directory: None)
-    monkeypatch.setattr(fashion, "read_part", lambda folder, part: dim_images(part))
+def test_rows_away_are_further_from_the_training_rows_than_held_out_ones_and_repeats_differ(name, request):
+    if name == "fashion":
+        try:
+            locate(None)
+        except Unavailable:
+            pytest.skip("needs FashionMNIST")
     problem = problem_named(name)
     if problem.splits:  # a UCI table
         problem = replace(problem, split=problem.read_from(str(request.getfixturevalue("test_data") / "uci")))

@@ -42,9 +42,9 @@ def test_the_folder_says_which_columns_are_the_features_and_the_target(folder):
 @pytest.mark.parametrize(
     ("file", "text", "cause"),
     [
-        ("index_target.txt", "4\n", "no column of data.txt"),
+        ("index_target.txt", "4\n", r"no column.*data\.txt"),
         ("index_target.txt", "2\n3\n", "one column"),
-        ("index_features.txt", "0\n3\n", "not among the features"),
+        ("index_features.txt", "0\n3\n", r"index_target\.txt.*features"),
         ("index_train_0.txt", "\n".join(map(str, range(20, 40))), "just the rows"),
     ],
 )
@@ -82,7 +82,7 @@ def test_the_files_are_fetched_once(site, folder):
 def test_another_file_is_neither_fetched_nor_read(site, folder, damage):
     assert uci_files.locate("yacht", str(folder.parents[1])) == folder
     damage(folder / "index_test_2.txt")
-    with pytest.raises(UserError, match="could not be fetched"):
+    with pytest.raises(UserError, match=r"yacht.*fetched"):
         uci_files.locate("yacht")
-    with pytest.raises(UserError, match="not the standard file"):
+    with pytest.raises(UserError, match=r"index_test_2\.txt.*standard file"):
         uci_files.locate("yacht", str(folder.parents[1]))

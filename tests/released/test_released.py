@@ -153,4 +153,4 @@ def test_an_index_shows_the_older_runs_and_not_their_withdrawn_headline(released
     stored.write_text(json.dumps([sections[0] | {"answers": [f"{WITHDRAWN}, as the paper says."]}]))
     write_index(tmp_path)
     text = Page(tmp_path / "index.html").text
-    assert "Warping Figure 1" in text and "has been withdrawn" in text and WITHDRAWN not in text
+    assert "Warping Figure 1" in text and "withdrawn" in text and WITHDRAWN not in text

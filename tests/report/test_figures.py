@@ -30,7 +30,7 @@ def test_a_label_that_no_font_can_draw_is_given_in_the_caption(tmp_path, fallbac
         figure, [[axes]] = page_panels(1, 1, 2.6)
         axes.set_xticks([0, 1], [label, "Größe"])
         caption = save_figure(CaptionedFigure("captioned", figure, "", "", ()), tmp_path, "", "", Printing())
-    assert (f"The labels are {label}." in caption["see"]) == boxed
+    assert (label in caption["see"]) == boxed
     assert ("no installed font" in figure.texts[0].get_text()) == boxed
 
 

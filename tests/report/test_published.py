@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from shell import Page
 
 from bnnexp.claims import Rule, exact, unavailable
 from bnnexp.cli.overrides import split
@@ -68,9 +67,9 @@ def test_a_quick_runs_last_lines_and_report_give_the_published_answer_and_verdic
     monkeypatch.setattr(published, "FOLDER", tmp_path)
     out, _ = command("experiment=toy")
     [claim] = pd.read_csv("outputs/toy/latest/claims.csv").itertuples()
-    assert "says: It is negative." in out and (claim.verdict, claim.published) == ("inconclusive",) * 2
+    assert "It is negative." in out and (claim.verdict, claim.published) == ("inconclusive",) * 2
     (tmp_path / "toy.json").write_text(json.dumps(found | {"verdicts": {"positive": "contradicted"}}))
     command("report", "outputs/toy/latest")
-    assert "In the published run it is contradicted." in " ".join(
-        Page(Path("outputs/toy/latest/report.html")).text.split()
-    )
+    [claim] = pd.read_csv("outputs/toy/latest/claims.csv").itertuples()
+    assert (claim.verdict, claim.published) == ("supported", "contradicted")
+    assert "<b>contradicted</b>" in Path("outputs/toy/latest/report.html").read_text()

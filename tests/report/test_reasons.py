@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from bnnexp.reasons import Code, Reason, reason_from_json, reason_json
@@ -31,4 +33,5 @@ def test_every_code_has_words_of_its_own_and_survives_saving():
     ],
 )
 def test_advice_on_chains_names_a_key_that_the_user_has(code, stopped, key):
-    assert in_words(Reason(code, FACTS).given(of="exact_chains", stopped=stopped)).endswith(f"raise {key})")
+    words = in_words(Reason(code, FACTS).given(of="exact_chains", stopped=stopped))
+    assert re.findall(r"raise (\w+)", words) == [key]

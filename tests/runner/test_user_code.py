@@ -63,7 +63,7 @@ def test_it_runs_as_it_was_read_and_leaves_torch_as_it_was(tmp_path):
         ("\ndef f(:", r"mine.py, line 2: SyntaxError"),
         ("\n\nimport absent_module", r"mine.py, line 3: ModuleNotFoundError"),
         ("import sys\nsys.exit(3)", r"mine.py, line 2: SystemExit"),
-        ("g = 1", "defines no function or class named f"),
+        ("g = 1", r"mine\.py.*named f\b"),
     ],
 )
 def test_a_slip_is_named_with_its_line(tmp_path, text, said):

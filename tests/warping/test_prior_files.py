@@ -128,5 +128,5 @@ def test_a_damaged_part_of_a_sound_archive_is_loaded_or_refused(load):
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
     for path in (tmp_path / "none.npz", tmp_path):
-        with pytest.raises(ValueError, match=f"Cannot read the prior {path}"):
+        with pytest.raises(ValueError, match=f"Cannot read.*{path}"):
             bnnexp.load_prior(path)

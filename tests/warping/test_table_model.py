@@ -62,13 +62,13 @@ def test_of_two_classes_the_priors_function_is_the_logit(path):
 @pytest.mark.parametrize(
     ("x", "y", "keys", "said"),
     [
-        (np.hstack([X, X**2]), Y, {}, "whose one feature is a number"),
-        (2 * X, Y, {}, "= 40 is far outside the prior's interval"),
-        (X, 100 * Y, {}, "standard deviations from the prior's functions"),
+        (np.hstack([X, X**2]), Y, {}, "one feature"),
+        (2 * X, Y, {}, r"= 40\b.*\[0, 24\]"),
+        (X, 100 * Y, {}, "standard deviations"),
         (X, Y, {"noise": "robust"}, "has one output"),
-        (X, Y, {"prior_scale": 2}, "brings its own network and scale"),
-        (X, Y, {"network": "a.py:B"}, "With a network of your own"),
-        (X, Y, {"prior": "absent.npz"}, "Cannot read the prior"),
+        (X, Y, {"prior_scale": 2}, "saved prior.*prior_scale"),
+        (X, Y, {"network": "a.py:B"}, "network.*prior must"),
+        (X, Y, {"prior": "absent.npz"}, r"Cannot read.*absent\.npz"),
         (X, Y, {"prior": "wide"}, "or an .npz file"),
     ],
 )

@@ -1,5 +1,6 @@
 """From files to arrays: roles, the split, scaling, and each mistake's message."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -94,7 +95,7 @@ def test_the_data_table_counts_cells_before_any_row_is_dropped(load):
     assert (table["values"].tolist(), table.missing.tolist()) == ([59, 60, 60, 59, 60], [1, 0, 0, 1, 0])
     assert table["mean"]["a"] == pytest.approx(clean().a.drop(1).mean())
     assert len(data.y) + len(data.test_y) == 59
-    for said in ("dropped 1 of its rows", "marked 1 missing", "'batch' (constant)", "classification into 2"):
+    for said in ("dropped 1 ", "marked 1 missing", "'batch' (constant)", "classification into 2"):
         assert said in notes(data)
 
 
@@ -152,8 +153,8 @@ def test_a_test_file_may_spell_the_classes_differently(load):
 def test_test_rows_that_were_trained_on_are_left_out_and_counted_unless_the_split_is_kept_whole(load):
     data, whole = (load(clean()[:50], clean()[30:], duplicates=key) for key in ("drop", "keep"))
     assert (data.dataset.test_lines.tolist(), len(whole.test_y)) == (list(range(22, 32)), 30)
-    assert all("20 of 30 test rows equal a training row" in notes(each) for each in (data, whole))
-    assert "equal a training row" not in notes(load(clean()[:50], clean()[50:]))
+    assert all("20 of 30 test rows" in notes(each) for each in (data, whole))
+    assert "of 10 test rows" not in notes(load(clean()[:50], clean()[50:]))
     with pytest.raises(UserError, match=r"60 of 60 .* too few.*data\.duplicates=keep"):
         load(clean(), clean())
 
@@ -198,7 +199,8 @@ def test_labels_whose_case_may_matter_need_the_key(load, files):
     assert kept.test_y.tolist() == [0, 1, 2, 3] * 8
     merged = load(None, path=path, case="merge")
     assert merged.classes == 2
-    assert "'CM' (8) and 'Cm' (8) as 'CM'; 'DM' (8) and 'Dm' (8) as 'DM'" in notes(merged)
+    for label, other in ("CM", "Cm"), ("DM", "Dm"):
+        assert re.search(rf"'{label}' \(8\)\D*'{other}' \(8\)\D*'{label}'", notes(merged))
 
 
 @pytest.mark.parametrize("labels", [["hid", "hId", "had"], ["AA", "Aa", "aa"], ["a", "A"]])
@@ -222,7 +224,7 @@ def test_ways_to_write_a_word_and_rare_slips_are_merged_and_counted(load):
 @pytest.mark.parametrize(
     ("file", "how", "features", "said"),
     [
-        ("row-names-no-header-cell.txt", {"sep": " "}, ["rain", "sun"], "taken for row names"),
+        ("row-names-no-header-cell.txt", {"sep": " "}, ["rain", "sun"], "row names"),
         ("mixed-code-column.csv", {}, ["load"], "'batch_code' (an identifier)"),
         (
             "weka.arff",
@@ -265,7 +267,7 @@ def test_a_very_small_or_large_unit_gives_the_same_inputs(load, unit):
 
 
 MISTAKES = {
-    "two targets": (clean(), None, {"target": "a,b"}, "a run has one target"),
+    "two targets": (clean(), None, {"target": "a,b"}, r"data\.target.*one target"),
     "units above labels": (
         changed(clean().astype(object), 0, "y", "-").assign(a=["cm", *range(59)], b=["s", *range(59)]),
         None,
@@ -276,7 +278,7 @@ MISTAKES = {
         clean().assign(a=[f"{n}kg" if n % 4 == 1 else n for n in range(60)]),
         None,
         {},
-        "'1kg' is not a number",
+        "'1kg'.*number",
     ),
     "the largest numbers": (clean().assign(y=np.linspace(-1, 1, 60) * 1.7e308), None, {}, "'y' holds 1.7e"),
     "tiny and not scaled": (
@@ -289,13 +291,13 @@ MISTAKES = {
         clean(),
         changed(clean(), 2, "a", 1e60),
         {},
-        "'a' holds 1e\\+60 in a row to predict",
+        r"'a'.*1e\+60.*predict",
     ),
-    "one class": (clean().assign(y="no"), None, {}, "'y' has one value only, 'no'"),
-    "a class with one row": (changed(clean(), 5, "y", "maybe"), None, {}, "line 7, 'y': 'maybe' is the only"),
+    "one class": (clean().assign(y="no"), None, {}, "'y'.*one value.*'no'"),
+    "a class with one row": (changed(clean(), 5, "y", "maybe"), None, {}, "line 7, 'y'.*'maybe'.*only"),
     "too few rows": (clean(10), None, {}, "too few rows: 10"),
     "too many classes": (clean(200), None, {"target": "a", "task": "classification"}, "limit is 50"),
-    "words to regress on": (clean(), None, {"task": "regression"}, "line 2, 'y': 'no' is not a number"),
+    "words to regress on": (clean(), None, {"task": "regression"}, "line 2, 'y'.*'no'.*number"),
     "an unknown target": (clean(), None, {"target": "z"}, "data.target.*no column 'z'"),
     "an ignored target": (clean(), None, {"target": "y", "ignore": ("4",)}, "names the target"),
     "no feature": (clean().assign(a=1)[["a", "y"]], None, {}, "no usable feature.*constant"),
@@ -306,7 +308,7 @@ MISTAKES = {
         {},
         "20,705 inputs",
     ),
-    "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks the model's column 'b'"),
+    "a missing test column": (clean(), clean().drop(columns="b"), {}, "lacks.*'b'"),
     "a slip among classes": (clean().assign(y=[11, *[0, 1] * 29, 0]), None, {}, "'11' is the only"),
     "another test label": (clean(), changed(clean(), 2, "y", "maybe"), {}, "test_path.csv, line 4, 'y'"),
 }

@@ -1,5 +1,6 @@
 """A model's record of its training table decides how further rows are read."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -123,7 +124,7 @@ def test_what_the_record_cannot_settle_is_asked(read, train, new, said, key, exp
 
 
 def test_one_column_does_not_stand_in_for_another_of_the_same_letters(read):
-    with pytest.raises(UserError, match="lacks the model's column 'T'"):
+    with pytest.raises(UserError, match=r"lacks.*'T'"):
         read(csv(t=X, T=-X), "t,z\n1,2")
 
 
@@ -148,7 +149,7 @@ def test_a_first_row_that_is_no_data_is_neither_predicted_nor_passed_over(read, 
 def test_a_row_of_empty_cells_among_the_rows_is_named(tmp_path):
     origin = load_whole(parse_table("t.csv", RATINGS.encode()), Choices()).schema
     (tmp_path / "new.csv").write_text("rating,x\ngood,1\n,\ngood,2\n,\n")
-    assert "line 3, where every cell is empty" in read_for(origin, tmp_path / "new.csv", Options()).notes[0]
+    assert re.search(r"line 3\D*empty", read_for(origin, tmp_path / "new.csv", Options()).notes[0])
 
 
 def test_a_model_of_format_1_does_not_take_a_blank_for_its_label_none():

@@ -33,7 +33,7 @@ def test_numbers_as_labels_are_merged_by_value_and_keep_their_zeros():
 
 
 def test_one_word_among_numbers_is_an_error_and_no_category():
-    with pytest.raises(UserError, match=r"line 4, 'doors': 'five' is not a number.*data\.categorical"):
+    with pytest.raises(UserError, match=r"line 4, 'doors'.*'five'.*data\.categorical"):
         first_column("doors", ["2", "4", "five", "2", "4"])
 
 

@@ -1,5 +1,7 @@
 """Summary rows below a table are left out and named, and rows that only resemble them are kept."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,7 +26,7 @@ def test_a_total_above_a_note_is_no_data(files):
     table = read_table(files / "footer-total-then-note.csv")
     assert len(table.lines) == 30
     assert table.numbers(3).mean() == pytest.approx(48.993, abs=1e-3)
-    assert "'Total' on line 32, 'Source: our lab' on line 33" in table.notes[0]
+    assert re.search(r"'Total'\D*32.*'Source: our lab'\D*33", table.notes[0])
 
 
 @pytest.mark.parametrize(
@@ -58,10 +60,10 @@ def test_last_rows_with_a_name_like_a_summary_are_data(labels):
 def test_a_row_named_total_that_totals_nothing_is_kept_with_a_warning():
     table = parse(FRAME.rename(index={"s27": "Total"}).to_csv())
     assert len(table.lines) == 30
-    assert "'Total' on line 29 is read as data" in table.notes[0]
+    assert re.match(r"Warning: .*'Total'\D*29", table.notes[0])
 
 
 def test_a_subtotal_among_the_data_is_an_error():
     top, bottom = FRAME[:25], FRAME[25:]
-    with pytest.raises(UserError, match="line 27: the row 'Total' sums up"):
+    with pytest.raises(UserError, match=r"line 27.*'Total'.*data\.footer=0"):
         parse(top.to_csv(), summary("Total", frame=top), bottom.to_csv(header=False), summary("Total"))

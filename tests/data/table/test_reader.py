@@ -138,7 +138,8 @@ def test_rows_keep_their_lines_and_the_file_its_checksum(tmp_path, monkeypatch):
     table = read_table("~/a (1).gz")
     assert (table.header_line, table.lines) == (3, (4, 7, 8))
     assert table.sha256 == hashlib.sha256(content).hexdigest()
-    assert table.notes == ("Skipped a title or comments on line 1.",)
+    [note] = table.notes
+    assert "title" in note and "line 1" in note
 
 
 def test_a_repeated_header_is_skipped_and_named():
@@ -224,11 +225,11 @@ def foreign_zip():
 
 
 FAULTS = {
-    "a short row": (CLEAN.replace("-0.75,", ""), "line 3: 3 cells where most rows have 4"),
-    "a long row": (CLEAN.replace("-0.75,", "-0,75,"), "line 3: 5 cells where most rows have 4"),
+    "a short row": (CLEAN.replace("-0.75,", ""), r"line 3: 3 cells\D*4"),
+    "a long row": (CLEAN.replace("-0.75,", "-0,75,"), r"line 3: 5 cells\D*4"),
     "a short first row": (BODY.replace("-1.5,", ""), "line 1: 3 cells"),
-    "unquoted decimal commas": (CLEAN.replace(".", ","), "line 1: 4 cells where most rows have 7"),
-    "a stray word": (CLEAN.replace("-0.75", "low"), "line 3, 'länge': 'low' is not a number"),
+    "unquoted decimal commas": (CLEAN.replace(".", ","), r"line 1: 4 cells\D*7"),
+    "a stray word": (CLEAN.replace("-0.75", "low"), "line 3, 'länge'.*'low'.*number"),
     "a stray word in the first row": (BODY.replace("-1.5", "low"), "line 1.*'low'"),
     "an infinity": (CLEAN.replace("-0.75", "-Inf"), "line 3.*infinite"),
     "an overflow": (CLEAN.replace("-0.75", "1e999"), "line 3.*infinite"),
@@ -239,7 +240,7 @@ FAULTS = {
     "only a header": (HEAD, "no rows"),
     "a cut gzip": (FORMS["gzip"][:40], "gzip"),
     "a zip of something else": (foreign_zip(), "no readable .xlsx"),
-    "an old workbook": (b"\xd0\xcf\x11\xe0" + bytes(100), "old or encrypted Excel"),
+    "an old workbook": (b"\xd0\xcf\x11\xe0" + bytes(100), "encrypted"),
     "json": ('[{"x": 1, "y": 2}]', "JSON"),
     "a row of units": (f"{HEAD}\ncm,€,-,\n{BODY}", "line 2.*row of units"),
     "a row with one unit": (f"{HEAD}\ncm,,,\n{BODY}", "line 2.*row of units"),

@@ -45,7 +45,7 @@ def with_formulas(rows, *stored):
 
 
 def test_formulas_stored_as_zero_have_no_value(files):
-    with pytest.raises(UserError, match="cell B26: the formula has no stored value"):
+    with pytest.raises(UserError, match=r"cell B26.*formula"):
         read_table(files / "formulas-stored-as-zero.xlsx")
 
 

@@ -1,6 +1,7 @@
 """The benchmark as it is used: from the command line, and from Python."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from shell import Page
+from shell import Page, manifest_of
 
 import bnnexp
 from bnnexp.errors import UserError
@@ -89,17 +90,17 @@ def test_own_tables_and_folders_stand_beside_a_named_problem_and_their_reference
     assert list(references.rows) == [40, 30, 28] and list(references.parameters) == [97, 4, 4]
     results = table("tables/results.csv")
     assert set(results.query("published").problem) == {"gap"} and (results.method == "prior").sum() == 3
-    out, _ = command(*words, "seed=1")
-    assert "(4 units computed" in out  # the prior and its assessment, on each
+    command(*words, "seed=1")
+    assert manifest_of(RUN)["units"]["computed"] == 4  # the prior and its assessment, on each
 
 
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["width=10"], "width is for a table of your own"),
-        (["suite=uci", "steps=500"], "steps is for a table of your own"),
+        (["width=10"], "width is for"),
+        (["suite=uci", "steps=500"], "steps is for"),
         (["problem=Concrete"], "Did you mean concrete"),
-        ([f"method={EXACT}", "labels.exact=Laplace"], "Another method of the benchmark is called Laplace"),
+        ([f"method={EXACT}", "labels.exact=Laplace"], "called Laplace"),
         (["problem=."], "needs data.txt"),
         (["suite=uci", "data.dir=."], "has no folder concrete"),
         ([f"method={EXACT}", "args.exact.sprad=1"], "unexpected keyword argument 'sprad'"),
@@ -127,7 +128,7 @@ def test_one_tables_test_rows_are_not_given_to_another(command):
     _, err = command(
         "experiment=benchmark", "problem=a.csv", "data.path=b.csv", "data.test_rows=held.txt", status=2
     )
-    assert "test rows of one table, and this run has 2" in err
+    assert re.search(r"data\.test_rows.*one table\D*2", err)
 
 
 def test_chains_that_stop_above_their_floor_are_not_saved_and_the_run_says_so(
@@ -137,7 +138,7 @@ def test_chains_that_stop_above_their_floor_are_not_saved_and_the_run_says_so(
     monkeypatch.setattr(diabetes, "PROBLEM", replace(diabetes.PROBLEM, standard=standard))
     monkeypatch.setitem(PRECISE_CHAINS, "gradients", 30_000)
     out, _ = command("experiment=benchmark", "problem=diabetes", "splits=1", "reference=recompute")
-    assert "its floor is too high" in out and not (RUN / "references").exists()
+    assert re.search(r"Warning: .*diabetes.*floor", out) and not (RUN / "references").exists()
 
 
 @pytest.mark.slow

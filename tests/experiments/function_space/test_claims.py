@@ -1,5 +1,6 @@
 """The rules, on made-up distances."""
 
+import re
 from functools import cache
 from itertools import product
 
@@ -166,7 +167,7 @@ def test_the_two_designs_are_not_pooled_and_the_papers_has_its_control(config):
     assert [claims[name].verdict for name in names] == ["contradicted", "supported", "contradicted"]
     assert [claims[name].source for name in names] == ["paper", "paper", "ours"]
     first, table, design, *_ = answer(config, tables, claims)
-    assert "grows with depth and width, and falls with more rows." in first and "nearer still" in design
+    assert re.search("grows[^.]*depth[^.]*width[^.]*falls[^.]*rows", first) and "nearer still" in design
     assert cells_of(table)[1][1:] == [f"×{factor**0.7:.2g}" for factor in (4, 4, 40 / 340)]
 
 
@@ -180,7 +181,8 @@ def test_a_series_that_goes_the_other_way_keeps_its_axis_out_of_the_message(conf
         "contradicted",
         "supported",
     ]
-    assert "grows with width, and" in answer(config, tables, claims)[0]
+    [grown] = re.findall("grows[^.]*", answer(config, tables, claims)[0])
+    assert "width" in grown and "depth" not in grown
 
 
 def test_splits_of_one_table_give_a_wider_interval_than_draws_of_the_data(config):

@@ -1,5 +1,7 @@
 """Every rule, on made-up tables."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,10 +65,10 @@ def claim(config, tables, name):
     ("name", "facts", "verdict", "reason"),
     [
         (HALVES, {"dominant": (10, 6, 4), "mixed": False, "passed": False}, "supported", ""),
-        (HALVES, {"dominant": (10, 6, 4), "null": (10, 8, 6)}, "inconclusive", "the fall is the sampler's"),
+        (HALVES, {"dominant": (10, 6, 4), "null": (10, 8, 6)}, "inconclusive", "sampler"),
         (HALVES, {"dominant": (10, 6, 4), "null": (10, 9, 8)}, "supported", ""),
-        (HALVES, {"dominant": (10, 6, 6), **TO_8}, "inconclusive", "fails as run here, but was not tried"),
-        (HALVES, {"dominant": (10, 6, 4), **TO_8}, "inconclusive", "holds at 8 hidden layers; it fails at 6"),
+        (HALVES, {"dominant": (10, 6, 6), **TO_8}, "inconclusive", "not tried.*ridge"),
+        (HALVES, {"dominant": (10, 6, 4), **TO_8}, "inconclusive", r"holds\D*8.*fails\D*6"),
         (HALVES, {"dominant": (10, 4, 3), **TO_8}, "supported", ""),
         (HALVES, {"dominant": (10, 6, 5), "noise": 1}, "inconclusive", "crosses"),
         (HALVES, {"dominant": (10, 6, 4), "repeats": 2}, "inconclusive", "too few"),
@@ -83,12 +85,12 @@ def claim(config, tables, name):
         (WHOLE, {"corrected": (10, 6, 4), "rhat": 1.2}, "inconclusive", "symmetric copies"),
         (WHOLE, {"corrected": (10, 6, 4), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
         (WHOLE, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
-        (WHOLE, {"corrected": (10, 6, 6)}, "inconclusive", "no result at depth 8"),
+        (WHOLE, {"corrected": (10, 6, 6)}, "inconclusive", "depth 8"),
         (WHOLE, {"corrected": (10, 6, 6), **TO_8}, "contradicted", ""),
         (LATER, {"corrected": (1, 6, 4), **FROM_2}, "supported", ""),
         (LATER, {"corrected": (10, 4, 6), **FROM_2}, "contradicted", ""),
         (LATER, {"corrected": (10, 6, 4)}, "inconclusive", "lacks depth 2"),
-        (LATER, {"corrected": (10, 4, 6), "depths": (1, 2, 3)}, "inconclusive", "no result at depth 6"),
+        (LATER, {"corrected": (10, 4, 6), "depths": (1, 2, 3)}, "inconclusive", "depth 6"),
         (LOCAL, {"local": (10, 6, 4)}, "supported", ""),
         (LOCAL, {"corrected": (10, 6, 4)}, "contradicted", ""),
         (LOCAL, {"local": (4, 6, 0), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
@@ -100,11 +102,11 @@ def claim(config, tables, name):
 def test_verdicts(config, name, facts, verdict, reason):
     judged = claim(config, made_up(**facts), name)
     assert judged.verdict == verdict
-    assert reason in judged.reason
+    assert re.search(reason, judged.reason)
 
 
 def test_a_fall_that_stops_early_is_said_to(config):
-    assert "lowest at 3." in claim(config, made_up(corrected=(10, 3, 5)), WHOLE).note
+    assert re.search(r"lowest\D*3\b", claim(config, made_up(corrected=(10, 3, 5)), WHOLE).note)
 
 
 def test_the_ratio_is_that_of_the_means_in_the_figure(config):
@@ -145,4 +147,4 @@ def test_the_kl_carries_the_accuracy_of_its_gaussians(config, accuracy, verdict)
     assert claim(config, tables, "fits_predict_full_size_slope_0").verdict == verdict
     note = claim(config, tables, WHOLE).note
     assert ("predict nothing" in note) == (accuracy != 0.98)
-    assert (f"have an accuracy of {accuracy}" in note) == (verdict != "inconclusive")
+    assert (f"accuracy of {accuracy}" in note) == (verdict != "inconclusive")

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,16 +66,14 @@ def test_one_bad_fit_in_three_withholds_both_verdicts_on_the_gap(column, value):
     assert verdicts(tables) == ["supported", "inconclusive", "inconclusive"]
 
 
-def test_no_restart_is_left_out_and_the_note_gives_every_method():
+def test_no_repeat_is_left_out_and_the_note_gives_every_method():
     tables = made_up(sd_gap=(0.09, 0.05, 0.05, 0.05))
     tables["gap"].loc[0, "converged"] = False
     claim = check(None, tables)[1]
     assert (claim.verdict, claim.value) == ("inconclusive", pytest.approx(1.2))
-    assert claim.reason.startswith("1 of 4 restarts had not converged")
-    assert (
-        "mean-field 1.2 (not converged), full covariance 2, NUTS 20; the best ELBO's restart has 1.8"
-        in claim.note
-    )
+    assert "1 of 4" in claim.reason and "not converged" in claim.reason
+    by_method = r"mean-field\D*1\.2\D*not converged.*full covariance\D*2\b.*NUTS\D*20\b"
+    assert re.search(by_method, claim.note) and re.search(r"best ELBO\D*1\.8", claim.note)
 
 
 def test_one_hidden_layer_says_nothing_of_depth():

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -72,8 +74,8 @@ def test_fits_that_are_not_finite_and_short_chains_are_reported(configure, monke
     config = configure("in_between", "budget=smoke", "depth=2")
     tables = run(config)
     said = " ".join(claims.findings(config, tables))
-    assert "2 have not converged" in said and "2 miss the data" in said
-    assert "NUTS has not mixed at depth 2" in said
+    assert re.search(r"\b2 of \d+\D*not converge", said) and re.search(r"\b2 of \d+\D*miss", said)
+    assert re.search(r"NUTS\D*not mixed\D*2\b", said)
     titles = [
         axes.get_title() for captioned in figures.draw(config, tables) for axes in captioned.figure.axes
     ]

@@ -1,5 +1,7 @@
 """Tables, claims and figures, from made-up seeds."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -52,7 +54,7 @@ def test_each_ranking_keeps_its_own_tenth_and_counts_failures(config):
     assert cell.test_cross_entropy.tolist() == pytest.approx([0.215, 0.385, 0.3])
     assert cell.standard_error.iloc[0] == pytest.approx(0.005, rel=1e-4)
     assert (cell.kept.tolist(), cell.failed.tolist()) == ([2, 2, 19], [1, 1, 1])
-    assert "Of 480 fits, 24 failed" in findings(config, tables)[-1]
+    assert all(count in findings(config, tables)[-1] for count in ("480 fits", "24 failed"))
 
 
 def test_the_elbo_gain_is_split_over_pairs_in_which_neither_fit_collapsed(config):
@@ -123,9 +125,9 @@ def test_the_paper_is_not_contradicted_under_one_preset(config):
             arrays["test_cross_entropy"] += 0.1
 
     alone = config.model_copy(update={"preset": ("standard",)})
-    for own, reason in (config, "it holds at raw inputs"), (alone, "it fails as run here, but was not tried"):
+    for own, reason in (config, "holds.*preset=raw.*fails.*preset=standard"), (alone, "fails.*not tried"):
         deep = check(own, made_up(own, gap=(0.03, 0.031, 0.032), edit=overtake))[1]
-        assert deep.verdict == "inconclusive" and deep.reason.startswith(reason)
+        assert deep.verdict == "inconclusive" and re.search(reason, deep.reason)
 
 
 @pytest.mark.parametrize("others", [("standard",), ("standard", "raw")])

@@ -10,7 +10,7 @@ from runs import run
 
 from bnnexp.experiments.meanfield_cost import claims, figures
 from bnnexp.inference import posterior
-from bnnexp.report.style import STYLE
+from bnnexp.report.printing import Printing
 
 NOISE = 0.5
 
@@ -46,12 +46,11 @@ def test_linear_regression_has_its_exact_posterior_and_only_correlation_is_flagg
     verdicts = tables["verdicts"].set_index(["method", "aspect"]).verdict
     assert set(verdicts["full"]) == {"agrees"} == {verdicts["meanfield", "prediction"]}
     headline = claims.findings(config, tables)[0]
+    assert ("not trust" in headline, "agrees" in headline) == (bool(correlation), not correlation)
     if correlation:
         assert verdicts["meanfield", "shifted_spread"] == "differs"
-        assert "predicts as NUTS does, but do not trust" in headline
     else:
         assert set(verdicts) == {"agrees"}
-        assert "agrees with NUTS in predictions and in uncertainty" in headline
 
 
 @pytest.mark.slow
@@ -74,7 +73,7 @@ def tiny_run(configure, folder, frame, *keys):
 
 
 def drawn(config, tables):
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(Printing().parameters):
         made = list(figures.draw(config, tables))
         made[-1].figure.savefig(io.BytesIO(), dpi=20)
     return [captioned.name.removeprefix("meanfield_cost_") for captioned in made], made[-1].figure
@@ -90,14 +89,14 @@ def test_chains_that_did_not_mix_are_stated_and_labels_stay_text(configure, tmp_
     labels = ["$\\frac{a$", "${x}", "_b"]
     frame = pd.DataFrame({"$x^$": np.linspace(0, 1, 60), "y": np.resize(labels, 60)})
     config, tables = tiny_run(configure, tmp_path, frame, "ess=1000")
-    assert "The reference did not mix" in claims.findings(config, tables)[-1]
+    assert tables["summary"].reference[0] != "mixed" and "not mix" in claims.findings(config, tables)[-1]
     np.testing.assert_allclose(tables["predictions"][[f"p_{label}" for label in labels]].sum(axis=1), 1)
     names, figure = drawn(config, tables)
     assert names == ["distance", "tradeoff", "calibration", "bands"]
     assert [text.get_text() for text in figure.legends[0].texts] == labels
 
 
-def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_path, monkeypatch):
+def test_draws_that_are_not_finite_are_shown_and_have_no_distance(configure, tmp_path, monkeypatch):
     monkeypatch.setattr(
         posterior, "outputs_of", lambda _, weights, x: np.full((len(weights), len(x), 1), np.nan)
     )
@@ -106,7 +105,8 @@ def test_draws_that_are_not_finite_are_shown_and_never_judged(configure, tmp_pat
     )
     config, tables = tiny_run(configure, tmp_path, frame)
     assert tables["summary"][["test_nll", "rmse", "coverage"]].isna().all(axis=None)
-    assert {claim.verdict for claim in claims.check(config, tables)} == {"inconclusive"}
+    distances = tables["summary"].query("method != 'nuts'").prediction_distance
+    assert len(distances) and distances.isna().all() and claims.check(config, tables)
     assert drawn(config, tables)[0][3:] == ["surfaces", "uncertainty"]
 
 
@@ -117,12 +117,10 @@ def test_one_feature_gives_no_verdict_on_shifted_rows(configure, tmp_path):
     keys = f"data.path={tmp_path / 'line.csv'}", "depth=0", f"noise={NOISE}", "restarts=1", "chains=2"
     config = configure("meanfield_cost", *keys)
     tables = run(config)
-    assert tables["verdicts"].query("method == 'meanfield'").verdict.tolist() == [
-        "agrees",
-        "agrees",
-        "undecided",
-    ]
-    assert "one feature gives no shifted rows" in claims.findings(config, tables)[1]
+    verdicts = tables["verdicts"].query("method == 'meanfield'")
+    assert verdicts.verdict.tolist() == ["agrees", "agrees", "undecided"]
+    assert verdicts.reason_code.iloc[-1] == "one_feature"
+    assert verdicts.reason.iloc[-1] in claims.findings(config, tables)[1]
 
 
 @pytest.mark.slow

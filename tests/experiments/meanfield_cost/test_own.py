@@ -1,6 +1,7 @@
 """Splits, the user's own predictions, and what a run hands out."""
 
 import io
+import re
 import shlex
 from functools import cache
 
@@ -95,14 +96,14 @@ def test_what_a_file_leaves_out_gets_no_verdict(ran, folder):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        (lambda own: own.iloc[1:], r"lacks row \d+ \(line \d+ of the data\)"),
-        (lambda own: own.iloc[:-1], r"lacks row -\d+ \(the shifted copy of line"),
-        (lambda own: own.iloc[[0, 1, 0, *range(2, len(own))]], r"line 4: row \d+ is on line 2 too"),
-        (lambda own: own.assign(p_x=own.p_x + 0.1), "line 2: these are not probabilities"),
-        (lambda own: own.assign(row=own.row + 1000), "line 2: its row is not held out"),
+        (lambda own: own.iloc[1:], r"lacks row \d+.*line \d+"),
+        (lambda own: own.iloc[:-1], r"lacks row -\d+.*shifted.*line \d+"),
+        (lambda own: own.iloc[[0, 1, 0, *range(2, len(own))]], r"line 4: row \d+.*line 2"),
+        (lambda own: own.assign(p_x=own.p_x + 0.1), "line 2.*probabilities"),
+        (lambda own: own.assign(row=own.row + 1000), "line 2.*held out"),
         (lambda own: own.assign(p_y=[None, *own.p_y[1:]]), "line 2, 'p_y'.*missing"),
         (lambda own: own.drop(columns="p_z"), "lacks the column 'p_z'"),
-        (lambda own: own.assign(depth=3), "no row at a depth of this run"),
+        (lambda own: own.assign(depth=3), "no row.*depth"),
     ],
 )
 def test_a_bad_file_of_predictions_is_refused_with_its_line(ran, planned, folder, change, said):
@@ -153,7 +154,7 @@ def test_a_glob_of_row_numbers_gives_one_split_a_file_in_their_natural_order(pla
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("1\n2\n60", "line 3: 60 is no row of t.csv. Count its rows of data from 0 to 59"),
+        ("1\n2\n60", r"line 3: 60.*t\.csv.*0 to 59"),
         ("1\n2.5\n3", "2.5 is no row"),
         ("1\n2\n1", "line 3: 1 is repeated"),
         ("1,2\n3,4", "has 2 columns"),
@@ -170,7 +171,7 @@ def test_a_sweep_that_tests_on_training_rows_is_pointed_to_row_numbers(planned, 
     TABLE[:10].to_csv(folder / "seen.csv", index=False)
     plans = [planned(f"data.test_path={folder / 'seen.csv'}", "data.duplicates=keep")[1]]
     compute.check_sweep(["data.path"], plans)
-    with pytest.raises(UserError, match=r"(?s)100% of the test rows.*data\.test_rows"):
+    with pytest.raises(UserError, match=r"(?s)100%.*data\.test_rows"):
         compute.check_sweep(["data.path", "data.test_path"], plans)
 
 
@@ -189,7 +190,7 @@ def test_the_recommended_command_fits_the_model_that_was_compared(command, shell
     model = ["prior=learned", "noise=robust", "activation=gelu", "scaling=robust", "depth=0", "ess=400"]
     keys = ["data.path=my t.csv", "data.target=my y", """data.ignore=["it's, b"]""", "method=[laplace,prior]"]
     out, _ = command("experiment=meanfield_cost", *keys, *model, "workers=1")
-    command(*shlex.split(out.partition("run: bnnexp ")[2].partition("\n")[0]))
+    command(*shlex.split(re.search(r"bnnexp (fit .*--to model\.npz)", out)[1]))
     fitted = read_model(shell.folder / "model.npz")
     compared = read_model(shell.out / f"meanfield_cost/v001/models/{fitted.settings.method}_depth0.npz")
     assert fitted.settings == compared.settings and fitted.posterior.model.likelihood.link.knee

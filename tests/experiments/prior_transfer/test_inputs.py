@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -82,5 +83,5 @@ def test_a_mixture_or_a_prior_without_an_exact_posterior_is_refused(planned, sav
 
 def test_columns_that_look_swapped_get_a_warning(planned, saved):
     path = saved("height,time\n0.1,1\n0.3,2\n0.2,3\n-0.4,4\n0,5\n")
-    assert "in the order of 'time'" in "".join(planned(path).notes)
-    assert "in the order of" not in "".join(planned(path, "data.x=time").notes)
+    assert re.search(r"Warning: .*'time'.*data\.x", "\n".join(planned(path).notes))
+    assert not re.search(r"Warning: .*data\.x", "\n".join(planned(path, "data.x=time").notes))

@@ -1,5 +1,6 @@
 """Claims and figures, from made-up fits."""
 
+import re
 from itertools import product
 
 import numpy as np
@@ -62,8 +63,8 @@ def test_each_rule_reads_its_own_pair_and_names_the_control(config):
     fits.loc[(fits.prior == "low_rank") & (fits.inference == "full"), "distance"] = 0.1
     fits.loc[(fits.prior == "diagonal") & (fits.inference == "nuts"), "sd_ratio"] = 0.45
     poorly = check(config, tables)[0]
-    assert poorly.value == pytest.approx(2) and "VI and NUTS have 0.90 and 0.45" in poorly.note
-    assert poorly.reason == "it holds at the diagonal prior; it fails at the low-rank prior"
+    assert poorly.value == pytest.approx(2) and re.search(r"0\.90.*0\.45", poorly.note)
+    assert poorly.verdict == "inconclusive" and re.search("holds.*diagonal.*fails.*low-rank", poorly.reason)
     fits.loc[(fits.prior == "low_rank") & (fits.inference == "meanfield"), "sd_ratio"] = 0.4
     assert verdicts(config, tables) == ["supported"] * 3
     fits.loc[(fits.inference == "nuts") & (fits.repeat == 0), "converged"] = False
@@ -86,7 +87,7 @@ def test_a_run_of_one_failed_fit_is_still_reported(configure):
 
 
 @pytest.mark.parametrize(("share", "verdict"), [(1.0, "supported"), (0.3, "contradicted")])
-def test_the_prior_is_blamed_only_for_the_error_that_exact_sampling_has_too(config, share, verdict):
+def test_the_prior_is_blamed_only_for_the_error_that_nuts_has_too(config, share, verdict):
     tables = made_up(config, [0.49, 0.5, 0.51])
     tables["transfer"].loc[
         tables["transfer"].eval("prior == 'diagonal' and inference == 'nuts'"), "distance"

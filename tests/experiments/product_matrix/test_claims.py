@@ -1,3 +1,4 @@
+import re
 from itertools import product
 from types import SimpleNamespace
 
@@ -90,9 +91,7 @@ def test_each_claim_alone_can_fail(name):
     claims = claims_with(*BREAKS[name])
     assert {other for other, claim in claims.items() if claim.verdict != "supported"} == {name}
     if BREAKS[name][0] == "networks":
-        assert claims[name].verdict == "inconclusive" and claims[name].reason.startswith(
-            "it fails as run here"
-        )
+        assert claims[name].verdict == "inconclusive" and "not tried" in claims[name].reason
     else:
         assert claims[name].verdict == "contradicted"
 
@@ -122,4 +121,4 @@ def test_one_depth_of_one_activation_still_gives_every_row():
 
 def test_the_prior_is_not_contradicted_at_a_width_that_the_paper_does_not_give():
     claim = claims_with("prior_moments", "width == 16 and depth == 7", "exact_sd", 0.6)["prior_kept"]
-    assert (claim.value, claim.reason) == (0.6, "it holds at width 19; it fails at width 16")
+    assert claim.value == 0.6 and re.search("holds.*width 19.*fails.*width 16", claim.reason)

@@ -1,4 +1,5 @@
 import dataclasses
+import re
 from functools import cache
 
 import numpy as np
@@ -111,5 +112,5 @@ def test_a_network_that_is_not_finite_is_counted(configure):
 
     config = configure(*SMALL)
     tables = tables_of(config, compute.plan(config), spoil)
-    assert "2 of 2 networks collapsed or are not finite" in claims.findings(config, tables)[0]
+    assert re.match(r"Warning: .*\b2 of 2\b", claims.findings(config, tables)[0])
     assert "product_matrix_structure" in [captioned.name for captioned in figures.draw(config, tables)]

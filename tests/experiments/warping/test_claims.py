@@ -1,3 +1,4 @@
+import re
 from itertools import product
 
 import numpy as np
@@ -132,9 +133,7 @@ def test_a_claim_is_contradicted_only_if_it_fails_at_every_setting(judged, claim
     assert judged(at_settings(failing))[claim].verdict == "contradicted"
     found = judged(at_settings(failing, {AUTHORS: supporting()}))[claim]
     assert found.verdict == "inconclusive"
-    assert found.reason.startswith(
-        ("it holds at length scale 1", f"it holds at {AUTHORS}; it fails at width 20")
-    )
+    assert re.search(rf"holds\D*(length scale 1\b|{re.escape(AUTHORS)}.*fails\D*width 20)", found.reason)
 
 
 def test_rows_that_fail_at_different_settings_contradict_nothing(judged):
@@ -142,10 +141,7 @@ def test_rows_that_fail_at_different_settings_contradict_nothing(judged):
         changed("measures", f"{DIAGONAL}'{row}'", "shape_error", lambda *_: 0.9) for row in ROWS[:2]
     )
     claim = judged(at_settings(first, {"width 8": second}))["nearer_than_rescaled_gp"]
-    assert (claim.verdict, claim.reason) == (
-        "inconclusive",
-        "some row fails at each setting, but no row at all of them",
-    )
+    assert claim.verdict == "inconclusive" and "no row" in claim.reason
 
 
 @pytest.mark.parametrize(

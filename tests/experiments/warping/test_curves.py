@@ -82,23 +82,23 @@ def with_last_cell(text, number, cell):
 FAULTS = {
     "line 4: 6 cells": with_last_cell(FORMS["columns"], 4, ""),
     "line 3: 10 cells": with_last_cell(FORMS["rows"], 3, ",1,2"),
-    "line 5.*'oops' is not a number": with_last_cell(FORMS["columns"], 5, ",oops"),
+    "line 5.*'oops'.*number": with_last_cell(FORMS["columns"], 5, ",oops"),
     "line 2.*missing": with_last_cell(FORMS["rows"], 2, ",NA"),
     "line 6.*infinite": with_last_cell(FORMS["long"], 6, ",inf"),
-    "line 1: 'end' is not a number": with_last_cell(FORMS["rows"], 1, ",end"),
+    "line 1.*'end'.*number": with_last_cell(FORMS["rows"], 1, ",end"),
     "line 1: x = 1 comes twice": with_last_cell(FORMS["rows"], 1, ",1.0"),
-    "line 3: x = -0.5 is also on line 2": FORMS["columns"].replace("-0.25,", "-0.5,"),
+    "line 3: x = -0.5.*line 2": FORMS["columns"].replace("-0.25,", "-0.5,"),
     "line 10: the curve 'b'.*lacks x = 0.0": with_line(FORMS["long"], 12, lambda _: ""),
-    "line 12: the curve 'b' has x = 0.1,": FORMS["long"].replace("b,0.0,", "b,0.1,"),
-    "line 13: the curve 'b' has x = 0.25 on line 12": FORMS["long"].replace("b,0.0,", "b,0.25,"),
+    r"line 12.*'b'.*x = 0\.1\b": FORMS["long"].replace("b,0.0,", "b,0.1,"),
+    "line 13.*'b'.*x = 0.25.*line 12": FORMS["long"].replace("b,0.0,", "b,0.25,"),
     "line 12.*names no curve": FORMS["long"].replace("b,0.0,", ",0.0,"),
     "4 curves of 8 points": COLUMNS.iloc[:, :4].to_csv(),
     "2 curves of 8 points": COLUMNS.iloc[:, :2].to_csv(),
     "too few rows": COLUMNS[:0].to_csv(),
     "too few columns": COLUMNS["a"].to_csv(),
-    "all its curves are the same": (0 * COLUMNS).to_csv(),
+    "the same.*differ": (0 * COLUMNS).to_csv(),
     "Change their unit": (1e40 * COLUMNS).to_csv(),
-    "which column is which": NUMBERED.assign(x=(4 * LONG["x"]).astype(int)).to_csv(header=False, **CSV),
+    "which column": NUMBERED.assign(x=(4 * LONG["x"]).astype(int)).to_csv(header=False, **CSV),
 }
 
 
@@ -119,7 +119,7 @@ NO_GRID = {
 
 @pytest.mark.parametrize("form", NO_GRID)
 def test_a_curve_or_a_count_is_not_taken_for_x(read, form):
-    with pytest.raises(UserError, match="cannot tell where x is"):
+    with pytest.raises(UserError, match=r"target\.layout.*target\.x"):
         read(NO_GRID[form])
 
 
@@ -188,13 +188,13 @@ def test_names_in_no_order_are_told_what_the_header_must_hold(read):
 
 def test_a_long_file_with_other_names_is_told_which_to_use(read):
     long = LONG.assign(site="north").set_axis(["plant", "dose", "mass", "site"], axis=1)
-    with pytest.raises(UserError, match="name three columns curve, x and y"):
+    with pytest.raises(UserError, match="curve, x and y"):
         read(long.to_csv(**CSV))
 
 
 def test_classed_rows_with_no_grid_are_offered_a_count(read):
     text = (FILES / "curves-rows-no-grid.txt").read_text()
-    with pytest.raises(UserError, match=r"no grid.*target\.grid=false for x = 1…n"):
+    with pytest.raises(UserError, match=r"no grid.*target\.grid=false"):
         read(text, "rows")
     curves = read(text, "rows", grid=False)
     assert_holds(curves, range(1, 11), np.loadtxt(text.splitlines())[:, 1:])

@@ -48,7 +48,7 @@ def test_either_key_makes_one_row(configure, overrides, name, target):
         ("preset=theirs", "'ours' or 'authors'"),
         ("target=curves", "needs target.path"),
         ("target=matern target.nu=2", "0.5, 1.5 or 2.5"),
-        ("interval=[3,1]", "low well below high"),
+        ("interval=[3,1]", "interval.*below"),
         ("width=200", "lower width or depth"),
         ("target.mean=1e14", "rounding"),
     ],
@@ -91,6 +91,8 @@ def test_it_takes_every_activation_of_fit(configure, activation):
     assert unit.params.architecture.activation == activation
 
 
-def test_intervals_that_look_like_a_box_are_said_to_be_of_one_input(configure):
-    (note,) = plan(configure("warping", "target=rbf", "interval=[[-2,2],[-2,2]]")).notes
+def test_intervals_that_look_like_a_box_are_refused_and_one_is_said_to_be_of_one_input(configure):
+    with pytest.raises(UserError, match=r"dimensions.*'interval=\[-2, 2\]'"):
+        configure("warping", "target=rbf", "interval=[[-2,2],[-2,2]]")
+    (note,) = plan(configure("warping", "target=rbf", "interval=[-2,2]")).notes
     assert "one input" in note and "[-2, 2]" in note

@@ -77,7 +77,7 @@ def test_few_curves_report_how_the_prior_generalises(run, curves):
     study = plan(config).units[-1].params
     fitted, held_out = (np.cov(part.values.T, bias=True) for part in (study.case.target, study.held_out))
     assert floor["held_out_error"] == pytest.approx(covariance_error(fitted, held_out), rel=0.05)
-    assert "Refitted to 9 of them" in findings(config, tables)[2]
+    assert re.search(r"Refitted\D*9\b", findings(config, tables)[2])
     assert len(list(draw(config, tables))) == 8
 
 
@@ -104,7 +104,8 @@ def test_the_other_settings_reach_the_claims_and_a_figure(run):
     assert len(files) == 4 * len(FITTED)
     by_setting = tables["settings_measures"].query("prior == 'diagonal'").groupby("setting")["shape_error"]
     assert by_setting.count().tolist() == [12] * 3
-    assert "width 8; width 20; width 30" in check(config, tables)[-1].rule
+    rule = check(config, tables)[-1].rule
+    assert all(f"width {width}" in rule for width in (8, 20, 30))
     assert len(comparison.settings(config, tables).figure.axes[0].lines) == 2 * 4
 
 
@@ -128,7 +129,7 @@ def test_the_manuals_examples_sample_a_posterior(run, tmp_path, monkeypatch):
     monkeypatch.setattr(bnnexp, "sample", partial(shortened, {"draws": 20, "warmup": 25}))
     exec(whitened, names)
     np.testing.assert_allclose(names["functions"][:, [20, 50, 75]].mean(dim=0), names["y"], atol=0.25)
-    monkeypatch.setattr(bnnexp, "sample", partial(shortened, {"draws": 10, "warmup": 10, "method": "hmc"}))
+    monkeypatch.setattr(bnnexp, "sample", partial(shortened, {"draws": 10, "warmup": 10, "max_depth": 5}))
     exec(over_weights, names)
     assert names["result"].draws.shape == (2, 10, len(names["mean"]))
     assert np.isfinite(names["result"].log_density).all()

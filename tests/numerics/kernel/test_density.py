@@ -139,7 +139,7 @@ def test_wrong_shapes_never_reach_the_kernel(change, message):
 
 
 def test_a_prior_of_the_wrong_size_is_refused():
-    with pytest.raises(ValueError, match="a row for each"):
+    with pytest.raises(ValueError, match=r"prior.*row"):
         Model(Perceptron((2, 4, 1)), Bernoulli(), GaussianPrior.factored(np.zeros(3), np.ones(3)))
 
 

@@ -26,7 +26,9 @@ FOREIGN = [name for name in ("NEON", "AVX2", "AVX512") if getattr(processor, nam
 def test_gradients_match_autograd_at_the_widths_of_other_processors(name, tmp_path):
     files = [Path(__file__).with_name(file) for file in ("test_density.py", "test_normals.py")]
     files.append(Path(__file__).parents[1] / "target/test_back_ends.py")
-    command = [sys.executable, "-c", WITH_REGISTERS, name, *files]
+    # One likelihood serves for the two largest grids: other tests there take every likelihood to each width.
+    chosen = "not (both_back_ends or nan_in_one_row) or Bernoulli"
+    command = [sys.executable, "-c", WITH_REGISTERS, name, *files, "-k", chosen]
     # Optimising is most of the time, and without fastmath it changes no value.
     environment = {**os.environ, "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
     result = subprocess.run(command, capture_output=True, text=True, env=environment)

@@ -64,9 +64,9 @@ def test_each_fault_has_its_sentence():
     stuck, diverged, limited = diagnose(
         noise(2, 500), [HEALTHY, Statistics(1000, 0, 3, 7, 20, 1, 1)]
     ).warnings
-    assert stuck.startswith("1 of 2 chains are stuck")
-    assert diverged.startswith("7 of 2,000 transitions diverged")
-    assert limited.startswith("20 of 2,000 trajectories")
+    assert "1 of 2 " in stuck and "stuck" in stuck
+    assert "7 of 2,000" in diverged and "diverged" in diverged
+    assert "20 of 2,000" in limited and "depth" in limited
 
 
 def test_diagnosing_loads_neither_numba_nor_torch():

@@ -213,7 +213,7 @@ def test_a_trajectory_that_has_lasted_long_enough_ends_and_is_not_counted_as_cut
 def test_a_nan_in_the_data_is_an_error():
     x, y = regression()
     y[3] = np.nan
-    with pytest.raises(ValueError, match="finite at the starting point"):
+    with pytest.raises(ValueError, match=r"finite.*start"):
         run_chain(Target(LINE, x, y), NUTS, 0)
 
 

@@ -132,12 +132,14 @@ def test_a_seed_fixes_the_draws_and_no_global_state_changes():
     ids=["nan", "support", "constant", "cholesky"],
 )
 @pytest.mark.slow
-def test_leaving_the_support_is_a_divergence(log_prob):
+def test_leaving_the_support_is_a_divergence(log_prob, request):
+    whole = request.node.callspec.id == "nan"  # all four are one Gamma(3, 1), so its mean is checked once
     with pytest.warns(RuntimeWarning) as caught:
-        result = bnnexp.sample(log_prob, [1.0], draws=700, warmup=100, chains=1)
+        result = bnnexp.sample(log_prob, [1.0], draws=700 if whole else 150, warmup=100, chains=1)
     assert tuple(str(warning.message) for warning in caught) == result.diagnostics.warnings
-    assert result.diagnostics.divergences > 0 and "diverged" in result.diagnostics.warnings[0]
-    assert result.draws.min() > 0 and result.draws.mean() == pytest.approx(3, abs=0.5)
+    assert result.diagnostics.divergences > 0
+    assert any("diverged" in own for own in result.diagnostics.warnings)
+    assert result.draws.min() > 0 and (not whole or result.draws.mean() == pytest.approx(3, abs=0.5))
 
 
 @pytest.mark.filterwarnings("ignore:The chains")
@@ -159,9 +161,9 @@ def test_the_users_own_error_is_not_taken_for_a_divergence():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"log_prob": lambda q: q.log().sum() * torch.nan}, "finite at the starting point"),
-        ({"log_prob": lambda q: q.sqrt().sum()}, "finite at the starting point"),
-        ({"log_prob": lambda q: -q * q}, r"one element, not shape \(2,\)"),
+        ({"log_prob": lambda q: q.log().sum() * torch.nan}, "finite.*start"),
+        ({"log_prob": lambda q: q.sqrt().sum()}, "finite.*start"),
+        ({"log_prob": lambda q: -q * q}, r"one element.*\(2,\)"),
         ({"log_prob": lambda q: 0.0}, "one element, not float"),
         ({"log_prob": lambda q: q.detach().sum()}, "differentiable"),
         ({"log_prob": lambda q: torch.ones(1, requires_grad=True) * 2}, "differentiable"),
@@ -169,7 +171,7 @@ def test_the_users_own_error_is_not_taken_for_a_divergence():
         ({"init": []}, "init must have shape"),
         ({"init": 0.0}, "init must have shape"),
         ({"init": [torch.nan]}, "init must be finite"),
-        ({"init": {}}, "a dict of tensors"),
+        ({"init": {}}, "init.*dict"),
         ({"init": {"a": "text"}}, "each value in init"),
         ({"init": {"a": [torch.inf]}}, "init must be finite"),
         ({"init": [{"a": 0.0}] * 3}, "4 dicts"),
@@ -244,7 +246,7 @@ def test_a_module_loaded_by_vector_to_parameters_is_refused_at_the_start(dtype, 
 
 def test_another_wrong_gradient_gets_a_warning_and_its_draws():
     result = briefly(lambda q: standard(q) + standard(q.detach() - 3), [0.0, 0.0])
-    assert "differs from finite differences" in result.diagnostics.warnings[0]
+    assert "finite differences" in result.diagnostics.warnings[0]
 
 
 def raises_beside_zero(q):
@@ -295,7 +297,7 @@ def test_a_budget_bounds_the_gradients_and_leaves_half_of_them_for_draws(method)
         calls.append(1)
         return stretched(q)
 
-    with pytest.warns(RuntimeWarning, match="budget of 1500 gradients allowed"):
+    with pytest.warns(RuntimeWarning, match="budget.*1500"):
         found = bnnexp.sample(counted, [0.1, 0.1], chains=2, method=method, max_depth=5, gradients=1500)
     # The check of the gradient takes a few more calls.
     assert 2 * 1500 <= len(calls) < 2 * (1500 + 32) + 50
