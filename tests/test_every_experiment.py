@@ -80,13 +80,14 @@ def test_the_readmes_commands(shell, command, unrendered):
     with warnings.catch_warnings(action="ignore"):
         exec(python, names)
     assert list(names["mean"]) == pytest.approx(list(pd.read_csv("predictions.csv")["mean"]))
-    assert "dropout" in Path("paper/meanfield_cost_verdicts.tex").read_text()
+    assert "dropout" in Path("paper/benchmark_table.tex").read_text()
     assert len(list((shell.out / "hmc_kl/v001").glob("figures/depth_fig06*.png"))) == 1
 
 
 def test_the_tutorial(command, unrendered):
     run_page("docs/tutorial.md", command)
-    assert len(pd.read_csv("predictions.csv")) == 442 and Path("paper/meanfield_cost_overview.pdf").exists()
-    verdicts = pd.read_csv("paper/meanfield_cost_verdicts.csv").query("method == 'noisy_adam'")
-    assert list(verdicts.setting) == ["activation=relu", "activation=tanh"]
-    assert (verdicts.prediction_distance < 0.5).all()
+    assert "noisy\\_adam" in Path("paper/benchmark_table.tex").read_text()
+    assert Path("paper/benchmark_cost.pdf").exists()
+    assert Path("outputs/benchmark/latest/figures/benchmark_sweep.pdf").exists()
+    summary = pd.read_csv("outputs/meanfield_cost/latest/tables/summary.csv").set_index("method")
+    assert summary.prediction_distance["noisy_adam"] < 0.5 and len(pd.read_csv("predictions.csv")) == 442
