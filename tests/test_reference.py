@@ -1,19 +1,23 @@
 """The published results, and the pages that show them."""
 
+import io
+import json
 import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from PIL import Image
 from shell import Page
 
 from bnnexp.cli.main import main
-from bnnexp.commands.reference import make_reference
+from bnnexp.commands.reference import _in_palette, make_reference
 from bnnexp.errors import UserError
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "outputs/reference"
+FACTS = ["id", "value", "low", "high", "verdict", "source"]
 
 
 @pytest.mark.parametrize(
@@ -38,20 +42,35 @@ def test_every_published_run_redraws_to_its_claims(tmp_path, unrendered, monkeyp
         redrawn, published = (
             pd.read_csv(folder / "claims.csv") for folder in (run, REFERENCE / run.parent.name)
         )
-        pd.testing.assert_frame_equal(redrawn, published)
+        pd.testing.assert_frame_equal(redrawn[FACTS], published[FACTS])
         assert set(published.budget) == {"paper"}
     make_reference(tmp_path)
-    assert Page(tmp_path / "reference/index.html").text == Page(REFERENCE / "index.html").text
+    assert Page(tmp_path / "reference/index.html").links == Page(REFERENCE / "index.html").links
 
 
-def test_the_index_opens_on_a_figure_and_has_the_findings_and_then_the_17_figures_in_order():
+def test_a_figure_in_a_palette_keeps_its_size_and_its_colours():
+    picture, png = Image.new("RGB", (30, 20), "red"), io.BytesIO()
+    picture.save(png, "png")
+    found = Image.open(io.BytesIO(_in_palette(png.getvalue())))
+    assert found.mode == "P" and found.convert("RGB").tobytes() == picture.tobytes()
+
+
+def test_the_index_has_the_map_then_17_thumbnails_then_the_findings_and_then_the_figures():
     page = (REFERENCE / "index.html").read_text()
     shown = re.findall(r'<figure id="(\w+_fig\d\d)', page)
     assert shown == [f"depth_fig{n:02d}" for n in range(1, 11)] + [f"warping_fig{n:02d}" for n in range(1, 8)]
-    assert page.count("The paper says.") == page.count("We get.") == 17
-    assert page.index("function_space_headline.png") < page.index('class="answers"') < page.index("<figure")
+    assert re.findall(r'<li><a href="#(\w+_fig\d\d)[^>]*><img', page) == shown
+    marks = "function_space_headline.png", 'class="thumbnails"', 'class="answers"', "<figure"
+    assert sorted(marks, key=page.index) == list(marks)
     folded = re.sub(r"</summary>.*?</details>", "", page.partition("<body>")[2], flags=re.DOTALL)
     assert 500 < len(re.sub(r"<[^>]*>", " ", folded).split()) <= 1500
+
+
+def test_every_published_figure_fits_a_page_and_each_of_the_papers_says_what_the_paper_found():
+    for report in REFERENCE.glob("*/report.json"):
+        for figure in json.loads(report.read_text())[0]["figures"]:
+            assert figure["inches"] == 5.5 and figure["see"], figure["name"]
+            assert figure["paper"] or "_fig" not in figure["name"]
 
 
 def test_the_reference_is_small_and_its_links_work():

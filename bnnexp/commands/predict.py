@@ -100,7 +100,7 @@ def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
     frame.insert(0, "row", lines)
     if to:
         write_over(to, csv_text(frame).encode())
-        print(f"Saved {len(frame):,} predictions in {to}")
+        print(f"Saved {len(frame):,} prediction{'s' * (len(frame) != 1)} in {to}")
     else:
         _print(csv_text(frame, "\n").encode())
     return 0

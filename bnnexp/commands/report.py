@@ -123,7 +123,7 @@ def _hand_out(drafts: list[Path], to: Path, sections: list[dict[str, Any]]) -> N
     for draft in drafts:
         write_over(to / draft.name, draft.read_bytes())
     overview, count = sections[0]["overview"], sum(draft.suffix == ".pdf" for draft in drafts)
-    print(f"Saved {count} figures, as PDF and PNG, in {to}")
+    print(f"Saved {count} figure{'s' * (count != 1)}, as PDF and PNG, in {to}")
     print(f"The table is in {listed(overview['files'])}.")
     if figure := overview["figure"]:
         print(f"{figure['name']}.pdf: {figure['see']}")

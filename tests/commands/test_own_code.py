@@ -82,7 +82,8 @@ def test_an_exact_method_agrees_and_one_with_a_third_of_the_spread_differs(comma
 def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(command):
     methods = "meanfield", *(f"mine.py:{name}" for name in ("ensemble", "flat", "broken", "raises", "dies"))
     words = *RUN, "budget=smoke", f"method=[{','.join(methods)}]"
-    _, err = command(*words, status=1)
+    out, err = command(*words, status=1)
+    assert re.search(r"\b0 from the cache", out)
     for said in (
         r"flat.*mine.py, line 9\b.*\(5, 240\).*\(draws, 240, 1\)",
         r"broken.*mine.py, line 12\b.*NaN",

@@ -13,6 +13,7 @@ from bnnexp.inference.posterior import Posterior
 from bnnexp.inference.registry import Method
 from bnnexp.inference.rounds import best_of
 from bnnexp.inference.settings import Budget, Training
+from bnnexp.numerics.kernel.normals import normals
 from bnnexp.numerics.model import Model
 from bnnexp.numerics.model.growing import can_grow, grown, with_one_layer
 from bnnexp.numerics.model.likelihood import Bernoulli, FixedNoise, LearnedNoise
@@ -109,3 +110,18 @@ def test_a_large_full_covariance_does_not_end_below_the_mean_field_that_it_inclu
         kind(target, budget.training).fit_after([0], [diagonal])[0] for kind in (FullCovariance, Dense)
     )
     assert usual.diagnostics["elbo"] < diagonal.diagnostics["elbo"] < gentle.diagnostics["elbo"]
+
+
+def test_no_round_trains_on_the_noise_of_another_round_or_of_an_elbo(monkeypatch):
+    streams = {"batches": [], "fit": []}
+    for module, seen in streams.items():
+
+        def spy(rng, *shape, seen=seen):
+            seen.append(rng.bit_generator.state["state"]["state"])
+            return normals(rng, *shape)
+
+        monkeypatch.setattr(f"bnnexp.numerics.variational.{module}.normals", spy)
+    target = Target(model((1, 2, 1)), X, np.sin(X[:, 0]))
+    Method("meanfield").fit(target, Budget(training=Training(90, restarts=1)), 0)
+    training, elbos = streams.values()
+    assert len(set(training)) == len(training) >= 2 and elbos and not set(training) & set(elbos)

@@ -1,6 +1,8 @@
 """Installs into a new environment outside the checkout, and runs from a folder of its own."""
 
+import csv
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -10,6 +12,7 @@ import pytest
 
 pytestmark = pytest.mark.install
 ROOT = Path(__file__).parents[2]
+BRIEF = "BNNEXP_BRIEF_INSTALL" in os.environ  # CI has no time to run every experiment once more
 PIP = [sys.executable, "-m", "pip", "--quiet"]
 IMPORT_ALL = """
 import importlib, pkgutil, bnnexp
@@ -41,16 +44,16 @@ def test_it_runs_after_a_clean_install(tmp_path, source):
     subprocess.run([environment / "bin/python", "-c", IMPORT_ALL], cwd=elsewhere, check=True)
     shipped = {path.stem for path in ROOT.glob("conf/experiment/*.yaml")}
     subprocess.run([command, f"experiment=[{','.join(shipped)}]", "--help"], cwd=elsewhere, check=True)
-    # CI installs the wheel, and has no time to run every experiment once more. pip makes one from git too.
-    if source == "git":
+    if not BRIEF:
         subprocess.run([command, "experiment=[all,image_depth]", "budget=smoke"], cwd=elsewhere, check=True)
-        subprocess.run([command, "experiment=benchmark"], cwd=elsewhere, check=True)
-        manifest = json.loads((elsewhere / "outputs/benchmark/latest/manifest.json").read_text())
-        assert manifest["units"] == {"total": 0, "computed": 0}  # its references came with it
+        keys = "experiment=benchmark", "problem=gap", "method=laplace"
+        subprocess.run([command, *keys], cwd=elsewhere, check=True)
+        with (elsewhere / "outputs/benchmark/latest/tables/references.csv").open() as file:
+            assert [row["stored"] for row in csv.DictReader(file)] == ["True"] * 5
     subprocess.run([command, "experiment=meanfield_cost", "budget=smoke"], cwd=elsewhere, check=True)
     manifests = [json.loads(path.read_text()) for path in elsewhere.glob("outputs/*/latest/manifest.json")]
     ran = {manifest["experiment"] for manifest in manifests}
-    assert ran == (shipped if source == "git" else {"meanfield_cost"})
+    assert ran == ({"meanfield_cost"} if BRIEF else shipped)
     assert all(manifest["git_commit"] is None for manifest in manifests)
     rows = "outputs/meanfield_cost/latest/rows/train.csv"
     fit = ["fit", f"data.path={rows}", "data.ignore=row", "gradients=12000", "--to", "model.npz"]

@@ -8,6 +8,8 @@ import pytest
 from scipy import stats
 
 import bnnexp
+from bnnexp.errors import UserError
+from bnnexp.experiments.meanfield_cost.compute import plan
 from bnnexp.numerics.model.perceptron import Perceptron
 from bnnexp.warping.covariance_functions import CovarianceFunction
 from bnnexp.warping.function_prior import FunctionPrior
@@ -100,10 +102,13 @@ def test_a_mixtures_components_are_weighed_by_their_evidence(path, method):
 
 
 @pytest.mark.parametrize("method", ["langevin", "meanfield", "laplace"])
-def test_a_method_that_cannot_weigh_a_mixtures_components_is_refused(path, method):
+def test_a_method_that_cannot_weigh_a_mixtures_components_is_refused(path, configure, method):
     mixture = WeightMixture(
         np.full(2, 0.5), np.array([MEAN, -MEAN]), np.array([FACTOR] * 2), np.full(2, 1e-4)
     )
     path.write_bytes(prior_bytes(replace(PRIOR, density=mixture)))
     with pytest.raises(ValueError, match="method=nuts"):
         bnnexp.BayesianRegressor(prior=path, method=method).fit(X, Y)
+    np.savetxt(table := path.with_name("table.csv"), np.column_stack([X, Y]), delimiter=",")
+    with pytest.raises(UserError, match="method=nuts"):
+        plan(configure("meanfield_cost", f"data.path={table}", f"prior={path}", f"method={method}"))

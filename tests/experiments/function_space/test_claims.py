@@ -245,3 +245,13 @@ def test_a_quick_run_is_drawn_over_the_published_map_and_told_apart(config, conf
     ]
     figure.figure.draw_without_rendering()
     assert not is_crowded(figure.figure)
+
+
+@pytest.mark.parametrize("names", ["moons_relu_map,moons_relu_widths", "moons_relu_widths,moons_relu_map"])
+def test_two_series_of_one_problem_both_count_towards_a_verdict(configure, names):
+    config = configure("function_space", "budget=paper", f"series=[{names}]")
+    found = judged(config, made_up(config, meanfield="(rows < 500) * width / 1000 + (rows == 500) / width"))
+    each = [
+        found[f"further_with_width{end}"].verdict for end in ("_moons_relu_map", "_moons_relu_widths", "")
+    ]
+    assert each == ["supported", "contradicted", "inconclusive"]

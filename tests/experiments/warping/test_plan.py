@@ -1,8 +1,10 @@
+import re
 from dataclasses import replace
 
 import pytest
 
 from bnnexp.cli.keys import keys_of
+from bnnexp.cli.requests import Arguments, requests
 from bnnexp.errors import UserError
 from bnnexp.experiments.warping.compute import plan
 from bnnexp.experiments.warping.settings import AUTHORS
@@ -94,5 +96,7 @@ def test_it_takes_every_activation_of_fit(configure, activation):
 def test_intervals_that_look_like_a_box_are_refused_and_one_is_said_to_be_of_one_input(configure):
     with pytest.raises(UserError, match=r"dimensions.*'interval=\[-2, 2\]'"):
         configure("warping", "target=rbf", "interval=[[-2,2],[-2,2]]")
+    [request] = requests(Arguments({"experiment": "warping", "interval": "[[-2,2],[0,1]]"}))
+    assert len(request.variants) == 2 and re.match("Warning: .*dimensions", *request.notes)
     (note,) = plan(configure("warping", "target=rbf", "interval=[-2,2]")).notes
     assert "one input" in note and "[-2, 2]" in note
