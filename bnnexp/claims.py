@@ -112,7 +112,7 @@ class Rule:
         elif estimate.high <= self.above or self.below <= estimate.low:
             verdict = "contradicted"
         else:
-            reason = "the interval crosses the threshold"
+            reason = "its 95% interval allows either answer"
         numbers = estimate.value, estimate.low, estimate.high
         return Claim(self.id, self.statement, *numbers, str(self), verdict, reason, self.note, self.source)
 

@@ -174,8 +174,8 @@ def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> N
 
 
 def _summarise(runs: list[Run], out: Path) -> None:
-    computed, cached = sum(run.computed for run in runs), sum(run.cached for run in runs)
-    work = f"({computed} units computed, {cached} from the cache)"
+    cached, total = sum(run.cached for run in runs), sum(len(run.units) for run in runs)
+    work = f"({cached:,} of {total:,} computations came from the cache)"
     reported = [run.folder for run in runs if run.has_report]
     if len(runs) > 1 and reported:
         # The index lists only complete runs.

@@ -135,7 +135,7 @@ def _left_out(cell: Cell) -> list[str]:
     """Notes on the methods that do not fit. Raises `UserError` if none does."""
     if cell.methods and not cell.own_methods and not any(method for method, _ in cell.suited):
         raise UserError(f"{cell.suited[0][1]} Choose another method.")
-    return [why if method else f"Warning: {why} It is left out there." for method, why in cell.suited if why]
+    return [why if method else f"Warning: {why} So it is left out." for method, why in cell.suited if why]
 
 
 def plan_of(cells: Sequence[Cell]) -> Plan:

@@ -39,10 +39,13 @@ class Method:
     def suited_to(self, target: Target) -> tuple["Method | None", str]:
         """This method, its stand-in or none; and a sentence on why, unless it is this one."""
         if target.model.prior.is_mixture and self.name not in (REFERENCE, CONTROL):
-            return None, f"{self.name} cannot weigh a mixture prior's components, as method={REFERENCE} can."
+            return (
+                None,
+                f"The method {self.name} cannot weigh a mixture's components; method={REFERENCE} can.",
+            )
         if not (obstacle := self._declared("obstacle", lambda target: "")(target)):
             return self, ""
-        sentence = f"{self.name} {obstacle}."
+        sentence = f"The method {self.name} {obstacle}."
         if not (name := self._declared("STAND_IN")):
             return None, sentence
         other, why_not = Method(name).suited_to(target)

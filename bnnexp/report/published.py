@@ -54,7 +54,7 @@ class Published:
         """The published answer, unless the run's own starts in the same way."""
         if self.answer in ("", sentences(answer)[0]):
             return ""
-        return f"The published run, which is longer, says: {self.answer}"
+        return f"bnnexp's longer, published run says: {self.answer}"
 
 
 def disagreements(claims: list[Claim]) -> list[str]:

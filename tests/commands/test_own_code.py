@@ -83,7 +83,7 @@ def test_a_method_that_fails_is_named_with_its_line_and_the_others_are_kept(comm
     methods = "meanfield", *(f"mine.py:{name}" for name in ("ensemble", "flat", "broken", "raises", "dies"))
     words = *RUN, "budget=smoke", f"method=[{','.join(methods)}]"
     out, err = command(*words, status=1)
-    assert re.search(r"\b0 from the cache", out)
+    assert re.search(r"\(0 of .*cache", out)
     for said in (
         r"flat.*mine.py, line 9\b.*\(5, 240\).*\(draws, 240, 1\)",
         r"broken.*mine.py, line 12\b.*NaN",

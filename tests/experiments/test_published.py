@@ -66,7 +66,7 @@ def test_figure_7s_dominant_mode_sits_on_a_mode_of_the_picked_weight():
     )
     peaks = [line.get_xdata()[np.argmax(line.get_ydata())] for line in captioned.figure.axes[1].lines]
     single, dominant = ((values - peak).abs().lt(values.std() / 4).mean() for peak in peaks)
-    assert dominant > 5 * single and "all weights" in captioned.see
+    assert dominant > 5 * single and "all weights" in captioned.settings
 
 
 def test_figure_5_shows_every_bar_on_one_scale():

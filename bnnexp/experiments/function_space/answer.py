@@ -80,7 +80,6 @@ def _single_number(claims: dict[str, Claim]) -> dict[str, Any] | None:
         "verdict": claims[rule.id].verdict,
         "fails": any(own.verdict == "contradicted" for own in each),
         "shares": pd.Series([own.value for own in each]),
-        "least": rule.above,
     }
     return found if each else None
 
@@ -98,7 +97,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         "answer",
         varied=varied,
         trends=trends,
-        everywhere=all(_direction(claims, line) for line in decided),
+        decided=[bool(_direction(claims, line)) for line in decided],
         axes=_shared_ends(tables, lines),
         factors=_factors(tables, claims, lines),
         designs=[_design(claims, line) for line in varied if line.kind == "equal_weights"],

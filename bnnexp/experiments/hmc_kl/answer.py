@@ -2,7 +2,7 @@
 
 from bnnexp.claims import Claim
 from bnnexp.experiments.hmc_kl.config import Config
-from bnnexp.experiments.hmc_kl.words import PROSE, control
+from bnnexp.experiments.hmc_kl.words import PROSE
 from bnnexp.runner.tables import Tables, select
 
 
@@ -31,8 +31,10 @@ def _posterior(tables: Tables, claims: dict[str, Claim]) -> list[str]:
         return []
     first, last = gate.iloc[0], gate.iloc[-1]
     verdict = claims[f"full_size_halves_slope_{first.slope:g}"].verdict
+    accuracies = gate.reindex(columns=["accuracy_full", "accuracy_meanfield", "accuracy_chains"])
+    fitted, chains = accuracies.iloc[:, :2].max(axis=None), accuracies.accuracy_chains.min()
     return PROSE.paragraphs(
-        "answer_posterior", verdict=verdict, first=first, last=last, control=control(gate)
+        "answer_posterior", verdict=verdict, first=first, last=last, accuracy=fitted, chains=chains
     )
 
 

@@ -20,4 +20,5 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
         fits=fits,
         exact=exact,
         moved=moved,
+        width=config.width,
     )

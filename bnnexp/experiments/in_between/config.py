@@ -7,7 +7,7 @@ from bnnexp.runner.settings import Many, Settings
 
 
 class Config(Settings):
-    """Any predictive by construction, and uncertainty in a gap in the data (depth section 2.2)."""
+    """Can mean-field express any predictive distribution, and is it uncertain in a gap in the data?"""
 
     leading = ("depth", "width", "activation")
     main_figure = "in_between_bands"

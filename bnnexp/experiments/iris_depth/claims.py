@@ -77,8 +77,8 @@ def _by_elbo(rule: Rule) -> Rule:
     return replace(
         rule,
         id=f"{rule.id}_by_elbo",
-        statement=f"{rule.statement[:-1]}, when seeds are chosen by their ELBO and not by their test score.",
-        note="One reading of the paper's claim, with standardised inputs, that never looks at the test rows.",
+        statement=f"{rule.statement[:-1]}, with standardised inputs and seeds chosen by their ELBO.",
+        note="One reading of the paper's claim that never looks at the test rows.",
         source="ours",
     )
 
@@ -91,7 +91,7 @@ def _difference(summary: pd.DataFrame, preset: str, ranking: str, depth: int) ->
         return unavailable("needs depth=1" if depth == 1 else "needs a depth above 1")
     collapsed = kept.collapsed.sum()
     return over_repeats(differences(summary, preset, ranking)[depth]).with_reason(
-        f"{collapsed} of the {kept.kept.sum()} kept seeds lost a class" if collapsed else ""
+        f"{collapsed} of the {kept.kept.sum()} fits kept in all splits have collapsed" if collapsed else ""
     )
 
 

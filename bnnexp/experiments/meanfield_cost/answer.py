@@ -19,6 +19,7 @@ def _verdict_table(outcome: Outcome) -> list[str]:
         "verdicts",
         rows=rows,
         headings=[HEADINGS[aspect] for aspect in outcome.aspects],
+        tolerances=[aspect.tolerance for aspect in outcome.aspects],
         unit=UNITS[outcome.currency],
         has_depths=outcome.summary.depth.nunique() > 1,
     )

@@ -90,7 +90,7 @@ NORMAL = Rule(
 NOT_NORMAL = replace(
     NORMAL,
     id="marginals_not_normal_abs",
-    statement="For the absolute values, the diagonal prior's value at one input is not normal.",
+    statement="For the absolute values, the diagonal prior's value at one input is clearly non-Gaussian.",
     statistic=f"the {DISTANCE}",
     above=NORMAL.below,
     below=math.inf,
@@ -125,8 +125,7 @@ def nearer_in_shape(cases: str) -> Rule:
     subject, worst = (KINDS[cases], "worst row's ") if cases in KINDS else (f"In the {case_label(cases)}", "")
     return Rule(
         f"nearer_than_rescaled_{cases}",
-        f"{subject}, the diagonal prior's covariance has more of the target's pattern than that of N(0, I), "
-        "whatever the size of either.",
+        f"{subject}, the diagonal prior is nearer than N(0, I) once both are rescaled.",
         f"the {worst}{ERROR} once multiplied by its best factor, the diagonal prior's over that of N(0, I),",
         below=1,
         note=f"Section 4.3 compares the heatmaps of Figure 6. {BY_EYE}",

@@ -73,7 +73,7 @@ def functions(config: Config, tables: Tables) -> CaptionedFigure:
         parts.share_y(line[1:])
         line[2].tick_params(labelleft=False)
     ratios = {block.setting: select(block.errors, prior="diagonal")["variance_ratio"] for block in blocks}
-    drawn, claims = _tables(tables, "functions"), ("nearer_than_scaled_", "nearer_than_rescaled_")
+    drawn, claims = _tables(tables, "functions"), ["nearer_than_"]
     return PROSE.figure("warping_fig06_warped", figure, drawn, claims, config=config, variance_ratios=ratios)
 
 
