@@ -22,7 +22,11 @@ FACTS = ["id", "value", "low", "high", "verdict", "source"]
 
 @pytest.mark.parametrize(
     ("heading", "verdict"),
-    [("Agrees with the paper", "supported"), ("Goes against it", "contradicted"), ("Unsettled", "inconclusive")],
+    [
+        ("Agrees with the paper", "supported"),
+        ("Goes against it", "contradicted"),
+        ("Unsettled", "inconclusive"),
+    ],
 )
 def test_each_finding_in_the_readme_stands_under_the_verdict_of_its_published_claims(heading, verdict):
     lists = re.findall(rf"\*\*{heading}\.\*\*\n\n(.*?)\n\n", (ROOT / "README.md").read_text(), re.DOTALL)

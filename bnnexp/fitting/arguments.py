@@ -54,9 +54,9 @@ def takes_the_keys(*but: str) -> Callable[[C], C]:
     def decorate(kind: Any) -> Any:
         lines = (f"{name}: {meaning}.".replace("null", "None") for name, (_, meaning) in keys.items())
         filled = (
-            textwrap.fill(line, 100, initial_indent=" " * 8, subsequent_indent=" " * 12) for line in lines
+            textwrap.fill(line, 100, initial_indent=" " * 4, subsequent_indent=" " * 8) for line in lines
         )
-        kind.__doc__ = (kind.__doc__ or "").replace("{keys}", "\n".join(filled).lstrip())
+        kind.__doc__ = inspect.cleandoc(kind.__doc__ or "").replace("{keys}", "\n".join(filled).lstrip())
         kind.__init__, kind.__init__.__signature__ = __init__, signature
         return kind
 

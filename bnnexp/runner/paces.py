@@ -16,7 +16,7 @@ from bnnexp.runner.pool import Step
 
 TABLE = Path(__file__).with_name("paces.csv")
 
-Kind = tuple[str, str]  # the run, as in "hmc_kl quick", and what the step does there
+StepKind = tuple[str, str]  # the run, as in "hmc_kl quick", and what the step does there
 
 
 def in_order(steps: Iterable[Step]) -> list[Step]:
@@ -26,7 +26,7 @@ def in_order(steps: Iterable[Step]) -> list[Step]:
     return [by_key[key] for key in order if key in by_key]
 
 
-def kinds_of(steps: Iterable[Step]) -> dict[Step, Kind]:
+def kinds_of(steps: Iterable[Step]) -> dict[Step, StepKind]:
     """A step that may have nothing to do is less likely to after each such step before it."""
     waits: dict[str, int] = {}
     kinds = {}
@@ -42,7 +42,7 @@ def estimated_seconds(step: Step) -> float:
 
 
 @cache
-def measured() -> Mapping[Kind, float]:
+def measured() -> Mapping[StepKind, float]:
     """With the median over all runs as that of the run "", for a run that was not measured."""
     with TABLE.open(newline="") as file:
         paces = {(row["run"], row["step"]): float(row["pace"]) for row in csv.DictReader(file)}

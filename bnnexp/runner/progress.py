@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from tqdm import tqdm
 
 from bnnexp.runner import machine, paces
-from bnnexp.runner.paces import Kind
+from bnnexp.runner.paces import StepKind
 from bnnexp.runner.pool import Step
 
 PLAIN_INTERVAL = 15.0
@@ -26,7 +26,7 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} minutes" if seconds < 2 * 3600 else f"{seconds / 3600:.0f} hours"
 
 
-def _expected_seconds(step: Step, kind: Kind) -> float:
+def _expected_seconds(step: Step, kind: StepKind) -> float:
     """On the machine where the paces were measured."""
     known, unlikely = paces.measured(), step.conditional and not step.usual
     pace = known.get(kind, known.get(("", kind[1]), float(not unlikely)))
@@ -66,13 +66,13 @@ class Progress:
             self.bar = _Bar(total=100, bar_format="{percentage:3.0f}%|{bar}| {desc}", leave=False)
             self._show()
 
-    def _by_kind(self, seconds: dict[Step, float]) -> dict[Kind, float]:
-        sums: dict[Kind, float] = defaultdict(float)
+    def _by_kind(self, seconds: dict[Step, float]) -> dict[StepKind, float]:
+        sums: dict[StepKind, float] = defaultdict(float)
         for step, own in seconds.items():
             sums[self.kinds[step]] += own
         return sums
 
-    def _paces(self, seen: dict[Step, float]) -> dict[Kind, float]:
+    def _paces(self, seen: dict[Step, float]) -> dict[StepKind, float]:
         """The seconds taken for each one expected. A kind that has hardly run goes by the others."""
         taken, expected = self._by_kind(seen), self._by_kind({step: self.expected[step] for step in seen})
         # A mean of logarithms, so that one kind's surprise is not taken for the machine's speed.

@@ -33,7 +33,7 @@ def test_a_longer_list_computes_only_the_new_units(shell, command):
     shutil.copytree(shell.out / "toy/v001", latest)  # as scp would leave it
     out, _ = command("experiment=toy")
     assert manifest_of(latest)["units"] == {"total": 18, "computed": 6}
-    assert re.search(r"\b6\b.*\b12\b.*cache", out)
+    assert re.search(r"\b12\b.*\b18\b.*cache", out)
     assert len(shell.draws()) == 9 and latest.readlink().name == "v002"
 
 

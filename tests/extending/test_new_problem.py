@@ -46,6 +46,4 @@ def test_function_space_runs_and_draws_it(added, command, shell):
     assert list(distances.index) == [1, 2] and (distances.meanfield < distances.prior / 2).all()
     exact = pd.read_csv(run / "tables/bands.csv").query("method == 'nuts' and x < 0.8 and x > -0.8")
     assert np.abs(exact["mean"] - exact.x).max() < 0.3
-    assert (
-        len(list(run.glob("figures/*.png"))) == 4 and "a short line (tanh)" in Page(run / "report.html").text
-    )
+    assert len(list(run.glob("figures/*.png"))) == 4 and "short_line (tanh)" in Page(run / "report.html").text

@@ -54,7 +54,7 @@ def test_a_gap_or_a_new_label_widens_the_interval_by_what_it_hides():
 
 def test_one_wild_cell_is_named_and_spoils_nothing_and_a_far_row_is_wide_but_finite():
     with pytest.warns(UserWarning, match="row 7: 'a'.*99999"):
-        model = fitted(LINE + NOISE / 10, X.assign(a=X.a.mask(X.index == 7, 99999)))
+        model = fitted(LINE + NOISE / 10, X.assign(a=X.a.mask(X.index == 7, 99999)), gradients=600_000)
     assert np.abs(model.predict(X[TEST]) - LINE[TEST]).mean() < 0.06
     rows = pd.DataFrame({"a": [0, 0], "b": [0, 1e7]})
     (_, (near, far)), (_, (low, high)) = (

@@ -55,7 +55,8 @@ def test_leaving_one_out_by_arviz_matches_the_closed_form(linear):
     precision = np.linalg.inv(PRIOR + 25 * np.eye(50))
     errors, variances = precision @ (Y - Y.mean()) / np.diag(precision), 1 / np.diag(precision)
     exact = stats.norm(0, np.sqrt(variances)).logpdf(errors).sum()
-    assert arviz.loo(linear.to_arviz(X, Y))["elpd_loo"] == pytest.approx(exact, abs=0.3)
+    found = arviz.loo(linear.to_arviz(X, Y))
+    assert (found.elpd if hasattr(found, "elpd") else found["elpd_loo"]) == pytest.approx(exact, abs=0.3)
     with pytest.raises(ValueError, match="both X and y"):
         linear.to_arviz(X)
 

@@ -34,7 +34,7 @@ def test_the_arguments_are_the_keys_of_the_command_line():
     assert BayesianRegressor().get_params() == expected
     assert BayesianClassifier().get_params() | {"noise": "auto", "bounds": "auto"} == expected
     assert [expected[name] for name in ("method", "depth", "width", "random_state")] == ["langevin", 2, 16, 0]
-    assert all(f"\n        {name}: " in BayesianRegressor.__doc__ for name in expected)
+    assert all(f"\n    {name}: " in BayesianRegressor.__doc__ for name in expected)
     with pytest.raises(TypeError, match="noise"):
         BayesianClassifier(noise=1.0)
 

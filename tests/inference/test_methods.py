@@ -35,15 +35,16 @@ def exact(noise):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["laplace", "low_rank"])
-def test_linear_regression_has_its_exact_posterior(method):
+# Adam's last steps leave a low-rank fit's variances up to 15% off. Mean-field's would be over 90% off.
+@pytest.mark.parametrize(("method", "error"), [("laplace", 0.09), ("low_rank", 0.2)])
+def test_linear_regression_has_its_exact_posterior(method, error):
     posterior, (mean, covariance) = fitted(method), exact(0.5)
     whitened = np.linalg.solve(np.linalg.cholesky(covariance), (posterior.arrays["draws"] - mean).T)
     # 4,000 draws give a mean within 0.016 and a variance within 0.022, at one standard error.
     np.testing.assert_allclose(whitened.mean(axis=1), 0, atol=0.06)
-    np.testing.assert_allclose(np.cov(whitened), np.eye(4), atol=0.09)
+    np.testing.assert_allclose(np.cov(whitened), np.eye(4), atol=error)
     np.testing.assert_allclose(
-        predict(posterior, X).spread[:, 0] ** 2, np.diag(DESIGN @ covariance @ DESIGN.T), rtol=0.1
+        predict(posterior, X).spread[:, 0] ** 2, np.diag(DESIGN @ covariance @ DESIGN.T), rtol=error
     )
     assert not posterior.reason
 

@@ -27,9 +27,8 @@ def test_a_quick_verdict_is_never_firmer_than_the_published_one_and_never_borrow
     assert (shown.verdict, shown.published) == ("inconclusive" if earlier == "inconclusive" else own, earlier)
     assert ("too short" in shown.reason) == (own == "inconclusive" != earlier)
     assert bool(disagreements([shown])) == ({own, earlier} == {"supported", "contradicted"})
-    assert (
-        replace(shown, verdict=own, reason=claim.reason, published="") == claim == Published().beside(claim)
-    )
+    restored = replace(shown, verdict=own, reason=claim.reason, published="")
+    assert repr(restored) == repr(claim) == repr(Published().beside(claim))  # a value may be NaN
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,7 @@ def test_the_two_designs_are_not_pooled_and_the_papers_has_its_control(config):
     assert [claims[name].verdict for name in names] == ["contradicted", "supported", "contradicted"]
     assert [claims[name].source for name in names] == ["paper", "paper", "ours"]
     first, table, design, *_ = answer(config, tables, claims)
-    assert re.search("grows[^.]*depth[^.]*width[^.]*falls[^.]*rows", first) and "nearer still" in design
+    assert re.search("grows[^.]*depth[^.]*width[^.]*falls[^.]*data", first) and "nearer still" in design
     assert cells_of(table)[1][1:] == [f"×{factor**0.7:.2g}" for factor in (4, 4, 40 / 340)]
 
 

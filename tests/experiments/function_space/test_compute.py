@@ -165,7 +165,7 @@ def test_on_a_wide_table_a_large_network_is_left_to_the_methods_that_take_it(con
     keys = "function_space", f"data.path={path}", "largest=10000", "depth=1"
     found = plan(configure(*keys, "series=gap_tanh_one_width"))
     assert found.inputs.cells[-1].built_in == ["nuts", "meanfield", "prior"]
-    assert any(note.startswith("Warning: full") and "5,000" in note for note in found.notes)
+    assert any(note.startswith("Warning: ") and "full" in note and "5,000" in note for note in found.notes)
     assert found.inputs.cells[-1].split.overlap == pytest.approx(0.25, abs=0.1)
     with pytest.raises(UserError, match="Lower widths"):
         plan(configure(*keys, "series=gap_tanh_widths", "widths=1024"))

@@ -88,7 +88,7 @@ def test_no_restart_of_a_small_sharp_posterior_fails(configure, tmp_path):
 def test_chains_that_did_not_mix_are_stated_and_labels_stay_text(configure, tmp_path):
     labels = ["$\\frac{a$", "${x}", "_b"]
     frame = pd.DataFrame({"$x^$": np.linspace(0, 1, 60), "y": np.resize(labels, 60)})
-    config, tables = tiny_run(configure, tmp_path, frame, "ess=1000")
+    config, tables = tiny_run(configure, tmp_path, frame, "ess=1000", "chains=2", "gradients=1000")
     assert tables["summary"].reference[0] != "mixed" and "not mix" in claims.findings(config, tables)[-1]
     np.testing.assert_allclose(tables["predictions"][[f"p_{label}" for label in labels]].sum(axis=1), 1)
     names, figure = drawn(config, tables)

@@ -176,5 +176,5 @@ def test_the_answer_gives_a_lead_that_survives_at_one_setting_alone(configure):
         for tables in (at_settings(behind), at_settings(behind, {AUTHORS: ahead_in_one}))
     )
     assert sentences(never[0])[0] != sentences(once[0])[0]
-    assert [row[1:4] for row in cells_of(never[1])[1:]] == [["2.00", "1.00", "no"]] * 4
-    assert ["authors" in row[3] for row in cells_of(once[1])[1:]] == [False, False, True, False]
+    assert [row[1:] for row in cells_of(never[1])[1:]] == [["2.00", "10", "1.00", "no"]] * 4
+    assert re.search(r"authors[^.]*\b1\b[^.]*\b4\b", once[0]) and "authors" not in never[0]
