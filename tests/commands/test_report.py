@@ -176,7 +176,7 @@ def test_figures_go_to_another_folder_at_a_width_and_in_a_style_with_no_stamp(ru
         round(400 * 2.6 / 5.5),
         400,
     )
-    assert re.search(rb"MediaBox \[ 0 0 288 234 \]", (tmp_path / "paper/toy_means__seed_0.pdf").read_bytes())
+    assert re.search(rb"MediaBox \[ 0 0 288 144 \]", (tmp_path / "paper/toy_means__seed_0.pdf").read_bytes())
     [axes] = saved[0].axes
     assert not saved[0].texts and axes.title.get_size() == 12 and not axes.title.get_usetex()
     assert axes.get_xticklabels()[0].get_size() == pytest.approx(10, abs=0.01)

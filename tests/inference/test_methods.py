@@ -35,7 +35,7 @@ def exact(noise):
 
 
 @pytest.mark.slow
-# Adam's last steps leave a low-rank fit's variances up to 15% off. Mean-field's would be over 90% off.
+# Adam's last steps leave a low-rank fit's variances up to 15% off.
 @pytest.mark.parametrize(("method", "error"), [("laplace", 0.09), ("low_rank", 0.2)])
 def test_linear_regression_has_its_exact_posterior(method, error):
     posterior, (mean, covariance) = fitted(method), exact(0.5)
