@@ -172,10 +172,7 @@ def test_figures_go_to_another_folder_at_a_width_and_in_a_style_with_no_stamp(ru
     assert {path.name for path in (tmp_path / "paper").iterdir()} == {
         path.name for path in run.glob("figures/*")
     }
-    assert matplotlib.image.imread(tmp_path / "paper/toy_means__seed_0.png").shape[:2] == (
-        round(400 * 2.6 / 5.5),
-        400,
-    )
+    assert matplotlib.image.imread(tmp_path / "paper/toy_means__seed_0.png").shape[:2] == (200, 400)
     assert re.search(rb"MediaBox \[ 0 0 288 144 \]", (tmp_path / "paper/toy_means__seed_0.pdf").read_bytes())
     [axes] = saved[0].axes
     assert not saved[0].texts and axes.title.get_size() == 12 and not axes.title.get_usetex()
