@@ -2,7 +2,7 @@
 experiment: function_space
 budget: paper
 seed: 0
-workers: 1
+workers: null
 device: cpu
 cache: true
 label: null

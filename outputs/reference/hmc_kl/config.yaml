@@ -5,17 +5,18 @@ seed: 0
 workers: null
 device: cpu
 cache: true
-protocol: [paper, controlled, full_size, one_width]
+label: null
+protocol: [paper, full_size]
 depth: null
 default_depths:
   paper: [1, 2, 3, 4, 5, 6, 8]
-  controlled: [1, 2, 3, 4, 5, 6]
   full_size: [1, 2, 3, 4, 5, 6]
+activation: leaky
 slope: null
 default_slopes:
   paper: [0.0, 0.5, 1.0]
   full_size: [0.0]
-prior: [fan_in, unit]
+prior_scale: 1.0
 weights: null
 width: null
 data:
@@ -39,7 +40,6 @@ data:
 repeats: null
 default_repeats:
   paper: 20
-  controlled: 4
   full_size: 4
 draws: null
 max_steps: 3000

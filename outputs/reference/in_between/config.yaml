@@ -5,6 +5,7 @@ seed: 0
 workers: null
 device: cpu
 cache: true
+label: null
 depth: [1, 2, 4]
 width: 12
 activation: relu

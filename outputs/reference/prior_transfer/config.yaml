@@ -5,11 +5,12 @@ seed: 0
 workers: null
 device: cpu
 cache: true
+label: null
 row: [relu_rbf, sigmoid_periodic, sigmoid_rbf]
 prior:
   name: [diagonal, low_rank]
   path: null
-inference: [meanfield, whitened, nuts]
+inference: [meanfield, full, nuts]
 points: 8
 noise: null
 repeats: 24

@@ -5,6 +5,7 @@ seed: 0
 workers: null
 device: cpu
 cache: true
+label: null
 depth: [1, 3, 5, 10]
 activation: [linear, leaky]
 width: 16

@@ -5,6 +5,7 @@ seed: 0
 workers: null
 device: cpu
 cache: true
+label: null
 preset: ours
 activation: null
 target:
