@@ -230,8 +230,8 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
             cache = stack.enter_context(_cache(out, config.cache, [p for _, plans in planned for p in plans]))
             runs.extend(_open(request, plans, out) for request, plans in planned)
             _print_notes(runs)
-            kinds = {key: run.request.kind for run in reversed(runs) for key in run.units}
-            missing = missing_steps([unit for run in runs for unit in run.units.values()], cache, kinds)
+            owners = {key: run.request.experiment.name for run in reversed(runs) for key in run.units}
+            missing = missing_steps([unit for run in runs for unit in run.units.values()], cache, owners)
             for own in runs:
                 own.cached = len(own.units.keys() - {step.key for step in missing})
             if launcher and missing:

@@ -16,7 +16,7 @@ from bnnexp.runner.pool import Step
 
 TABLE = Path(__file__).with_name("paces.csv")
 
-StepKind = tuple[str, str]  # the run, as in "hmc_kl quick", and what the step does there
+StepKind = tuple[str, str]  # the experiment, and what the step does there
 
 
 def in_order(steps: Iterable[Step]) -> list[Step]:
@@ -32,7 +32,10 @@ def kinds_of(steps: Iterable[Step]) -> dict[Step, StepKind]:
     kinds = {}
     for step in in_order(steps):
         waits[step.key] = step.conditional * (1 + max((waits.get(need, 0) for need in step.needs), default=0))
-        kinds[step] = step.run, f"{step.function} {waits[step.key]}" if step.conditional else step.function
+        kinds[step] = (
+            step.experiment,
+            f"{step.function} {waits[step.key]}" if step.conditional else step.function,
+        )
     return kinds
 
 
@@ -43,9 +46,9 @@ def estimated_seconds(step: Step) -> float:
 
 @cache
 def measured() -> Mapping[StepKind, float]:
-    """With the median over all runs as that of the run "", for a run that was not measured."""
+    """With the median over all experiments under the name "", for one that was not measured."""
     with TABLE.open(newline="") as file:
-        paces = {(row["run"], row["step"]): float(row["pace"]) for row in csv.DictReader(file)}
+        paces = {(row["experiment"], row["step"]): float(row["pace"]) for row in csv.DictReader(file)}
     everywhere = defaultdict(list)
     for (_, step), pace in paces.items():
         everywhere[step].append(pace)

@@ -23,7 +23,7 @@ class Step:
     conditional: bool = False
     optional: bool = False  # whether those that need it go on if it fails
     usual: float | None = None
-    run: str = ""  # the experiment and the budget, which with the function's name say how long it takes
+    experiment: str = ""  # which with the function's name says what such steps have taken
     function: str = ""
 
 
@@ -31,7 +31,7 @@ class Skipped(Failure):
     """The outcome of a step that never started, because of another's failure."""
 
 
-def step_of(unit: Unit, cache: Cache, run: str = "") -> Step:
+def step_of(unit: Unit, cache: Cache, experiment: str = "") -> Step:
     return Step(
         unit.key,
         unit.label,
@@ -42,19 +42,19 @@ def step_of(unit: Unit, cache: Cache, run: str = "") -> Step:
         unit.conditional,
         unit.optional,
         unit.usual,
-        run,
+        experiment,
         f"{unit.function.__module__.rpartition('.')[2]}.{unit.function.__name__}",
     )
 
 
-def missing_steps(units: Iterable[Unit], cache: Cache, runs: Mapping[str, str] | None = None) -> list[Step]:
+def missing_steps(units: Iterable[Unit], cache: Cache, owners: Mapping[str, str] | None = None) -> list[Step]:
     """A step for each unit that the cache lacks: the longest first, so that the workers end together.
 
-    `runs` has the name of each unit's run, by its key.
+    `owners` has each unit's experiment, by its key.
     """
     missing = [unit for unit in with_needs(units).values() if not cache.holds(unit)]
     longest_first = sorted(missing, key=lambda unit: -unit.seconds)
-    return [step_of(unit, cache, (runs or {}).get(unit.key, "")) for unit in longest_first]
+    return [step_of(unit, cache, (owners or {}).get(unit.key, "")) for unit in longest_first]
 
 
 def execute(

@@ -49,11 +49,6 @@ class Request:
     notes: tuple[str, ...] = ()  # on how its arguments and its config file were read
 
     @property
-    def kind(self) -> str:
-        """Under which the times of such runs are known, as in "hmc_kl quick"."""
-        return f"{self.experiment.name} {self.variants[0].config.budget}"
-
-    @property
     def uses_cuda(self) -> bool:
         return any(variant.config.device == "cuda" for variant in self.variants)
 

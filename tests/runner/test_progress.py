@@ -81,12 +81,12 @@ def test_one_kinds_surprise_is_hardly_expected_of_the_others():
     assert after(tasks, [*[10] * 5, 300])[0].seconds_left(1) == pytest.approx(100, rel=0.2)
 
 
-def test_a_run_starts_from_its_measured_paces_or_else_from_those_of_other_runs(monkeypatch, tmp_path):
-    (table := tmp_path / "paces.csv").write_text("run,step,pace\na,fit,0.1\nb,fit,0.5\nc,fit,3\n")
+def test_a_run_starts_from_its_measured_paces_or_else_from_those_of_other_experiments(monkeypatch, tmp_path):
+    (table := tmp_path / "paces.csv").write_text("experiment,step,pace\na,fit,0.1\nb,fit,0.5\nc,fit,3\n")
     monkeypatch.setattr(paces, "TABLE", table)
     monkeypatch.setattr(paces, "measured", paces.measured.__wrapped__)
-    for run, function, seconds in ("a", "fit", 10), ("new", "fit", 50), ("a", "new", 100):
-        step = replace(task(0, 100), run=run, function=function)
+    for experiment, function, seconds in ("a", "fit", 10), ("new", "fit", 50), ("a", "new", 100):
+        step = replace(task(0, 100), experiment=experiment, function=function)
         assert after([step], [])[0].seconds_left(1) == pytest.approx(seconds)
 
 
