@@ -49,6 +49,11 @@ class FileKeys(TableKeys):
     def options(self, group: str) -> Options:
         return replace(super().options(group), case=self.case, new_labels=self.new_labels)
 
+    @property
+    def given(self) -> list[str]:
+        """The keys that differ from their defaults."""
+        return [key for key, usual in type(self)() if getattr(self, key) != usual]
+
 
 class DataKeys(FileKeys):
     path: Annotated[str | None, Text] = Field(

@@ -23,11 +23,6 @@ class SplitKeys(DataKeys):
         default="drop", description="drop such test rows as equal a training row, or keep a split whole"
     )
 
-    @property
-    def given(self) -> list[str]:
-        """The keys that differ from their defaults."""
-        return [key for key, usual in SplitKeys() if getattr(self, key) != usual]
-
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         for key in ("test_path", "test_rows"):

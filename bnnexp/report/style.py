@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, YELLOW, GREY = COLOURS = (
     "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#666666",
 )  # fmt: skip
+PROBLEM_COLOURS = tuple(own for own in COLOURS if own != YELLOW)  # which is too faint for a line
 
 # Labels hold the user's text. Matplotlib's own font has no Chinese, Japanese or Korean, so it falls back on
 # those of these that are installed; naming an absent one would log a warning.

@@ -16,12 +16,19 @@ from bnnexp.experiments.benchmark.prose import PROSE
 from bnnexp.experiments.benchmark.ranking import DISTANCES, Board, Measure, geometric_mean
 from bnnexp.report.axes import cost_axis, legend
 from bnnexp.report.methods import MethodStyle, styles_of
-from bnnexp.report.style import COLOURS, GREY, LEGEND_INCHES, TEXT_WIDTH, YELLOW, CaptionedFigure, page_panels
+from bnnexp.report.style import (
+    GREY,
+    LEGEND_INCHES,
+    PROBLEM_COLOURS,
+    TEXT_WIDTH,
+    CaptionedFigure,
+    page_panels,
+)
 from bnnexp.runner.tables import Tables, select
 
 TITLES = ("Predictions on\nheld-out rows", "Uncertainty on\nheld-out rows", "Uncertainty away\nfrom the data")
 MOST_SWEEPS = 4
-PROBLEM_COLOURS, PROBLEM_MARKERS = [colour for colour in COLOURS if colour != YELLOW], "osD^v<>ph"
+PROBLEM_MARKERS = "osD^v<>ph"
 
 
 def _distance_axis(axes: Axes, measure: Measure, shown: pd.Series) -> None:

@@ -59,7 +59,6 @@ def _described(problem: Planned) -> Iterator[dict[str, Any]]:
             "stored": problem.stored,
             "tests": standard.tests if standard else "",
             "rows": target.rows,
-            "network": target.label,
             "parameters": target.size,
             "noise": settings.noise if isinstance(settings.noise, float) else np.nan,
             "overlap": cell.split.overlap,

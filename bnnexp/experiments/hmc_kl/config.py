@@ -78,10 +78,8 @@ class Config(Settings):
     def _fits_together(self) -> Self:
         if self.weights and self.width:
             raise ValueError("weights and width both set the networks' size; give only one of them")
-        if self.data.path is None:
-            for key, value in self.data:
-                if value != DataKeys.model_fields[key].default:
-                    raise ValueError(f"data.{key} needs data.path, the table to read")
+        if self.data.path is None and (given := self.data.given):
+            raise ValueError(f"data.{given[0]} needs data.path, the table to read")
         return self
 
     @property

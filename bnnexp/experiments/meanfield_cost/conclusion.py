@@ -118,7 +118,7 @@ def _parts(config: Config, outcome: Outcome) -> Iterator[tuple[str, str, dict[st
     yield "convergence", "convergence", _convergence(outcome, config.chains)
 
 
-def conclusion_table(config: Config, outcome: Outcome, recommendation: str = "") -> pd.DataFrame:
+def conclusion_table(config: Config, outcome: Outcome, recommendation: str) -> pd.DataFrame:
     shared = {"has_depths": outcome.summary.depth.nunique() > 1, "pooled": outcome.pooled_depths}
     rows = [
         (aspect, PROSE.text(section, **shared, **values))

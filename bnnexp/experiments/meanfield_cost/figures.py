@@ -16,7 +16,7 @@ from bnnexp.experiments.meanfield_cost.views import UNITS, Outcome
 from bnnexp.inference.methods import REFERENCE
 from bnnexp.report.axes import cost_axis, depth_axis, legend, open_point
 from bnnexp.report.methods import styles_of
-from bnnexp.report.style import GREY, CaptionedFigure, page_panels
+from bnnexp.report.style import GREY, LEGEND_INCHES, CaptionedFigure, page_panels
 from bnnexp.runner.tables import Tables
 
 TITLES = ("Predictions on\nheld-out rows", "Uncertainty on\nheld-out rows", "Uncertainty on\nshifted rows")
@@ -52,7 +52,7 @@ def _distance_panel(axes: Axes, outcome: Outcome, aspect: Aspect, has_depths: bo
 
 def _legend_inches(methods: int) -> float:
     """Of a legend in four columns, with three entries beside the methods'."""
-    return 0.17 * -(-(methods + 3) // 4)
+    return LEGEND_INCHES * -(-(methods + 3) // 4)
 
 
 def _distances(outcome: Outcome, has_depths: bool) -> CaptionedFigure:

@@ -20,7 +20,7 @@ from bnnexp.reasons import Code
 from bnnexp.report.axes import cost_axis, legend
 from bnnexp.report.methods import style_of, styles_of
 from bnnexp.report.overview import Overview, Setting
-from bnnexp.report.style import GREY, CaptionedFigure, page_panels
+from bnnexp.report.style import GREY, LEGEND_INCHES, CaptionedFigure, page_panels
 
 FARTHEST = 10.0  # a greater distance is drawn here, so that it does not flatten the others
 MARKERS = "os^Dv<>phP"
@@ -104,7 +104,7 @@ def _figure(table: pd.DataFrame, cost: str, aspects: Sequence[Aspect]) -> Captio
         marker=fits.setting.map(markers) if several else [styles[method].marker for method in fits.method],
     )
     lines = -(-len(styles) // 4) + several * sum(1 + label.count("\n") for label in labels)
-    figure, [row] = page_panels(1, len(aspects), 2.4 + 0.17 * lines)
+    figure, [row] = page_panels(1, len(aspects), 2.4 + LEGEND_INCHES * lines)
     for axes, aspect, title in zip(row, aspects, TITLES, strict=False):
         _panel(axes, fits, aspect)
         axes.set_title(title)

@@ -27,7 +27,7 @@ def outcome_of(table):
 @pytest.fixture
 def said(config):
     """The conclusion's sentences, by aspect."""
-    return lambda table: conclusion_table(config, outcome_of(table)).set_index("aspect").sentence
+    return lambda table: conclusion_table(config, outcome_of(table), "").set_index("aspect").sentence
 
 
 @pytest.mark.parametrize(

@@ -29,20 +29,14 @@ from bnnexp.experiments.function_space.prose import PROSE
 from bnnexp.experiments.function_space.views import Line
 from bnnexp.report.published import PUBLISHED
 from bnnexp.report.style import (
-    BLUE,
-    GREEN,
     GREY,
     LEGEND_INCHES,
-    ORANGE,
-    PURPLE,
-    SKY,
-    VERMILION,
+    PROBLEM_COLOURS,
     CaptionedFigure,
     page_panels,
 )
 from bnnexp.runner.tables import Tables, select
 
-COLOURS = BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY  # of the problems, in their order
 TITLES = {"depth": "Deeper networks", "width": "Wider networks", "rows": "More data"}
 FAINT: dict[str, Any] = {"alpha": 0.35, "zorder": 1}
 BOLD: dict[str, Any] = {
@@ -88,7 +82,7 @@ def _map(tables: Tables, means: pd.DataFrame, region: str) -> tuple[Figure, dict
     """With any published map underneath; and what its caption needs to know."""
     own, published = _drawn(means, region), tables.get(f"{PUBLISHED}means")
     earlier = {} if published is None else _drawn(published, region)
-    colours = dict(zip(dict.fromkeys(map(line_name, [*earlier, *own])), cycle(COLOURS), strict=False))
+    colours = dict(zip(dict.fromkeys(map(line_name, [*earlier, *own])), cycle(PROBLEM_COLOURS), strict=False))
     layers = [
         (line, rows, {"color": colours[line_name(line)]} | style)
         for lines, style in ((earlier, FAINT), (own, BOLD if earlier else {}))

@@ -14,7 +14,7 @@ def check(config: Config, tables: Tables) -> list[Claim]:
     claims = []
     for slope in config.slopes_of("paper"):
         claims += curve_claims(config, tables, slope)
-    # A protocol that was not run keeps its rows, but not one for each slope of the other.
+    # If full_size was not run it keeps its claims, but not one for each slope of the other protocol.
     for slope in config.slopes_of("full_size") if "full_size" in config.protocol else [0.0]:
         claims += symmetric_claims(config, tables, slope)
     return claims
