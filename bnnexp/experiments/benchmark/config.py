@@ -18,6 +18,11 @@ class BenchmarkData(SplitKeys):
         default=None, description="a folder with the UCI tables or with FashionMNIST; null fetches them once"
     )
 
+    @property
+    def given(self) -> list[str]:
+        """Of those that describe a table of the user's."""
+        return [key for key in super().given if key != "dir"]
+
 
 class _Chosen(MethodKeys):
     suite: Many[Literal["small", "uci", "images"]] | None = Field(
