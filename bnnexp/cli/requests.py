@@ -101,7 +101,7 @@ def _given(arguments: Arguments, file: UserConfig, keys: dict[str, Key], owner: 
 def _lists_of_lists(given: dict[str, list[Any]], keys: dict[str, Key], arguments: Arguments) -> Iterator[str]:
     """Warnings for a sweep such as interval=[[0,1],[2,3]], which reads like one value in two dimensions."""
     for name, values in given.items():
-        if keys[name].sequence and len(values) > 1 and not arguments.multirun:
+        if keys[name].sequence and len(values) > 1 and name in arguments.texts and not arguments.multirun:
             meaning = f"{name} is one list, and never one for each of several dimensions"
             if any(values.count(value) > 1 for value in values):
                 raise UserError(

@@ -144,6 +144,8 @@ def _launch(runs: list[Run], missing: list[Step], launcher: Launcher, cache: Cac
 
 
 def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> None:
+    if not runs:
+        return
     publishing = {
         Step(
             str(run.folder.path),

@@ -41,7 +41,7 @@ class Method:
         if target.model.prior.is_mixture and self.name not in (REFERENCE, CONTROL):
             return (
                 None,
-                f"The method {self.name} cannot weigh a mixture's components; method={REFERENCE} can.",
+                f"The method {self.name} cannot weigh the components of a mixture prior, as NUTS can.",
             )
         if not (obstacle := self._declared("obstacle", lambda target: "")(target)):
             return self, ""

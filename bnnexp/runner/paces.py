@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
-from statistics import median
+from statistics import median_low
 
 from bnnexp.runner.pool import Step
 
@@ -52,4 +52,4 @@ def measured() -> Mapping[StepKind, float]:
     everywhere = defaultdict(list)
     for (_, step), pace in paces.items():
         everywhere[step].append(pace)
-    return paces | {("", step): median(own) for step, own in everywhere.items()}
+    return paces | {("", step): median_low(own) for step, own in everywhere.items()}

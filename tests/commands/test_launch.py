@@ -108,6 +108,7 @@ def test_results_that_nfs_still_takes_for_missing(shell, command, monkeypatch, i
     monkeypatch.setattr("bnnexp.cli.dispatch.hydra_launcher", lambda arguments: InTurn())
     if status:
         monkeypatch.setattr(launch, "NFS_SECONDS", 0.1)
+        monkeypatch.setattr("sys.stderr.isatty", lambda: True)  # whose bar has no work left to show
     _, err = command("experiment=toy", "size=1,2", "repeats=1", "--multirun", status=status)
     assert ("nodes" in err) == bool(status) and len(shell.cached()) == 4
 

@@ -82,7 +82,9 @@ def test_one_kinds_surprise_is_hardly_expected_of_the_others():
 
 
 def test_a_run_starts_from_its_measured_paces_or_else_from_those_of_other_experiments(monkeypatch, tmp_path):
-    (table := tmp_path / "paces.csv").write_text("experiment,step,pace\na,fit,0.1\nb,fit,0.5\nc,fit,3\n")
+    (table := tmp_path / "paces.csv").write_text(
+        "experiment,step,pace\na,fit,0.1\nb,fit,0.5\nc,fit,3\nd,fit,40\n"
+    )
     monkeypatch.setattr(paces, "TABLE", table)
     monkeypatch.setattr(paces, "measured", paces.measured.__wrapped__)
     for experiment, function, seconds in ("a", "fit", 10), ("new", "fit", 50), ("a", "new", 100):

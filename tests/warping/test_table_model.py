@@ -107,8 +107,8 @@ def test_a_method_that_cannot_weigh_a_mixtures_components_is_refused(path, confi
         np.full(2, 0.5), np.array([MEAN, -MEAN]), np.array([FACTOR] * 2), np.full(2, 1e-4)
     )
     path.write_bytes(prior_bytes(replace(PRIOR, density=mixture)))
-    with pytest.raises(ValueError, match="method=nuts"):
+    with pytest.raises(ValueError, match=f"{method}.*mixture.*NUTS"):
         bnnexp.BayesianRegressor(prior=path, method=method).fit(X, Y)
     np.savetxt(table := path.with_name("table.csv"), np.column_stack([X, Y]), delimiter=",")
-    with pytest.raises(UserError, match="method=nuts"):
+    with pytest.raises(UserError, match=f"{method}.*mixture.*NUTS"):
         plan(configure("meanfield_cost", f"data.path={table}", f"prior={path}", f"method={method}"))

@@ -93,6 +93,7 @@ def cost_figure(board: Board, name: str = "benchmark_cost") -> CaptionedFigure |
             strip.tick_params(left=not costs, bottom=False)
             strip.spines.left.set_visible(not costs)
         for axes in filter(None, (costs, strip)):
+            axes.xaxis.label.set_fontsize("small" if costs and strip else "medium")
             _distance_axis(axes, measure, fits[measure.column])
     first = figure.axes[0]
     first.set_ylabel("distance from NUTS")

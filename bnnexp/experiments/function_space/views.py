@@ -14,6 +14,7 @@ from bnnexp.runner.tables import Tables, select
 CELL = list(Member._fields)
 REGION_NAMES = {"data": "on the data", "away": "away from the data"}
 REMARKS = {"equal_weights": "fixed parameter count", "control": "at the deepest network's width"}
+OUTSIDE_A_MAP = {"one_width": "at one width", "widths": "over a range of widths"}
 
 
 def problem_label(series: Series) -> str:
@@ -43,8 +44,8 @@ class Line(NamedTuple):
     @property
     def label(self) -> str:
         """No two lines along one axis have the same."""
-        networks = self.series.networks * (self.series.networks != "map")
-        return ", ".join(filter(None, [series_label(self.series), REMARKS.get(self.kind, networks)]))
+        remark = REMARKS.get(self.kind) or OUTSIDE_A_MAP.get(self.series.networks)
+        return ", ".join(filter(None, [series_label(self.series), remark]))
 
     def of(self, table: pd.DataFrame) -> pd.DataFrame:
         """Its rows of `series` or `means`."""

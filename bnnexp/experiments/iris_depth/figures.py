@@ -22,7 +22,7 @@ DIFFERENCE = "mean-field − full (nats)"
 
 
 def _title(preset: str) -> str:
-    return preset if preset in JUDGED else f"{preset} (not judged)"
+    return f"preset={preset}" + "\n(not judged)" * (preset not in JUDGED)
 
 
 def _best_tenth(axes: Axes, summary: pd.DataFrame, preset: str, split: int) -> None:
