@@ -5,6 +5,7 @@ import pandas as pd
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.runner.tables import Tables
 
+LAST_FORMAT = 2
 ROWS = {"moons": 500, "gap": 40, "diabetes": 342, "cancer": 469}
 OVERLAPS = {name: 100 / ROWS[name] for name in ("diabetes", "cancer")}
 LINES = {"width": "depth", "weights": "equal_weights", "widths": "width"}  # by the last word of a series
@@ -19,8 +20,6 @@ def _with_prior_and_rows(table: pd.DataFrame) -> pd.DataFrame:
 
 def migrate(version: int, tables: Tables) -> Migrated:
     """A series was one line, only the gap had points to draw, and splits counted as independent."""
-    if version > 2:
-        return Migrated(tables)
     names = tables.keys() & {"distances", "references", "series", "bands"}
     tables = tables | {name: _with_prior_and_rows(tables[name]) for name in names}
     series = tables["series"]

@@ -8,6 +8,7 @@ from bnnexp.migrations.configs import RETIRED
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.runner.tables import Tables, select
 
+LAST_FORMAT = 2
 PROTOCOLS = RETIRED["hmc_kl"].values
 # A run has these claims even if it did not run their protocol.
 CLAIMS = (
@@ -53,5 +54,4 @@ def _without_retired(stored: Migrated) -> Migrated:
 
 
 def migrate(version: int, tables: Tables) -> Migrated:
-    stored = _from_format_1(tables) if version == 1 else Migrated(tables)
-    return _without_retired(stored) if version <= 2 else stored
+    return _without_retired(_from_format_1(tables) if version == 1 else Migrated(tables))

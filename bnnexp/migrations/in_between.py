@@ -3,6 +3,8 @@
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.runner.tables import Tables
 
+LAST_FORMAT = 1
+
 
 def migrate(version: int, tables: Tables) -> Migrated:
-    return Migrated(tables, ("objective_prefers_narrow",) if version == 1 else ())
+    return Migrated(tables, ("objective_prefers_narrow",))

@@ -7,6 +7,8 @@ from bnnexp.migrations.migrated import Migrated
 from bnnexp.reasons import Code, Reason
 from bnnexp.runner.tables import Tables
 
+LAST_FORMAT = 2
+
 
 def _from_format_1(summary: pd.DataFrame) -> pd.DataFrame:
     if "reference" not in summary:
@@ -45,8 +47,6 @@ def _long(summary: pd.DataFrame) -> pd.DataFrame:
 
 def migrate(version: int, tables: Tables) -> Migrated:
     """Their reasons were sentences, and their verdicts were judged again whenever they were drawn."""
-    if version > 2:
-        return Migrated(tables)
     summary = _from_format_1(tables["summary"]) if version == 1 else tables["summary"]
     for name in ("doubt", "shifted_doubt"):
         words = summary[name].fillna("").astype(str)

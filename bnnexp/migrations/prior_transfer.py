@@ -3,6 +3,8 @@
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.runner.tables import Tables
 
+LAST_FORMAT = 2
+
 
 def migrate(version: int, tables: Tables) -> Migrated:
     """The method `full` was called `whitened` here."""

@@ -5,8 +5,10 @@ import pandas as pd
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.runner.tables import Tables
 
+LAST_FORMAT = 1
 
-def _from_format_1(tables: Tables) -> Migrated:
+
+def migrate(version: int, tables: Tables) -> Migrated:
     moments = tables["prior_moments"]
     if 16 not in set(moments.width):
         # Each matrix of the prior multiplies an entry's variance by the width times 0.23².
@@ -18,7 +20,3 @@ def _from_format_1(tables: Tables) -> Migrated:
     return Migrated(
         tables | {"untrained_networks": tables["networks"][:0]}, ("growth_learned", "blocks_learned")
     )
-
-
-def migrate(version: int, tables: Tables) -> Migrated:
-    return _from_format_1(tables) if version == 1 else Migrated(tables)

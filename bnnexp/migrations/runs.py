@@ -1,7 +1,8 @@
 """Run folders of older formats, as the experiments read them today.
 
-An experiment whose tables have changed has a module of its own name here, with `migrate(version, tables)`. It
-takes the stored format and one variant's tables, and gives a `Migrated`. Nothing else registers it.
+An experiment whose tables have changed has a module of its own name here, and nothing else registers it. Its
+`LAST_FORMAT` is the newest format that needs a change. Its `migrate(version, tables)` takes the stored format
+and one variant's tables, and gives a `Migrated`.
 
 Two releases wrote format 1. A folder of the first lacks some tables and columns, which is how it is known.
 """
@@ -12,7 +13,6 @@ from importlib.util import find_spec
 from typing import Any
 
 from bnnexp.migrations.migrated import Migrated
-from bnnexp.runner.folder import FORMAT_VERSION
 from bnnexp.runner.tables import Tables
 
 WITHDRAWN = "Over the whole posterior, depth makes mean-field cheaper"
@@ -20,10 +20,10 @@ WITHDRAWN = "Over the whole posterior, depth makes mean-field cheaper"
 
 def migrated(manifest: Mapping[str, Any], tables: Tables) -> Migrated:
     """One variant's tables."""
-    version, module = manifest["format_version"], f"{__package__}.{manifest['experiment']}"
-    if version == FORMAT_VERSION or not find_spec(module):
-        return Migrated(tables)
-    return import_module(module).migrate(version, tables)
+    version, name = manifest["format_version"], f"{__package__}.{manifest['experiment']}"
+    if find_spec(name) and version <= (module := import_module(name)).LAST_FORMAT:
+        return module.migrate(version, tables)
+    return Migrated(tables)
 
 
 def migrated_section(section: dict[str, Any]) -> dict[str, Any]:

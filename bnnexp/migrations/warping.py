@@ -3,8 +3,10 @@
 from bnnexp.migrations.migrated import Migrated
 from bnnexp.runner.tables import Tables
 
+LAST_FORMAT = 1
 
-def _from_format_1(tables: Tables) -> Migrated:
+
+def migrate(version: int, tables: Tables) -> Migrated:
     if "pair_errors" not in tables or "settings_pair_errors" in tables:
         return Migrated(tables)
     names = "hypernetwork", "measures", "weight_summary"
@@ -14,7 +16,3 @@ def _from_format_1(tables: Tables) -> Migrated:
         ("pairs_", "hypernetwork_", "weights_", "adjacent_", "nearer_", "marginals_"),
         {"warping_settings": "This older run has only its own setting."},
     )
-
-
-def migrate(version: int, tables: Tables) -> Migrated:
-    return _from_format_1(tables) if version == 1 else Migrated(tables)
