@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.likelihood import Moments, Regression
+from bnnexp.numerics.model.likelihood import Moments, WithMasses
 from bnnexp.numerics.model.link import ATOM, Link, noise_floor, resolution
 from bnnexp.numerics.model.quantiles import mixture_quantile
 from bnnexp.numerics.scaling import Scaling, rounded
@@ -83,7 +83,7 @@ def _floor(link: Link, y: Floats) -> float:
 
 
 @dataclass(frozen=True)
-class MixtureNoise(Regression):
+class MixtureNoise(WithMasses):
     """Three Student's t on the link's latent scale. All that falls beyond a bound is observed on it.
 
     The parameter is the logarithm of the reach, which is the unit of the minor components' offsets and of
@@ -240,6 +240,17 @@ class MixtureNoise(Regression):
         below, side = (log_weights + _log_below(t)).exp().sum(1).mean(0), self.side(values)
         below = torch.where(side == 0, below, (below + (side > 0)) / 2)
         return torch.where(self._outside(values), values > self.bounds[1], below).numpy()
+
+    def masses(self, outputs: Tensor, parameters: Tensor) -> Floats:
+        """Of the lower bound and of the upper."""
+        found = np.zeros((outputs.shape[1], 2))
+        for side, bound in enumerate((self.low, self.high)):
+            if bound is not None:
+                # Half of a bound's probability lies between its cdf and the nearer end.
+                found[:, side] = 2 * np.abs(
+                    self.cdf(outputs, parameters, np.full(len(found), float(bound))) - side
+                )
+        return found
 
     def quantiles(self, outputs: Tensor, parameters: Tensor, levels: Sequence[float]) -> Floats:
         # Single precision is the outputs' own, and quick.

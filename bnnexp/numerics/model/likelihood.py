@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from bnnexp.numerics.gaussian import Floats
-from bnnexp.numerics.model.prediction import ClassPrediction, Prediction, ValuePrediction
+from bnnexp.numerics.model.prediction import ClassPrediction, MassPrediction, Prediction, ValuePrediction
 from bnnexp.numerics.model.quantiles import mixture_quantile
 from bnnexp.numerics.scaling import Scaling
 
@@ -27,8 +27,8 @@ LOG_NOISE_SD = 1.5
 class Likelihood(ABC):
     """How an observation depends on a network's outputs.
 
-    A subclass is a frozen dataclass, and a saved model keeps its `name` and its fields. Every method takes
-    `outputs` (..., rows, outputs), and the likelihood's own `parameters` (..., size).
+    A subclass is a frozen dataclass, and a saved model keeps its `name` and its fields. In every method,
+    `outputs` are (..., rows, outputs), and the likelihood's own `parameters` are (..., size).
     """
 
     name: ClassVar[str]
@@ -174,7 +174,7 @@ class Moments(NamedTuple):
 class Regression(Likelihood):
     """For one numeric target. In `moments`, `cdf` and `quantiles` the draws are the first axis."""
 
-    prediction = ValuePrediction
+    prediction: ClassVar[type[ValuePrediction]] = ValuePrediction
 
     @classmethod
     def scaling(cls, standard: Scaling) -> Scaling:
@@ -206,6 +206,22 @@ class Regression(Likelihood):
         cdf = np.full(len(mean), np.nan) if y is None else self.cdf(outputs, parameters, y)
         quantiles = self.quantiles(outputs, parameters, levels) if len(levels) else mean[:, :0]
         return ValuePrediction(mean, spread, *self.losses(outputs, parameters, y), sd, cdf, quantiles, centre)
+
+
+class WithMasses(Regression):
+    """A regression in which some values have a probability of their own."""
+
+    prediction = MassPrediction
+
+    @abstractmethod
+    def masses(self, outputs: Tensor, parameters: Tensor) -> Floats:
+        """The mixture's probability of each such value, (rows, values)."""
+
+    def predictive(
+        self, outputs: Tensor, parameters: Tensor, y: Floats | None, levels: Sequence[float]
+    ) -> MassPrediction:
+        plain = super().predictive(outputs, parameters, y, levels)
+        return MassPrediction(**plain.arrays(), masses=self.masses(outputs, parameters))
 
 
 class NormalNoise(Regression):

@@ -13,6 +13,7 @@ from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.scaling import Scaling
 
 _LEVELS = (np.arange(200) + 0.5) / 200
+_LEAST_SD = float(np.finfo(np.float32).tiny)  # a row that is certain to lie on a bound has none
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +124,10 @@ class ValuePrediction(Prediction):
 
     def total_variation(self, other: Self) -> Floats:
         """Of normals with the same moments: E[tanh(|log p/q|/2)] under their even mixture, over quantiles."""
-        y = np.hstack([own.mean + own.sd * stats.norm.ppf(_LEVELS) for own in (self, other)])
-        log_ratio = stats.norm.logpdf(y, self.mean, self.sd) - stats.norm.logpdf(y, other.mean, other.sd)
-        return np.tanh(np.abs(log_ratio) / 2).mean(axis=1)
+        normals = [(own.mean, np.maximum(own.sd, _LEAST_SD)) for own in (self, other)]
+        y = np.hstack([mean + sd * stats.norm.ppf(_LEVELS) for mean, sd in normals])
+        log_p, log_q = (stats.norm.logpdf(y, *normal) for normal in normals)
+        return np.tanh(np.abs(log_p - log_q) / 2).mean(axis=1)
 
     def columns(self, labels: Sequence[str]) -> dict[str, Floats]:
         return {"mean": self.mean[:, 0], "sd": self.sd[:, 0], "epistemic_sd": self.epistemic_sd}
@@ -143,3 +145,18 @@ class ValuePrediction(Prediction):
             centre=centre + scale * self.centre,
             quantiles=centre + scale * self.quantiles,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class MassPrediction(ValuePrediction):
+    """Of a target for which some values, such as its bounds, have a probability of their own."""
+
+    masses: Floats  # (rows, values)
+
+    def total_variation(self, other: ValuePrediction) -> Floats:
+        """At most the probability that the two do not share on those values.
+
+        Near a mass that is almost 1, normals of very different widths describe almost the same prediction.
+        """
+        shared = np.minimum(self.masses, other.masses).sum(axis=1) if isinstance(other, MassPrediction) else 0
+        return np.minimum(ValuePrediction.total_variation(self, other), np.maximum(1 - shared, 0))

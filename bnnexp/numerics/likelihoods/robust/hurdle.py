@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.likelihoods.robust.student import StudentNoise
-from bnnexp.numerics.model.likelihood import Moments
+from bnnexp.numerics.model.likelihood import Moments, WithMasses
 from bnnexp.numerics.model.link import ATOM
 from bnnexp.numerics.model.quantiles import mixture_below
 
@@ -21,7 +21,7 @@ LEAST_TAIL = 1e-6
 
 
 @dataclass(frozen=True)
-class Hurdle(StudentNoise):
+class Hurdle(WithMasses, StudentNoise):
     """The third output is the logit that the value is not the `common` one, and so follows the Student's t.
 
     At the common value, the log density is the logarithm of its probability.
@@ -68,6 +68,9 @@ class Hurdle(StudentNoise):
     def _chance(self, outputs: Tensor) -> Floats:
         """That a row has another value than the common one, (rows,)."""
         return outputs[..., 2].sigmoid().mean(0).numpy()
+
+    def masses(self, outputs: Tensor, parameters: Tensor) -> Floats:
+        return 1 - self._chance(outputs)[:, None]
 
     def moments(self, outputs: Tensor, parameters: Tensor) -> Moments:
         """But for the spread, a draw's chance and its Student's t are taken as independent."""
