@@ -69,7 +69,7 @@ def thinned_to_fit(sampler: Sampler, model: Model, chains: int) -> Sampler:
     if not model.network.large:
         return sampler
     sparser = math.ceil(sampler.draws / max(2, kept_draws(model) // (2 * max(4, chains))))
-    return replace(sampler, draws=sampler.draws // sparser, thin=sampler.thin * sparser)
+    return replace(sampler, draws=max(2, sampler.draws // sparser), thin=sampler.thin * sparser)
 
 
 def cost(target: Target, gradients: float, draws: int) -> tuple[float, int]:

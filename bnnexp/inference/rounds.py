@@ -26,7 +26,7 @@ from bnnexp.runner.unit import Arrays, Cost
 
 RATE_DECAY = 0.7  # from one round to the next
 MAX_BATCH = 8192
-EPOCHS = 20
+EPOCHS, LEAST_EPOCHS = 20, 5  # in a round; the rate decays once an epoch
 ELBO_DRAWS = 1000
 START_SD = 1e-2
 USUAL_ROUNDS = 3  # for the estimate of a run's time
@@ -111,15 +111,20 @@ class Rounds(ABC):
         """Any budget holds two rounds."""
         return min(self.first_round, self.training.steps // 3)
 
+    @property
+    def batches(self) -> int:
+        """In a pass over the rows."""
+        return math.ceil(self.target.rows / MAX_BATCH)
+
     def of_fits(self, index: NDArray[np.intp]) -> Self:
         return replace(self, target=self.target.of_fits(index))
 
     def schedule(self, number: int) -> Schedule:
-        rows, steps = self.target.rows, self.first_steps << number
+        passes = math.ceil((self.first_steps << number) / self.batches)
         # Equal batches, since a last one of a few rows would give a wild step.
-        batches = math.ceil(rows / MAX_BATCH)
-        passes, batch = math.ceil(steps / batches), math.ceil(rows / batches)
-        epochs = max(count for count in range(1, EPOCHS + 1) if passes % count == 0)
+        batch = math.ceil(self.target.rows / self.batches)
+        # The most epochs among those that leave the fewest passes over.
+        epochs = min(range(EPOCHS, min(LEAST_EPOCHS, passes) - 1, -1), key=lambda count: passes % count)
         rate, samples = self.first_rate() * RATE_DECAY**number, self.samples(batch)
         return Schedule(
             epochs, rate, decays=True, batch=batch, passes=passes // epochs, samples=samples, beta2=0.99
@@ -127,8 +132,7 @@ class Rounds(ABC):
 
     def gradients(self, steps: float) -> int:
         """What so many steps of one fit cost, in gradients on all rows."""
-        schedule = self.schedule(0)
-        return round(steps * schedule.samples / math.ceil(self.target.rows / MAX_BATCH))
+        return round(steps * self.schedule(0).samples / self.batches)
 
     def train_round(self, number: int, seeds: Sequence[int], start: Start) -> list[Trained]:
         family, schedule, device = Family(self.covariance), self.schedule(number), self.training.device

@@ -2,7 +2,7 @@
 
 After each stage their pooled draws say whether another is needed. Where they will not mix, `pooling` takes
 over. The units of a stage that is not needed return at once. No chain's own work depends on the others, so
-a run with more chains finds these in the cache.
+a run with more chains finds these in the cache, unless the network is so large that they share its memory.
 """
 
 import math

@@ -62,7 +62,7 @@ class FullCovariance(Dense):
         """
         diagonal, own = MeanField(self.target, self.training), [seed_from(seed, "fitted") for seed in seeds]
         earlier = [
-            {"gradients": diagonal.fitting_steps, "elbo": fit.diagnostics["elbo"]} for fit in diagonals
+            {"gradients": diagonal.fitting_gradients, "elbo": fit.diagnostics["elbo"]} for fit in diagonals
         ]
         return self.fit_from([[seed] for seed in own], diagonal.fitted_means(own), earlier)
 

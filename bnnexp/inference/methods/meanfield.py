@@ -41,6 +41,11 @@ class MeanField(Rounds):
     def fitting_steps(self) -> int:
         return self.first_steps // 5
 
+    @property
+    def fitting_gradients(self) -> int:
+        """On all rows."""
+        return round(self.fitting_steps / self.batches)
+
     def means_after(self, steps: int, seeds: Sequence[int]) -> NDArray[np.float32]:
         """Random means after about so many steps on the likelihood alone, (fits, size)."""
         first = self.schedule(0)
@@ -66,13 +71,15 @@ def fit_each(
     restarts = [[seed_from(seed, "meanfield", restart) for restart in range(count)] for seed in seeds]
     every, (owners, numbers) = np.ravel(restarts), np.indices((len(seeds), count)).reshape(2, -1)
     means = rounds.of_fits(owners).means_after(0, every.tolist())
-    sds, gradients = np.full_like(means, START_SD), rounds.fitting_steps * (count // 2)
+    sds, gradients = np.full_like(means, START_SD), rounds.fitting_gradients * (count // 2)
     # From random means the prior can switch units off before they have learnt anything.
     if (odd := numbers % 2 == 1).any():
         means[odd] = rounds.of_fits(owners[odd]).fitted_means(every[odd].tolist())
     if (third := numbers % 4 == 2).any() and can_grow(target.model):
         means[third], sds[third] = rounds.of_fits(owners[third]).grown_starts(every[third].tolist())
-        gradients += int(third[:count].sum()) * (rounds.fitting_steps + rounds.gradients(rounds.first_steps))
+        gradients += int(third[:count].sum()) * (
+            rounds.fitting_gradients + rounds.gradients(rounds.first_steps)
+        )
     return rounds.fit(restarts, Start(means, sds), [{"gradients": gradients}] * len(seeds))
 
 
