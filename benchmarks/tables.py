@@ -27,10 +27,15 @@ SOURCES = {
 }
 
 
-def outside_file(*parts: str) -> Path:
-    """Below the folder that BNNEXP_TEST_DATA names. Without it, the benchmark ends and says what it needs."""
+def if_present(*parts: str) -> Path | None:
+    """Below the folder that BNNEXP_TEST_DATA names."""
     folder = os.environ.get("BNNEXP_TEST_DATA")
-    if not folder or not (path := Path(folder, *parts)).is_file():
+    return Path(folder, *parts) if folder and Path(folder, *parts).exists() else None
+
+
+def outside_file(*parts: str) -> Path:
+    """Without it, the benchmark ends and says what it needs."""
+    if (path := if_present(*parts)) is None:
         raise SystemExit(
             f"This benchmark needs {'/'.join(parts)}, which comes from {SOURCES[parts[0]]}. "
             "Set BNNEXP_TEST_DATA to a folder that holds it under that path."

@@ -1,6 +1,5 @@
 """What is timed, and how."""
 
-import os
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import make_moons
 
+from benchmarks.tables import if_present
 from bnnexp.numerics.mcmc.settings import Sampler
 from bnnexp.numerics.mcmc.target_chain import new_chain
 from bnnexp.numerics.model import Model
@@ -63,16 +63,10 @@ def figure_6(depth: int, weights: int = 1000, rows: int = 500) -> Workload:
     return Workload((2, *[width_for(weights, depth, 2, 1)] * depth, 1), x.astype("f"), y.astype("f"))
 
 
-def _if_present(*parts: str) -> Path | None:
-    """Outside data, for which a timing has generated rows to take instead."""
-    folder = os.environ.get("BNNEXP_TEST_DATA")
-    return Path(folder, *parts) if folder and Path(folder, *parts).exists() else None
-
-
 def concrete() -> tuple[NDArray[np.float32], NDArray[np.float32], str]:
     """824 standardised rows, as many as a run trains on, and where they came from."""
     rng = np.random.default_rng(0)
-    if path := _if_present("uci", "concrete", "data.txt"):
+    if path := if_present("uci", "concrete", "data.txt"):
         rows, source = rng.permutation(np.loadtxt(path)), "concrete"
     else:
         rows, source = rng.normal(size=(1030, 9)), "generated rows of concrete's shape"
@@ -88,7 +82,7 @@ def curve() -> tuple[NDArray[np.float32], NDArray[np.float32]]:
 
 def small_moons(sizes: tuple[int, ...]) -> tuple[Workload, NDArray[np.float32], str]:
     """A network on 100 rows, 60 rows to predict at, and where they came from."""
-    if folder := _if_present("numpyro"):
+    if folder := if_present("numpyro"):
         train, test = (
             np.loadtxt(Path(folder, f"moons_{name}.csv"), "f", delimiter=",", skiprows=1)
             for name in ("train", "test")

@@ -13,7 +13,10 @@ STEPS, DRAWS = 2000, 1000
 
 def ivon(task: bnnexp.Task, seed: int, rate: float = 0.1, hessian: float = 1.0) -> Callable[[Tensor], Tensor]:
     network, rows = task.network(), len(task.x)
-    weights = list(network.parameters())
+    weights = [weight for weight in network.parameters() if weight.requires_grad]
+    for weight in weights:
+        if not weight.any():  # the prior has no slope at zero
+            torch.nn.init.normal_(weight, std=1e-3)
     # Its weight decay is the prior's precision over the number of rows, and the prior's slope gives that.
     slopes = torch.autograd.grad(task.log_prior(network), weights)
     groups = [

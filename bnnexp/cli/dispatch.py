@@ -10,9 +10,10 @@ from bnnexp.cli import fitting, user_config
 from bnnexp.cli import help as help_text
 from bnnexp.cli.compared import compared
 from bnnexp.cli.launcher import hydra_launcher
-from bnnexp.cli.overrides import split, typed_path
+from bnnexp.cli.overrides import split
 from bnnexp.cli.requests import Arguments, chosen, requests, stored_request
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 from bnnexp.runner.files import out_of_space
 from bnnexp.runner.folder import RunFolder
 

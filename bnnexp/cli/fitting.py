@@ -6,10 +6,11 @@ from typing import Any
 from bnnexp.cli.compose import validated
 from bnnexp.cli.help import by_need, key_lines
 from bnnexp.cli.keys import defaults_of, keys_of
-from bnnexp.cli.overrides import check_code_is_typed, split, suggestion, typed_path, values_of
+from bnnexp.cli.overrides import check_code_is_typed, split, suggestion, values_of
 from bnnexp.cli.user_config import UserConfig
 from bnnexp.errors import UserError
 from bnnexp.fitting.keys import FitKeys, PredictKeys
+from bnnexp.paths import typed_path
 from bnnexp.runner.settings import Group
 
 FIT = "bnnexp fit data.path=TABLE [key=value ...] [--config FILE] --to MODEL.npz"

@@ -5,8 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import accumulate, islice
-from os.path import exists, expanduser
-from pathlib import Path
+from os.path import exists
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -16,13 +15,9 @@ from hydra.errors import HydraException
 from bnnexp.cli.config_limits import MAX_DEPTH
 from bnnexp.cli.keys import Key
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 
 MAX_JOBS = 1000
-
-
-def typed_path(text: str) -> Path:
-    # Path.expanduser would raise on an unknown user.
-    return Path(expanduser(text))  # noqa: PTH111
 
 
 def split(arguments: list[str]) -> dict[str, str]:
@@ -88,7 +83,7 @@ def _texts(key: Key, text: str, multirun: bool) -> list[Any]:
         raise UserError(f"lists of names cannot be swept, as in {text}; run one command for each")
     if multirun and re.fullmatch(r"range\([0-9, ]+\)", text) and (override := parse(text)):
         return [str(value) for value in _alternatives(text, override)]
-    if exists(expanduser(text)) and not key.many:  # noqa: PTH110, PTH111
+    if exists(typed_path(text)) and not key.many:  # noqa: PTH110
         return [text]
     listed = text[:1] + text[-1:] == "[]" and (key.many or "," in text)
     if not (listed or multirun or key.many):

@@ -125,8 +125,9 @@ def _variant(experiment: Experiment, config: Settings, swept: dict[str, Any]) ->
     )
 
 
-def _variants(experiment: Experiment, given: dict[str, list[Any]]) -> tuple[Variant, ...]:
-    keys = keys_of(experiment.schema, given)
+def _variants(
+    experiment: Experiment, given: dict[str, list[Any]], keys: dict[str, Key]
+) -> tuple[Variant, ...]:
     merged = {
         name: [[item for value in values for item in _listed(value)]]
         if keys[name].many and len(values) > 1
@@ -151,9 +152,10 @@ def _check_budget(arguments: Arguments, file: UserConfig, experiment: Experiment
         )
 
 
-def _jobs(experiment: Experiment, given: dict[str, list[Any]], multirun: bool) -> tuple[Settings, ...]:
+def _jobs(
+    experiment: Experiment, given: dict[str, list[Any]], keys: dict[str, Key], multirun: bool
+) -> tuple[Settings, ...]:
     """Under --multirun a list is split into jobs as a sweep is, so that a config file can feed a cluster."""
-    keys = keys_of(experiment.schema, given)
     apart = {
         name: [
             [own] if isinstance(own, list) and own else own
@@ -175,7 +177,8 @@ def requests(arguments: Arguments) -> list[Request]:
         refuse_retired(experiment.name, arguments.texts)
         current, note = migrated_config(experiment.name, written.values)
         file = UserConfig(current, written.spelling)
-        given = _given(arguments, file, keys_of(experiment.schema, [*file.values, *arguments.texts]), name)
+        keys = keys_of(experiment.schema, [*file.values, *arguments.texts])
+        given = _given(arguments, file, keys, name)
         if by_all:
             budgets = given.get("budget", [resolve(experiment, {}).budget])
             given["budget"] = [
@@ -184,16 +187,16 @@ def requests(arguments: Arguments) -> list[Request]:
             if not given["budget"]:
                 continue
         _check_budget(arguments, file, experiment)
-        jobs = _jobs(experiment, given, arguments.multirun)
+        jobs = _jobs(experiment, given, keys, arguments.multirun)
         words = [f"{key}={text}" for key, text in arguments.texts.items() if key != "experiment"]
         command = shlex.join(["bnnexp", f"experiment={name}", *words, *arguments.flags])
-        variants = _variants(experiment, given)
+        variants = _variants(experiment, given, keys)
         flat = [values_in(variant.config) for variant in variants]
         for key, meaning in keys_of(experiment.schema).items():
             check_code_is_typed(key, meaning, [values.get(key) for values in flat], arguments.texts)
         for variant in variants:
             variant.config.check_whole()
-        notes = *filter(None, [note]), *_lists_of_lists(given, keys_of(experiment.schema, given), arguments)
+        notes = *filter(None, [note]), *_lists_of_lists(given, keys, arguments)
         made.append(Request(experiment, variants, command, jobs, notes))
     return made
 

@@ -162,8 +162,11 @@ def launch(
         each = workers // at_once
     fork = not any(request.uses_cuda for request, _ in asked)
     jobs = [Job(share, cache, each, fork, folder / f"{n}.json") for n, share in enumerate(shares)]
-    units = [unit for share in shares for unit in share]
-    waiting = {step_of(unit, cache): cache.path(unit) for unit in units}
+    waiting = {
+        step_of(unit, cache, request.experiment.name): cache.path(unit)
+        for request, missing in asked
+        for unit in missing.values()
+    }
     worker = Worker(fork, _lead_a_group)
     try:
         worker.start(partial(launcher.launch, list(jobs), folder, at_once))

@@ -14,6 +14,7 @@ from bnnexp.data.dataset.from_arrays import rows_like
 from bnnexp.data.dataset.loading import as_read
 from bnnexp.data.dataset.new_rows import read_for, rows_of
 from bnnexp.data.dataset.schema import TableSchema
+from bnnexp.data.table.cells import so_many
 from bnnexp.data.table.options import names_arrays
 from bnnexp.errors import UserError
 from bnnexp.fitting.building import builder_of
@@ -100,7 +101,7 @@ def predict(model: Path, path: Path, keys: PredictKeys, to: Path | None) -> int:
     frame.insert(0, "row", lines)
     if to:
         write_over(to, csv_text(frame).encode())
-        print(f"Saved {len(frame):,} prediction{'s' * (len(frame) != 1)} in {to}")
+        print(f"Saved {so_many(len(frame), 'prediction')} in {to}")
     else:
         _print(csv_text(frame, "\n").encode())
     return 0

@@ -15,6 +15,7 @@ from bnnexp.claims import Claim
 from bnnexp.commands import ending
 from bnnexp.commands.drawing import draw, labels, stored_tables
 from bnnexp.commands.signals import unwinding
+from bnnexp.data.table.cells import so_many
 from bnnexp.errors import UserError
 from bnnexp.migrations.figures import keep_figures
 from bnnexp.migrations.migrated import Migrated
@@ -123,7 +124,7 @@ def _hand_out(drafts: list[Path], to: Path, sections: list[dict[str, Any]]) -> N
     for draft in drafts:
         write_over(to / draft.name, draft.read_bytes())
     overview, count = sections[0]["overview"], sum(draft.suffix == ".pdf" for draft in drafts)
-    print(f"Saved {count} figure{'s' * (count != 1)}, as PDF and PNG, in {to}")
+    print(f"Saved {so_many(count, 'figure')}, as PDF and PNG, in {to}")
     print(f"The table is in {listed(overview['files'])}.")
     if figure := overview["figure"]:
         print(f"{figure['name']}.pdf: {figure['see']}")

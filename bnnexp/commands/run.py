@@ -128,10 +128,9 @@ def _print_notes(runs: list[Run]) -> None:
             print(f"{run.request.experiment.name}: {note}", file=sys.stderr)
 
 
-def _launch(runs: list[Run], missing: list[Step], launcher: Launcher, cache: Cache, workers: int) -> None:
+def _launch(runs: list[Run], missing: set[str], launcher: Launcher, cache: Cache, workers: int) -> None:
     """Has the launcher's jobs fill the cache. A run with a unit still missing after them has failed."""
-    keys = {step.key for step in missing}
-    asked = [(run.request, {k: unit for k, unit in run.units.items() if k in keys}) for run in runs]
+    asked = [(run.request, {k: unit for k, unit in run.units.items() if k in missing}) for run in runs]
     failures = launch(launcher, asked, cache, workers, runs[0].folder.path / "jobs")
     for run, (_, units) in zip(runs, asked, strict=True):
         lost = [unit for unit in units.values() if not cache.holds(unit)]
@@ -144,8 +143,6 @@ def _launch(runs: list[Run], missing: list[Step], launcher: Launcher, cache: Cac
 
 
 def _work(runs: list[Run], missing: list[Step], cache: Cache, workers: int) -> None:
-    if not runs:
-        return
     publishing = {
         Step(
             str(run.folder.path),
@@ -234,12 +231,14 @@ def run(requests: list[Request], out: Path, launcher: Launcher | None) -> int:
             _print_notes(runs)
             owners = {key: run.request.experiment.name for run in reversed(runs) for key in run.units}
             missing = missing_steps([unit for run in runs for unit in run.units.values()], cache, owners)
+            absent = {step.key for step in missing}
             for own in runs:
-                own.cached = len(own.units.keys() - {step.key for step in missing})
+                own.cached = len(own.units.keys() - absent)
             if launcher and missing:
-                _launch(runs, missing, launcher, cache, workers)
+                _launch(runs, absent, launcher, cache, workers)
                 missing = []
-            _work([run for run in runs if run.status == "running"], missing, cache, workers)
+            if running := [run for run in runs if run.status == "running"]:
+                _work(running, missing, cache, workers)
         except (KeyboardInterrupt, BrokenPipeError):
             _end_the_rest(runs, "interrupted")
             raise

@@ -138,8 +138,11 @@ def _left_out(cell: Cell) -> list[str]:
     return [why if method else f"Warning: {why} So it is left out." for method, why in cell.suited if why]
 
 
-def plan_of(cells: Sequence[Cell]) -> Plan:
-    """With what was read of the user's table and code. Its inputs are the cells."""
+def plan_of(cells: Sequence[Cell], described: Cell | None = None) -> Plan:
+    """With what was read of the user's table and code. Its inputs are the cells.
+
+    A note describes the network of one cell, which is the first unless another is `described`.
+    """
     notes, checksums = list[str](), dict[str, str]()
     for cell in cells:
         notes += [*cell.fit.data.notes, *_left_out(cell)]
@@ -148,4 +151,6 @@ def plan_of(cells: Sequence[Cell]) -> Plan:
             if isinstance(code, UserCode):
                 checksums[f"{code.path.name}:{code.name}"] = code.checksum
     units = [unit for cell in cells for unit in cell.units.values()]
-    return Plan(units, checksums, [*dict.fromkeys(notes), *cells[0].fit.network_notes], inputs=cells)
+    return Plan(
+        units, checksums, [*dict.fromkeys(notes), *(described or cells[0]).fit.network_notes], inputs=cells
+    )

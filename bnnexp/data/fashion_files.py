@@ -11,6 +11,7 @@ from pathlib import Path
 import pooch
 
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 
 # Of the decompressed bytes, because Debian recompressed the files.
 SHA256 = {
@@ -119,7 +120,7 @@ def locate(directory: str | None = None) -> Path:
     if directory is not None:
         folder = Path(directory)
         try:
-            folder = folder.expanduser().resolve()
+            folder = typed_path(folder).resolve()
             fault = _fault(folder) if folder.is_dir() else "it is not a folder"
         except (OSError, RuntimeError) as error:
             fault = str(error)

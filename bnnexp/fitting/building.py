@@ -47,7 +47,7 @@ def resolved(settings: FitSettings, data: Dataset) -> FitSettings:
     )
 
 
-def encoded(settings: FitSettings, data: Dataset, build: Builder | None = None) -> Dataset:
+def encoded(settings: FitSettings, data: Dataset, build: Builder | None) -> Dataset:
     """In the encoding that resolved settings, and the user's network, ask for."""
     if settings.prior_file:
         return in_priors_units(settings.prior_file, data)

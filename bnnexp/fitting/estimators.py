@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self, cast
 
 import numpy as np
@@ -33,6 +32,7 @@ from bnnexp.fitting.prepared import prepare
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.module import Builder
 from bnnexp.numerics.model.prediction import Prediction, ValuePrediction
+from bnnexp.paths import typed_path
 
 # No column has this name.
 TARGET = "the target"
@@ -187,7 +187,7 @@ class _Estimator(BaseEstimator):
         An existing file is replaced only if it is a model.
         """
         check_is_fitted(self)
-        save_model(self._fitted, Path(path).expanduser())
+        save_model(self._fitted, typed_path(path))
 
     def to_arviz(self, X: Any = None, y: ArrayLike | None = None) -> Any:
         """The draws by chain, with the sampler's statistics. Given X and y, also what `arviz.loo` needs.
@@ -329,7 +329,7 @@ def load_model(
 
     >>> load_model("model.npz").predict([[540, 162, 28]], return_std=True)  # doctest: +SKIP
     """
-    fitted = read_model(Path(path).expanduser(), builder_from(network))
+    fitted = read_model(typed_path(path), builder_from(network))
     kind = BayesianClassifier if fitted.schema.classes else BayesianRegressor
     settings = fitted.settings.model_dump(
         exclude={"seed", *(["noise", "bounds"] if fitted.schema.classes else [])}

@@ -43,7 +43,8 @@ class FileKeys(TableKeys):
     )
 
     new_labels: bool = Field(
-        default=False, description="accept a column of new rows in which most labels are unknown to the model"
+        default=False,
+        description="in new or test rows, accept a column in which most labels are unknown to the model",
     )
 
     def options(self, group: str) -> Options:
@@ -81,10 +82,17 @@ class DataKeys(FileKeys):
 
     @model_validator(mode="after")
     def _suits_arrays(self) -> Self:
-        for key in ("target", "ignore", "categorical", *TableKeys.model_fields):
-            if getattr(self, key) is not None and names_arrays(self.path):
-                raise ValueError(f"data.{key} is for a table, and an .npz file has the arrays x and y")
+        if names_arrays(self.path) and (reason := self.unfit_for_arrays):
+            raise ValueError(reason)
         return self
+
+    @property
+    def unfit_for_arrays(self) -> str:
+        """Why these keys cannot describe an .npz file, if they cannot."""
+        for key in ("target", "ignore", "categorical", *TableKeys.model_fields):
+            if getattr(self, key) is not None:
+                return f"data.{key} is for a table, and an .npz file has the arrays x and y"
+        return ""
 
 
 class _Described(Group):

@@ -1,7 +1,6 @@
 """How figures are printed: their style, their width, and whether they carry a stamp."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -9,6 +8,7 @@ import matplotlib.style
 from matplotlib import rcParamsDefault
 
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 from bnnexp.report.style import STYLE
 
 INCHES = 2, 20
@@ -41,7 +41,7 @@ class Printing:
 
 def read_style(name: str) -> dict[Any, Any]:
     """The settings of one of matplotlib's styles, or of a style's file."""
-    library, path = {"default": {}, **matplotlib.style.library}, Path(name).expanduser()
+    library, path = {"default": {}, **matplotlib.style.library}, typed_path(name)
     if name in library:
         source = library[name]
     elif not path.is_file():

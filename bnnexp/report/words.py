@@ -29,7 +29,8 @@ def number(value: float | None) -> str:
 def span(values: pd.Series, digits: int = 2) -> str:
     """From the least to the greatest, as in "0.83 to 6,500"."""
     ends = (
-        f"{end:,.0f}" if 100 <= end < 1e6 else f"{end:.{digits}g}" for end in (values.min(), values.max())
+        f"{end:,.0f}" if min(100, 10**digits - 0.5) <= abs(end) < 1e6 else f"{end:.{digits}g}"
+        for end in (values.min(), values.max())
     )
     return " to ".join(dict.fromkeys(ends))
 

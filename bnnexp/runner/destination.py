@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 
 # Endings that promise a format.
 FORMATS = frozenset({
@@ -42,7 +43,7 @@ def check_replaceable(path: Path, kind: str, begins: Callable[[bytes], bool]) ->
 def check_destination(to: Path, ending: str, *inputs: str | Path) -> None:
     """Of `--to`, which is written in the format that `ending` stands for."""
     place = os.path.realpath(to)
-    if place in (os.path.realpath(os.path.expanduser(path)) for path in inputs):  # noqa: PTH111
+    if place in (os.path.realpath(typed_path(path)) for path in inputs):
         raise UserError(f"--to {to} would overwrite an input; choose another name")
     if to.suffix.lower() in FORMATS - {ending}:
         raise UserError(

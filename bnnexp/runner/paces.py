@@ -19,7 +19,7 @@ TABLE = Path(__file__).with_name("paces.csv")
 StepKind = tuple[str, str]  # the experiment, and what the step does there
 
 
-def in_order(steps: Iterable[Step]) -> list[Step]:
+def _in_order(steps: Iterable[Step]) -> list[Step]:
     """Each after those that it needs."""
     by_key = {step.key: step for step in steps}
     order = TopologicalSorter({key: step.needs for key, step in by_key.items()}).static_order()
@@ -30,7 +30,7 @@ def kinds_of(steps: Iterable[Step]) -> dict[Step, StepKind]:
     """A step that may have nothing to do is less likely to after each such step before it."""
     waits: dict[str, int] = {}
     kinds = {}
-    for step in in_order(steps):
+    for step in _in_order(steps):
         waits[step.key] = step.conditional * (1 + max((waits.get(need, 0) for need in step.needs), default=0))
         kinds[step] = (
             step.experiment,

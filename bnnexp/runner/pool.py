@@ -31,7 +31,7 @@ class Skipped(Failure):
     """The outcome of a step that never started, because of another's failure."""
 
 
-def step_of(unit: Unit, cache: Cache, experiment: str = "") -> Step:
+def step_of(unit: Unit, cache: Cache, experiment: str) -> Step:
     return Step(
         unit.key,
         unit.label,

@@ -19,6 +19,7 @@ from typing import Any
 
 from bnnexp.errors import UserError
 from bnnexp.numerics.torch_settings import standard_torch
+from bnnexp.paths import typed_path
 from bnnexp.runner.containment import contained
 from bnnexp.runner.source import PACKAGE
 
@@ -128,7 +129,7 @@ class UserCode:
     def read(cls, key: str, value: str) -> "UserCode":
         """It runs the file, each time anew."""
         file, _, name = value.rpartition(":")
-        path = Path(file).expanduser().absolute()
+        path = typed_path(file).absolute()
         try:
             source = path.read_bytes()
             _forget_edited()

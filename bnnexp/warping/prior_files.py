@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 from pydantic import ConfigDict
@@ -11,6 +10,7 @@ from bnnexp.data.archives import Archive
 from bnnexp.errors import UserError
 from bnnexp.numerics.gaussian import Floats
 from bnnexp.numerics.model.perceptron import ACTIVATIONS
+from bnnexp.paths import typed_path
 from bnnexp.warping.function_prior import FunctionPrior
 from bnnexp.warping.primary import Primary
 from bnnexp.warping.processes import ProcessRecord
@@ -75,7 +75,7 @@ def load_prior(path: str | PathLike[str]) -> FunctionPrior:
     >>> load_prior("priors/tanh_rbf_low_rank.npz").functions([0.0, 1.0], 5).shape  # doctest: +SKIP
     (5, 2)
     """
-    file = Path(path).expanduser()
+    file = typed_path(path)
     description, arrays = PRIORS.read(file, PriorDescription, ARRAYS)
     density = WeightMixture(*(arrays[name] for name in ARRAYS))
     if fault := _fault(description, density):

@@ -27,3 +27,9 @@ def test_only_the_variant_that_departs_says_so(shell, command, unrendered, keys)
 def test_each_key_is_a_departure(configure, experiment, key):
     [departure] = configure(experiment, key).departures
     assert key.partition("=")[2] in departure and not configure(experiment, "budget=paper").departures
+
+
+@pytest.mark.parametrize("key", ["sampler=nuts", "draws=20000"])
+def test_other_chains_than_the_papers_are_a_departure_only_under_its_protocol(configure, key):
+    assert configure("hmc_kl", key).departures
+    assert not configure("hmc_kl", key, "protocol=full_size").departures

@@ -10,6 +10,9 @@ import torch
 from torch import nn
 
 import bnnexp
+from bnnexp.data.arrays import ArrayFile
+from bnnexp.data.dataset.from_arrays import load_arrays, rows_like
+from bnnexp.data.dataset.roles import Choices
 from bnnexp.numerics.model.perceptron import Perceptron
 
 pytestmark = pytest.mark.filterwarnings("ignore:This model is not to be trusted")
@@ -113,3 +116,12 @@ def test_all_leaves_out_what_does_not_fit_and_says_so(configure, shell, files, m
     small, large = (set(cell.built_in) for cell in found.inputs)
     assert (small - large, large - small) == ({"full", "laplace"}, {"laplace_last_layer"})
     assert sum("at most 5,000 weights" in note for note in found.notes) == 2
+
+
+def test_a_column_of_a_flat_array_is_held_to_its_own_range():
+    x = np.random.default_rng(0).uniform(size=(40, 2)) * [1, 1000]
+    schema, notes = load_arrays(ArrayFile("m.npz", "", {"x": x, "y": x[:, 0]}, ()), Choices()).schema, []
+    rows_like(schema, "new", np.array([[0.5, 500]]), notes)
+    assert not notes
+    rows_like(schema, "new", np.array([[500.0, 500]]), notes)
+    assert len(notes) == 1

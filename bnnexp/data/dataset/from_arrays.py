@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bnnexp.data.arrays import NAMES, ArrayFile, check_inputs
 from bnnexp.data.dataset.loading import MIN_ROWS, Dataset, dataset_of, with_test_rows
-from bnnexp.data.dataset.new_rows import FAR, check_reach, values_of
+from bnnexp.data.dataset.new_rows import FAR, check_reach, note_far_values, values_of
 from bnnexp.data.dataset.roles import GUESSED_CLASSES, Choices, Role, read_target
 from bnnexp.data.dataset.schema import TableSchema
 from bnnexp.data.table.cells import listed
@@ -89,6 +89,8 @@ def rows_like(schema: TableSchema, name: str, x: NDArray[Any], notes: list[str])
             f"Warning: {name} runs from {rows.min():g} to {rows.max():g}, and the training rows from about "
             f"{low:g} to {high:g}. Give both in the same units."
         )
+    elif not schema.encoding.shares_scaling:
+        notes += note_far_values(schema, rows, lambda row: f"row {row} of {name}")
     return rows
 
 

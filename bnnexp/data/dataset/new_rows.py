@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -194,6 +194,19 @@ def note_gaps(
     return notes
 
 
+def note_far_values(schema: TableSchema, rows: NDArray[np.float64], place: Callable[[int], str]) -> list[str]:
+    """Of each numeric feature that leaves its training range. `place` names a row."""
+    notes = []
+    for code, (low, high), values in zip(schema.encoding.features, schema.ranges, rows.T, strict=False):
+        far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
+        if len(far) and not code.labels:
+            notes.append(
+                f"In {len(far):,} of {so_many(len(rows), 'row')}, {quoted(code.name)} is well outside its "
+                f"training range, about {low:g} to {high:g}, first on {place(far[0])}."
+            )
+    return notes
+
+
 def rows_of(schema: TableSchema, table: Table, notes: list[str], target: bool = False) -> NDArray[np.float64]:
     """(rows, features), or with the target last; NaN where a cell is missing. No other column is read."""
     codes = _needed(schema, target)
@@ -211,11 +224,5 @@ def rows_of(schema: TableSchema, table: Table, notes: list[str], target: bool = 
     if schema.encoding.spreads_gaps and not target:
         how = "afresh for each draw, which widens the intervals"
     notes += note_gaps(table.file, schema.encoding.features, rows, how)
-    for code, (low, high), values in zip(codes, schema.ranges, rows.T, strict=False):
-        far = np.flatnonzero(np.maximum(low - values, values - high) > FAR * (high - low))
-        if len(far) and not code.labels:
-            notes.append(
-                f"In {len(far):,} of {so_many(len(rows), 'row')}, {quoted(code.name)} is well outside its "
-                f"training range, about {low:g} to {high:g}, first on {table.place(far[0])}."
-            )
+    notes += note_far_values(schema, rows, table.place)
     return rows

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from bnnexp.data.table.reader import Table, read_table
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 
 KEY = "data.test_rows"
 MAX_SPLITS = 100
@@ -23,7 +24,7 @@ class HeldRows(NamedTuple):
 
 def files_of(pattern: str) -> list[str]:
     """The file of that name, or else those that match it, with 2 before 10."""
-    place = os.path.expanduser(pattern)  # noqa: PTH111
+    place = str(typed_path(pattern))
     found = [place] if os.path.exists(place) else glob.glob(place)  # noqa: PTH110, PTH207
     if not 0 < len(found) <= MAX_SPLITS:
         raise UserError(

@@ -15,7 +15,7 @@ class TableSchema:
     columns: tuple[str, ...]  # all of them, in its order
     named: bool  # whether it had a header
     encoding: Encoding
-    ranges: tuple[tuple[float, float], ...]  # each feature's least and greatest value
+    ranges: tuple[tuple[float, float], ...]  # of each feature, widened to round numbers
     classes: tuple[Label, ...]  # as Python gives them; the encoding has them as text, in the same order
     marks: Marks = field(default_factory=Marks)
 

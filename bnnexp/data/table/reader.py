@@ -248,10 +248,11 @@ def parse_table(
         rows, separator = split_rows(file, lines, options)
     find_layout = expected.find_layout if expected else guess_layout
     layout = find_layout(file, rows, options, notes)
-    if expected and separator:
+    if separator:
         among = enumerate(lines[layout.body[0].line : layout.body[-1].line], layout.body[0].line + 1)
         if empty := [number for number, line in among if line and not line.strip(',;|\t"')]:
-            notes.append(f"Skipped {some_lines(empty)}, where every cell is empty. To predict one, write NA.")
+            advice = " To predict one, write NA." if expected else ""
+            notes.append(f"Skipped {some_lines(empty)}, where every cell is empty.{advice}")
     columns = list(zip(*(row.cells for row in layout.body), strict=True))
     kept = _kept_columns(layout, columns, keep_index, notes)
     return Table(

@@ -3,7 +3,6 @@
 import gzip
 import io
 import math
-import os
 import re
 import zlib
 from pathlib import Path
@@ -12,6 +11,7 @@ from charset_normalizer import from_bytes
 
 from bnnexp.data.table.options import MAX_BYTES, MAX_LINE_LENGTH, MAX_LINES, MAX_ROWS, Options
 from bnnexp.errors import UserError
+from bnnexp.paths import typed_path
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 # Offered only for text full of zero bytes: any short table would pass for UTF-16 without a byte-order mark.
@@ -29,8 +29,7 @@ SAVE_AS = "Save the table as CSV or .xlsx, or arrays as .npz."
 
 
 def opened(path: str | Path) -> io.BufferedReader:
-    # Path.expanduser raises for "~name" where no such user exists, and that may be a file's name.
-    place = Path(os.path.expanduser(path))  # noqa: PTH111
+    place = typed_path(path)
     try:
         return place.open("rb")
     except FileNotFoundError:

@@ -87,7 +87,8 @@ def plan(config: Config) -> Plan:
     _check_names(config)
     own = read_own_methods(config)
     planned = [_planned(config, entry, own) for entry in entries(config)]
-    compared = plan_of([cell for problem in planned for cell in problem.cells])
+    users = next((problem.cells[0] for problem in planned if not problem.entry.standard), None)
+    compared = plan_of([cell for problem in planned for cell in problem.cells], users)
     named = [problem for problem in planned if problem.entry.standard]
     notes = PROSE.paragraphs(
         "notes",

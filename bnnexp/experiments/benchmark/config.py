@@ -56,7 +56,12 @@ class Config(ModelKeys, _Chosen):
 
     @classmethod
     def defaults_given(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return MODEL | (SMOKE if given.get("budget") == "smoke" else {})
+        saved = str(given.get("prior")).lower().endswith(".npz")  # such a prior brings its own scale
+        return (
+            MODEL
+            | ({"prior_scale": 1.0} if saved else {})
+            | (SMOKE if given.get("budget") == "smoke" else {})
+        )
 
     @property
     def problems(self) -> list[str]:
@@ -78,7 +83,7 @@ class Config(ModelKeys, _Chosen):
     @property
     def own_keys(self) -> list[str]:
         """Those that were changed, and that only the user's own tables take."""
-        usual = ModelKeys().model_dump() | self.defaults_given({"budget": self.budget})
+        usual = ModelKeys().model_dump() | self.defaults_given({"budget": self.budget, "prior": self.prior})
         changed = [name for name, value in self.model_keys.items() if value != usual[name]]
         return [*changed, *(f"data.{name}" for name in self.data.given)]
 

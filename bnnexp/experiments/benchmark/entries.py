@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from os.path import abspath, expanduser
+from os.path import abspath
 from pathlib import Path
 from typing import Any
 
+from bnnexp.data.table.options import names_arrays
 from bnnexp.errors import UserError
 from bnnexp.experiments.benchmark.config import Config
 from bnnexp.experiments.benchmark.suites import MODEL, NAMED, SMOKE, SPLITS
 from bnnexp.fitting.building import builder_of
 from bnnexp.numerics.model.module import Builder
+from bnnexp.paths import typed_path
 from bnnexp.problems.builtin import problem_named
 from bnnexp.problems.problem import Problem, Split, Standard
 from bnnexp.problems.table import file_problem
@@ -61,7 +63,7 @@ def _own(config: Config, name: str, path: Path) -> Entry:
 
 
 def _path(typed: str) -> Path:
-    path = Path(expanduser(typed))  # noqa: PTH111
+    path = typed_path(typed)
     if not path.exists():
         close = get_close_matches(typed.lower(), NAMED, n=1)
         hint = f"Did you mean {close[0]}?" if close else f"The names are {', '.join(NAMED)}."
@@ -95,6 +97,8 @@ def entries(config: Config) -> list[Entry]:
             "and index_features.txt."
         )
     tables = [path for path in paths.values() if not path.is_dir()]
+    if tables and all(names_arrays(str(path)) for path in tables) and config.data.unfit_for_arrays:
+        raise UserError(config.data.unfit_for_arrays)
     if len(tables) > 1 and (splitting := {"test_path", "test_rows"} & set(config.data.given)):
         raise UserError(
             f"data.{min(splitting)} gives the test rows of one table, and this run has {len(tables)}. Run "

@@ -94,7 +94,7 @@ class Board:
             table.loc[table.problem.isin(edited), "problem"] += " (" + table.setting + ")"
         ran = results[~results.published]
         kept = pd.concat([ran, not_rerun(results[results.published], ran)]).sort_index()
-        own = ~kept.published & ~kept.method.isin([REFERENCE, CONTROL])
+        own = ~kept.published & ~kept.method.isin([*EXACT, CONTROL])
         twice = own & kept.method.isin(kept.method[own & kept.duplicated([*WHERE, "method"])])
         for name in "label", "method":
             renamed = zip(kept.loc[twice, name], kept.setting[twice], strict=True)

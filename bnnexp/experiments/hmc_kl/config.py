@@ -13,6 +13,7 @@ Depths = Many[Annotated[int, Field(ge=1, le=30)]]
 Slopes = Many[Annotated[float, Field(ge=0, le=1)]]
 
 PAPER_WEIGHTS = 1000  # biases aside
+PAPER_DRAWS = 1000
 RECTIFIERS = ("leaky", "relu")
 
 
@@ -85,7 +86,10 @@ class Config(Settings):
     @property
     def departures(self) -> list[str]:
         """ReLU is none, since it is the paper's slope of 0."""
+        has_chains = "paper" in self.protocol and self.budget != "smoke"
         changes = {
+            "NUTS in place of HMC": has_chains and self.sampler == "nuts",
+            f"{self.draws} draws a chain": has_chains and self.draws not in (None, PAPER_DRAWS),
             "your table in place of moons": self.data.path is not None,
             f"{self.activation} in place of the leaky ReLU": self.activation not in RECTIFIERS,
             f"a width of {self.width} at every depth": self.width is not None,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import product
 from typing import get_args
 
-from bnnexp.experiments.hmc_kl.config import PAPER_WEIGHTS, RECTIFIERS, Config, Protocol
+from bnnexp.experiments.hmc_kl.config import PAPER_DRAWS, PAPER_WEIGHTS, RECTIFIERS, Config, Protocol
 from bnnexp.experiments.hmc_kl.inputs import Observations
 from bnnexp.experiments.hmc_kl.sampling import PRIOR, ChainJob
 from bnnexp.experiments.hmc_kl.symmetry import class_count
@@ -18,7 +18,9 @@ from bnnexp.numerics.model.perceptron import Perceptron, width_for
 from bnnexp.numerics.model.prior import GaussianPrior
 from bnnexp.numerics.target import Target
 
-PAPER_SAMPLER = Sampler("hmc", warmup=100, draws=1000, step_size=0.01, target_acceptance=0.8, steps=100)
+PAPER_SAMPLER = Sampler(
+    "hmc", warmup=100, draws=PAPER_DRAWS, step_size=0.01, target_acceptance=0.8, steps=100
+)
 MIXING_SAMPLER = Sampler("hmc", warmup=100, draws=0, target_acceptance=0.8, jitter=0.5, prior_mass=True)
 # Of a trajectory, in the prior's standard deviations. In most directions the posterior is the prior, where a
 # length t leaves products of weights correlated by cos² t; this one decorrelates them most for its cost.

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from bnnexp.comparison.cells import Cell, plan_of, read_own_methods
 from bnnexp.comparison.keys import SCORED, built_in_methods
@@ -12,6 +11,7 @@ from bnnexp.experiments.meanfield_cost.example import two_moons
 from bnnexp.experiments.meanfield_cost.scored_file import read_scored
 from bnnexp.fitting.building import builder_of
 from bnnexp.fitting.prepared import prepare
+from bnnexp.paths import typed_path
 from bnnexp.problems.builtin import problem_named
 from bnnexp.problems.problem import Problem
 from bnnexp.problems.table import (
@@ -50,7 +50,7 @@ def _cells(config: Config) -> list[Cell]:
 def plan(config: Config) -> Plan:
     cells, notes, checksums = _cells(config), list[str](), dict[str, str]()
     if config.prior_file:
-        path = Path(config.prior_file).expanduser()
+        path = typed_path(config.prior_file)
         checksums[path.name] = hashlib.sha256(path.read_bytes()).hexdigest()
     scored = {} if config.score.path is None else read_scored(config, cells, notes, checksums)
     compared = plan_of([replace(own, given={SCORED: scored[own]}) if own in scored else own for own in cells])

@@ -20,7 +20,9 @@ def _word(name: str, value: Any) -> str:
     return shlex.quote(f"{name}={value}")
 
 
-def _item(name: str) -> str:
+def _item(name: str | float | None) -> str:
+    if not isinstance(name, str):
+        return "null" if name is None else str(name)
     quote = "'" if '"' in name else '"'
     return name if name.isalnum() and name != "null" else quote + name + quote
 
@@ -50,6 +52,7 @@ def recommendation(config: Config, outcome: Outcome, fit: PreparedFit) -> str:
     return PROSE.text(
         "recommendation",
         has_depths=len(outcome.references) > 1,
+        all_trusted=len(references) == len(outcome.references),
         depth=depth,
         best=[*cheaper, REFERENCE][0],
         cheaper=cheaper,

@@ -29,6 +29,7 @@ def answer(config: Config, tables: Tables, claims: dict[str, Claim]) -> list[str
             name: means.distance["diagonal", name] for name in INFERENCES if "diagonal" in means.index
         },
         poorly=_over_cases(claims, POORLY),
+        own=config.is_own,
         prior=prior,
         kept={name: 100 * means.sd_ratio[prior, name] for name in INFERENCES},
     )

@@ -92,9 +92,7 @@ def _poorly(config: Config, fits: pd.DataFrame, rule: Rule) -> Claim:
                 f"{sampled.sd_ratio:.2f} of the exact GP's spread, at distances of "
                 f"{variational.distance:.2f} and {sampled.distance:.2f} from it."
             )
-    # The paper says nothing of the user's own prior or points.
-    own = config.prior.path is not None or config.data.path is not None
-    rule = replace(rule, note=" ".join(notes), source="ours" if own else "paper")
+    rule = replace(rule, note=" ".join(notes), source="ours" if config.is_own else "paper")
     return rule.judge_over_settings(
         {f"the {prior_label(prior)}": _against_nuts(fits, prior, _spread_factor) for prior in priors}
     )

@@ -53,3 +53,8 @@ class Config(Settings):
     steps: int = Field(ge=50, le=1_000_000, description="of variational inference")
     draws: int = Field(ge=10, le=100_000, description="from each of the two NUTS chains")
     data: PointKeys
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the prior or the points are the user's, of which the paper says nothing."""
+        return self.prior.path is not None or self.data.path is not None

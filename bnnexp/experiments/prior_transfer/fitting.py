@@ -111,7 +111,7 @@ def transfer(job: Transfer, fit: Arrays | None = None) -> dict[str, Any]:
         band, exact = _band(posterior, prior.primary, grid), exact_prediction(target, data, noise, grid)
         scores = exact_scores = (math.nan, math.nan)
         if len(seen[index]):
-            predicted = band if test.x is grid else _band(without, prior.primary, test.x)
+            predicted = _band(without, prior.primary, test.x)
             scores = measures.held_out(predicted, test.y, noise)
             exact_scores = measures.held_out(
                 exact_prediction(target, seen[index], noise, test.x), test.y, noise

@@ -323,3 +323,9 @@ def test_a_short_header_names_the_columns_that_the_key_says():
 def test_the_key_for_a_footer_takes_the_place_of_its_detection():
     assert len(parse(FORMS["a row of totals"], footer=0).lines) == 13
     assert len(parse(CLEAN, footer=2).lines) == 10
+
+
+def test_a_row_of_empty_cells_is_noted_since_row_numbers_leave_it_out(tmp_path):
+    (file := tmp_path / "t.csv").write_text("a,b\n1,2\n,\n3,4\n5,7\n")
+    table = read_table(file)
+    assert table.lines == (2, 4, 5) and "line 3" in table.notes[0]

@@ -103,6 +103,7 @@ def test_own_tables_and_folders_stand_beside_a_named_problem_and_their_reference
         ([f"method={EXACT}", "labels.exact=Laplace"], "called Laplace"),
         (["problem=."], "needs data.txt"),
         (["suite=uci", "data.dir=."], "has no folder concrete"),
+        (["suite=uci", "data.dir=~nobody_of_this_name"], "~nobody_of_this_name"),
         ([f"method={EXACT}", "args.exact.sprad=1"], "unexpected keyword argument 'sprad'"),
     ],
 )
@@ -119,6 +120,12 @@ def test_a_users_method_gets_a_problems_own_network(command, unrendered):
     command("experiment=benchmark", "problem=digits", "method=mine.py:untrained")
     scores = table("tables/results.csv").set_index("method").accuracy
     assert scores["untrained"] < 0.3 and scores["nuts"] > 0.8
+
+
+def test_a_key_of_tables_is_not_ignored_for_arrays_and_a_saved_prior_needs_no_other_key(command, configure):
+    np.savez("m.npz", x=np.eye(40, 3), y=np.arange(40.0))
+    assert "data.ignore" in command("experiment=benchmark", "problem=m.npz", "data.ignore=1", status=2)[1]
+    assert configure("benchmark", "problem=m.csv", "prior=p.npz").prior_scale == 1
 
 
 def test_one_tables_test_rows_are_not_given_to_another(command):

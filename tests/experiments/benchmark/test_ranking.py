@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from runs import run
 from scipy import stats
 
+from bnnexp.comparison.keys import FRESH
 from bnnexp.experiments.benchmark.ranking import Board, among_the_best, geometric_mean
 from bnnexp.report.overview import Setting
 
@@ -68,6 +69,13 @@ def test_runs_from_two_machines_share_a_table_but_not_their_seconds_and_keep_the
     seconds = board.ranking.set_index("method").cpu_seconds
     assert seconds["mean-field, here"] > 0 and np.isnan(seconds["mean-field, there"])
     assert set(board.means.splits) == {2} and list(board.means.method).count("full") == 2
+
+
+def test_fresh_exact_chains_do_not_compete_when_runs_are_joined(tables):
+    results = tables["results"].copy()
+    results.loc[results.method == "langevin", ["method", "published"]] = FRESH, False
+    board = Board.joint([Setting(name, None, tables | {"results": results}, []) for name in "ab"])
+    assert board.ranking.method[board.ranking["rank"].isna()].tolist() == [FRESH]
 
 
 def test_a_problem_without_a_settled_reference_has_no_bold_distance_and_no_part_in_the_rank(tables):

@@ -85,6 +85,7 @@ def claim(config, tables, name):
         (WHOLE, {"corrected": (10, 6, 4), "rhat": 1.2}, "inconclusive", "symmetric copies"),
         (WHOLE, {"corrected": (10, 6, 4), "passed": (True, True, False)}, "inconclusive", "fails up to 3"),
         (WHOLE, {"corrected": (10, 6, 4), "passed": (False, True, True)}, "inconclusive", "1: too slow"),
+        (WHOLE, {"corrected": (10, 4), "depths": (6, 8)}, "inconclusive", "one depth up to 6"),
         (WHOLE, {"corrected": (10, 6, 6)}, "inconclusive", "depth 8"),
         (WHOLE, {"corrected": (10, 6, 6), **TO_8}, "contradicted", ""),
         (LATER, {"corrected": (1, 6, 4), **FROM_2}, "supported", ""),

@@ -9,7 +9,7 @@ from bnnexp.comparison.verdicts import by_aspect
 from bnnexp.experiments.meanfield_cost.claims import check
 from bnnexp.experiments.meanfield_cost.compute import plan
 from bnnexp.experiments.meanfield_cost.conclusion import _headline, conclusion_table
-from bnnexp.experiments.meanfield_cost.recommendation import recommendation
+from bnnexp.experiments.meanfield_cost.recommendation import fit_command, recommendation
 from bnnexp.experiments.meanfield_cost.tables import side_by_side
 from bnnexp.experiments.meanfield_cost.views import Outcome
 from bnnexp.report.words import cells_of, sentences
@@ -116,6 +116,11 @@ def test_a_method_that_agrees_is_recommended_only_if_it_costs_less(config, said,
     with_table = config.model_copy(update={"data": config.data.model_copy(update={"path": "t.csv"})})
     assert f"method={used} " in recommendation(with_table, outcome_of(table), fit)
     assert ("full covariance" in said(table)["overall"]) == (used == "full")
+
+
+def test_the_recommended_command_has_any_bounds(config):
+    keys = plan(config).inputs[0].fit.settings.model_copy(update={"bounds": (0.0, None)})
+    assert "'bounds=[0.0,null]'" in fit_command(config, keys, 1)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ def _gated(
     gate, kl = gate[gate.depth >= start], kl[kl.depth >= start]
     if len(gate) < 2:
         return unavailable(f"the run has no more than one depth from {start} on")
+    if kl.depth.nunique() == 1 and gate.passed.iloc[:2].all():
+        return unavailable(f"the run has only one depth up to {kl.depth.max()}")
     if kl.depth.nunique() < 2 or kl.depth.min() > gate.depth.min():
         refused = gate[~gate.passed].iloc[0]
         return unavailable(f"the gate refuses depth {refused.depth}: {refused.reason}")

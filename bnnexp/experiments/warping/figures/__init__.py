@@ -1,4 +1,4 @@
-"""The paper's seven figures, by its method, and four that compare the settings and the priors."""
+"""The paper's seven figures, by its method, and ours, which compare the settings and the priors."""
 
 from collections.abc import Iterator
 
