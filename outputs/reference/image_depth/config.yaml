@@ -16,7 +16,7 @@ activation: relu
 prior_scale: 1.0
 chains: 4
 warmup: 100
-ess: 300
+ess: 200
 gradients: 600000
 restarts: 4
 steps: 64000
