@@ -151,6 +151,5 @@ def plan_of(cells: Sequence[Cell], described: Cell | None = None) -> Plan:
             if isinstance(code, UserCode):
                 checksums[f"{code.path.name}:{code.name}"] = code.checksum
     units = [unit for cell in cells for unit in cell.units.values()]
-    return Plan(
-        units, checksums, [*dict.fromkeys(notes), *(described or cells[0]).fit.network_notes], inputs=cells
-    )
+    network_notes = (described or cells[0]).fit.network_notes
+    return Plan(units, checksums, [*dict.fromkeys(notes), *network_notes], inputs=cells)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bnnexp.comparison.keys import METHODS, MethodKeys, Methods
+from bnnexp.data.table.options import names_arrays
 from bnnexp.errors import UserError
 from bnnexp.experiments.benchmark.suites import MODEL, NAMED, SMOKE, SPLITS, SUITES
 from bnnexp.fitting.keys import Depth, ModelKeys
@@ -56,12 +57,9 @@ class Config(ModelKeys, _Chosen):
 
     @classmethod
     def defaults_given(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        saved = str(given.get("prior")).lower().endswith(".npz")  # such a prior brings its own scale
-        return (
-            MODEL
-            | ({"prior_scale": 1.0} if saved else {})
-            | (SMOKE if given.get("budget") == "smoke" else {})
-        )
+        defaults = MODEL | (SMOKE if given.get("budget") == "smoke" else {})
+        # A saved prior brings its own scale.
+        return defaults | {"prior_scale": 1.0} if names_arrays(given.get("prior")) else defaults
 
     @property
     def problems(self) -> list[str]:

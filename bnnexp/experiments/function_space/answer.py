@@ -45,9 +45,8 @@ def _factors(tables: Tables, claims: dict[str, Claim], lines: Sequence[Line]) ->
     labels = [series_label(series) for series in dict.fromkeys(line.series for line in lines)]
     for line in lines:
         label, change = series_label(line.series), changes(tables, line, MEANFIELD)
-        found.setdefault(line.series, {"label": line.label if labels.count(label) > 1 else label})[
-            line.axis
-        ] = {
+        row = found.setdefault(line.series, {"label": line.label if labels.count(label) > 1 else label})
+        row[line.axis] = {
             "factor": change["data"][1] / change["data"][0],
             "ends": change["ends"],
             "decided": _direction(claims, line),

@@ -83,6 +83,7 @@ def three_measures(config: Config, tables: Tables) -> CaptionedFigure:
         ("gate", "kl", "chains"),
         ("fits_predict_full_size",),
         has_estimate=not short.empty,
+        departs=bool(config.departures),
         rhat=gate.weights_rhat.max(),
         control=control(gate),
         repeats=gate.repeats.max(),
